@@ -1,0 +1,1 @@
+"""Real Kubernetes, Argo CD and Gitea servers as plain processes on loopback."""

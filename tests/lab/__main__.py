@@ -1,0 +1,71 @@
+"""`python -m tests.lab start | stop | run COMMAND...`"""
+
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+from . import processes
+from .lab import Lab, running, shared
+
+ENV_FILE = Path(".lab.env")
+USAGE = """\
+The lab is running.
+  Argo CD     {lab.argocd_url} (API only; user admin)
+  Gitea       {lab.gitea_url} (user {lab.gitea_user}, organisation {lab.org})
+  Kubernetes  {lab.kubernetes_url}
+  Passwords   {lab.folder}/lab.json
+  Logs        {lab.folder}/logs
+
+Use it:
+  . ./.lab.env
+  ansible-playbook playbooks/instance_create.yml \\
+    -e instance_code=odoo16 -e instance_gitea_org={lab.org} -e instance_chart_repo="$LAB_CHART_REPO"
+
+Stop it:
+  make lab-stop"""
+
+
+def recorded_folder():
+    if not ENV_FILE.exists():
+        return None
+    variables = dict(word.split("=", 1) for word in shlex.split(ENV_FILE.read_text()) if "=" in word)
+    return Path(variables["LAB_FOLDER"])
+
+
+def start():
+    folder = recorded_folder()
+    if folder and (servers := processes.servers(folder)) and all(server.running() for server in servers):
+        lab = Lab.attach(folder)
+    else:
+        stop()
+        with running(keep=True) as lab:
+            variables = {**lab.environment(), "ANSIBLE_COLLECTIONS_PATH": str(Path("playbooks/collections").resolve())}
+            lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
+            lines.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"\n')
+            ENV_FILE.touch(mode=0o600)
+            ENV_FILE.write_text("".join(lines))
+    print(USAGE.format(lab=lab))
+
+
+def stop():
+    if folder := recorded_folder():
+        processes.tear_down(folder)
+        ENV_FILE.unlink()
+        print("The lab is stopped.")
+
+
+def run(*command):
+    with shared() as lab:
+        return subprocess.call(command, env={**os.environ, "LAB_FOLDER": str(lab.folder)})
+
+
+if __name__ == "__main__":
+    commands = {"start": start, "stop": stop, "run": run}
+    if len(sys.argv) < 2 or sys.argv[1] not in commands:
+        sys.exit(__doc__)
+    try:
+        sys.exit(commands[sys.argv[1]](*sys.argv[2:]))
+    except processes.LabError as error:
+        sys.exit(str(error))

@@ -1,0 +1,125 @@
+"""Bare clients with which tests set the servers up and judge them, independent of the collection."""
+
+import base64
+import json
+
+import requests
+
+from .processes import LabError
+
+KINDS = {
+    "AppProject": "/apis/argoproj.io/v1alpha1/{}appprojects",
+    "Application": "/apis/argoproj.io/v1alpha1/{}applications",
+    "ApplicationSet": "/apis/argoproj.io/v1alpha1/{}applicationsets",
+    "ClusterRoleBinding": "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
+    "ConfigMap": "/api/v1/{}configmaps",
+    "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+    "Deployment": "/apis/apps/v1/{}deployments",
+    "Job": "/apis/batch/v1/{}jobs",
+    "Namespace": "/api/v1/namespaces",
+    "Node": "/api/v1/nodes",
+    "PersistentVolumeClaim": "/api/v1/{}persistentvolumeclaims",
+    "Pod": "/api/v1/{}pods",
+    "ReplicaSet": "/apis/apps/v1/{}replicasets",
+    "Secret": "/api/v1/{}secrets",
+    "Service": "/api/v1/{}services",
+    "ServiceAccount": "/api/v1/{}serviceaccounts",
+    "StatefulSet": "/apis/apps/v1/{}statefulsets",
+}
+HOLD = "lab.example/hold"
+
+
+class Api:
+    def __init__(self, url, token, ca):
+        self.url = url
+        self.session = requests.Session()
+        self.session.trust_env = False
+        self.session.verify = ca
+        self.session.headers.update({"Authorization": f"Bearer {token}", "Content-Type": "application/json"})
+
+    def call(self, method, path, body=None, *, allow=(), headers=None, **params):
+        """Return the JSON reply, or None for a status in `allow`."""
+        reply = self.session.request(
+            method, self.url + path, json=body, params=params, headers=headers, timeout=120, allow_redirects=False
+        )
+        if reply.status_code in allow:
+            return None
+        if reply.status_code >= 300:
+            raise LabError(f"{method} {path}: {reply.status_code} {reply.text[:500]}")
+        return reply.json() if reply.content else {}
+
+
+class Kubernetes(Api):
+    @staticmethod
+    def path(kind, name=None, namespace=None):
+        return KINDS[kind].format(f"namespaces/{namespace}/" if namespace else "") + (f"/{name}" if name else "")
+
+    def get(self, kind, name, namespace=None):
+        return self.call("GET", self.path(kind, name, namespace), allow=[404])
+
+    def list(self, kind, namespace=None, **params):
+        return self.call("GET", self.path(kind, None, namespace), **params)["items"]
+
+    def create(self, kind, name, namespace=None, metadata=None, **fields):
+        path = self.path(kind, None, namespace)
+        version = "v1" if path.startswith("/api/") else "/".join(path.split("/")[2:4])
+        body = {"apiVersion": version, "kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields}
+        return self.call("POST", path, body)
+
+    def patch(self, kind, name, namespace, patch, allow=()):
+        media = "json-patch" if isinstance(patch, list) else "merge-patch"
+        headers = {"Content-Type": f"application/{media}+json"}
+        return self.call("PATCH", self.path(kind, name, namespace), patch, headers=headers, allow=allow)
+
+    def delete(self, kind, name, namespace=None, **params):
+        return self.call("DELETE", self.path(kind, name, namespace), allow=[404], **params)
+
+    def watch(self, kind, namespace=None, **params):
+        """Yield (event type, object) until the server ends the stream."""
+        url = self.url + self.path(kind, None, namespace)
+        with self.session.get(url, params={"watch": "1", **params}, stream=True, timeout=(10, None)) as reply:
+            reply.raise_for_status()
+            for line in reply.iter_lines(chunk_size=None):
+                event = json.loads(line)
+                if event["type"] == "ERROR":
+                    return
+                yield event["type"], event["object"]
+
+    def hold(self, kind, name, namespace, finalizer=HOLD):
+        """Put a finalizer on an object, so that its deletion hangs until `release`."""
+        self._edit_finalizers(kind, name, namespace, lambda present: [*present, finalizer])
+
+    def release(self, kind, name, namespace, finalizer=HOLD):
+        self._edit_finalizers(kind, name, namespace, lambda present: [f for f in present if f != finalizer])
+
+    def _edit_finalizers(self, kind, name, namespace, edit):
+        while found := self.get(kind, name, namespace):
+            metadata = found["metadata"]
+            patch = {"resourceVersion": metadata["resourceVersion"], "finalizers": edit(metadata.get("finalizers", []))}
+            if self.patch(kind, name, namespace, {"metadata": patch}, allow=[404, 409]):
+                return
+
+
+class Gitea(Api):
+    def repo(self, full_name):
+        return self.call("GET", f"/repos/{full_name}", allow=[301, 404])
+
+    def read(self, full_name, path, **params):
+        found = self.call("GET", f"/repos/{full_name}/contents/{path}", allow=[404], **params)
+        return found and base64.b64decode(found["content"]).decode()
+
+    def commits(self, full_name, **params):
+        quick = {"stat": "false", "files": "false", "verification": "false", "limit": 50}
+        return self.call("GET", f"/repos/{full_name}/commits", allow=[404, 409], **quick, **params) or []
+
+    def create_repo(self, full_name, files, private=True):
+        owner, name = full_name.split("/")
+        self.call("POST", f"/orgs/{owner}/repos", {"name": name, "private": private, "default_branch": "main"})
+        return self.commit(full_name, files, "create")
+
+    def commit(self, full_name, files, operation="update"):
+        changes = [
+            {"operation": operation, "path": path, "content": base64.b64encode(text.encode()).decode()}
+            for path, text in files.items()
+        ]
+        return self.call("POST", f"/repos/{full_name}/contents", {"files": changes})["commit"]["sha"]

@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: {{ .Release.Name | quote }}
+  labels: {{- include "instance.labels" . | nindent 4 }}
+spec:
+  selector: {{- include "instance.labels" . | nindent 4 }}
+  ports:
+    - name: http
+      port: 80
+      targetPort: http

@@ -1,0 +1,67 @@
+"""A stand-in for the scheduler, the kubelet and a volume provisioner. No container runs.
+
+Claims become Bound and pods Ready. Annotations on a pod change that:
+  lab.example/unready    the pod never becomes Ready
+  lab.example/completes  the pod succeeds, which ends its Job; without it a Job runs for ever
+  lab.example/dead-node  the pod is never confirmed gone, and so keeps its claims
+"""
+
+import contextlib
+import sys
+import threading
+import time
+
+from .api import Kubernetes
+from .processes import LabError
+
+NODE = "lab-node"
+UNREADY, COMPLETES, DEAD_NODE = "lab.example/unready", "lab.example/completes", "lab.example/dead-node"
+RACED = (404, 409, 422)
+
+
+def tend_pod(kube, pod):
+    metadata = pod["metadata"]
+    name, namespace, annotations = metadata["name"], metadata["namespace"], metadata.get("annotations", {})
+    path = kube.path("Pod", name, namespace)
+    if "deletionTimestamp" in metadata:
+        if DEAD_NODE not in annotations and metadata.get("deletionGracePeriodSeconds"):
+            options = {"gracePeriodSeconds": 0, "preconditions": {"uid": metadata["uid"]}}
+            kube.call("DELETE", path, options, allow=RACED)
+    elif not pod["spec"].get("nodeName"):
+        kube.call("POST", f"{path}/binding", {"metadata": {"name": name}, "target": {"name": NODE}}, allow=RACED)
+    else:
+        phase = "Succeeded" if COMPLETES in annotations else "Running"
+        ready = {"type": "Ready", "status": str(phase == "Running" and UNREADY not in annotations)}
+        conditions = [{"type": c["type"], "status": c["status"]} for c in pod["status"].get("conditions", [])]
+        if pod["status"]["phase"] != phase or ready not in conditions:
+            status = {"phase": phase, "conditions": [ready]}
+            kube.patch("Pod", f"{name}/status", namespace, {"status": status}, allow=RACED)
+
+
+def tend_claim(kube, claim):
+    metadata = claim["metadata"]
+    if claim["status"].get("phase") == "Pending":
+        kind, name, namespace = "PersistentVolumeClaim", metadata["name"], metadata["namespace"]
+        kube.patch(kind, name, namespace, {"spec": {"volumeName": f"pvc-{metadata['uid']}"}}, allow=RACED)
+        kube.patch(kind, f"{name}/status", namespace, {"status": {"phase": "Bound"}}, allow=RACED)
+
+
+def follow(kube, kind, tend):
+    while True:
+        # Tests stop the API server; a new watch starts with every object, so nothing is missed.
+        with contextlib.suppress(OSError, LabError):
+            for event, found in kube.watch(kind):
+                if event != "DELETED":
+                    tend(kube, found)
+        time.sleep(0.5)
+
+
+def main(url, token_file, ca):
+    with open(token_file) as tokens:
+        token = tokens.read().split(",")[0]
+    threading.Thread(target=follow, args=(Kubernetes(url, token, ca), "Pod", tend_pod), daemon=True).start()
+    follow(Kubernetes(url, token, ca), "PersistentVolumeClaim", tend_claim)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

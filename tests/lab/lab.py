@@ -1,0 +1,146 @@
+"""One running lab: its addresses, credentials and clients."""
+
+import contextlib
+import functools
+import json
+import os
+import secrets
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import certificates, packages, processes, start_argocd, start_gitea, start_kubernetes
+from .api import Api, Gitea, Kubernetes
+
+PORTS = (
+    *("etcd", "etcd-peer", "kubernetes", "gitea", "redis", "argocd", "closed", "repo-server"),
+    *("repo-metrics", "server-metrics", "controller-metrics", "set-metrics", "set-probe", "set-webhook"),
+)
+PASSWORDS = ("kubernetes_token", "gitea_password", "argocd_password", "redis_password")
+
+
+class Lab:
+    org = "tower"
+    gitea_user = "operator"
+
+    def __init__(self, folder, programs, ports, secrets, argocd_version):
+        self.folder, self.programs, self.ports, self.secrets = Path(folder), programs, ports, secrets
+        self.argocd_version = argocd_version
+        self.ca = str(self.folder / "ca.crt")
+        self.kubernetes_url = f"https://127.0.0.1:{ports['kubernetes']}"
+        self.argocd_url = f"https://127.0.0.1:{ports['argocd']}"
+        self.gitea_url = f"http://127.0.0.1:{ports['gitea']}"
+        self.chart_repo = f"{self.gitea_url}/{self.org}/instance-chart.git"
+
+    @classmethod
+    def attach(cls, folder):
+        """Use a lab that another process has started."""
+        return cls(folder, **json.loads((Path(folder) / "lab.json").read_text()))
+
+    def save(self):
+        state = {name: getattr(self, name) for name in ("programs", "ports", "secrets", "argocd_version")}
+        (self.folder / "lab.json").write_text(json.dumps(state))
+
+    @functools.cached_property
+    def kube(self):
+        return Kubernetes(self.kubernetes_url, self.secrets["kubernetes_token"], self.ca)
+
+    @functools.cached_property
+    def argocd(self):
+        return Api(f"{self.argocd_url}/api/v1", self.secrets["argocd_token"], self.ca)
+
+    @functools.cached_property
+    def gitea(self):
+        return Gitea(f"{self.gitea_url}/api/v1", self.secrets["gitea_token"], self.ca)
+
+    def environment(self):
+        """What a playbook needs to reach this lab."""
+        return {
+            "ARGOCD_SERVER": self.argocd_url,
+            "ARGOCD_AUTH_TOKEN": self.secrets["argocd_token"],
+            "ARGOCD_CA_CERT": self.ca,
+            "GITEA_BASE_URL": self.gitea_url,
+            "GITEA_TOKEN": self.secrets["gitea_token"],
+            "KUBECONFIG": str(self.folder / "kubeconfig"),
+            "LAB_CHART_REPO": self.chart_repo,
+            "LAB_FOLDER": str(self.folder),
+        }
+
+    def server(self, name):
+        return processes.Server(self.folder, name)
+
+    @contextlib.contextmanager
+    def stopped(self, name):
+        """Keep one server down for the length of a block."""
+        self.server(name).stop()
+        try:
+            yield
+        finally:
+            self.server(name).start().wait_ready()
+
+    def launch(self, name, command, env=None, ready=None):
+        words = command.split() if isinstance(command, str) else command
+        return self.server(name).define(words, {**self._server_environment(), **(env or {})}, ready).start()
+
+    def run(self, command):
+        done = subprocess.run(
+            command, env=self._server_environment(), cwd=self.folder, capture_output=True, text=True, check=False
+        )
+        if done.returncode:
+            raise processes.LabError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
+        return done.stdout
+
+    def _server_environment(self):
+        # Nothing else is passed on: the user's proxies and git settings must not reach the servers.
+        path = os.pathsep.join([*self.programs, os.defpath])
+        return {"PATH": path, "HOME": str(self.folder), "TMPDIR": str(self.folder / "tmp"), "GOGC": "300"}
+
+
+@contextlib.contextmanager
+def running(keep=False):
+    """Start a lab. Unless it starts well and is to be kept, no process or file of it remains afterwards."""
+    version = os.environ.get("LAB_ARGOCD_VERSION") or packages.ARGOCD_VERSION
+    programs = [str(path) for path in packages.install(version)]
+    folder = Path(tempfile.mkdtemp(prefix="lab-"))
+    reaper = processes.start_reaper(folder)
+    kept = False
+    try:
+        passwords = {name: secrets.token_hex(16) for name in PASSWORDS}
+        lab = Lab(folder, programs, processes.free_ports(PORTS), passwords, version)
+        _start(lab, os.environ.get("LAB_CRDS"))
+        yield lab
+        kept = keep
+    finally:
+        if not kept:
+            processes.tear_down(folder)
+        reaper.kill()
+        reaper.communicate()
+
+
+@contextlib.contextmanager
+def shared():
+    """Use the lab that LAB_FOLDER names, else start one."""
+    if os.environ.get("LAB_FOLDER"):
+        yield Lab.attach(os.environ["LAB_FOLDER"])
+    else:
+        with running() as lab:
+            yield lab
+
+
+def _start(lab, crds):
+    (lab.folder / "tmp").mkdir()
+    certificates.write(lab.folder)
+    with ThreadPoolExecutor() as pool:
+        gitea = pool.submit(start_gitea.start, lab)
+        start_kubernetes.start(lab)
+        start_argocd.install_crds(lab, crds)
+        start_kubernetes.start_controllers(lab)
+        start_argocd.start(lab)
+        gitea.result()
+    lab.kube.create("Namespace", "tenants")
+    credential = {"url": f"{lab.gitea_url}/{lab.org}", "username": lab.gitea_user}
+    lab.argocd.call("POST", "/repocreds", {**credential, "password": lab.secrets["gitea_token"]})
+    for server in processes.servers(lab.folder):
+        server.wait_ready()
+    lab.save()

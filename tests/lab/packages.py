@@ -1,0 +1,50 @@
+"""Installs the pinned servers from conda-forge into a cache that all labs share."""
+
+import asyncio
+import fcntl
+import hashlib
+import os
+import shutil
+import sys
+from pathlib import Path
+
+ARGOCD_VERSION = "3.4.3"
+SERVERS = (
+    "etcd==3.4.16",
+    "git==2.56.0",
+    "gitea==1.25.5",
+    "kubernetes-helm==3.19.0",
+    "kubernetes-server==1.34.3",
+    "redis-server==8.8.0",
+)
+
+
+def install(argocd_version):
+    """Return the folders that hold the servers' programs."""
+    return [_prefix((f"argocd-cli=={argocd_version}",)) / "bin", _prefix(SERVERS) / "bin"]
+
+
+def _cache():
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gitops-lifecycle"
+    return Path(os.environ.get("LAB_CACHE") or default)
+
+
+def _prefix(specs):
+    prefix = _cache() / hashlib.sha256(" ".join(specs).encode()).hexdigest()[:12]
+    prefix.parent.mkdir(parents=True, exist_ok=True)
+    complete = prefix / ".complete"
+    with prefix.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not complete.exists():
+            print(f"Installing {', '.join(specs)} into {prefix}", file=sys.stderr)
+            shutil.rmtree(prefix, ignore_errors=True)
+            asyncio.run(_solve_and_install(specs, prefix))
+            complete.touch()
+    return prefix
+
+
+async def _solve_and_install(specs, prefix):
+    import rattler  # noqa: PLC0415 - slow to load, and only a cold cache needs it
+
+    records = await rattler.solve(["conda-forge"], list(specs), virtual_packages=rattler.VirtualPackage.detect())
+    await rattler.install(records, target_prefix=prefix, cache_dir=_cache() / "packages", show_progress=False)

@@ -1,0 +1,151 @@
+"""Starts and stops a lab's processes.
+
+Each process inherits a locked file. While the lock is held the recorded id is still that
+process's, so any test process can stop it without the risk of hitting a recycled id.
+"""
+
+import contextlib
+import fcntl
+import json
+import os
+import random
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import requests
+
+START_SECONDS = 120
+
+
+class LabError(Exception):
+    pass
+
+
+def eventually(check, what, seconds=90):
+    """Return the first true result of `check`."""
+    deadline = time.monotonic() + seconds
+    pause = 0.05
+    while not (result := check()):
+        if time.monotonic() > deadline:
+            raise LabError(f"waited {seconds} s in vain for {what}")
+        time.sleep(pause)
+        pause = min(pause * 1.5, 0.5)
+    return result
+
+
+def free_ports(names):
+    """Pick ports below the ephemeral range, where no client socket takes one before its server does."""
+    ports = {}
+    with contextlib.ExitStack() as held:
+        while len(ports) < len(names):
+            candidate = held.enter_context(socket.socket())
+            with contextlib.suppress(OSError):
+                candidate.bind(("127.0.0.1", random.SystemRandom().randrange(10000, 32000)))
+                ports[names[len(ports)]] = candidate.getsockname()[1]
+    return ports
+
+
+class Server:
+    def __init__(self, folder, name):
+        self.name = name
+        self.folder = Path(folder)
+        self.log = self.folder / "logs" / f"{name}.log"
+        self._definition = self.folder / "run" / f"{name}.json"
+        self._pid = self.folder / "run" / f"{name}.pid"
+
+    def define(self, command, env, ready=None):
+        """`ready` is a URL that answers 200, or a port that accepts, once the server is up."""
+        for path in (self.log, self._pid):
+            path.parent.mkdir(exist_ok=True)
+        self._definition.write_text(json.dumps({"command": [str(c) for c in command], "env": env, "ready": ready}))
+        return self
+
+    def start(self):
+        definition = json.loads(self._definition.read_text())
+        with self._pid.open("w") as pid, self.log.open("a") as log:
+            fcntl.flock(pid, fcntl.LOCK_EX)
+            process = subprocess.Popen(
+                definition["command"],
+                env=definition["env"],
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[pid.fileno()],
+                start_new_session=True,
+            )
+            pid.write(str(process.pid))
+        _started.append(process)
+        return self
+
+    def wait_ready(self):
+        ready = json.loads(self._definition.read_text())["ready"]
+        try:
+            eventually(lambda: not self.running() or self._answers(ready), "an answer", START_SECONDS)
+        except LabError as error:
+            raise self.failure(str(error)) from None
+        if not self.running():
+            raise self.failure("it exited")
+        return self
+
+    def failure(self, cause):
+        tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-30:])
+        return LabError(f"{self.name} did not start: {cause}. Its log ends:\n{tail}")
+
+    def running(self):
+        with self._pid.open() as pid:
+            try:
+                fcntl.flock(pid, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
+        return False
+
+    @property
+    def pid(self):
+        return int(self._pid.read_text())
+
+    def stop(self):
+        if self.running():
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+            eventually(lambda: not self.running(), f"{self.name} to exit")
+        for process in _started:
+            if process.pid == self.pid:
+                process.wait()
+
+    def _answers(self, ready):
+        try:
+            if isinstance(ready, int):
+                socket.create_connection(("127.0.0.1", ready), timeout=2).close()
+                return True
+            return ready is None or requests.get(ready, timeout=5, verify=str(self.folder / "ca.crt")).ok
+        except OSError:
+            return False
+
+
+_started = []
+
+
+def servers(folder):
+    return [Server(folder, path.stem) for path in sorted(Path(folder).glob("run/*.pid"))]
+
+
+def tear_down(folder):
+    for server in servers(folder):
+        server.stop()
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+def start_reaper(folder):
+    """Start a process that tears the lab down when its input closes, so even when we are killed."""
+    return subprocess.Popen([sys.executable, __file__, str(folder)], stdin=subprocess.PIPE, start_new_session=True)
+
+
+if __name__ == "__main__":
+    sys.stdin.read()
+    tear_down(sys.argv[1])

@@ -1,0 +1,130 @@
+"""Argo CD's four servers and Redis, and what they need in Kubernetes first."""
+
+import secrets
+from pathlib import Path
+
+import yaml
+
+from .api import Api
+from .processes import LabError, eventually
+
+NAMESPACE = "argocd"
+APP_NAMESPACES = "apps-*"
+PART_OF = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
+# Accounts with no rights: tests grant them what they need through policies of their own.
+SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked")
+
+
+def install_crds(lab, upstream):
+    if upstream:
+        crds = [yaml.load(path.read_text(), yaml.CSafeLoader) for path in Path(upstream).glob("*-crd.yaml")]
+        if not crds:
+            raise LabError(f"{upstream} holds no *-crd.yaml file")
+    else:
+        crds = [schemaless_crd("argoproj.io", kind) for kind in ("Application", "AppProject")]
+        crds.append(schemaless_crd("argoproj.io", "ApplicationSet", subresources={"status": {}}))
+    for crd in crds:
+        establish(lab.kube, crd)
+
+
+def schemaless_crd(group, kind, **extra):
+    plural = f"{kind.lower()}s"
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    return {
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "scope": "Namespaced",
+            "names": {"kind": kind, "plural": plural},
+            "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema, **extra}],
+        },
+    }
+
+
+def establish(kube, crd):
+    name = crd["metadata"]["name"]
+    kube.create("CustomResourceDefinition", name, spec=crd["spec"])
+
+    def established():
+        conditions = kube.get("CustomResourceDefinition", name)["status"].get("conditions") or []
+        return any(c["type"] == "Established" and c["status"] == "True" for c in conditions)
+
+    eventually(established, f"the CRD {name}")
+
+
+def start(lab):
+    _configure(lab)
+    ports = lab.ports
+    redis = f"--redis 127.0.0.1:{ports['redis']}"
+    repo_server = f"127.0.0.1:{ports['repo-server']}"
+    (lab.folder / "redis.conf").write_text(
+        f'bind 127.0.0.1\nport {ports["redis"]}\nsave ""\nrequirepass {lab.secrets["redis_password"]}\n'
+    )
+    lab.launch("redis", "redis-server redis.conf", ready=ports["redis"]).wait_ready()
+    repo = _launch(
+        lab,
+        "argocd-repo-server",
+        f"{redis} --address 127.0.0.1 --port {ports['repo-server']}"
+        f" --metrics-address 127.0.0.1 --metrics-port {ports['repo-metrics']}",
+        ports["repo-server"],
+    )
+    shared = f"{redis} --repo-server {repo_server} --application-namespaces {APP_NAMESPACES}"
+    _launch(
+        lab,
+        "argocd-server",
+        f"{shared} --address 127.0.0.1 --port {ports['argocd']} --staticassets empty"
+        f" --metrics-address 127.0.0.1 --metrics-port {ports['server-metrics']}"
+        f" --dex-server http://127.0.0.1:{ports['closed']}",
+        f"{lab.argocd_url}/healthz",
+    ).wait_ready()
+    # The server has made the `default` project by now, which the controllers expect.
+    metrics = ports["controller-metrics"]
+    controller = _launch(lab, "argocd-application-controller", f"{shared} --metrics-port {metrics}", metrics)
+    sets = _launch(
+        lab,
+        "argocd-applicationset-controller",
+        f"--argocd-repo-server {repo_server} --metrics-addr 127.0.0.1:{ports['set-metrics']}"
+        f" --probe-addr 127.0.0.1:{ports['set-probe']} --webhook-addr 127.0.0.1:{ports['set-webhook']}",
+        ports["set-probe"],
+    )
+    login = {"username": "admin", "password": lab.secrets["argocd_password"]}
+    lab.secrets["argocd_token"] = Api(f"{lab.argocd_url}/api/v1", "", lab.ca).call("POST", "/session", login)["token"]
+    for server in (repo, controller, sets):
+        server.wait_ready()
+
+
+def _configure(lab):
+    kube = lab.kube
+    kube.create("Namespace", NAMESPACE)
+    hashed = lab.run(["argocd", "account", "bcrypt", "--password", lab.secrets["argocd_password"]]).strip()
+    secret = {
+        "admin.password": hashed,
+        "admin.passwordMtime": "2020-01-01T00:00:00Z",
+        "server.secretkey": secrets.token_hex(32),
+        "tls.crt": (lab.folder / "tls.crt").read_text(),
+        "tls.key": (lab.folder / "tls.key").read_text(),
+        **{f"accounts.{name}.password": hashed for name in SPARE_ACCOUNTS},
+    }
+    kube.create("Secret", "argocd-secret", NAMESPACE, PART_OF, stringData=secret)
+    accounts = {f"accounts.{name}": "login, apiKey" for name in SPARE_ACCOUNTS}
+    kube.create("ConfigMap", "argocd-cm", NAMESPACE, PART_OF, data=accounts)
+    for name in ("argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"):
+        kube.create("ConfigMap", name, NAMESPACE, PART_OF)
+
+
+def _launch(lab, name, flags, ready):
+    empty = lab.folder / "empty"
+    empty.mkdir(exist_ok=True)
+    env = {
+        "ARGOCD_BINARY_NAME": name,
+        "ARGOCD_FAKE_IN_CLUSTER": "true",
+        "ARGOCD_GPG_ENABLED": "false",
+        "ARGOCD_TLS_DATA_PATH": str(empty),
+        "ARGOCD_SSH_DATA_PATH": str(empty),
+        "ARGOCD_PLUGINSOCKFILEPATH": str(empty),
+        "ARGOCD_ASK_PASS_SOCK": str(lab.folder / "askpass.sock"),
+        "HOSTNAME": f"{name}-0",
+        "KUBECONFIG": str(lab.folder / "kubeconfig"),
+        "REDIS_PASSWORD": lab.secrets["redis_password"],
+    }
+    return lab.launch(name, f"argocd {flags} --loglevel warn", env=env, ready=ready)

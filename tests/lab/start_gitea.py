@@ -1,0 +1,48 @@
+"""Gitea on SQLite, with an administrator, an organisation and the charts."""
+
+import os
+from pathlib import Path
+
+CHARTS = Path(__file__).parent / "charts"
+CONFIG = """\
+RUN_MODE = prod
+WORK_PATH = {folder}/gitea
+I_AM_BEING_UNSAFE_RUNNING_AS_ROOT = {root}
+[server]
+HTTP_ADDR = 127.0.0.1
+HTTP_PORT = {port}
+ROOT_URL = {url}/
+DISABLE_SSH = true
+OFFLINE_MODE = true
+[database]
+DB_TYPE = sqlite3
+SQLITE_JOURNAL_MODE = WAL
+SQLITE_TIMEOUT = 60000
+[security]
+INSTALL_LOCK = true
+[cron.update_checker]
+ENABLED = false
+[actions]
+ENABLED = false
+[webhook]
+ALLOWED_HOST_LIST = loopback
+[log]
+LEVEL = Warn
+"""
+
+
+def start(lab):
+    config = CONFIG.format(folder=lab.folder, port=lab.ports["gitea"], url=lab.gitea_url, root=os.geteuid() == 0)
+    (lab.folder / "gitea.ini").write_text(config)
+    gitea = ["gitea", "--config", str(lab.folder / "gitea.ini")]
+    lab.run([*gitea, "migrate"])
+    account = ["--username", lab.gitea_user, "--password", lab.secrets["gitea_password"], "--email", "lab@lab.example"]
+    lab.run([*gitea, "admin", "user", "create", "--admin", "--must-change-password=false", *account])
+    token = ["generate-access-token", "--raw", "--scopes", "all", "--username", lab.gitea_user]
+    lab.secrets["gitea_token"] = lab.run([*gitea, "admin", "user", *token]).split()[-1]
+    lab.launch("gitea", [*gitea, "web"], ready=f"{lab.gitea_url}/api/healthz").wait_ready()
+
+    lab.gitea.call("POST", "/orgs", {"username": lab.org, "visibility": "private"})
+    for chart in sorted(CHARTS.iterdir()):
+        files = {str(path.relative_to(chart)): path.read_text() for path in chart.rglob("*") if path.is_file()}
+        lab.gitea.create_repo(f"{lab.org}/{chart.name}-chart", files)

@@ -1,0 +1,61 @@
+"""etcd, the API server, the controller manager and the kubelet's stand-in."""
+
+import json
+import sys
+from pathlib import Path
+
+from . import kubelet
+
+# Without the node controllers nothing evicts pods from a node that has no kubelet.
+CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,namespace,pvc-protection,serviceaccount"
+
+
+def start(lab):
+    folder, ports = lab.folder, lab.ports
+    etcd, peer = (f"http://127.0.0.1:{ports[name]}" for name in ("etcd", "etcd-peer"))
+    lab.launch(
+        "etcd",
+        f"etcd --data-dir etcd --unsafe-no-fsync --listen-client-urls {etcd} --advertise-client-urls {etcd}"
+        f" --listen-peer-urls {peer} --initial-advertise-peer-urls {peer} --initial-cluster default={peer}",
+        ready=f"{etcd}/health",
+    ).wait_ready()
+
+    (folder / "tokens.csv").write_text(f"{lab.secrets['kubernetes_token']},admin,admin,system:masters\n")
+    _write_kubeconfig(lab)
+    lab.launch(
+        "kube-apiserver",
+        f"kube-apiserver --etcd-servers {etcd} --secure-port {ports['kubernetes']} --bind-address 127.0.0.1"
+        " --advertise-address 127.0.0.1 --endpoint-reconciler-type none --authorization-mode RBAC"
+        " --token-auth-file tokens.csv --tls-cert-file tls.crt --tls-private-key-file tls.key"
+        " --service-account-key-file tls.key --service-account-signing-key-file tls.key"
+        " --service-account-issuer https://lab.example --service-cluster-ip-range 10.96.0.0/16"
+        " --disable-admission-plugins ServiceAccount --enable-priority-and-fairness=false",
+        ready=f"{lab.kubernetes_url}/readyz",
+    ).wait_ready()
+    lab.kube.create("Node", kubelet.NODE)
+    lab.launch(
+        "kubelet",
+        [sys.executable, "-m", kubelet.__name__, lab.kubernetes_url, "tokens.csv", lab.ca],
+        env={"PYTHONPATH": str(Path(__file__).resolve().parents[2])},
+    )
+
+
+def start_controllers(lab):
+    """Start these after the CRDs exist: the garbage collector looks for new kinds only every 30 s."""
+    lab.launch(
+        "kube-controller-manager",
+        f"kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0"
+        f" --controllers {CONTROLLERS} --kube-api-qps 200 --kube-api-burst 400",
+    )
+
+
+def _write_kubeconfig(lab):
+    config = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "current-context": "lab",
+        "clusters": [{"name": "lab", "cluster": {"server": lab.kubernetes_url, "certificate-authority": lab.ca}}],
+        "users": [{"name": "admin", "user": {"token": lab.secrets["kubernetes_token"]}}],
+        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin", "namespace": "argocd"}}],
+    }
+    (lab.folder / "kubeconfig").write_text(json.dumps(config))
