@@ -1,0 +1,76 @@
+"""Runs a module, in the action plugin's process or as an ordinary one. Here an error becomes a failed task."""
+
+from __future__ import annotations
+
+import select
+import sys
+from typing import Any, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from .errors import InputError, LifecycleError
+from .masking import masked, secrets_in, without
+from .options import check_ranges
+from .task import Json, Module, Task
+
+
+def perform(module: Module, task: Task) -> Json:
+    """Validate the task's raw arguments, run it, and return the result that Ansible expects."""
+    task.secrets |= secrets_in(task.params, module.options)
+    try:
+        task.params = validated(task.params, module.options, module.rules)
+        result = module.run(task)
+    except LifecycleError as error:
+        result = {"changed": task.has_written, **error.details, **failure(error)}
+    if not task.diff_mode:
+        result.pop("diff", None)
+    if task.warnings:
+        result["warnings"] = task.warnings
+    # A module that exists to hand out a credential returns it apart, past the masking.
+    revealed = result.pop("revealed", {})
+    return {**without(task.secrets, result), **revealed}
+
+
+def failure(error: LifecycleError) -> Json:
+    return {"failed": True, "reason": error.reason, "msg": str(error)}
+
+
+def validated(arguments: Json, options: dict[str, Json], rules: Json | None = None) -> Json:
+    present = {name: value for name, value in arguments.items() if value is not None or name not in options}
+    outcome = ArgumentSpecValidator(options, **(rules or {})).validate(present)
+    if outcome.error_messages:
+        raise InputError("; ".join(outcome.error_messages))
+    params: Json = outcome.validated_parameters
+    check_ranges(params)
+    return params
+
+
+class _OrdinaryModule(AnsibleModule):
+    def fail_json(self, msg: str, **kwargs: Any) -> NoReturn:
+        """Give a reason to the failures that Ansible raises itself, which are all about options."""
+        kwargs.setdefault("reason", "invalid_input")
+        super().fail_json(msg, **{"invocation": self.invocation(), **kwargs})
+
+    def invocation(self) -> Json:
+        return {"module_args": masked(self.params)}
+
+    def log(self, msg: str, log_args: Json | None = None) -> None:
+        """Keep the arguments, which hold Helm values, out of the host's system log."""
+
+
+def run_module(module: Module) -> NoReturn:
+    ansible = _OrdinaryModule(argument_spec=module.options, supports_check_mode=True, **module.rules)
+    task = Task(ansible.params, ansible.check_mode, diff_mode=bool(ansible._diff), abandoned=_nobody_listens)
+    result = perform(module, task)
+    for warning in result.pop("warnings", []):
+        ansible.warn(warning)
+    if result.pop("failed", False):
+        ansible.fail_json(**result)
+    ansible.exit_json(invocation=ansible.invocation(), **result)
+
+
+def _nobody_listens() -> bool:
+    output = select.poll()
+    output.register(sys.stdout, select.POLLERR | select.POLLHUP)
+    return bool(output.poll(0))

@@ -1,0 +1,105 @@
+"""Keeps secrets out of results, diffs and messages."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from .errors import InputError
+from .task import Json
+from .yaml_text import dump, load_mapping
+
+MASK = "********"
+CHANGED_MASK = "******** (changed)"
+_SECRET_NAME = re.compile(
+    r"(pass(word|wd|phrase)?|pwd|token|secret|credentials?|authorization|(api|access|private|secret|license)[-_.]?key)$",
+    re.IGNORECASE,
+)
+_URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+_YAML_TEXT_NAME = re.compile(r"^(values|definition)$|\.(ya?ml|json)$")
+# Hiding a shorter string everywhere would garble a result and hide nothing.
+_SHORTEST_SECRET = 4
+
+
+def secrets_in(arguments: Any, options: dict[str, Json]) -> set[str]:
+    """Collect the values of `no_log` options, nested ones too."""
+    found: set[str] = set()
+    for item in arguments if isinstance(arguments, list) else [arguments]:
+        for name, value in item.items() if isinstance(item, dict) else ():
+            option = options.get(name, {})
+            if option.get("no_log"):
+                found.update(text.strip() for text in _texts(value))
+            elif "options" in option:
+                found |= secrets_in(value, option["options"])
+    return found
+
+
+def without(secrets: Collection[str], data: Any) -> Any:
+    """Blank out known secrets, and passwords in URLs, wherever they stand."""
+    hidden = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
+
+    def clean(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: item if key == "reason" else clean(item) for key, item in value.items()}
+        if isinstance(value, (list, tuple)):
+            return [clean(item) for item in value]
+        if not isinstance(value, str):
+            return value
+        for secret in hidden:
+            value = value.replace(secret, MASK)
+        return _URL_PASSWORD.sub(rf"\g<1>{MASK}@", value)
+
+    return clean(data)
+
+
+def masked(data: Any, earlier: Any = None) -> Any:
+    """Hide the data of Secrets and values with a secret's name. With `earlier`, show which of them changed."""
+    return _mask(data, earlier, secret=False)
+
+
+def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
+    if isinstance(data, dict):
+        before = earlier if isinstance(earlier, dict) else {}
+        return {
+            key: _mask_yaml_text(value, before.get(key))
+            if isinstance(value, str) and not secret and _YAML_TEXT_NAME.search(str(key))
+            else _mask(value, before.get(key), secret=secret or _holds_secret(data, str(key)))
+            for key, value in data.items()
+        }
+    if isinstance(data, list):
+        before_items = dict(enumerate(earlier)) if isinstance(earlier, list) else {}
+        return [_mask(item, before_items.get(index), secret=secret) for index, item in enumerate(data)]
+    if not secret or data in (None, "", MASK, CHANGED_MASK) or isinstance(data, bool):
+        return data
+    return MASK if earlier in (None, data) else CHANGED_MASK
+
+
+def _holds_secret(mapping: Json, key: str) -> bool:
+    if mapping.get("kind") == "Secret" and key in ("data", "stringData"):
+        return True
+    # Helm parameters and environment variables are pairs of a name and a value.
+    return bool(_SECRET_NAME.search(str(mapping.get("name", "")) if key == "value" else key))
+
+
+def _mask_yaml_text(text: str, earlier: Any) -> str:
+    try:
+        data = load_mapping(text, "text", strict=False)
+        before = load_mapping(earlier, "text", strict=False) if isinstance(earlier, str) else None
+    except InputError:
+        return MASK if any(_SECRET_NAME.search(word) for word in re.findall(r"[\w.-]+", text)) else text
+    hidden = masked(data, before)
+    return text if hidden == data else dump(hidden)
+
+
+def secret_values(data: Any) -> set[str]:
+    """Collect what `masked` would hide, so that it can be cut from a server's message as well."""
+    return set(_texts(data)) - set(_texts(masked(data)))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, (dict, list)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)

@@ -1,0 +1,72 @@
+"""Options that mean the same in every module."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from .errors import InputError
+from .task import Json
+
+STALL_DELETING = 600
+STALL_GETTING_READY = 1800
+STATE: dict[str, Json] = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
+WAITING: dict[str, Json] = {
+    "wait": {"type": "bool", "default": True},
+    "stall_timeout": {"type": "int"},
+    "wait_timeout": {"type": "int"},
+}
+GATE: dict[str, Json] = {"if_deleting": {"type": "str", "choices": ["fail", "wait"], "default": "fail"}}
+FORCING: dict[str, Json] = {
+    "force": {"type": "bool", "default": False},
+    "remove_finalizers": {"type": "list", "elements": "str", "default": []},
+}
+UID: dict[str, Json] = {"uid": {"type": "str"}}
+_LEAST = {"stall_timeout": 0, "wait_timeout": 1, "lease_ttl": 10, "concurrency": 1, "max_failures": 0}
+_DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+
+
+def check_ranges(params: Json) -> None:
+    for name, least in _LEAST.items():
+        if params.get(name) is not None and params[name] < least:
+            raise InputError(f"{name} must be at least {least}, not {params[name]}")
+    if params.get("uid") is not None and not params["uid"].strip():
+        # Most likely a lookup found nothing. Reading that as "any incarnation" would defeat the option.
+        raise InputError("uid is empty", advice="Give the uid of one incarnation, or leave the option out.")
+
+
+def stall_timeout(params: Json, default: int) -> int:
+    return default if params.get("stall_timeout") is None else int(params["stall_timeout"])
+
+
+def dns_label(value: Any, what: str, longest: int = 63) -> str:
+    if not isinstance(value, str) or not re.fullmatch(_DNS_LABEL, value) or len(value) > longest:
+        raise InputError(
+            f"{what} {value!r} is not a lower-case DNS label",
+            advice=f"Use at most {longest} of a-z, 0-9 and '-', with a letter or digit at each end.",
+        )
+    return value
+
+
+def object_name(value: Any, what: str) -> str:
+    if not isinstance(value, str) or not re.fullmatch(rf"(?=.{{1,253}}\Z){_DNS_LABEL}(\.{_DNS_LABEL})*", value):
+        raise InputError(
+            f"{what} {value!r} is not a valid Kubernetes name",
+            advice="Use at most 253 of a-z, 0-9, '-' and '.', with a letter or digit at each end.",
+        )
+    return value
+
+
+def text(value: Any, what: str) -> str:
+    """Refuse a number where text is meant: YAML has already turned 1.10 into 1.1."""
+    if not isinstance(value, str):
+        raise InputError(f"{what} must be text, but was read as {describe(value)}", advice=QUOTE_IT)
+    return value
+
+
+QUOTE_IT = 'Quote it, as in "1.10": unquoted, YAML reads that as the number 1.1.'
+
+
+def describe(value: Any) -> str:
+    kinds = {bool: "a boolean", dict: "a mapping", list: "a list", str: "text", type(None): "null"}
+    return kinds.get(type(value), "a number")

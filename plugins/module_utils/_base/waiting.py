@@ -1,0 +1,107 @@
+"""The one wait loop: events wake it, a read decides, and it fails only for lack of progress."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+import time
+from collections.abc import Mapping
+from typing import Callable, TypeVar
+
+from .errors import LifecycleError, Reason
+from .resources import Resource, listed, named
+from .task import Task
+
+T = TypeVar("T")
+SHORTEST_PAUSE = 0.2
+LONGEST_PAUSE = 8.0
+
+
+@dataclasses.dataclass(frozen=True)
+class Pending:
+    """What a look saw when the wait is not over."""
+
+    status: str
+    # Higher is better. Progress is a new best on any gauge, so flapping is none.
+    gauges: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    # Set while the wait is sure to end by itself, as a lease does that nobody renews.
+    patient: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Diagnosis:
+    """Why a wait does not end."""
+
+    blockers: list[Resource] = dataclasses.field(default_factory=list)
+    cause: str = ""
+    advice: str = ""
+
+    def error(self, reason: Reason, what: str) -> LifecycleError:
+        blocked = f"Blocked by {named(self.blockers, explained=True)}" if self.blockers else ""
+        quote = ". ".join(part.rstrip(".") for part in (self.cause, blocked) if part)
+        return LifecycleError(reason, what, quote=quote, advice=self.advice, blockers=listed(self.blockers))
+
+
+@dataclasses.dataclass(frozen=True)
+class Wait:
+    """`subject` leads each progress line; `goal` names the wait in an error, as in "delete of odoo16"."""
+
+    task: Task
+    subject: str
+    goal: str
+    stall_timeout: float
+    wakeup: threading.Event = dataclasses.field(default_factory=threading.Event)
+    diagnose: Callable[[], Diagnosis] = Diagnosis
+
+    def until(self, look: Callable[[], T | Pending]) -> T:
+        """Return the first result of `look` that is not Pending."""
+        best: dict[str, float] = {}
+        progressed = last_seen = time.monotonic()
+        pause, status = SHORTEST_PAUSE, ""
+        blindness: LifecycleError | None = None
+        while True:
+            self.task.stop_if_abandoned()
+            self.wakeup.clear()
+            was_blind, blindness = blindness, None
+            try:
+                seen = look()
+            except LifecycleError as error:
+                if not error.hides_state:
+                    raise
+                blindness, seen = error, Pending(f"{error.what}; trying again")
+            if not isinstance(seen, Pending):
+                return seen
+
+            now = time.monotonic()
+            if not blindness:
+                # An outage is not the fault of what we wait for, and must not lead to force.
+                progressed += now - last_seen if was_blind else 0
+                last_seen = now
+            if improved := {name: value for name, value in seen.gauges.items() if value > best.get(name, -1e99)}:
+                progressed = now if improved.keys() & best.keys() else progressed
+                best.update(improved)
+            if seen.status != status:
+                status, pause = seen.status, SHORTEST_PAUSE
+                self.task.report(f"{self.subject}: {status}")
+
+            until_stall = (last_seen if blindness else progressed) + self.stall_timeout - now
+            if self.task.seconds_left() <= 0:
+                limit = self.task.params["wait_timeout"]
+                raise self._failure("timeout", f"{self.goal} did not end within {limit} s ({status})", blindness)
+            if until_stall <= 0 and not seen.patient:
+                what = f"{self.goal} made no progress for {self.stall_timeout:g} s ({status})"
+                raise blindness or self._failure("stalled", what, None)
+            woken = self._sleep(min(pause, self.task.seconds_left(), until_stall if until_stall > 0 else pause))
+            pause = pause if woken else min(pause * 1.6, LONGEST_PAUSE)
+
+    def _sleep(self, seconds: float) -> bool:
+        """Sleep in slices, to notice soon that the playbook was killed."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0 and not self.task.abandoned():
+            if self.wakeup.wait(min(left, 0.5)):
+                return True
+        return False
+
+    def _failure(self, reason: Reason, what: str, blindness: LifecycleError | None) -> LifecycleError:
+        diagnosis = Diagnosis(cause=str(blindness)) if blindness else self.diagnose()
+        return diagnosis.error(reason, what)
