@@ -50,9 +50,11 @@ def judge(
     return _Aftermath(argocd, site, intended, options, journal).settle(blind=blind, sweep=False)
 
 
-def sweep(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal) -> Outcome:
+def sweep(
+    argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal, *, blind: bool = False
+) -> Outcome:
     """Like `judge`, but resume the cascade if all that it would take is, by uid, in `intended.deleted`."""
-    return _Aftermath(argocd, site, intended, options, journal).settle(blind=False, sweep=True)
+    return _Aftermath(argocd, site, intended, options, journal).settle(blind=blind, sweep=True)
 
 
 @dataclasses.dataclass

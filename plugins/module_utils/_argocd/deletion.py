@@ -9,7 +9,7 @@ from .._base import options
 from .._base.errors import InputError, LifecycleError
 from .._base.resources import Resource, listed, named
 from .._base.task import Json, given
-from .incarnation import no_lock
+from .._base.fence import no_lock
 
 SECONDS_AFTER_FORCE = 10
 DELETE_OPTIONS: dict[str, Json] = {
@@ -17,7 +17,7 @@ DELETE_OPTIONS: dict[str, Json] = {
     **options.UID,
     "delete_first": {"type": "list", "elements": "str"},
     "delete_volumes": {"type": "bool"},
-    "delete_shared_namespace": {"type": "bool", "default": False},
+    "delete_shared_namespace": {"type": "bool"},
     "protected": {"type": "bool"},
 }
 

@@ -18,7 +18,8 @@ from .application import PROBE, WITNESS, Application
 from .cascade import Cascade
 from .client import ArgoCD, DestinationError
 from .holdings import FINISHED_HOOK, survey, verified
-from .incarnation import Fence, GoneError, Incarnation, no_lock
+from .incarnation import GoneError, Incarnation
+from .._base.fence import Fence, no_lock
 from .readiness import compared_with_spec, is_ours
 
 WAIT_ADVICE = "Run again when it has ended, or say if_deleting: wait."

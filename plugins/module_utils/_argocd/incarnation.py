@@ -9,6 +9,7 @@ import time
 from typing import Any, Callable, TypeVar
 
 from .._base.errors import LifecycleError, RequestError
+from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, segment
 from .._base.resources import Resource
 from .._base.task import Json
@@ -17,13 +18,7 @@ from .application import Application
 from .client import DESTINATION_SECONDS, ArgoCD
 
 T = TypeVar("T")
-# Raises unless we may still act, and returns for how many seconds.
-Fence = Callable[[], float]
 NUDGE_SECONDS = 5.0
-
-
-def no_lock() -> float:
-    return math.inf
 
 
 class GoneError(LifecycleError):
@@ -38,6 +33,8 @@ class Incarnation:
         self.fence = fence
         # The latest state that was read or written.
         self.app = app
+        # Whether a write may have landed. Only a plain refusal of the first try shows that none has.
+        self.has_written = False
         self._path = f"/applications/{segment(app.name)}"
         self._nudged = -math.inf
 
@@ -135,7 +132,12 @@ class Incarnation:
             self.require()
             if (seconds := deadline - time.monotonic()) < 1:
                 raise RequestError("unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True)
-            return call(min(seconds, REPLY_SECONDS))
+            before, self.has_written = self.has_written, True
+            try:
+                return call(min(seconds, REPLY_SECONDS))
+            except RequestError as error:
+                self.has_written = before or error.status not in (400, 401, 403)
+                raise
 
         return self.argocd.retry(attempt)
 

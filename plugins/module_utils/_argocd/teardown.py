@@ -47,6 +47,14 @@ class Teardown:
         # The last event can vouch only for the plain case; see `aftermath.shown_done`.
         self._plain = not (app.syncing or self._claims or self.holdings.blindness or _hook_finalizers(app))
 
+    @property
+    def retained(self) -> list[Resource]:
+        return [each for each in self.holdings.staying if each.why != FINISHED_HOOK]
+
+    @property
+    def has_begun(self) -> bool:
+        return self._target.has_written
+
     def predict(self) -> Outcome:
         """Tell what `run` would return, as far as that can be known."""
         app = self._target.app
@@ -73,9 +81,8 @@ class Teardown:
         return aftermath.judge(self._argocd, self._target.app.site, outcome, self._options, journal, blind=blind)
 
     def _intended(self, *, finished: bool = True) -> Outcome:
-        retained = [each for each in self.holdings.staying if each.why != FINISHED_HOOK]
         going = self.holdings.going
-        return Outcome(self._target.app.uid, going, retained=retained, forced=self._forced, finished=finished)
+        return Outcome(self._target.app.uid, going, retained=self.retained, forced=self._forced, finished=finished)
 
     def _choose_first(self) -> list[Resource]:
         candidates = self.holdings.going

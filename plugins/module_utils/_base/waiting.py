@@ -26,6 +26,8 @@ class Pending:
     gauges: Mapping[str, float] = dataclasses.field(default_factory=dict)
     # Set while the wait is sure to end by itself, as a lease does that nobody renews.
     patient: bool = False
+    # Set when the end is near, and no event will announce it.
+    soon: bool = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -92,7 +94,7 @@ class Wait:
                 what = f"{self.goal} made no progress for {self.stall_timeout:g} s ({status})"
                 raise blindness or self._failure("stalled", what, None)
             woken = self._sleep(min(pause, self.task.seconds_left(), until_stall if until_stall > 0 else pause))
-            pause = pause if woken else min(pause * 1.6, LONGEST_PAUSE)
+            pause = pause if woken else min(pause * (1.1 if seen.soon else 1.6), LONGEST_PAUSE)
 
     def _sleep(self, seconds: float) -> bool:
         """Sleep in slices, to notice soon that the playbook was killed."""

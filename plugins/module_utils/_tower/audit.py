@@ -1,0 +1,101 @@
+"""Reports on one instance in full, or on all of them in a few requests."""
+
+from __future__ import annotations
+
+import dataclasses
+from concurrent.futures import ThreadPoolExecutor
+
+from .._argocd.application import Application
+from .._base.errors import LifecycleError
+from .._base.http import segment
+from .._base.resources import listed
+from .._base.task import Json, Task
+from . import dependencies, marks, settings
+from .instance import Instance
+from .record import DELETE, ENDED_WELL
+from .settings import Settings
+from .tower import Tower
+
+
+def report(task: Task) -> Json:
+    tower = Tower(task)
+    if task.params["code"] is not None:
+        return {"changed": False, **_in_full(Instance(tower, task.params))}
+    instances = survey(tower)
+    return {"changed": False, "instances": instances, "needing_attention": [each["code"] for each in instances if each["findings"]]}
+
+
+def survey(tower: Tower) -> list[Json]:
+    with ThreadPoolExecutor() as pool:
+        listing_repos = pool.submit(_archived_by_code, tower)
+        listing_operations = pool.submit(lambda: dict(tower.ledger.headlines()))
+        apps = {app.name: app for app in dependencies.listing(tower)}
+    archived, operations = listing_repos.result(), listing_operations.result()
+    codes = sorted({*apps, *archived, *operations})
+    return [_in_brief(code, apps.get(code), archived.get(code), operations.get(code, {})) for code in codes]
+
+
+def _archived_by_code(tower: Tower) -> dict[str, bool]:
+    if not tower.gitea.organisation(tower.org):
+        raise LifecycleError("not_found", f"Gitea has no organisation {tower.org} that we may see")
+    return {
+        repo["name"].removeprefix(marks.REPOSITORY_PREFIX): repo["archived"]
+        for repo in tower.gitea.pages(f"/orgs/{segment(tower.org)}/repos")
+        if marks.of_repository(repo) == tower.ledger.mark and "." not in repo["name"]
+    }
+
+
+def _in_brief(code: str, occupant: Application | None, archived: bool | None, last: Json) -> Json:
+    """`archived` is None where there is no repository."""
+    app = None if not occupant or occupant.is_stand_in else occupant
+    deleted = last.get("kind") == DELETE and last.get("status") in ENDED_WELL
+    unfinished = bool(last) and last["status"] not in ENDED_WELL
+    state = "present" if app else "absent"
+    if (app and app.terminating) or (last.get("kind") == DELETE and last["status"] in ("pending", "running")):
+        state = "deleting"
+    elif not app and last.get("status") == "running":
+        state = "creating"
+    findings = {
+        "terminating": app and app.terminating,
+        "unhealthy": app and app.health != "Healthy",
+        "out_of_sync": app and app.sync_status != "Synced",
+        "unfinished_operation": unfinished,
+        "forced": last.get("status") == "forced",
+        "leftovers": last.get("leftovers"),
+        "repository_without_application": not app and archived is False and not deleted,
+        "application_without_repository": app and archived is not False,
+    }
+    chosen = dataclasses.asdict(Settings.of(app)) if app else {}
+    return {
+        "code": code,
+        "state": state,
+        "health": app and app.health,
+        "sync": app and app.sync_status,
+        "settings": chosen,
+        "repository_state": {None: "absent", True: "archived", False: "present"}[archived],
+        "last_operation": {"kind": last["kind"], "status": last["status"]} if last else None,
+        "findings": [name for name, applies in findings.items() if applies],
+    }
+
+
+def _in_full(instance: Instance) -> Json:
+    app, repo, record, operation = instance.app, instance.repo, instance.record, instance.operation
+    last = {**operation.summary(), "leftovers": record.leftovers} if operation.id else {}
+    brief = _in_brief(instance.code, instance.occupant, repo["archived"] if repo else None, last)
+    branch = (app and settings.values_branch(app)) or (repo and repo["default_branch"])
+    return {
+        **brief,
+        **({"state": "deleting"} if operation.is_unfinished_delete else {}),
+        "settings": brief["settings"] or record.settings,
+        "uid": app and app.uid,
+        "managed": not app or marks.of_application(app) == instance.tower.ledger.mark,
+        "repository": str(instance.repository),
+        "commit": instance.repository.head(branch) if repo and branch else None,
+        "synced_commit": app and settings.values_revision(app),
+        "last_operation": operation.summary() if operation.id else None,
+        "operations": record.log,
+        "lease_held": instance.entry.is_held,
+        "blockers": listed(instance.diagnose_delete().blockers),
+        "leftovers": listed(record.leftovers),
+        "retained": listed(record.retained),
+    }

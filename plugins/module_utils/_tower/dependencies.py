@@ -1,0 +1,64 @@
+"""Instances that depend on each other. The Applications' labels say which do."""
+
+from __future__ import annotations
+
+from .._argocd import applications
+from .._argocd.application import Application
+from .._base import options, ordering
+from .._base.errors import LifecycleError
+from .._base.waiting import Diagnosis, Pending, Wait
+from . import marks
+from .instance import Instance
+from .settings import Settings
+from .tower import Tower
+
+_FIELDS = ("metadata.labels", "metadata.annotations", "metadata.deletionTimestamp", "spec", "status.health", "status.sync.status")
+
+
+def listing(tower: Tower, selector: str = marks.INSTANCE) -> list[Application]:
+    """List this ledger's Applications in one request, without the bulk of their status."""
+    found = applications.listing(tower.argocd, _FIELDS, selector=selector)
+    return [app for app in found if marks.of_application(app) == tower.ledger.mark]
+
+
+def graph(tower: Tower) -> dict[str, list[str]]:
+    return {app.name: Settings.of(app).depends_on for app in listing(tower)}
+
+
+def refuse_dependants(instance: Instance, going_too: frozenset[str]) -> None:
+    found = listing(instance.tower, marks.DEPENDS_ON + instance.code)
+    # The list is a cache, and may still show one that has just been deleted.
+    names = [
+        app.name
+        for app in found
+        if app.name not in going_too and applications.find(instance.tower.argocd, app.name, app.namespace, app.project)
+    ]
+    if names:
+        raise LifecycleError(
+            "protected",
+            f"{', '.join(sorted(names))} depend{'s' if len(names) == 1 else ''} on {instance.code}",
+            advice="Delete them first, or together with tower_fleet; or say ignore_dependants: true.",
+        )
+
+
+def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str]) -> None:
+    """`coming` are those that the same task has seen to."""
+    if not needed:
+        return
+    tower, code = instance.tower, instance.code
+    known = graph(tower)
+    ordering.refuse_cycle({**known, code: needed})
+    awaited = [name for name in needed if name not in coming]
+    if missing := [name for name in awaited if name not in known]:
+        raise LifecycleError("not_found", f"{code} depends on {', '.join(missing)}, which does not exist")
+
+    def look() -> bool | Pending:
+        apps = listing(tower, f"{marks.INSTANCE} in ({','.join(awaited)})")
+        ready = {app.name for app in apps if app.health == "Healthy" and not (app.terminating or app.is_stand_in)}
+        late = [name for name in awaited if name not in ready]
+        return not late or Pending(f"waiting for {', '.join(late)} to be Healthy", {"ready": len(ready)})
+
+    if awaited and instance.params["wait"] and not tower.task.check_mode:
+        stall_timeout = options.stall_timeout(instance.params, options.STALL_GETTING_READY)
+        advice = Diagnosis(advice="tower_instance_info tells what is wrong with it.")
+        Wait(tower.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(look)

@@ -1,0 +1,134 @@
+"""One instance as the ledger, Argo CD and Gitea show it at one moment."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+import secrets
+from typing import Any, Callable, TypeVar
+
+from .._argocd import applications
+from .._argocd.application import Application
+from .._argocd.cascade import Cascade
+from .._argocd.incarnation import Incarnation
+from .._base.errors import LifecycleError
+from .._base.task import Json
+from .._base.waiting import Diagnosis, Pending, Wait
+from .._gitea.repository import Repository
+from . import marks, settings
+from .lease import Lease, OutdatedError
+from .record import DELETE, Operation, Record
+from .tower import Tower
+
+T = TypeVar("T")
+MOST_LOOKS = 50
+
+
+class Instance:
+    """The record is read first, and a lease is taken against it. So what is seen here holds once the lease is ours."""
+
+    def __init__(self, tower: Tower, params: Json) -> None:
+        self.tower, self.params, self.task = tower, params, tower.task
+        self.code = settings.instance_code(params["code"])
+        self.given = settings.checked(params)
+        self.repository = Repository(tower.gitea, tower.org, marks.REPOSITORY_PREFIX + self.code)
+        self.entry = tower.ledger.read(self.code)
+        self.record, self.operation = self.entry.record, self.entry.record.operation
+
+    @functools.cached_property
+    def repo(self) -> Json | None:
+        return self.repository.read()
+
+    @functools.cached_property
+    def occupant(self) -> Application | None:
+        """The Application of this name, be it only a stand-in: where the record says, or else where the task does."""
+        known = self.record.site
+        recorded = {"app_namespace": known.app_namespace, "project": known.project} if known else {}
+        asked = {**self.tower.defaults, **recorded, **self.given}
+        places = [(each.get("app_namespace", ""), each.get("project")) for each in ([recorded, asked] if known else [asked])]
+        found = (applications.find(self.tower.argocd, self.code, *place) for place in dict.fromkeys(places))
+        return next(filter(None, found), None)
+
+    @property
+    def app(self) -> Application | None:
+        return None if not self.occupant or self.occupant.is_stand_in else self.occupant
+
+    def require_ours(self) -> None:
+        ledger, adopt = self.tower.ledger.mark, bool(self.params.get("adopt"))
+        # An unfinished delete of what was adopted for it has not marked it.
+        adopt |= self.operation.kind == DELETE and bool(self.operation.intent.get("adopt")) and self._is_what_was_deleted()
+        if self.occupant:
+            unclaimed = adopt or self.occupant.is_stand_in
+            marks.require(f"the Application {self.code}", marks.of_application(self.occupant), ledger, adopt=unclaimed)
+        if self.repo:
+            marks.require(f"the repository {self.repository}", marks.of_repository(self.repo), ledger, adopt=adopt)
+
+    def require_place(self, app: Application) -> None:
+        for name, found in (("project", app.project), ("app_namespace", app.namespace)):
+            if self.given.get(name, found) != found:
+                what = f"the Application {self.code} exists, but its {name} is {found}, not {self.given[name]}"
+                raise LifecycleError("conflict", what, advice=f"If that is the one you mean, leave {name} out.")
+
+    def new_operation(self, kind: str, **fields: Any) -> Operation:
+        return Operation(secrets.token_hex(6), kind, "running", self.tower.actor, self.entry.stamp(), **fields)
+
+    def leased(self, record: Record) -> contextlib.AbstractContextManager[Lease]:
+        return Lease(self.task, self.tower.ledger, self.entry, self.params["lease_ttl"]).held(record)
+
+    def fenced_repository(self, lease: Lease) -> Repository:
+        return dataclasses.replace(self.repository, fence=lease.fence)
+
+    def diagnose_delete(self) -> Diagnosis:
+        """Say what the delete on record waits for."""
+        if self.app and self.app.terminating:
+            return Cascade(Incarnation(self.tower.argocd, self.app)).diagnose()
+        if self.app and self.app.uid == self.operation.uid:
+            return Diagnosis(cause="Its cascade has not started")
+        return Diagnosis(cause="Its Application is gone; what is left and the repository are still to be dealt with")
+
+    def await_release(self, stall_timeout: float) -> None:
+        """Wait while another job holds the lease. That of a dead job runs out, so only a live one can stall us."""
+        argocd, operation = self.tower.argocd, self.operation
+        deleting = operation.kind == DELETE
+        status = f"waiting for {operation.kind}, {operation.origin}"
+        dying = Incarnation(argocd, self.app) if deleting and self.app else None
+        cascade = dying and Cascade(dying, stall_timeout)
+        seen = self.entry
+
+        def look() -> bool | Pending:
+            nonlocal seen
+            before, seen = seen, self.tower.ledger.read(self.code)
+            if not seen.is_held or seen.record.lease != self.record.lease:
+                return True
+            renewed = seen.sha != before.sha
+            if dying and cascade and dying.read():
+                progress = cascade.progress()
+                return Pending(f"{status}: {progress.status}", progress.gauges, patient=not renewed)
+            # Closing the record is no event in Argo CD, and follows soon.
+            return Pending(status, patient=not renewed, soon=deleting)
+
+        with argocd.events.about(self.code) as events:
+            diagnose = cascade.diagnose if cascade else Diagnosis
+            wait = Wait(self.task, self.code, f"{operation.kind} of {self.code}", stall_timeout, events.wakeup, diagnose)
+            try:
+                wait.until(look)
+            except LifecycleError as error:
+                raise self.busy() if error.reason == "stalled" and not deleting else error from None
+
+    def busy(self) -> LifecycleError:
+        what = f"{self.operation.kind} of {self.code} still in progress ({self.operation.origin})"
+        return LifecycleError("operation_in_progress", what, advice="Run again when that job has ended.")
+
+    def _is_what_was_deleted(self) -> bool:
+        same_app = not self.app or self.app.uid == self.operation.uid
+        return same_app and (not self.repo or self.repo["id"] == self.operation.intent.get("repository"))
+
+
+def with_fresh_view(tower: Tower, params: Json, work: Callable[[Instance], T]) -> T:
+    """Run `work`, from the start again whenever it raises OutdatedError."""
+    for _ in range(MOST_LOOKS):
+        with contextlib.suppress(OutdatedError):
+            return work(Instance(tower, params))
+    what = f"other jobs took their turn on {params['code']} {MOST_LOOKS} times before this one could"
+    raise LifecycleError("operation_in_progress", what, advice="Run again when they have ended.")

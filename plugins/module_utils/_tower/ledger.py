@@ -1,0 +1,154 @@
+"""The ledger: a repository with one branch per instance, on which each write is a compare-and-swap of one file."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import dataclasses
+import email.utils
+import re
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+
+from .._base.clock import format_time, parse_time
+from .._base.errors import LifecycleError, RequestError
+from .._base.task import Json
+from .._base.waiting import Pending, Wait
+from .._gitea.client import MOVED, Gitea
+from .._gitea.repository import Repository, blob_sha, encoded
+from .record import Record, signature
+
+BRANCH_PREFIX = "i/"
+NONCES_KEPT = 8
+DESCRIPTION = "Operation log and locks of gitops.lifecycle. Do not edit."
+_HEADLINE = re.compile(r"\S+: (?P<kind>\S+) (?P<status>[a-z]+)(?P<leftovers> with leftovers)?")
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    """A record as it was read. The times are Gitea's, so no runner's clock matters."""
+
+    record: Record
+    sha: str | None
+    written_at: float
+    read_at: float
+    _read_on_our_clock: float = dataclasses.field(default_factory=time.monotonic)
+
+    @property
+    def is_held(self) -> bool:
+        return self.record.lease is not None and self.read_at - self.written_at <= self.record.lease["ttl"]
+
+    def now(self) -> float:
+        return self.read_at + time.monotonic() - self._read_on_our_clock
+
+    def stamp(self) -> str:
+        return format_time(self.now())
+
+
+class Ledger:
+    def __init__(self, gitea: Gitea, org: str, name: str) -> None:
+        self._gitea = gitea
+        self.repository = Repository(gitea, org, name)
+        # Gitea's names ignore case.
+        self.mark = str(self.repository).lower()
+        self._is_ready = False
+        self._lock = threading.Lock()
+
+    def read(self, code: str) -> Entry:
+        """A missing record and a ledger that we may not see look alike. `swap` tells them apart before any change."""
+        reply = self._gitea.request("GET", self._path(code), query={"ref": BRANCH_PREFIX + code}, accept=[404, *MOVED])
+        if reply.status in MOVED:
+            self.repository.read()
+            what = f"the ledger {self.repository} has been renamed or moved"
+            raise LifecycleError("conflict", what, advice="Give it back its name, which the instances' marks hold.")
+        now = email.utils.parsedate_to_datetime(reply.headers["Date"]).timestamp()
+        if reply.status == 404:
+            return Entry(Record(code), None, now, now)
+        self._is_ready = True
+        record = Record.parse(base64.b64decode(reply.data["content"] or ""), f"the record of {code} in {self.repository}")
+        return Entry(record, reply.data["sha"], parse_time(reply.data["last_committer_date"]), now)
+
+    def swap(self, entry: Entry, record: Record) -> Entry | None:
+        """Write `record` in the place of `entry`. Return None if another job has written first."""
+        self._prepare()
+        nonce = secrets.token_hex(8)
+        nonces = [nonce, *entry.record.nonces][:NONCES_KEPT]
+        record = record.but(sequence=entry.record.sequence + 1, nonces=nonces)
+        content, branch = record.serialise(), BRANCH_PREFIX + record.code
+        body = {"content": encoded(content), "message": _message(record)}
+        body.update({"branch": branch, "sha": entry.sha} if entry.sha else {"new_branch": branch})
+
+        def attempt() -> bool:
+            try:
+                self._put(record.code, body)
+            except RequestError as error:
+                if error.status in (401, 403, 423):
+                    raise
+                # A lost race is mostly a 500, and a 500 or a timeout can hide a success.
+                found = self.read(record.code)
+                if found.sha != entry.sha:
+                    return nonce in found.record.nonces
+                raise RequestError(error.reason, error.what, method="PUT", transient=True).saying(error.quote) from None
+            return True
+
+        sent_at = entry.now()
+        return Entry(record, blob_sha(content), sent_at, entry.now()) if self._gitea.retry(attempt) else None
+
+    def headlines(self) -> Iterator[tuple[str, Json]]:
+        """Yield each code with its last operation, which the commit message holds so that one list shows them all."""
+        if not self.repository.read():
+            return
+        refs = self._gitea.find(f"{self.repository.path}/git/refs/heads/{BRANCH_PREFIX}") or []
+        unlisted = {ref["ref"].rpartition("/")[2] for ref in (refs if isinstance(refs, list) else [refs])}
+        for branch in self._gitea.pages(f"{self.repository.path}/branches"):
+            code = branch["name"].removeprefix(BRANCH_PREFIX)
+            if code in unlisted and (match := _HEADLINE.match(branch["commit"]["message"])):
+                unlisted.remove(code)
+                yield code, match.groupdict()
+        for code in sorted(unlisted):
+            match = _HEADLINE.match(_message(self.read(code).record))
+            yield code, match.groupdict() if match else {}
+
+    def _path(self, code: str) -> str:
+        return f"{self.repository.path}/contents/{code}.json"
+
+    def _put(self, code: str, body: Json) -> None:
+        try:
+            self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body)
+        except RequestError as error:
+            if error.status != 404 or "sha" not in body or not (head := self.repository.head(body["branch"])):
+                raise
+            self._put_on_wedged_branch(code, body, head)
+
+    def _put_on_wedged_branch(self, code: str, body: Json, head: str) -> None:
+        """A client that leaves during a first write can leave a branch that git has and Gitea's database lacks."""
+        detour, branches = f"repair-{secrets.token_hex(6)}", f"{self.repository.path}/branches"
+        self._gitea.send("POST", branches, {"new_branch_name": detour, "old_ref_name": head})
+        try:
+            self._gitea.send("PUT", self._path(code), {**body, "branch": detour, "new_branch": body["branch"]})
+        finally:
+            with contextlib.suppress(RequestError):
+                self._gitea.send("DELETE", f"{branches}/{detour}")
+
+    def _prepare(self) -> None:
+        def look() -> bool | Pending:
+            repo = self.repository.read() or self.repository.create(private=True, description=DESCRIPTION)
+            if not repo["empty"]:
+                return True
+            # Gitea would make the first instance's branch the default, from which all others start.
+            readme = {"content": encoded(f"{DESCRIPTION}\n".encode()), "message": "Start the ledger"}
+            reply = self._gitea.request("POST", f"{self.repository.path}/contents/README.md", readme, accept=[404, 409, 422, 500])
+            return reply.status == 201 or Pending("waiting for the ledger's first commit")
+
+        with self._lock:
+            if not self._is_ready:
+                name = str(self.repository)
+                self._is_ready = Wait(self._gitea.task, name, f"the creation of the ledger {name}", 60).until(look)
+
+
+def _message(record: Record) -> str:
+    operation = record.operation
+    headline = f"{record.code}: {operation.kind} {operation.status}{' with leftovers' if record.leftovers else ''}"
+    return f"{headline}\n\nStarted by {signature(operation.actor)}."

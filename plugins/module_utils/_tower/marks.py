@@ -1,0 +1,38 @@
+"""The marks by which an Application and a repository name their ledger. What lacks ours is not ours to change."""
+
+from __future__ import annotations
+
+import re
+
+from .._argocd.application import Application
+from .._base.errors import LifecycleError
+from .._base.task import Json
+
+LEDGER = "gitops.lifecycle/ledger"
+INSTANCE = "gitops.lifecycle/instance"
+DEPENDS_ON = "depends-on.gitops.lifecycle/"
+REPOSITORY_PREFIX = "tenant-"
+# The description is the one field that Gitea sets in the same call that creates a repository.
+_IN_DESCRIPTION = re.compile(rf"\[{re.escape(LEDGER)}=([^\]]+)\]")
+
+
+def of_application(app: Application) -> str | None:
+    return app.annotations.get(LEDGER)
+
+
+def of_repository(repo: Json) -> str | None:
+    match = _IN_DESCRIPTION.search(repo["description"])
+    return match[1] if match else None
+
+
+def marked_description(description: str, ledger: str) -> str:
+    return description if _IN_DESCRIPTION.search(description) else f"{description} [{LEDGER}={ledger}]".strip()
+
+
+def require(what: str, found: str | None, ledger: str, *, adopt: bool) -> None:
+    if found and found != ledger:
+        advice = "Two ledgers would be two locks. Use the gitea_org and ledger_repo that the mark names."
+        raise LifecycleError("not_owned", f"{what} belongs to the ledger {found}, not {ledger}", advice=advice)
+    if not found and not adopt:
+        advice = "If it is this instance, say adopt: true."
+        raise LifecycleError("not_owned", f"{what} exists, but was not made by gitops.lifecycle", advice=advice)

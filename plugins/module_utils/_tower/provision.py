@@ -1,0 +1,153 @@
+"""Creates an instance through the gate, or updates the one that is there."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._argocd import applications, stand_ins
+from .._argocd.application import Application
+from .._argocd.declared import comparable
+from .._argocd.gate import Gate
+from .._argocd.incarnation import Incarnation
+from .._base.changes import Change, carry_out
+from .._base.errors import InputError, LifecycleError
+from .._base.masking import secret_values
+from .._base.task import Json
+from . import admission, dependencies, remains, rollout, settings
+from .instance import Instance, with_fresh_view
+from .lease import Lease
+from .record import CREATE, UPDATE
+from .retirement import Homecoming
+from .settings import Settings
+from .tenant_files import TenantFiles, Values
+from .tower import Tower
+
+
+def provide(tower: Tower, params: Json, *, coming: frozenset[str] = frozenset()) -> Json:
+    """`coming` are instances that the same task has seen to, so that they need no wait."""
+    values = Values.of(params)
+    tower.task.secrets |= secret_values(values and values.data)
+
+    def work(instance: Instance) -> Json:
+        if params["preflight"]:
+            return _Creation(instance, values, coming).preflight()
+        delete_ahead = admission.await_turn(instance)
+        instance.require_ours()
+        app = None if delete_ahead else instance.app
+        if app and app.uid == params["uid"]:
+            if not tower.task.check_mode:
+                raise LifecycleError("conflict", f"{app.name} is still the incarnation {app.uid}, which was to be replaced")
+            app = None
+        return _update(instance, app, values, coming) if app else _Creation(instance, values, coming).run()
+
+    return with_fresh_view(tower, params, work)
+
+
+def _update(instance: Instance, app: Application, values: Values | None, coming: frozenset[str]) -> Json:
+    instance.require_place(app)
+    present = Settings.of(app)
+    wanted = present.overlaid(instance.given)
+    if wanted.namespace != present.namespace or not applications.same_cluster(instance.tower.argocd, wanted.target, present.target):
+        raise LifecycleError(
+            "conflict",
+            f"{instance.code} is in {present.namespace} on {present.destination}, not in {wanted.namespace} on {wanted.destination}",
+            advice="Moving is a re-create, which deletes its objects: use the instance_recreate role.",
+        )
+    if wanted.depends_on != present.depends_on:
+        dependencies.await_healthy(instance, wanted.depends_on, coming)
+    change = rollout.Rollout(instance, app)
+    if values:
+        change.files.set_values(values)
+    return change.run(UPDATE, f"Update the values of {instance.code}", instance.given)
+
+
+class _Creation:
+    def __init__(self, instance: Instance, values: Values | None, coming: frozenset[str]) -> None:
+        self._instance, self._params, self._task, self._coming = instance, instance.params, instance.task, coming
+        self._argocd = instance.tower.argocd
+        self._settings = Settings().overlaid(settings.checked(instance.tower.defaults), self._inherited_settings(), instance.given)
+        if not self._settings.chart_repo:
+            what = f"{instance.code} does not exist, and creating it needs chart_repo"
+            raise InputError(what, advice="Give chart_repo, or chartRepo in platform.")
+        # A live instance stands here only in a prediction, and its delete will have retired the repository.
+        retiring = instance.app and not self._params["reuse_data"]
+        self._home = Homecoming(instance, None, None) if retiring else Homecoming.plan(instance, reuse=self._params["reuse_data"])
+        source = self._home.source
+        self._files = TenantFiles(source, source.head(self._home.branch) if source else None)
+        if values:
+            self._files.set_values(values)
+        self._files.complete()
+
+    def preflight(self) -> Json:
+        """Check all that a create needs, while the instance that it is to replace still runs."""
+        instance = self._instance
+        instance.require_ours()
+        manifest = self._manifest(self._home.repo)
+        rollout.try_out(instance, manifest, self._files, "POST")
+        if self._home.source == instance.repository and self._home.repo and self._files.head:
+            if not self._home.repo["permissions"]["push"]:
+                raise LifecycleError("forbidden", f"we may not write to {instance.repository}")
+            site = dataclasses.replace(Application(manifest).site, repo_url=manifest["spec"]["sources"][1]["repoURL"])
+            applications.rehearse(self._argocd, site.inert_manifest(), validate=True)
+        dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
+        return {"changed": False, "code": instance.code, "uid": instance.app and instance.app.uid, "gate_checked": False}
+
+    def run(self) -> Json:
+        instance, code = self._instance, self._instance.code
+        manifest = self._manifest(self._home.repo)
+        rollout.try_out(instance, manifest, self._files, "POST")
+        dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
+        admission.clear_destination(instance, self._settings.target)
+        application = Change(f"Application {code}", None, comparable(manifest))
+        planned = carry_out(self._task, [*self._home.changes(), *self._files.changes(code), application])
+        if self._task.check_mode:
+            return {**planned, "code": code, "uid": None, "commit": None, "inherited": [], "gate_checked": False}
+        record = instance.record.starting(instance.new_operation(CREATE, replaces=self._params["uid"]))
+        with instance.leased(record.but(site=Application(manifest).site, settings=dataclasses.asdict(self._settings))) as lease:
+            self._task.report(f"{code}: creating")
+            return {**planned, **self._create(lease)}
+
+    def _create(self, lease: Lease) -> Json:
+        instance, commit = self._instance, self._files.head
+        repo = self._home.carry_out(lease)
+        if self._files.edits:
+            message = rollout.commit_message(instance, f"Create {instance.code}")
+            commit = instance.fenced_repository(lease).commit(self._home.branch, self._files.edits, message)
+        may_inherit = self._params["reuse_data"] or self._params["adopt"]
+        gate = Gate(self._argocd, self._params, self._manifest(repo), may_inherit=may_inherit, fence=lease.fence)
+        if not self._settings.chart_revision:
+            gate.finish = settings.pinned
+        passage = gate.pass_through(self._stand_in(lease))
+        app = passage.incarnation.app
+        lease.note(
+            {"uid": app.uid, "commit": commit},
+            site=app.site,
+            settings=dataclasses.asdict(Settings.of(app)),
+            remains=remains.elsewhere(instance, lease.record, app.site.destination),
+            retired_repository=None,
+        )
+        reached = rollout.readiness(instance, passage.incarnation, self._home.branch, commit, changed=True)
+        reached.reach()
+        lease.close("succeeded")
+        return rollout.result(instance, passage, reached, commit)
+
+    def _inherited_settings(self) -> Json:
+        """The same tenant keeps its settings; so does one whose Application another tool has deleted."""
+        instance, last = self._instance, self._instance.operation
+        if self._params["reuse_data"] and instance.app:
+            return dataclasses.asdict(Settings.of(instance.app))
+        interrupted = bool(last.uid) and not last.begun and not instance.app
+        return instance.record.settings if self._params["reuse_data"] or interrupted else {}
+
+    def _stand_in(self, lease: Lease) -> Application | None:
+        """Return one that a killed run has left where the new Application is to be."""
+        found = self._instance.occupant
+        if found and found.namespace != (self._settings.app_namespace or self._argocd.settings["controllerNamespace"]):
+            stand_ins.remove(Incarnation(self._argocd, found, lease.fence))
+            return None
+        return found
+
+    def _manifest(self, repo: Json | None) -> Json:
+        instance = self._instance
+        source = rollout.values_source(instance, self._settings, repo, self._home.branch)
+        return self._settings.manifest(instance.code, instance.tower.ledger.mark, source)

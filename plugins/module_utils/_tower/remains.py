@@ -1,0 +1,73 @@
+"""What deletes have left on each cluster, as the ledger carries it forward until it is swept or forgotten."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._argocd import aftermath, applications
+from .._argocd.application import Site
+from .._argocd.deletion import DeleteOptions, Outcome
+from .._base.resources import Resource, listed
+from .._base.task import Json
+from .instance import Instance
+from .lease import Lease
+from .record import Record, Remains
+
+
+@dataclasses.dataclass(frozen=True)
+class LeaseJournal:
+    lease: Lease
+
+    def fence(self) -> float:
+        return self.lease.fence()
+
+    def forcing(self, leftovers: list[Resource]) -> None:
+        """Store this before the Application goes: afterwards nothing else says that these objects are ours to sweep."""
+        known = self.lease.record.operation.resources
+        self.lease.note({"forcing": True, "resources": entries(leftovers, known)})
+        self.lease.save()
+
+
+def entries(found: list[Resource], earlier: list[Json] | None = None) -> list[Json]:
+    """List for the record. With a cluster out of sight there are no uids, so those seen earlier are kept."""
+    uids = {each.key: each.uid for each in resources(earlier or [])}
+    return listed(dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found)
+
+
+def resources(stored: list[Json]) -> list[Resource]:
+    return [Resource.from_entry(entry) for entry in stored]
+
+
+def at(instance: Instance, record: Record, destination: Json) -> list[Remains]:
+    """Argo CD tracks by name across a whole cluster, so the namespace makes no difference."""
+    argocd = instance.tower.argocd
+    return [each for each in record.remains if applications.same_cluster(argocd, each.site.destination, destination)]
+
+
+def elsewhere(instance: Instance, record: Record, destination: Json) -> list[Remains]:
+    here = at(instance, record, destination)
+    return [each for each in record.remains if each not in here]
+
+
+def replaced(instance: Instance, record: Record, site: Site, outcome: Outcome) -> list[Remains]:
+    leftovers = entries(outcome.leftovers, record.operation.resources)
+    new = Remains(site, outcome.uid, leftovers, listed(outcome.retained), outcome.sweepable)
+    return elsewhere(instance, record, site.destination) + ([new] if new.leftovers or new.retained else [])
+
+
+def are_sweepable(record: Record, uid: str | None) -> bool:
+    return any(each.sweepable and each.uid == uid for each in record.remains)
+
+
+def can_look(instance: Instance, remains: Remains) -> bool:
+    return bool(remains.leftovers) and not applications.outage(instance.tower.argocd, remains.site)
+
+
+def sweep(instance: Instance, lease: Lease, remains: Remains, options: DeleteOptions, *, only_look: bool = False) -> Outcome:
+    """Bring the record up to date with the cluster, removing first what our own force has left."""
+    left, kept = resources(remains.leftovers), resources(remains.retained)
+    intended = Outcome(remains.uid, left, retained=kept, sweepable=remains.sweepable)
+    look = aftermath.sweep if remains.sweepable and not only_look else aftermath.judge
+    outcome = look(instance.tower.argocd, remains.site, intended, options, LeaseJournal(lease))
+    lease.note(remains=replaced(instance, lease.record, remains.site, outcome))
+    return outcome

@@ -1,0 +1,157 @@
+"""Changes a live instance under its lease: one commit, the Application, and the wait for both."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+
+from .._argocd import applications
+from .._argocd.application import Application
+from .._argocd.declared import comparable
+from .._argocd.gate import Passage
+from .._argocd.incarnation import GoneError, Incarnation
+from .._argocd.readiness import Readiness
+from .._base.changes import Change, carry_out
+from .._base.errors import LifecycleError
+from .._base.masking import secret_values
+from .._base.resources import listed
+from .._base.task import Json
+from . import marks, remains, settings
+from .instance import Instance
+from .lease import Lease
+from .record import signature
+from .settings import Settings
+from .tenant_files import TenantFiles
+
+
+class _NeedsLeaseError(Exception):
+    """A wait that began with nothing to change has found that it must sync."""
+
+
+def _without_lease() -> float:
+    raise _NeedsLeaseError
+
+
+def try_out(instance: Instance, manifest: Json, files: TenantFiles, method: str) -> None:
+    """Have Argo CD render the chart with the planned values, so that bad ones fail before they are committed."""
+    values = files.as_helm_sees()
+    instance.task.secrets |= secret_values(values)
+    applications.rehearse(instance.tower.argocd, settings.with_inline_values(manifest, values), validate=True, method=method)
+
+
+def commit_message(instance: Instance, subject: str) -> str:
+    return f"{subject}\n\nStarted by {signature(instance.tower.actor)}."
+
+
+def values_source(instance: Instance, chosen: Settings, repo: Json | None, branch: str) -> Json:
+    base = chosen.gitea_clone_url.rstrip("/")
+    if repo and not base:
+        base = repo["clone_url"].rsplit("/", 2)[0]
+    return {"repoURL": f"{base or instance.tower.gitea.connection.url}/{instance.repository}.git", "targetRevision": branch}
+
+
+def readiness(instance: Instance, incarnation: Incarnation, branch: str, commit: str | None, *, changed: bool) -> Readiness:
+    @functools.cache
+    def is_later(revision: str | None) -> bool:
+        """Someone may push after us, and Argo CD then never shows our commit."""
+        return bool(revision) and revision == instance.repository.head(branch)
+
+    def is_current(app: Application) -> bool:
+        revision = settings.values_revision(app)
+        return revision == commit or is_later(revision)
+
+    return Readiness(incarnation, instance.params, is_current, prune=True, changed=changed)
+
+
+def result(instance: Instance, passage: Passage, reached: Readiness, commit: str | None) -> Json:
+    app = passage.incarnation.app
+    names = {"code": instance.code, "uid": app.uid, "repository": str(instance.repository), "commit": commit}
+    return {**names, "application": app.summary(), "retained": listed(reached.spared), **passage.result()}
+
+
+class Rollout:
+    """The caller plans its edits in `files`, then calls `run`."""
+
+    def __init__(self, instance: Instance, app: Application) -> None:
+        self._instance, self._task, self._app = instance, instance.task, app
+        if not instance.repo:
+            raise LifecycleError(
+                "not_found",
+                f"the instance {instance.code} has an Application, but no repository {instance.repository} that we may see",
+                advice="Restore the repository, or delete the instance.",
+            )
+        self._repo = instance.repo
+        self._branch = settings.values_branch(app) or self._repo["default_branch"]
+        self.files = TenantFiles(instance.repository, instance.repository.head(self._branch))
+
+    def run(self, kind: str, subject: str, wanted: Json) -> Json:
+        """`subject` leads the commit message; `wanted` are the settings to change."""
+        instance, app, files = self._instance, self._app, self.files
+        manifest = self._manifest(app, wanted)
+        if files.edits or not marks.of_application(app):
+            files.complete()
+        application = Change(f"Application {instance.code}", comparable(app.raw), comparable(manifest))
+        planned = carry_out(self._task, [self._marking(), *files.changes(instance.code), application, self._forgetting()])
+        if files.edits and self._repo["archived"]:
+            what = f"the repository {instance.repository} of the live instance {instance.code} is archived"
+            raise LifecycleError("conflict", what, advice="Unarchive it with gitea_repo, and run again.")
+        if files.edits or (application.needed and manifest["spec"] != app.spec):
+            try_out(instance, manifest, files, "PUT")
+
+        passage = Passage(Incarnation(instance.tower.argocd, app, _without_lease))
+        watching = readiness(instance, passage.incarnation, self._branch, files.head, changed=False)
+        changed = planned["changed"] or self._is_unfinished()
+        if self._task.check_mode:
+            return {**planned, **result(instance, passage, watching, files.head), "changed": changed or watching.needs_sync()}
+        if not changed:
+            with contextlib.suppress(_NeedsLeaseError):
+                watching.reach()
+                return {**planned, **result(instance, passage, watching, files.head)}
+        operation = instance.new_operation(kind, uid=app.uid, replaces=instance.params.get("uid"))
+        chosen = dataclasses.asdict(Settings.of(Application(manifest)))
+        record = instance.record.starting(operation).but(site=app.site, settings=chosen, retired_repository=None)
+        with instance.leased(record) as lease:
+            return {**planned, **self._apply(lease, subject, wanted if application.needed else None), "changed": True}
+
+    def _is_unfinished(self) -> bool:
+        """The ledger must not go on showing a killed or failed operation on an instance that is well."""
+        last = self._instance.operation
+        return last.status == "running" or (last.status == "failed" and not last.intent and self._instance.params["wait"])
+
+    def _apply(self, lease: Lease, subject: str, wanted: Json | None) -> Json:
+        instance, commit = self._instance, self.files.head
+        repository = instance.fenced_repository(lease)
+        incarnation = Incarnation(instance.tower.argocd, self._app, lease.fence)
+        if (marking := self._marking()).needed:
+            repository.edit(self._repo["id"], **(marking.after or {}))
+        if self.files.edits:
+            commit = repository.commit(self._branch, self.files.edits, commit_message(instance, subject))
+        lease.note({"commit": commit})
+        if self._forgetting().needed:
+            lease.note(remains=remains.elsewhere(instance, lease.record, self._app.site.destination))
+        if wanted is not None and incarnation.replace(lambda latest: self._manifest(latest, wanted)).terminating:
+            raise GoneError(instance.code)
+        reached = readiness(instance, incarnation, self._branch, commit, changed=True)
+        reached.reach()
+        lease.close("succeeded")
+        return result(instance, Passage(incarnation), reached, commit)
+
+    def _manifest(self, app: Application, wanted: Json) -> Json:
+        instance = self._instance
+        if app.terminating:
+            raise GoneError(instance.code)
+        chosen = Settings.of(app).overlaid(wanted)
+        source = values_source(instance, chosen, self._repo, self._branch)
+        return chosen.manifest(instance.code, instance.tower.ledger.mark, source, app)
+
+    def _marking(self) -> Change:
+        description = self._repo["description"]
+        marked = marks.marked_description(description, self._instance.tower.ledger.mark)
+        return Change(f"repository {self._instance.repository}", {"description": description}, {"description": marked})
+
+    def _forgetting(self) -> Change:
+        instance = self._instance
+        here = instance.params.get("forget_leftovers") and remains.at(instance, instance.record, self._app.site.destination)
+        before = [str(resource) for each in here or [] for resource in remains.resources(each.leftovers + each.retained)]
+        return Change(f"leftovers of {instance.code}", {"on_record": before}, {"on_record": []})
