@@ -6,6 +6,7 @@ from typing import Any
 
 from .._base.errors import LifecycleError, RequestError
 from .._base.http import segment
+from .._base.resources import MOST_NAMED
 from .._base.task import Json
 from .application import Application, Site, cluster_of
 from .client import ArgoCD, DestinationError
@@ -139,6 +140,13 @@ def same_cluster(argocd: ArgoCD, one: Json, other: Json) -> bool:
         return len(names) == 1
     clusters = argocd.get("/clusters").get("items") or []
     return any(names == {cluster["server"].rstrip("/"), cluster.get("name")} for cluster in clusters)
+
+
+def refuse_in_use(subject: str, listed: list[Application]) -> None:
+    if names := sorted(app.name for app in listed):
+        shown = ", ".join(names[:MOST_NAMED]) + (" and more" if len(names) > MOST_NAMED else "")
+        advice = "Delete or move them first: without it Argo CD can no longer remove what they have deployed."
+        raise LifecycleError("protected", f"{subject} is in use by {shown}", advice=advice, applications=names)
 
 
 def credential_advice(message: str) -> str:

@@ -34,6 +34,8 @@ class DeleteOptions:
     delete_volumes: bool = False
     delete_shared_namespace: bool = False
     protected: bool = True
+    # Set when the ApplicationSet that owns it goes too.
+    with_owner: bool = False
 
     @classmethod
     def of(cls, params: Json) -> DeleteOptions:

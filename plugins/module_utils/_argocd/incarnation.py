@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import json
 import math
 import time
@@ -52,17 +51,20 @@ class Incarnation:
         raise GoneError(self.app.name)
 
     def nudge(self) -> bool:
-        """Ask for a refresh, at most every few seconds, and return whether it was served."""
-        if time.monotonic() - self._nudged < NUDGE_SECONDS or self.argocd.task.check_mode:
+        """Like `refresh`, but at most every few seconds."""
+        due = time.monotonic() - self._nudged >= NUDGE_SECONDS
+        return due and not self.argocd.task.check_mode and self.refresh()
+
+    def refresh(self) -> bool:
+        """Have the controller look at source and cluster now, and return whether it has."""
+        try:
+            # The call never returns if the Application goes meanwhile.
+            self.argocd.send("GET", self._path, query=self._query(refresh="normal"), timeout=NUDGE_SECONDS)
+        except RequestError:
             return False
-        # The call never returns if the Application goes meanwhile.
-        with contextlib.suppress(RequestError):
-            try:
-                self.argocd.send("GET", self._path, query=self._query(refresh="normal"), timeout=NUDGE_SECONDS)
-            finally:
-                self._nudged = time.monotonic()
-            return True
-        return False
+        finally:
+            self._nudged = time.monotonic()
+        return True
 
     def view(self, name: str) -> Json:
         """Read resource-tree or managed-resources. On a miss in its cache the server waits for the controller."""

@@ -78,6 +78,17 @@ def unhealthy(incarnation: Incarnation) -> Diagnosis:
     return Diagnosis(blockers + [each for each in drifted if each.key not in known], cause, advice)
 
 
+def rollout_progress(app: Application, tree: TreeReader) -> Pending:
+    synced = sum(entry.get("status") == "Synced" for entry in app.resources)
+    healthy = sum(dig(entry, "health", "status") == "Healthy" for entry in app.resources)
+    applied = len(dig(app.last_sync, "syncResult", "resources") or []) if app.syncing else 0
+    gauges = {"current": 1, "synced": synced, "healthy": healthy, "applied": applied}
+    if (nodes := tree.nodes_if_due()) is not None:
+        gauges["tree"] = sum(dig(node, "health", "status") == "Healthy" for node in nodes)
+    state = "syncing" if app.syncing else app.sync_status
+    return Pending(f"{state}, {app.health}; {synced} of {len(app.resources)} objects synced", gauges)
+
+
 @dataclasses.dataclass
 class Readiness:
     incarnation: Incarnation
@@ -137,7 +148,10 @@ class Readiness:
                 self._request(*request)
             elif self._ready(app):
                 return app
-        return self._progress(app, tree)
+        # Numbers from before the change must not set a best that the rollout can never beat.
+        if not (compared_with_spec(app) and self.is_current(app)):
+            return Pending("waiting for Argo CD to see the change", {"current": 0})
+        return rollout_progress(app, tree)
 
     def _needs_refresh(self, app: Application) -> bool:
         return bool(app.condition("InvalidSpecError", "ComparisonError")) or not self.is_current(app)
@@ -231,17 +245,3 @@ class Readiness:
         if app.health == "Suspended":
             self._task.warn(f"{app.name} is Suspended, which counts as ready.")
         return True
-
-    def _progress(self, app: Application, tree: TreeReader) -> Pending:
-        current = compared_with_spec(app) and self.is_current(app)
-        synced = sum(entry.get("status") == "Synced" for entry in app.resources)
-        healthy = sum(dig(entry, "health", "status") == "Healthy" for entry in app.resources)
-        done = len(dig(app.last_sync, "syncResult", "resources") or []) if app.syncing else 0
-        # Numbers from before the change must not set a best that the rollout can never beat.
-        gauges = {"current": int(current), **({"synced": synced, "healthy": healthy, "applied": done} if current else {})}
-        if current and (nodes := tree.nodes_if_due()) is not None:
-            gauges["tree"] = sum(dig(node, "health", "status") == "Healthy" for node in nodes)
-        if not current:
-            return Pending("waiting for Argo CD to see the change", gauges)
-        state = "syncing" if app.syncing else app.sync_status
-        return Pending(f"{state}, {app.health}; {synced} of {len(app.resources)} objects synced", gauges)

@@ -93,7 +93,8 @@ class Teardown:
         return refusals.selected(candidates, self._options.delete_first)
 
     def _refuse(self, app: Application) -> None:
-        refusals.refuse_owned(self._argocd, app)
+        if not self._options.with_owner:
+            refusals.refuse_owned(self._argocd, app)
         if not self._options.delete_shared_namespace:
             refusals.refuse_shared_namespace(self._argocd, app, self.holdings)
         refusals.refuse_unconfirmed(app, self.holdings, deleting_first=bool(self._first))

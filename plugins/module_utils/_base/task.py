@@ -38,10 +38,6 @@ class Task:
         if self.abandoned():
             raise LifecycleError("lease_lost", "the playbook that started this task has ended")
 
-    def part(self, params: Json) -> Task:
-        """Make a task for one item of this one. It shares the warnings, the secrets and the overall time limit."""
-        return dataclasses.replace(self, params=params, has_written=False)
-
 
 @dataclasses.dataclass(frozen=True)
 class Module:
@@ -50,6 +46,7 @@ class Module:
     options: dict[str, Json]
     run: Callable[[Task], Json]
     rules: Json = dataclasses.field(default_factory=dict)
+    returns_secret: bool = False
 
 
 def dig(data: Any, *keys: str) -> Any:

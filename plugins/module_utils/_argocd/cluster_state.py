@@ -1,0 +1,94 @@
+"""Registers a cluster with Argo CD, changes it, or removes it."""
+
+from __future__ import annotations
+
+import base64
+
+from .._base import manifests
+from .._base.changes import Change, carry_out
+from .._base.errors import InputError
+from .._base.http import segment
+from .._base.options import text
+from .._base.task import Json, Task, given
+from .._base.yaml_text import merged, plain
+from . import applications, credentials
+from .application import IN_CLUSTER, Application
+from .client import ArgoCD
+
+_FIELDS = {"name": "name", "namespaces": "namespaces", "cluster_resources": "clusterResources", "project": "project"}
+_COMPARED = (*_FIELDS.values(), "labels", "annotations", "shard")
+
+
+def converge(task: Task) -> Json:
+    state = _ClusterState(task)
+    return state.absent() if task.params["state"] == "absent" else state.present()
+
+
+class _ClusterState:
+    def __init__(self, task: Task) -> None:
+        self._task, self._params = task, task.params
+        server, name = (task.params["server"] or "").strip().rstrip("/"), task.params["name"]
+        if server and not server.startswith(("https://", "http://")):
+            raise InputError("server must be the URL of the cluster's API server")
+        self._argocd = ArgoCD(task)
+        # A GET of a missing cluster is a 403, so only the list can tell.
+        self._clusters = self._argocd.get("/clusters").get("items") or []
+        field, value = ("server", server) if server else ("name", name)
+        matching = [each for each in self._clusters if each.get(field) == value]
+        if len(matching) > 1:
+            raise InputError(f"{len(matching)} clusters have the {field} {value}")
+        self._live: Json | None = matching[0] if matching else None
+        self._server = server or (self._live or {}).get("server", "")
+        self._path, self._subject = f"/clusters/{segment(self._server)}", f"cluster {server or name}"
+
+    def absent(self) -> Json:
+        if self._live:
+            if self._server == IN_CLUSTER:
+                raise InputError("Argo CD's own cluster cannot be removed through its API")
+            applications.refuse_in_use(f"the {self._subject}", self._targeting(self._server, self._live.get("name")))
+        change = Change(self._subject, self._live and _comparable(self._live), None, self._delete)
+        return carry_out(self._task, [change])
+
+    def present(self) -> Json:
+        live, config = self._live, self._config()
+        if not self._server:
+            raise InputError(f"there is no {self._subject}, and registering it needs server")
+        before = live and _comparable(live)
+        wanted = {**(before or {"server": self._server}), **{_FIELDS[k]: v for k, v in given(self._params, *_FIELDS).items()}}
+        for field in ("labels", "annotations"):
+            entries = plain(self._params[field] or {}, field)
+            checked = {key: None if value is None else text(value, f"{field}.{key}") for key, value in entries.items()}
+            wanted[field] = manifests.overlaid(wanted.get(field) or {}, checked)
+        after = _comparable(wanted)
+        if any(each.get("name") == after.get("name") and each["server"] != self._server for each in self._clusters):
+            raise InputError(f"another cluster has the name {after.get('name')}")
+        if before and before.get("name") != after.get("name"):
+            applications.refuse_in_use(f"the name {before.get('name')}", self._targeting(before.get("name")))
+        stale = bool(before and config and credentials.differ(self._argocd, "/clusters", {**before, "config": config}))
+
+        def apply() -> None:
+            if not before:
+                credentials.write(self._argocd, "POST", "/clusters", {**after, "config": config})
+            else:
+                # Naming the fields keeps the stored credentials, which a read never shows.
+                fields = [name for name in _COMPARED if before.get(name) != after.get(name)] + (["config"] if stale else [])
+                credentials.write(self._argocd, "PUT", self._path, {**after, "config": config}, updatedFields=fields)
+
+        change = Change(self._subject, before, {**after, **(credentials.CHANGED if stale else {})}, apply)
+        return {**carry_out(self._task, [change]), "cluster": after}
+
+    def _config(self) -> Json:
+        params = self._params
+        tls = {"insecure": params["insecure"], "caData": params["ca_data"] and base64.b64encode(params["ca_data"].encode()).decode()}
+        chosen = given({"bearerToken": params["bearer_token"] and params["bearer_token"].strip(), "tlsClientConfig": given(tls) or None})
+        return merged(plain(params["config"] or {}, "config"), chosen)
+
+    def _targeting(self, *names: str | None) -> list[Application]:
+        return [app for app in applications.listing(self._argocd, ("spec",)) if app.site.cluster in names]
+
+    def _delete(self) -> None:
+        self._argocd.send("DELETE", self._path)
+
+
+def _comparable(cluster: Json) -> Json:
+    return {name: cluster[name] for name in ("server", *_COMPARED) if cluster.get(name)}

@@ -1,0 +1,31 @@
+"""Carries data across the border between Ansible and our code, as a module's JSON would."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ansible import release
+
+# Since 2.19 text is never a template unless it is marked as one; before, it is unless marked as unsafe.
+_TRUSTS_BY_DEFAULT = tuple(map(int, release.__version__.split(".")[:2])) < (2, 19)
+
+
+def as_plain(data: Any) -> Any:
+    """Decrypt vaulted strings, and shed Ansible's own kinds of text, list and mapping."""
+    if isinstance(data, Mapping):
+        return {as_plain(key): as_plain(value) for key, value in data.items()}
+    if isinstance(data, (list, tuple)):
+        return [as_plain(item) for item in data]
+    if isinstance(data, str) or type(data).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
+        return str.__str__(str(data))
+    return data
+
+
+def as_untemplated(data: Any) -> Any:
+    """Keep `{{ }}` in what a server has sent from ever being templated."""
+    if not _TRUSTS_BY_DEFAULT:
+        return data
+    from ansible.utils.unsafe_proxy import wrap_var  # noqa: PLC0415 - later versions deprecate it
+
+    return wrap_var(data)
