@@ -22,7 +22,8 @@ from ..plugin_utils._data import as_plain, as_untemplated
 
 # Ansible loads this file before it forks, so its workers import nothing.
 MODULES: dict[str, Module] = {
-    each.name: importlib.import_module(f"{modules.__name__}.{each.name}").MODULE for each in pkgutil.iter_modules(modules.__path__)
+    each.name: importlib.import_module(f"{modules.__name__}.{each.name}").MODULE
+    for each in pkgutil.iter_modules(modules.__path__)
 }
 # AWX ends a job that has been silent for some minutes.
 HEARTBEAT_SECONDS = 45.0
@@ -49,7 +50,9 @@ class ActionModule(ActionBase):
     def _run_as_module(self, name: str, arguments: Json, task_vars: Json | None) -> Json:
         wrap_async = bool(self._task.async_val) and not self._connection.has_native_async
         try:
-            return dict(self._execute_module(f"gitops.lifecycle.{name}", arguments, task_vars=task_vars, wrap_async=wrap_async))
+            return dict(
+                self._execute_module(f"gitops.lifecycle.{name}", arguments, task_vars=task_vars, wrap_async=wrap_async)
+            )
         finally:
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
@@ -58,7 +61,9 @@ class ActionModule(ActionBase):
         environment: Json = {}
         self._compute_environment_string(environment)
         playbook = os.getppid()
-        task = Task(arguments, bool(self._task.check_mode), bool(self._task.diff), abandoned=lambda: os.getppid() != playbook)
+        task = Task(
+            arguments, bool(self._task.check_mode), bool(self._task.diff), abandoned=lambda: os.getppid() != playbook
+        )
         progress = _Progress(task, hidden=bool(self._task.no_log))
         task.report = progress.show
         with _applied(as_plain(environment)), progress.beating():

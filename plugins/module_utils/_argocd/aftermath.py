@@ -40,7 +40,9 @@ def shown_done(events: Subscription, intended: Outcome) -> bool:
 
 def unproved(intended: Outcome, doubt: str) -> Outcome:
     leftovers = [each.because("Argo CD no longer manages this destination") for each in intended.deleted]
-    return dataclasses.replace(intended, deleted=[], leftovers=leftovers, doubt=doubt if leftovers else "", sweepable=True)
+    return dataclasses.replace(
+        intended, deleted=[], leftovers=leftovers, doubt=doubt if leftovers else "", sweepable=True
+    )
 
 
 def judge(
@@ -77,7 +79,9 @@ class _Aftermath:
                 raise
             outcome = unproved(self.intended, error.quote)
             if error.status == 403:
-                leftovers = [each.because("checking it needs the right to create Applications") for each in outcome.leftovers]
+                leftovers = [
+                    each.because("checking it needs the right to create Applications") for each in outcome.leftovers
+                ]
                 outcome = dataclasses.replace(outcome, leftovers=leftovers, sweepable=self.intended.sweepable)
             return dataclasses.replace(outcome, doubt=error.quote) if blind else outcome
 
@@ -104,7 +108,11 @@ class _Aftermath:
         def without_running_hook() -> Stuck | Pending:
             seen = cascade.examine()
             # A PostDelete hook can outlive its Application.
-            running = [each for each in seen.remaining if seen.holdings.running_hooks.get(each.key, "-") not in ("-", *named_hooks)]
+            running = [
+                each
+                for each in seen.remaining
+                if seen.holdings.running_hooks.get(each.key, "-") not in ("-", *named_hooks)
+            ]
             if running and not seen.cluster_is_down and not self.intended.sweepable:
                 return Pending(f"deleting, waiting for the hook {named(running)}")
             return seen
@@ -137,7 +145,12 @@ class _Aftermath:
         recorded = {each.uid for each in self.intended.deleted if each.uid}
         roots = [each for each in seen.remaining if each.key not in seen.holdings.dependents]
         in_sight = not (seen.cluster_is_down or seen.holdings.blindness)
-        return WITNESS in witness.app.annotations and in_sight and bool(roots) and all(each.uid in recorded for each in roots)
+        return (
+            WITNESS in witness.app.annotations
+            and in_sight
+            and bool(roots)
+            and all(each.uid in recorded for each in roots)
+        )
 
     def _sweep(self, sweeper: Incarnation) -> Outcome:
         """A cascading delete of the witness resumes the cascade, with its waves and its exceptions."""

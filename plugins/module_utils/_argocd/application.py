@@ -150,7 +150,9 @@ class Application:
     def manifest(self) -> Json:
         """Copy the parts that a write replaces."""
         metadata = {"labels": self.labels, "annotations": self.annotations, "finalizers": self.finalizers}
-        return copy.deepcopy({"metadata": {"name": self.name, "namespace": self.namespace, **metadata}, "spec": self.spec})
+        return copy.deepcopy(
+            {"metadata": {"name": self.name, "namespace": self.namespace, **metadata}, "spec": self.spec}
+        )
 
     def as_resource(self, why: str) -> Resource:
         return Resource.from_manifest({**self.raw, "apiVersion": f"{GROUP}/v1alpha1", "kind": "Application"}, why)

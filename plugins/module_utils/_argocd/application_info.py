@@ -41,5 +41,7 @@ def _in_full(argocd: ArgoCD, app: Application) -> Json:
         }
         for entry in app.resources
     ]
-    conditions = [{"type": each.get("type"), "message": each.get("message")} for each in app.status.get("conditions") or []]
+    conditions = [
+        {"type": each.get("type"), "message": each.get("message")} for each in app.status.get("conditions") or []
+    ]
     return {**described(app), "resources": resources, "conditions": conditions, "blockers": listed(blockers)}

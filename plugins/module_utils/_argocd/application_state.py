@@ -83,7 +83,9 @@ class _ApplicationState:
             app = None if self._task.check_mode else self._find(only_in_project=bool(self._params["project"]))
         if app and app.uid == self._params["uid"] and not app.is_stand_in:
             if not self._task.check_mode:
-                raise LifecycleError("conflict", f"{self._name} is still the incarnation {app.uid}, which was to be replaced")
+                raise LifecycleError(
+                    "conflict", f"{self._name} is still the incarnation {app.uid}, which was to be replaced"
+                )
             app = None
         return self._update(app) if app and not app.is_stand_in else self._create(app)
 

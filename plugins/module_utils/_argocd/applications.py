@@ -11,6 +11,7 @@ from .._base.task import Json
 from .application import Application, Site, cluster_of
 from .client import ArgoCD, DestinationError
 
+PLACE: dict[str, Json] = {"project": {"type": "str"}, "app_namespace": {"type": "str"}}
 VALIDATION_SECONDS = 120.0
 # Kubernetes refuses this label value, and is asked only after Argo CD has accepted all the rest.
 _REHEARSAL = {"gitops.lifecycle/rehearsal": "never stored"}

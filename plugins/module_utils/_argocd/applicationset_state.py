@@ -43,12 +43,14 @@ class _SetState:
             live = None
         manifest = self._declared.manifest(live)
         for field in ("labels", "annotations"):
-            if dropped := sorted(((live or {}).get("metadata", {}).get(field) or {}).keys() - manifest["metadata"][field].keys()):
+            if dropped := sorted(
+                ((live or {}).get("metadata", {}).get(field) or {}).keys() - manifest["metadata"][field].keys()
+            ):
                 raise InputError(f"Argo CD's API cannot remove {field} from an ApplicationSet: {', '.join(dropped)}")
         change = Change(self._subject, comparable(live), comparable(manifest), lambda: self._write(manifest))
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
-        return {**carry_out(self._task, [change]), "applicationset": {"name": self._name}}
+        return carry_out(self._task, [change])
 
     def absent(self) -> Json:
         live, chosen = self._read(), DeleteOptions.of(self._task.params)
@@ -65,7 +67,10 @@ class _SetState:
             # The set may have made more between the survey and its end.
             late = [app for app in self._generated(live) if app.uid not in {each.uid for each in apps}]
             outcomes += [Teardown(self._argocd, app, _for(app, chosen)).run(NoJournal()) for app in late]
-        lists = {name: [each for outcome in outcomes for each in getattr(outcome, name)] for name in ("deleted", "leftovers", "retained")}
+        lists = {
+            name: [each for outcome in outcomes for each in getattr(outcome, name)]
+            for name in ("deleted", "leftovers", "retained")
+        }
         total = dataclasses.replace(
             Outcome(live and live["metadata"]["uid"] or None, lists["deleted"], lists["leftovers"], lists["retained"]),
             forced=any(each.forced for each in outcomes),
@@ -83,7 +88,8 @@ class _SetState:
             app
             for app in applications.listing(self._argocd, appNamespace=namespace)
             for ref in app.metadata.get("ownerReferences") or []
-            if (ref["kind"], ref["name"]) == ("ApplicationSet", self._name) and (not live or ref["uid"] == live["metadata"]["uid"])
+            if (ref["kind"], ref["name"]) == ("ApplicationSet", self._name)
+            and (not live or ref["uid"] == live["metadata"]["uid"])
         ]
         fresh = [(app, applications.find(self._argocd, app.name, app.namespace, app.project)) for app in listed]
         return [found for app, found in fresh if found and found.uid == app.uid]
@@ -113,7 +119,9 @@ class _SetState:
 
         stall_timeout = options.stall_timeout(self._task.params, options.STALL_DELETING)
         cause = Diagnosis(cause="A finalizer holds it; check that Argo CD's ApplicationSet controller runs")
-        Wait(self._task, self._name, f"delete of the {self._subject}", stall_timeout, diagnose=lambda: cause).until(look)
+        Wait(self._task, self._name, f"delete of the {self._subject}", stall_timeout, diagnose=lambda: cause).until(
+            look
+        )
 
 
 def _for(app: Application, chosen: DeleteOptions) -> DeleteOptions:

@@ -108,7 +108,9 @@ class Cascade:
 def remove_named_finalizers(incarnation: Incarnation, blockers: list[Resource], names: list[str]) -> bool:
     """Return whether any was removed, so that the cascade may go on."""
     held = [each for each in blockers if each.terminating and each.uid != incarnation.app.uid]
-    freed = [each for each in held if finalizers.remove(each, names, incarnation.read_resource, incarnation.patch_resource)]
+    freed = [
+        each for each in held if finalizers.remove(each, names, incarnation.read_resource, incarnation.patch_resource)
+    ]
     if freed:
         incarnation.argocd.task.report(f"{incarnation.app.name}: forcing, removed finalizers from {named(freed)}")
     return bool(freed)

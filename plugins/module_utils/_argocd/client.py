@@ -119,3 +119,12 @@ class ArgoCD(Client):
             raise
         self.task.secrets.add(token)
         return token
+
+
+def log_in(task: Task) -> Json:
+    argocd = ArgoCD(task)
+    # For an expired token this answers 200 as well.
+    session = argocd.get("/session/userinfo")
+    if not session.get("loggedIn"):
+        raise LifecycleError("unauthorized", "Argo CD does not accept the token", advice="Log in with a password.")
+    return {"changed": False, "username": session.get("username"), "revealed": {"token": argocd.token()}}

@@ -54,7 +54,10 @@ class _ClusterState:
         if not self._server:
             raise InputError(f"there is no {self._subject}, and registering it needs server")
         before = live and _comparable(live)
-        wanted = {**(before or {"server": self._server}), **{_FIELDS[k]: v for k, v in given(self._params, *_FIELDS).items()}}
+        wanted = {
+            **(before or {"server": self._server}),
+            **{_FIELDS[k]: v for k, v in given(self._params, *_FIELDS).items()},
+        }
         for field in ("labels", "annotations"):
             entries = plain(self._params[field] or {}, field)
             checked = {key: None if value is None else text(value, f"{field}.{key}") for key, value in entries.items()}
@@ -71,7 +74,9 @@ class _ClusterState:
                 credentials.write(self._argocd, "POST", "/clusters", {**after, "config": config})
             else:
                 # Naming the fields keeps the stored credentials, which a read never shows.
-                fields = [name for name in _COMPARED if before.get(name) != after.get(name)] + (["config"] if stale else [])
+                fields = [name for name in _COMPARED if before.get(name) != after.get(name)] + (
+                    ["config"] if stale else []
+                )
                 credentials.write(self._argocd, "PUT", self._path, {**after, "config": config}, updatedFields=fields)
 
         change = Change(self._subject, before, {**after, **(credentials.CHANGED if stale else {})}, apply)
@@ -79,8 +84,16 @@ class _ClusterState:
 
     def _config(self) -> Json:
         params = self._params
-        tls = {"insecure": params["insecure"], "caData": params["ca_data"] and base64.b64encode(params["ca_data"].encode()).decode()}
-        chosen = given({"bearerToken": params["bearer_token"] and params["bearer_token"].strip(), "tlsClientConfig": given(tls) or None})
+        tls = {
+            "insecure": params["insecure"],
+            "caData": params["ca_data"] and base64.b64encode(params["ca_data"].encode()).decode(),
+        }
+        chosen = given(
+            {
+                "bearerToken": params["bearer_token"] and params["bearer_token"].strip(),
+                "tlsClientConfig": given(tls) or None,
+            }
+        )
         return merged(plain(params["config"] or {}, "config"), chosen)
 
     def _targeting(self, *names: str | None) -> list[Application]:

@@ -12,10 +12,22 @@ from .._base.yaml_text import same
 
 # Users' own data, in which null, false and empty values mean something.
 VERBATIM = frozenset(
-    ("valuesObject", "elements", "values", "labels", "annotations", "commonLabels", "commonAnnotations", "matchLabels", "map")
+    (
+        "valuesObject",
+        "elements",
+        "values",
+        "labels",
+        "annotations",
+        "commonLabels",
+        "commonAnnotations",
+        "matchLabels",
+        "map",
+    )
 )
 # Settings that mean something by being there at all.
-KEPT_WHEN_EMPTY = frozenset(("automated", "retry", "plugin", "managedNamespaceMetadata", "orphanedResources", "clusters"))
+KEPT_WHEN_EMPTY = frozenset(
+    ("automated", "retry", "plugin", "managedNamespaceMetadata", "orphanedResources", "clusters")
+)
 # Settings whose default is not their zero.
 KEPT_WHEN_ZERO = frozenset(("enabled", "revisionHistoryLimit", "warn", "requeueAfterSeconds", "factor", "string"))
 _STEP = re.compile(r"\.?([^.\[\]]+)|\[(\d+|\*)\]")

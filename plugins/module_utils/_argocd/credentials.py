@@ -10,7 +10,13 @@ from .._base.task import Json
 from .client import ArgoCD
 
 CHANGED = {"credentials": CHANGED_MASK}
-_REJECTED = ("authentication required", "authorization failed", "provide credentials", "unauthorized", "unable to authenticate")
+_REJECTED = (
+    "authentication required",
+    "authorization failed",
+    "provide credentials",
+    "unauthorized",
+    "unable to authenticate",
+)
 
 
 def differ(argocd: ArgoCD, path: str, body: Json) -> bool:

@@ -54,7 +54,10 @@ def comparable(manifest: Json | None) -> Json | None:
     if manifest is None:
         return None
     shared = {field: manifest["metadata"].get(field) for field in ("labels", "annotations", "finalizers")}
-    return {"metadata": {field: value for field, value in shared.items() if value}, "spec": meaning(manifest.get("spec") or {})}
+    return {
+        "metadata": {field: value for field, value in shared.items() if value},
+        "spec": meaning(manifest.get("spec") or {}),
+    }
 
 
 def _finalizers(present: list[str], wanted: list[str] | None) -> list[str]:

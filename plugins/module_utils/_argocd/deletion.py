@@ -7,9 +7,9 @@ from typing import Protocol
 
 from .._base import options
 from .._base.errors import InputError, LifecycleError
+from .._base.fence import no_lock
 from .._base.resources import Resource, listed, named
 from .._base.task import Json, given
-from .._base.fence import no_lock
 
 SECONDS_AFTER_FORCE = 10
 DELETE_OPTIONS: dict[str, Json] = {
@@ -88,7 +88,11 @@ class Outcome:
             return self
         if force:
             return dataclasses.replace(self, forced=True)
-        left = f"these objects are not proved gone: {named(self.leftovers)}" if self.leftovers else "nothing proves its objects gone"
+        left = (
+            f"these objects are not proved gone: {named(self.leftovers)}"
+            if self.leftovers
+            else "nothing proves its objects gone"
+        )
         advice = "Remove them, or restore Argo CD's access to the cluster. To accept this, delete with force: true."
         what = f"the Application {name} is gone, but {left}"
         raise LifecycleError("leftovers_present", what, quote=self.doubt, advice=advice, **self.result())

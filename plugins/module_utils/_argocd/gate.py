@@ -10,6 +10,7 @@ from typing import Callable
 
 from .._base import finalizers, options
 from .._base.errors import LifecycleError, RequestError
+from .._base.fence import Fence, no_lock
 from .._base.resources import Resource, listed, named
 from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
@@ -19,7 +20,6 @@ from .cascade import Cascade
 from .client import ArgoCD, DestinationError
 from .holdings import FINISHED_HOOK, survey, verified
 from .incarnation import GoneError, Incarnation
-from .._base.fence import Fence, no_lock
 from .readiness import compared_with_spec, is_ours
 
 WAIT_ADVICE = "Run again when it has ended, or say if_deleting: wait."
@@ -82,10 +82,14 @@ class Gate:
         probe = self._place_probe(stand_in)
         try:
             with self.argocd.events.about(self._name) as events:
-                stall_timeout = max(options.stall_timeout(self.params, options.STALL_DELETING), stand_ins.CONTROLLER_SECONDS)
+                stall_timeout = max(
+                    options.stall_timeout(self.params, options.STALL_DELETING), stand_ins.CONTROLLER_SECONDS
+                )
                 cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
                 goal = f"the check before the create of {self._name}"
-                wait = Wait(self.argocd.task, self._name, goal, stall_timeout, events.wakeup, lambda: Diagnosis(cause=cause))
+                wait = Wait(
+                    self.argocd.task, self._name, goal, stall_timeout, events.wakeup, lambda: Diagnosis(cause=cause)
+                )
                 checked = self._await_barrier(probe, wait)
                 inherited = self._await_quiet_destination(probe, wait)
             self._judge(inherited)
@@ -128,7 +132,9 @@ class Gate:
         manifest = self._probe_manifest()
         if not self.validate and (outage := applications.outage(self.argocd, Application(manifest).site)):
             advice = "The gate cannot look there. To create the Application all the same, say guard: false."
-            raise LifecycleError("unreachable", f"the destination of {self._name} cannot be used", quote=outage, advice=advice)
+            raise LifecycleError(
+                "unreachable", f"the destination of {self._name} cannot be used", quote=outage, advice=advice
+            )
         if not stand_in:
             return self._create(manifest)
         earlier = Incarnation(self.argocd, stand_in, self.fence)
@@ -222,7 +228,9 @@ class Gate:
             return Pending(f"waiting for an earlier delete to remove {named(dying)}", {"objects": -len(dying)})
 
         def diagnose() -> Diagnosis:
-            return Diagnosis(dying, advice="Each must be gone first: repair the controller that holds it, or remove its finalizer.")
+            return Diagnosis(
+                dying, advice="Each must be gone first: repair the controller that holds it, or remove its finalizer."
+            )
 
         wait.until(reconciled)
         if not isinstance(seen := look(), Pending):
@@ -230,7 +238,9 @@ class Gate:
         if self.params["if_deleting"] == "fail":
             raise delete_in_progress(self._name, "its Application is gone, but not its objects", diagnose())
         stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
-        waiting = dataclasses.replace(wait, goal=f"delete of {self._name}", stall_timeout=stall_timeout, diagnose=diagnose)
+        waiting = dataclasses.replace(
+            wait, goal=f"delete of {self._name}", stall_timeout=stall_timeout, diagnose=diagnose
+        )
         return waiting.until(look)
 
     def _judge(self, inherited: list[Resource]) -> None:

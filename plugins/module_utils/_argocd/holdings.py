@@ -43,7 +43,9 @@ class Holdings:
 
     def with_claims_going(self) -> Holdings:
         going = self.going + [claim.because("") for claim in self.claims]
-        return dataclasses.replace(self, going=going, staying=[each for each in self.staying if each not in self.claims])
+        return dataclasses.replace(
+            self, going=going, staying=[each for each in self.staying if each not in self.claims]
+        )
 
 
 def survey(incarnation: Incarnation) -> Holdings:
@@ -64,7 +66,9 @@ def survey(incarnation: Incarnation) -> Holdings:
 
 
 def live_manifests(incarnation: Incarnation) -> dict[Key, Resource]:
-    states = [json.loads(item.get("liveState") or "null") for item in incarnation.view("managed-resources").get("items") or []]
+    states = [
+        json.loads(item.get("liveState") or "null") for item in incarnation.view("managed-resources").get("items") or []
+    ]
     return {resource.key: resource for resource in map(Resource.from_manifest, filter(None, states))}
 
 

@@ -133,7 +133,9 @@ class Incarnation:
             deadline = time.monotonic() + self.fence()
             self.require()
             if (seconds := deadline - time.monotonic()) < 1:
-                raise RequestError("unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True)
+                raise RequestError(
+                    "unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True
+                )
             before, self.has_written = self.has_written, True
             try:
                 return call(min(seconds, REPLY_SECONDS))

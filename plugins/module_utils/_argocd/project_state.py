@@ -30,13 +30,19 @@ class _ProjectState:
 
     def absent(self) -> Json:
         if live := self._argocd.find(self._path):
-            applications.refuse_in_use(f"the {self._subject}", applications.listing(self._argocd, ("spec",), projects=self._name))
+            applications.refuse_in_use(
+                f"the {self._subject}", applications.listing(self._argocd, ("spec",), projects=self._name)
+            )
         return carry_out(self._task, [Change(self._subject, comparable(live), None, self._delete)])
 
     def present(self) -> Json:
         live = self._argocd.find(self._path)
         if live and live["metadata"].get("deletionTimestamp"):
-            raise LifecycleError("delete_in_progress", f"delete of the {self._subject} still in progress", advice="Run again when it has ended.")
+            raise LifecycleError(
+                "delete_in_progress",
+                f"delete of the {self._subject} still in progress",
+                advice="Run again when it has ended.",
+            )
         manifest = self._manifest(live)
         change = Change(self._subject, comparable(live), comparable(manifest), lambda: self._write(live))
         if change.needed:
@@ -51,7 +57,9 @@ class _ProjectState:
             # The server lists the tokens that it has issued here, and a write without them revokes them.
             role.setdefault("jwtTokens", tokens.get(role.get("name")))
             if isinstance(role.get("policies"), list):
-                role["policies"] = [", ".join(part.strip() for part in str(line).split(",")) for line in role["policies"]]
+                role["policies"] = [
+                    ", ".join(part.strip() for part in str(line).split(",")) for line in role["policies"]
+                ]
         return manifest
 
     def _write(self, live: Json | None) -> None:

@@ -51,7 +51,9 @@ def is_ours(operation_state: Json, nonce: str) -> bool:
 
 def sync_failure(app: Application, what: str, message: str) -> LifecycleError:
     results = dig(app.last_sync, "syncResult", "resources") or []
-    failed = [each for each in results if each.get("status") == "SyncFailed" or each.get("hookPhase") in ("Failed", "Error")]
+    failed = [
+        each for each in results if each.get("status") == "SyncFailed" or each.get("hookPhase") in ("Failed", "Error")
+    ]
     blockers = [Resource.from_entry(each).because(each.get("message", "")) for each in failed]
     advice = credential_advice(message) or "Correct the cause and run again."
     return LifecycleError("sync_failed", what, quote=message, advice=advice, blockers=listed(blockers), uid=app.uid)
@@ -64,12 +66,16 @@ def unhealthy(incarnation: Incarnation) -> Diagnosis:
     except DestinationError:
         nodes = []
     blockers = [
-        Resource.from_entry(node).because(": ".join(filter(None, (node["health"]["status"], node["health"].get("message")))))
+        Resource.from_entry(node).because(
+            ": ".join(filter(None, (node["health"]["status"], node["health"].get("message"))))
+        )
         for node in nodes
         if dig(node, "health", "status") not in (None, "Healthy")
     ]
     known = {each.key for each in blockers}
-    drifted = [Resource.from_entry(entry).because("OutOfSync") for entry in app.resources if entry.get("status") == "OutOfSync"]
+    drifted = [
+        Resource.from_entry(entry).because("OutOfSync") for entry in app.resources if entry.get("status") == "OutOfSync"
+    ]
     cause = app.condition("InvalidSpecError", "ComparisonError", "SyncError")
     cause = cause or (app.last_sync.get("message", "") if app.syncing else "")
     if not app.sync_status:
@@ -231,7 +237,9 @@ class Readiness:
     def _ready(self, app: Application) -> bool:
         to_apply, extra = self._differences(app)
         if app.automation is None and (to_apply or extra):
-            self._task.warn(f"{app.name} is OutOfSync and has no auto-sync, so nothing is awaited. argocd_sync syncs it.")
+            self._task.warn(
+                f"{app.name} is OutOfSync and has no auto-sync, so nothing is awaited. argocd_sync syncs it."
+            )
             return True
         drift_is_allowed = not self.changed and not (app.automation or {}).get("selfHeal")
         if (to_apply and not drift_is_allowed) or self._prunable(app, extra):
@@ -241,7 +249,9 @@ class Readiness:
         if to_apply:
             self._task.warn(f"{app.name} has drifted, and without selfHeal it stays so: {named(to_apply)}.")
         if self.spared:
-            self._task.warn(f"{app.name} stays OutOfSync, since these are not pruned: {named(self.spared, explained=True)}.")
+            self._task.warn(
+                f"{app.name} stays OutOfSync, since these are not pruned: {named(self.spared, explained=True)}."
+            )
         if app.health == "Suspended":
             self._task.warn(f"{app.name} is Suspended, which counts as ready.")
         return True

@@ -67,7 +67,9 @@ def finalizer_hazard(holdings: Holdings, first: list[Resource]) -> str:
     """Warn of objects whose controller may go before it has cleared their finalizers. High waves go first."""
     waves = [_wave(each) for each in holdings.roots if each.kind in WORKLOADS]
     at_risk = [
-        each for each in holdings.roots if waves and finalizers.foreign(each) and each not in first and _wave(each) <= max(waves)
+        each
+        for each in holdings.roots
+        if waves and finalizers.foreign(each) and each not in first and _wave(each) <= max(waves)
     ]
     if not at_risk:
         return ""

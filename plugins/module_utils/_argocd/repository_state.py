@@ -35,7 +35,12 @@ def converge(task: Task) -> Json:
     url = live[key] if live else url
     if params["state"] == "absent":
         query = {"appProject": project or None}
-        change = Change(subject, live and {key: url}, None, lambda: argocd.request("DELETE", f"{path}/{segment(url)}", query=query, accept=[404]))
+        change = Change(
+            subject,
+            live and {key: url},
+            None,
+            lambda: argocd.request("DELETE", f"{path}/{segment(url)}", query=query, accept=[404]),
+        )
         return carry_out(task, [change])
 
     after = {key: url, **{field: params[name] for name, field in {**_SHARED, **_OF_ONE}.items() if params[name]}}
@@ -43,7 +48,10 @@ def converge(task: Task) -> Json:
     before = after if live else None
     if live and credentials.differ(argocd, path, body):
         # The server shows little of what it has, so a difference that we cannot see is put down to the secret.
-        before = {**after, **{field: live[field] for field in (*_SHARED.values(), *_OF_ONE.values()) if live.get(field)}}
+        before = {
+            **after,
+            **{field: live[field] for field in (*_SHARED.values(), *_OF_ONE.values()) if live.get(field)},
+        }
         after = {**after, **(credentials.CHANGED if before == after else {})}
     change = Change(subject, before, after, lambda: credentials.write(argocd, "POST", path, body, upsert="true"))
     return {**carry_out(task, [change]), "url": url}

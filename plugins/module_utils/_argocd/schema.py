@@ -53,7 +53,9 @@ class _Checker:
                 if fields and key not in fields:
                     yield f"{path}.{key} is not a field that it has{self._suggestion(key, fields)}"
                 else:
-                    yield from self.problems(item, fields.get(key) or schema.get("additionalProperties") or {}, f"{path}.{key}")
+                    yield from self.problems(
+                        item, fields.get(key) or schema.get("additionalProperties") or {}, f"{path}.{key}"
+                    )
 
     def _resolve(self, schema: Json) -> Json:
         return self._definitions.get(schema["$ref"].rpartition("/")[2], {}) if "$ref" in schema else schema

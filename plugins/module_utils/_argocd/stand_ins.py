@@ -10,12 +10,12 @@ import contextlib
 import dataclasses
 
 from .._base.errors import LifecycleError, RequestError
+from .._base.fence import Fence
 from .._base.waiting import Pending, Wait
 from . import applications
 from .application import CASCADE_FINALIZER, IN_CLUSTER, PROBE, WITNESS, Application, Site
 from .client import ArgoCD
 from .incarnation import GoneError, Incarnation
-from .._base.fence import Fence
 
 # What only Argo CD's controller has to do deserves some patience, however short the stall timeout is.
 CONTROLLER_SECONDS = 60

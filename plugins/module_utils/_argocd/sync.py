@@ -46,7 +46,9 @@ class _Sync:
         app = self._incarnation.app
         with self._incarnation.argocd.events.about(app.name) as events:
             goal = f"the sync of {app.name}"
-            wait = Wait(self._task, app.name, goal, self._stall_timeout, events.wakeup, lambda: unhealthy(self._incarnation))
+            wait = Wait(
+                self._task, app.name, goal, self._stall_timeout, events.wakeup, lambda: unhealthy(self._incarnation)
+            )
             app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
@@ -61,7 +63,9 @@ class _Sync:
 
     def _targets(self, app: Application) -> list[str]:
         revision = self._params["revision"]
-        return [revision if revision and index == self._index else each for index, each in enumerate(app.revisions or [""])]
+        return [
+            revision if revision and index == self._index else each for index, each in enumerate(app.revisions or [""])
+        ]
 
     def _is_needed(self, app: Application) -> bool:
         last = app.last_sync
@@ -88,7 +92,9 @@ class _Sync:
         if not self._incarnation.refresh():
             return Pending("waiting for Argo CD to look at the source")
         app = self._read()
-        if message := app.condition("InvalidSpecError") or ("" if self._params["revision"] else app.condition("ComparisonError")):
+        if message := app.condition("InvalidSpecError") or (
+            "" if self._params["revision"] else app.condition("ComparisonError")
+        ):
             raise sync_failure(app, f"Argo CD cannot work out what {app.name} should deploy", message)
         return app if compared_with_spec(app) and not app.syncing else Pending("waiting for Argo CD to see the change")
 
@@ -112,4 +118,8 @@ class _Sync:
 
     def _healthy(self) -> bool | Pending:
         app = self._read()
-        return self._params["wait_for"] == "synced" or app.health in ("Healthy", "Suspended") or rollout_progress(app, self._tree)
+        return (
+            self._params["wait_for"] == "synced"
+            or app.health in ("Healthy", "Suspended")
+            or rollout_progress(app, self._tree)
+        )

@@ -133,7 +133,9 @@ class Teardown:
         except RequestError as error:
             if error.status != 403:
                 raise
-            self._task.warn(f"A sync of {self._target.app.name} holds up its delete; ending it needs the right to sync.")
+            self._task.warn(
+                f"A sync of {self._target.app.name} holds up its delete; ending it needs the right to sync."
+            )
 
     def _delete_first(self) -> None:
         """Remove objects while the controller that clears their finalizers still runs."""
@@ -239,7 +241,9 @@ class Teardown:
         stand_ins.remove(self._target)
         left = {each.key for each in stuck.remaining}
         deleted = [each for each in self.holdings.going if each.key not in left]
-        return dataclasses.replace(self._intended(), deleted=deleted, leftovers=stuck.remaining, forced=True, sweepable=True)
+        return dataclasses.replace(
+            self._intended(), deleted=deleted, leftovers=stuck.remaining, forced=True, sweepable=True
+        )
 
 
 def _hook_finalizers(app: Application) -> list[str]:

@@ -55,5 +55,7 @@ class Tracking:
 def sync_option(name: str, resource: Resource, app: Application) -> str:
     """Return an option such as Delete, from the object or else from the Application."""
     of_app = (app.spec.get("syncPolicy") or {}).get("syncOptions") or []
-    options = [option.strip().partition("=") for option in [*resource.annotations.get(SYNC_OPTIONS, "").split(","), *of_app]]
+    options = [
+        option.strip().partition("=") for option in [*resource.annotations.get(SYNC_OPTIONS, "").split(","), *of_app]
+    ]
     return next((str(value) for key, _, value in options if key == name), "")

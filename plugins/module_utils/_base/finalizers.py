@@ -25,7 +25,9 @@ def foreign(resource: Resource) -> list[str]:
 
 def why_held(resource: Resource) -> str:
     """Say what keeps a terminating object."""
-    reasons = [f"finalizer {name}: {_EXPLAINED.get(name, 'its controller has not let go')}" for name in resource.finalizers]
+    reasons = [
+        f"finalizer {name}: {_EXPLAINED.get(name, 'its controller has not let go')}" for name in resource.finalizers
+    ]
     if resource.kind == "Pod" and resource.metadata.get("deletionGracePeriodSeconds"):
         reasons.append(f"its node {resource.manifest['spec'].get('nodeName')} has not confirmed that it stopped")
     return ", ".join(reasons) or "terminating"

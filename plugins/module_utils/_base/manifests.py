@@ -27,7 +27,13 @@ _SERVER_METADATA = (
 def documents(params: Json) -> list[Json]:
     """Return the manifests in `definition`, those inside a List too."""
     found = load_documents(params["definition"], "definition") if params.get("definition") is not None else []
-    return [item for each in found for item in (load_documents(each.get("items") or [], "definition.items") if each.get("kind") == "List" else [each])]
+    return [
+        item
+        for each in found
+        for item in (
+            load_documents(each.get("items") or [], "definition.items") if each.get("kind") == "List" else [each]
+        )
+    ]
 
 
 def requested(params: Json, kind: str, namespace_option: str) -> Json:
@@ -40,12 +46,19 @@ def requested(params: Json, kind: str, namespace_option: str) -> Json:
     if not name:
         raise InputError("name is missing", advice="Give name, or a definition with metadata.name.")
     namespace = params.get(namespace_option) or metadata.get("namespace")
-    result = {"name": object_name(name, "name"), "namespace": object_name(namespace, namespace_option) if namespace else ""}
+    result = {
+        "name": object_name(name, "name"),
+        "namespace": object_name(namespace, namespace_option) if namespace else "",
+    }
     for field in ("labels", "annotations"):
         entries = {**_mapping(metadata.get(field), f"metadata.{field}"), **plain(params.get(field) or {}, field)}
-        result[field] = {key: None if value is None else text(value, f"{field}.{key}") for key, value in entries.items()}
+        result[field] = {
+            key: None if value is None else text(value, f"{field}.{key}") for key, value in entries.items()
+        }
     finalizers = metadata.get("finalizers") if params.get("finalizers") is None else params["finalizers"]
-    if finalizers is not None and not (isinstance(finalizers, list) and all(isinstance(each, str) for each in finalizers)):
+    if finalizers is not None and not (
+        isinstance(finalizers, list) and all(isinstance(each, str) for each in finalizers)
+    ):
         raise InputError("metadata.finalizers must be a list of names")
     spec = chosen.get("spec") if params.get("spec") is None else load_mapping(params["spec"], "spec")
     return {"metadata": {**result, "finalizers": finalizers}, "spec": None if spec is None else _mapping(spec, "spec")}
@@ -60,7 +73,9 @@ def refuse_unknown(mapping: Json, known: tuple[str, ...], what: str) -> None:
     for key in mapping:
         if key not in known:
             nearest = difflib.get_close_matches(key, known, 1, cutoff=0.5)
-            raise InputError(f"{what}.{key} is not a known field" + (f" (the nearest is {nearest[0]})" if nearest else ""))
+            raise InputError(
+                f"{what}.{key} is not a known field" + (f" (the nearest is {nearest[0]})" if nearest else "")
+            )
 
 
 def _pick(found: list[Json], kind: str, name: str | None) -> Json:

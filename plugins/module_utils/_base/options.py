@@ -22,6 +22,7 @@ FORCING: dict[str, Json] = {
     "remove_finalizers": {"type": "list", "elements": "str", "default": []},
 }
 UID: dict[str, Json] = {"uid": {"type": "str"}}
+PREFLIGHT: dict[str, Json] = {"preflight": {"type": "bool", "default": False}}
 _LEAST = {"stall_timeout": 0, "wait_timeout": 1, "lease_ttl": 10, "concurrency": 1, "max_failures": 0}
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 

@@ -20,7 +20,9 @@ def refuse_cycle(graph: Graph) -> None:
 def waves(graph: Graph) -> list[list[str]]:
     """Group the names so that each depends only on earlier groups. Names outside the graph are left out."""
     refuse_cycle(graph)
-    sorter = graphlib.TopologicalSorter({name: [each for each in before if each in graph] for name, before in graph.items()})
+    sorter = graphlib.TopologicalSorter(
+        {name: [each for each in before if each in graph] for name, before in graph.items()}
+    )
     sorter.prepare()
     found = []
     while ready := sorter.get_ready():

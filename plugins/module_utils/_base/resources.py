@@ -27,7 +27,9 @@ class Resource:
     @classmethod
     def from_entry(cls, entry: Json) -> Resource:
         """Read an entry of one of our lists, or of Argo CD's, which names the fields alike."""
-        texts = {name: entry.get(name) or "" for name in ("group", "kind", "namespace", "name", "uid", "why", "version")}
+        texts = {
+            name: entry.get(name) or "" for name in ("group", "kind", "namespace", "name", "uid", "why", "version")
+        }
         return cls(**texts, finalizers=tuple(entry.get("finalizers") or ()), manifest={})
 
     @classmethod

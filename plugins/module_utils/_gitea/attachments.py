@@ -107,7 +107,11 @@ class Attachments:
 
     def _deploy_key(self, path: str, wanted: Json, present: list[Json]) -> Change:
         def form(key: Json) -> Json:
-            return {"title": key["title"], "key": " ".join((key["key"] or "").split()[:2]), "read_only": key["read_only"]}
+            return {
+                "title": key["title"],
+                "key": " ".join((key["key"] or "").split()[:2]),
+                "read_only": key["read_only"],
+            }
 
         old = [each for each in present if each["title"] == wanted["title"] or form(each)["key"] == form(wanted)["key"]]
         after = _if_present(wanted, form(wanted))
@@ -123,7 +127,9 @@ class Attachments:
         old = [each for each in present if each["config"]["url"] == wanted["url"]]
         # Gitea returns this header in clear.
         self._gitea.task.secrets.update(each["authorization_header"] for each in old if each["authorization_header"])
-        settings = {name: wanted[name] for name in ("type", "events", "active", "branch_filter", "authorization_header")}
+        settings = {
+            name: wanted[name] for name in ("type", "events", "active", "branch_filter", "authorization_header")
+        }
         body = {**given(settings), "config": {"content_type": "json", **given(wanted, "url", "secret")}}
         before = {**form(old[0]), **({"copies": len(old)} if len(old) > 1 else {})} if old else None
 

@@ -130,7 +130,9 @@ class _RepoState:
         message = self._params["commit_message"] or f"Update {', '.join(edit.path for edit in edits)}"
         before = {edit.path: _shown(edit.before) for edit in edits if edit.before}
         after = {e.path: _shown(File(blob_sha(e.content), e.content)) for e in edits if e.content is not None}
-        return Change(f"files of {self._repository}", before, after, lambda: self._repository.commit(branch, edits, message))
+        return Change(
+            f"files of {self._repository}", before, after, lambda: self._repository.commit(branch, edits, message)
+        )
 
 
 def _wanted_files(params: Json) -> dict[str, bytes | None]:

@@ -133,7 +133,11 @@ class Repository:
             present = [self.file(edit.path, head) if head else None for edit in edits]
             if head and all(map(Edit.is_done, edits, present)):
                 return head
-            if present != [edit.before for edit in edits] or "PushRejected" in error.quote or "OutOfDate" in error.quote:
+            if (
+                present != [edit.before for edit in edits]
+                or "PushRejected" in error.quote
+                or "OutOfDate" in error.quote
+            ):
                 what = f"someone else has committed to {self} meanwhile"
                 raise LifecycleError("conflict", what, advice="Nothing of theirs was overwritten. Run again.") from None
             raise

@@ -24,7 +24,9 @@ class Applied:
         self.namespace, self.name = metadata["namespace"], metadata["name"]
         self.subject = f"{self.kind.name} {self.namespace}/{self.name}"
         if self.kind.api_version != asked:
-            self.cluster.task.warn(f"The cluster does not serve {asked}, so {self.subject} is sent as {self.kind.api_version}.")
+            self.cluster.task.warn(
+                f"The cluster does not serve {asked}, so {self.subject} is sent as {self.kind.api_version}."
+            )
         self.live = self.read()
 
     def read(self) -> Resource | None:
@@ -32,7 +34,9 @@ class Applied:
 
     @property
     def is_ours(self) -> bool:
-        return bool(self.live and any(each["manager"] == MANAGER for each in self.live.metadata.get("managedFields") or []))
+        return bool(
+            self.live and any(each["manager"] == MANAGER for each in self.live.metadata.get("managedFields") or [])
+        )
 
     def change(self) -> Change:
         before = self.live and _comparable(self.live.manifest)
@@ -50,7 +54,9 @@ class Applied:
         self.live = Resource.from_manifest(self._send())
         if self.live.terminating:
             # Kubernetes accepts an apply to what is being deleted, and then deletes it.
-            raise LifecycleError("delete_in_progress", f"delete of {self.subject} still in progress", advice="Run again.")
+            raise LifecycleError(
+                "delete_in_progress", f"delete of {self.subject} still in progress", advice="Run again."
+            )
 
     def _send(self, **query: str) -> Json:
         force = "true" if self.cluster.task.params["force_conflicts"] else None
@@ -60,7 +66,9 @@ class Applied:
             return dict(self.cluster.request("PATCH", self.kind.path(self.namespace, self.name), body, **options).data)
         except RequestError as error:
             if error.status == 500 and "typed patch object" in error.quote:
-                raise InputError(f"{self.subject} does not fit its CRD", quote=error.quote.rpartition("): ")[2]) from None
+                raise InputError(
+                    f"{self.subject} does not fit its CRD", quote=error.quote.rpartition("): ")[2]
+                ) from None
             if error.status == 409:
                 error.advice = "Leave those fields out, or take them over with force_conflicts: true."
             raise

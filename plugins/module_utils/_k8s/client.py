@@ -32,8 +32,12 @@ class Kind:
 
 class UnservedError(InputError):
     def __init__(self, api_version: str, kind: str, served: list[str]) -> None:
-        advice = f"It serves it as {', '.join(served)}." if served else "Check the spelling, and that its CRD is installed."
-        super().__init__(f"the cluster does not serve {kind} as {api_version}, so nothing is known of such objects", advice=advice)
+        advice = (
+            f"It serves it as {', '.join(served)}." if served else "Check the spelling, and that its CRD is installed."
+        )
+        super().__init__(
+            f"the cluster does not serve {kind} as {api_version}, so nothing is known of such objects", advice=advice
+        )
         self.served = served
 
 
@@ -60,7 +64,9 @@ class Cluster:
         if found := [each for each in self.kinds(api_version) if each.name.lower() == name.lower()]:
             return found[0]
         versions = self.versions(api_version.rpartition("/")[0])
-        served = [version for version in versions if any(each.name.lower() == name.lower() for each in self.kinds(version))]
+        served = [
+            version for version in versions if any(each.name.lower() == name.lower() for each in self.kinds(version))
+        ]
         raise UnservedError(api_version, name, served)
 
     def served_kind(self, api_version: str, name: str) -> Kind:
@@ -113,25 +119,38 @@ class Cluster:
 
     def patch(self, resource: Resource, operations: list[Json]) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
-        reply = self.request("PATCH", self.path_of(resource), operations, media="json-patch+json", accept=[404, 409, 422])
+        reply = self.request(
+            "PATCH", self.path_of(resource), operations, media="json-patch+json", accept=[404, 409, 422]
+        )
         return reply.status == 200
 
     def request(self, method: str, path: str, body: Any = None, **options: Any) -> Reply:
         return self.retry(lambda: self.send(method, path, body, **options))
 
     def send(
-        self, method: str, path: str, body: Any = None, *, query: Json | None = None, accept: Container[int] = (), media: str = "json"
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Json | None = None,
+        accept: Container[int] = (),
+        media: str = "json",
     ) -> Reply:
         if method != "GET":
             self.task.stop_if_abandoned()
-        response = self.open(method, path, query or {}, REPLY_SECONDS, body=None if body is None else json.dumps(body), media=media)
+        response = self.open(
+            method, path, query or {}, REPLY_SECONDS, body=None if body is None else json.dumps(body), media=media
+        )
         try:
             data = json.loads(response.data)
         except ValueError:
             data = None
         own = isinstance(data, dict) and (response.status < 300 or data.get("kind") == "Status")
         if not own and not (response.status == 404 and response.status in accept):
-            raise self._unanswered(method, f"the answer to {method} {path} is HTTP {response.status}, and not the API's own")
+            raise self._unanswered(
+                method, f"the answer to {method} {path} is HTTP {response.status}, and not the API's own"
+            )
         self.retry.server_has_answered |= own
         if response.status >= 300 and response.status not in accept:
             raise refusal("Kubernetes", method, path, response.status, data.get("message", ""))
@@ -149,7 +168,9 @@ class Cluster:
         url = f"{self._configuration.host}{path}?{urlencode(given(query))}"
         limits = urllib3.Timeout(connect=CONNECT_SECONDS, read=timeout)
         try:
-            return self._pool.urlopen(method, url, headers=headers, timeout=limits, retries=False, redirect=False, **more)
+            return self._pool.urlopen(
+                method, url, headers=headers, timeout=limits, retries=False, redirect=False, **more
+            )
         except (urllib3.exceptions.HTTPError, OSError) as error:
             untrusted = "CERTIFICATE_VERIFY" in str(error)
             failure = self._unanswered(method, str(error).rpartition(">: ")[2], transient=not untrusted)

@@ -22,7 +22,12 @@ KUBERNETES: dict[str, Json] = {
     "validate_certs": {"type": "bool"},
 }
 # AWX's credential uses the older names.
-_OLDER_NAMES = {"ca_cert": "SSL_CA_CERT", "client_cert": "CERT_FILE", "client_key": "KEY_FILE", "validate_certs": "VERIFY_SSL"}
+_OLDER_NAMES = {
+    "ca_cert": "SSL_CA_CERT",
+    "client_cert": "CERT_FILE",
+    "client_key": "KEY_FILE",
+    "validate_certs": "VERIFY_SSL",
+}
 _ATTRIBUTES = {"host": "host", "ca_cert": "ssl_ca_cert", "client_cert": "cert_file", "client_key": "key_file"}
 
 
@@ -72,7 +77,11 @@ def _load(found: Any, kubeconfig: Any, context: str | None) -> None:
     try:
         if isinstance(source, dict):
             config.load_kube_config_from_dict(source, **options)
-        elif not source and os.environ.get("KUBERNETES_SERVICE_HOST") and not os.path.exists(os.path.expanduser("~/.kube/config")):
+        elif (
+            not source
+            and os.environ.get("KUBERNETES_SERVICE_HOST")
+            and not os.path.exists(os.path.expanduser("~/.kube/config"))
+        ):
             config.load_incluster_config(found)
         else:
             config.load_kube_config(str(source or "~/.kube/config"), **options)

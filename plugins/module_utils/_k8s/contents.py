@@ -18,7 +18,9 @@ def inside(cluster: Cluster, resource: Resource) -> list[Resource]:
     if resource.kind == "CustomResourceDefinition":
         spec = resource.manifest["spec"]
         versions = [f"{spec['group']}/{each['name']}" for each in spec["versions"] if each["served"]]
-        return _readable(cluster, [Kind(each, spec["names"]["kind"], spec["names"]["plural"], True) for each in versions[:1]], None)
+        return _readable(
+            cluster, [Kind(each, spec["names"]["kind"], spec["names"]["plural"], True) for each in versions[:1]], None
+        )
     if resource.kind == "PersistentVolumeClaim":
         pods = _readable(cluster, [cluster.kind("v1", "Pod")], resource.namespace)
         return [pod for pod in pods if resource.name in _claims(pod)]
@@ -31,7 +33,9 @@ def in_namespace(cluster: Cluster, namespace: str) -> list[Resource]:
     dead = {each.name.partition(".")[2] for each in dead_services(cluster)}
     groups = [group for group in cluster.request("GET", "/apis").data["groups"] if group["name"] not in dead]
     kinds: dict[tuple[str, str], Kind] = {}
-    for group, version in [("", "v1")] + [(each["name"], v["groupVersion"]) for each in groups for v in each["versions"]]:
+    for group, version in [("", "v1")] + [
+        (each["name"], v["groupVersion"]) for each in groups for v in each["versions"]
+    ]:
         for kind in cluster.kinds(version):
             if kind.namespaced and kind.name != "Event":
                 kinds.setdefault((group, kind.name), kind)
@@ -42,7 +46,11 @@ def dead_services(cluster: Cluster) -> list[Resource]:
     """An APIService without a backend blocks every Namespace, even an empty one."""
     found = _readable(cluster, [cluster.kind("apiregistration.k8s.io/v1", "APIService")], None)
     states = [(each, controllers.condition(each, "Available")) for each in found]
-    return [each.because(f"not available: {state.get('message')}") for each, state in states if state.get("status") == "False"]
+    return [
+        each.because(f"not available: {state.get('message')}")
+        for each, state in states
+        if state.get("status") == "False"
+    ]
 
 
 def _readable(cluster: Cluster, kinds: list[Kind], namespace: str | None) -> list[Resource]:
@@ -58,6 +66,10 @@ def _claims(pod: Resource) -> list[str]:
 
 
 def _dependents(owner: Resource, candidates: list[Resource]) -> list[Resource]:
-    owned = [each for each in candidates if any(ref["uid"] == owner.uid for ref in each.metadata.get("ownerReferences") or [])]
+    owned = [
+        each
+        for each in candidates
+        if any(ref["uid"] == owner.uid for ref in each.metadata.get("ownerReferences") or [])
+    ]
     rest = [each for each in candidates if each not in owned]
     return owned + [below for each in owned for below in _dependents(each, rest)]

@@ -13,6 +13,28 @@ from .._base.yaml_text import load_mapping, merged
 RELEASE_API, SOURCE_API = "helm.toolkit.fluxcd.io/v2", "source.toolkit.fluxcd.io/v1"
 DEFAULT_NAMESPACE, DEFAULT_INTERVAL = "flux-system", "10m"
 
+_TEXTS = ("namespace", "chart", "target_namespace", "release_name", "interval", "timeout")
+RELEASE: dict[str, Json] = {
+    **manifests.DEFINITION,
+    **{name: {"type": "str"} for name in _TEXTS},
+    **{name: {"type": "bool"} for name in ("disable_wait", "create_namespace", "suspend")},
+    "version": {"type": "raw"},
+    "values": {"type": "raw"},
+    "depends_on": {"type": "list", "elements": "str"},
+    "retries": {"type": "int"},
+    "crds": {"type": "str", "choices": ["Skip", "Create", "CreateReplace"]},
+    "repository": {
+        "type": "dict",
+        "options": {
+            "name": {"type": "str", "required": True},
+            "namespace": {"type": "str"},
+            "url": {"type": "str"},
+            "interval": {"type": "str"},
+            "secret_name": {"type": "str", "no_log": False},
+        },
+    },
+}
+
 
 @dataclasses.dataclass(frozen=True)
 class Wanted:
@@ -30,7 +52,9 @@ class Wanted:
         repository = None
         if params["repository"]:
             source = {"kind": "HelmRepository", "name": object_name(params["repository"]["name"], "repository.name")}
-            spec = merged(spec, {"chart": {"spec": {"sourceRef": {**source, **given(params["repository"], "namespace")}}}})
+            spec = merged(
+                spec, {"chart": {"spec": {"sourceRef": {**source, **given(params["repository"], "namespace")}}}}
+            )
             repository = _repository(params["repository"], namespace)
         metadata = {**requested["metadata"], "namespace": namespace}
         release = _manifest(_api_version(documents, "HelmRelease", name) or RELEASE_API, "HelmRelease", metadata, spec)
@@ -38,7 +62,9 @@ class Wanted:
 
     def check(self) -> None:
         spec = self.release["spec"]
-        if not spec.get("chartRef") and not (dig(spec, "chart", "spec", "chart") and dig(spec, "chart", "spec", "sourceRef")):
+        if not spec.get("chartRef") and not (
+            dig(spec, "chart", "spec", "chart") and dig(spec, "chart", "spec", "sourceRef")
+        ):
             raise InputError("a release needs chart and repository, or a definition that names its chart")
         if (version := dig(spec, "chart", "spec", "version")) is not None:
             text(version, "version")
@@ -62,13 +88,21 @@ def source_of(release: Json) -> tuple[str, str, str]:
 
 
 def _release_spec(params: Json) -> Json:
-    renamed = {"interval": "interval", "timeout": "timeout", "suspend": "suspend", "target_namespace": "targetNamespace", "release_name": "releaseName"}
+    renamed = {
+        "interval": "interval",
+        "timeout": "timeout",
+        "suspend": "suspend",
+        "target_namespace": "targetNamespace",
+        "release_name": "releaseName",
+    }
     spec = {renamed[name]: value for name, value in given(params, *renamed).items()}
     if chart := given(params, "chart", "version"):
         spec["chart"] = {"spec": chart}
     if params["depends_on"] is not None:
         pairs = [entry.rpartition("/") for entry in params["depends_on"]]
-        spec["dependsOn"] = [given({"name": object_name(name, "depends_on"), "namespace": space or None}) for space, _, name in pairs]
+        spec["dependsOn"] = [
+            given({"name": object_name(name, "depends_on"), "namespace": space or None}) for space, _, name in pairs
+        ]
     remediation = None if params["retries"] is None else {"retries": params["retries"]}
     action = given({"disableWait": params["disable_wait"], "remediation": remediation, "crds": params["crds"]})
     install = {**action, **given({"createNamespace": params["create_namespace"]})}
@@ -81,7 +115,9 @@ def _repository(chosen: Json, namespace: str) -> Json | None:
     spec = {"url": chosen["url"], "interval": chosen["interval"] or DEFAULT_INTERVAL}
     spec.update({"type": "oci"} if chosen["url"].startswith("oci://") else {})
     spec.update({"secretRef": {"name": chosen["secret_name"]}} if chosen["secret_name"] else {})
-    return _manifest(SOURCE_API, "HelmRepository", {"name": chosen["name"], "namespace": chosen["namespace"] or namespace}, spec)
+    return _manifest(
+        SOURCE_API, "HelmRepository", {"name": chosen["name"], "namespace": chosen["namespace"] or namespace}, spec
+    )
 
 
 def _defined_repository(documents: list[Json], release: Json) -> Json | None:
@@ -90,7 +126,12 @@ def _defined_repository(documents: list[Json], release: Json) -> Json | None:
     if not version:
         return None
     requested = manifests.requested({"definition": documents, "name": name}, kind, "namespace")
-    return _manifest(version, kind, {**requested["metadata"], "namespace": requested["metadata"]["namespace"] or namespace}, requested["spec"] or {})
+    return _manifest(
+        version,
+        kind,
+        {**requested["metadata"], "namespace": requested["metadata"]["namespace"] or namespace},
+        requested["spec"] or {},
+    )
 
 
 def _api_version(documents: list[Json], kind: str, name: str) -> str | None:

@@ -42,8 +42,12 @@ class FluxReadiness:
     def reach(self) -> Resource:
         release, key = self._release, key_of(self._release.manifest)
         stall_timeout = options.stall_timeout(self._params, options.STALL_GETTING_READY)
-        with watching(self._cluster, self._kind, release.namespace, fieldSelector=f"metadata.name={release.name}") as wakeup:
-            return Wait(self._cluster.task, key, f"the rollout of {key}", stall_timeout, wakeup, self._diagnose).until(self._look)
+        with watching(
+            self._cluster, self._kind, release.namespace, fieldSelector=f"metadata.name={release.name}"
+        ) as wakeup:
+            return Wait(self._cluster.task, key, f"the rollout of {key}", stall_timeout, wakeup, self._diagnose).until(
+                self._look
+            )
 
     def _look(self) -> Resource | Pending:
         release = self._cluster.read(self._release)
@@ -53,9 +57,17 @@ class FluxReadiness:
         if stalled := _stalled(release):
             blockers = listed([release.because(report(release))])
             advice = "Flux tries again only after a change to the release, or `flux reconcile helmrelease --reset`."
-            raise LifecycleError("sync_failed", f"Flux has given up on {release}", quote=stalled.get("message", ""), advice=advice, blockers=blockers)
+            raise LifecycleError(
+                "sync_failed",
+                f"Flux has given up on {release}",
+                quote=stalled.get("message", ""),
+                advice=advice,
+                blockers=blockers,
+            )
         if dig(release.manifest, "spec", "suspend"):
-            raise Diagnosis([release.because(report(release))], advice="Say suspend: false.").error("stalled", f"{release} cannot become Ready")
+            raise Diagnosis([release.because(report(release))], advice="Say suspend: false.").error(
+                "stalled", f"{release} cannot become Ready"
+            )
         if is_ready(release) and self._params["wait_for"] == "ready":
             return release
         chain, _ = self._chain()
@@ -64,7 +76,11 @@ class FluxReadiness:
         if is_ready(release) and not unready:
             return release
         # A new step of a pass that has not failed is progress. A retry's message is not, however it varies.
-        going_well = [each for each in chain if condition(each, "Ready").get("status") != "False" and not dig(each.manifest, "status", "failures")]
+        going_well = [
+            each
+            for each in chain
+            if condition(each, "Ready").get("status") != "False" and not dig(each.manifest, "status", "failures")
+        ]
         self._steps.update((each.uid, report(each)) for each in going_well)
         gauges = {"steps": len(self._steps), "releases": -len(chain)}
         gauges.update({f"pods of {each.uid}": workloads.ready_pods(each) for each in deployed})
@@ -92,7 +108,9 @@ class FluxReadiness:
         releases = [each.because(report(each)) for each in reversed(chain) if not is_ready(each)]
         path = " -> ".join(each.name for each in [*chain, *missing[:1]])
         cause = f"The root cause is {root}, through dependsOn ({path})" if root is not self._release else ""
-        return Diagnosis([*missing, *releases, *unready], cause, "Correct the cause, or raise stall_timeout if it is only slow.")
+        return Diagnosis(
+            [*missing, *releases, *unready], cause, "Correct the cause, or raise stall_timeout if it is only slow."
+        )
 
 
 def _stalled(release: Resource) -> dict[str, str]:

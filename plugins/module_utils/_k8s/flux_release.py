@@ -72,14 +72,19 @@ class _ReleaseState:
         return bool(target.live) and step.carry_out(teardown, wait=self._params["wait"])
 
     def _is_in_use(self, source: Applied, others: list[Resource]) -> bool:
-        return any(source_of(each.manifest) == (source.kind.name, source.namespace, source.name) and not each.terminating for each in others)
+        return any(
+            source_of(each.manifest) == (source.kind.name, source.namespace, source.name) and not each.terminating
+            for each in others
+        )
 
     def _refuse_dependants(self, others: list[Resource]) -> None:
         """Flux ignores dependsOn when it deletes."""
         if dependants := [each for each in others if self._key in dependencies(each.manifest)]:
             what = f"{self._release.subject} is needed by {named(dependants)}"
             advice = "Delete them first, or together with the flux_stack role; or say ignore_dependants: true."
-            raise Diagnosis([each.because("it depends on this release") for each in dependants], advice=advice).error("protected", what)
+            raise Diagnosis([each.because("it depends on this release") for each in dependants], advice=advice).error(
+                "protected", what
+            )
 
     def _everywhere(self, kind: Kind) -> list[Resource]:
         try:
@@ -87,7 +92,9 @@ class _ReleaseState:
         except RequestError as error:
             if error.status != 403:
                 raise
-            self._task.warn(f"We may list releases only in {self._release.namespace}, so dependants elsewhere are not seen.")
+            self._task.warn(
+                f"We may list releases only in {self._release.namespace}, so dependants elsewhere are not seen."
+            )
             return list(self._cluster.select(kind, self._release.namespace))
 
     def _check_dependencies(self, *, waits: bool) -> None:
@@ -115,7 +122,11 @@ class _ReleaseState:
             return not dying or Pending("waiting for its delete to end")
 
         def diagnose() -> Diagnosis:
-            advice = "Run again when it has ended, or say if_deleting: wait." if self._params["if_deleting"] == "fail" else ""
+            advice = (
+                "Run again when it has ended, or say if_deleting: wait."
+                if self._params["if_deleting"] == "fail"
+                else ""
+            )
             return Diagnosis([controllers.held(each) for each in (target.live,) if each], advice=advice)
 
         if self._params["if_deleting"] == "fail":
@@ -124,7 +135,9 @@ class _ReleaseState:
             target.live = None
             return
         stall_timeout = options.stall_timeout(self._params, options.STALL_DELETING)
-        with watching(self._cluster, target.kind, target.namespace, fieldSelector=f"metadata.name={target.name}") as wakeup:
+        with watching(
+            self._cluster, target.kind, target.namespace, fieldSelector=f"metadata.name={target.name}"
+        ) as wakeup:
             Wait(self._task, target.name, f"delete of {target.subject}", stall_timeout, wakeup, diagnose).until(look)
 
 

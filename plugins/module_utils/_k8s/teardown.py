@@ -31,7 +31,9 @@ class Teardown:
     leftovers: list[Resource] = dataclasses.field(default_factory=list)
     forced: bool = False
 
-    def remove(self, targets: list[Resource], read: Callable[[], list[Resource]], wakeup: threading.Event, *, wait: bool) -> None:
+    def remove(
+        self, targets: list[Resource], read: Callable[[], list[Resource]], wakeup: threading.Event, *, wait: bool
+    ) -> None:
         """`read` returns what is there now, in one request."""
         skipping = [(each, why) for each in targets if (why := workloads.why_uninstall_is_skipped(self.cluster, each))]
         if not self.cluster.task.check_mode:
@@ -51,9 +53,13 @@ class Teardown:
         found = {"uid": uid, "forced": self.forced, "finished": self.params["wait"], **lists}
         if self.leftovers and not self.params["force"]:
             what = f"the delete has ended, but has left {named(self.leftovers, explained=True)}"
-            raise LifecycleError("leftovers_present", what, advice="Remove them. With force: true this is only a warning.", **found)
+            raise LifecycleError(
+                "leftovers_present", what, advice="Remove them. With force: true this is only a warning.", **found
+            )
         if self.leftovers:
-            self.cluster.task.warn(f"The delete may have left workloads behind: {named(self.leftovers, explained=True)}.")
+            self.cluster.task.warn(
+                f"The delete may have left workloads behind: {named(self.leftovers, explained=True)}."
+            )
         return found
 
     def _leave(self, resources: list[Resource]) -> None:
@@ -63,7 +69,9 @@ class Teardown:
     def _delete(self, resource: Resource) -> None:
         if resource.terminating:
             return
-        policy = self.params.get("propagation_policy") or ("foreground" if resource.group in _FOREGROUND_GROUPS else "background")
+        policy = self.params.get("propagation_policy") or (
+            "foreground" if resource.group in _FOREGROUND_GROUPS else "background"
+        )
         body = {"preconditions": {"uid": resource.uid}, "propagationPolicy": policy.capitalize()}
         # 409 says that the name means another object now. The wait decides in any case.
         self.cluster.request("DELETE", self.cluster.path_of(resource), body, accept=[404, 409])
@@ -96,14 +104,20 @@ class Teardown:
                 if self._ask_for_noop_delete(blockers):
                     patience = NOOP_DELETE_SECONDS
                 elif self._remove_finalizers(blockers):
-                    patience = max(stall_timeout, SECONDS_AFTER_FORCE) if len(blockers) > len(remaining) else NOOP_DELETE_SECONDS
+                    patience = (
+                        max(stall_timeout, SECONDS_AFTER_FORCE)
+                        if len(blockers) > len(remaining)
+                        else NOOP_DELETE_SECONDS
+                    )
                 elif read():
                     error.details.update(forced=self.forced, leftovers=listed(self.leftovers))
                     raise
 
     def _inner_gauges(self, remaining: list[Resource]) -> dict[str, int]:
         """A Namespace's condition counts what is left in it, and a workload's pods say how far it is."""
-        messages = " ".join(controllers.condition(each, "NamespaceContentRemaining").get("message", "") for each in remaining)
+        messages = " ".join(
+            controllers.condition(each, "NamespaceContentRemaining").get("message", "") for each in remaining
+        )
         counts = [int(word) for word in messages.split() if word.isdigit()]
         pods = sum(workloads.count_pods(self.cluster, each) for each in remaining if each.group in _FOREGROUND_GROUPS)
         return {"pods": -pods, **({"contents": -sum(counts)} if counts else {})}
@@ -116,8 +130,16 @@ class Teardown:
 
     def _ask_for_noop_delete(self, blockers: list[Resource]) -> bool:
         """kapp-controller then lets go by itself. A PackageInstall's value overwrites its App's, so both get it."""
-        waiting = [each for each in blockers if each.terminating and set(each.finalizers) & set(controllers.own_finalizers(each))]
-        asked = [each for each in waiting if controllers.has_noop_delete(each) and not dig(each.manifest, "spec", "noopDelete")]
+        waiting = [
+            each
+            for each in blockers
+            if each.terminating and set(each.finalizers) & set(controllers.own_finalizers(each))
+        ]
+        asked = [
+            each
+            for each in waiting
+            if controllers.has_noop_delete(each) and not dig(each.manifest, "spec", "noopDelete")
+        ]
         asked = [each for each in asked if each.key not in {left.key for left in self.leftovers}]
         for each in asked:
             test = {"op": "test", "path": "/metadata/uid", "value": each.uid}
@@ -131,7 +153,12 @@ class Teardown:
             each
             for each in blockers
             if each.terminating
-            and finalizers.remove(each, (*self.params["remove_finalizers"], *controllers.own_finalizers(each)), self.cluster.read, self.cluster.patch)
+            and finalizers.remove(
+                each,
+                (*self.params["remove_finalizers"], *controllers.own_finalizers(each)),
+                self.cluster.read,
+                self.cluster.patch,
+            )
         ]
         for each in freed:
             self._note_force(each)
@@ -145,11 +172,19 @@ class Teardown:
 
 
 def _advice(blockers: list[Resource]) -> str:
-    known = {name for each in blockers if each.terminating for name in controllers.own_finalizers(each) if name in each.finalizers}
+    known = {
+        name
+        for each in blockers
+        if each.terminating
+        for name in controllers.own_finalizers(each)
+        if name in each.finalizers
+    }
     others = [dataclasses.replace(each, finalizers=tuple(set(each.finalizers) - known)) for each in blockers]
     steps = [finalizers.advice_for(others)]
     if known:
-        steps.append(f"Correct what its controller reports, or say force: true to drop {', '.join(sorted(known))} and leave the workloads.")
+        steps.append(
+            f"Correct what its controller reports, or say force: true to drop {', '.join(sorted(known))} and leave the workloads."
+        )
     if any(each.kind == "APIService" for each in blockers):
         steps.append("Bring the APIService's backend up, or delete the APIService.")
     return " ".join(filter(None, steps))

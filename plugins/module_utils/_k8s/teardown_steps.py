@@ -53,7 +53,9 @@ class Step:
             return found + alive
 
         changed = wait or not all(each.terminating for each in targets)
-        with watching(self.cluster, self.kind, self.namespace, labelSelector=self.label_selector, **selectors) as wakeup:
+        with watching(
+            self.cluster, self.kind, self.namespace, labelSelector=self.label_selector, **selectors
+        ) as wakeup:
             teardown.remove(list(targets), read_again, wakeup, wait=wait)
         return changed
 

@@ -17,7 +17,9 @@ RECONNECT_SECONDS = 1.0
 @contextlib.contextmanager
 def watching(cluster: Cluster, kind: Kind, namespace: str | None, **selectors: str | None) -> Iterator[threading.Event]:
     wakeup, closed = threading.Event(), threading.Event()
-    threading.Thread(target=_follow, args=(cluster, kind.path(namespace), selectors, wakeup, closed), daemon=True).start()
+    threading.Thread(
+        target=_follow, args=(cluster, kind.path(namespace), selectors, wakeup, closed), daemon=True
+    ).start()
     try:
         yield wakeup
     finally:

@@ -12,7 +12,10 @@ from .controllers import HELM_RELEASE, condition
 
 _WORKLOADS = [Kind("apps/v1", name, f"{name.lower()}s", True) for name in ("Deployment", "StatefulSet", "DaemonSet")]
 _OTHERS = [
-    *(Kind("v1", name, f"{name.lower()}s", True) for name in ("Service", "ConfigMap", "Secret", "PersistentVolumeClaim")),
+    *(
+        Kind("v1", name, f"{name.lower()}s", True)
+        for name in ("Service", "ConfigMap", "Secret", "PersistentVolumeClaim")
+    ),
     *(Kind("batch/v1", name, f"{name.lower()}s", True) for name in ("Job", "CronJob")),
 ]
 
@@ -46,7 +49,11 @@ def why_unready(workload: Resource) -> str:
     status = workload.manifest.get("status") or {}
     if status.get("observedGeneration", 0) < workload.metadata["generation"]:
         return "its controller has not seen the change"
-    wanted = status.get("desiredNumberScheduled", 0) if workload.kind == "DaemonSet" else workload.manifest["spec"].get("replicas", 1)
+    wanted = (
+        status.get("desiredNumberScheduled", 0)
+        if workload.kind == "DaemonSet"
+        else workload.manifest["spec"].get("replicas", 1)
+    )
     if ready_pods(workload) < wanted or status.get("replicas", wanted) > wanted:
         said = condition(workload, "Progressing").get("message", "")
         return f"{ready_pods(workload)} of {wanted} pods are up to date and ready" + (f"; {said}" if said else "")
@@ -57,7 +64,11 @@ def count_pods(cluster: Cluster, workload: Resource) -> int:
     labels = dig(workload.manifest, "spec", "selector", "matchLabels") or {}
     with contextlib.suppress(LifecycleError):
         selector = ",".join(f"{key}={value}" for key, value in labels.items())
-        return sum(1 for _ in cluster.select(cluster.kind("v1", "Pod"), workload.namespace, labelSelector=selector)) if labels else 0
+        return (
+            sum(1 for _ in cluster.select(cluster.kind("v1", "Pod"), workload.namespace, labelSelector=selector))
+            if labels
+            else 0
+        )
     return 0
 
 

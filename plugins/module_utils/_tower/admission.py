@@ -52,9 +52,13 @@ def clear_destination(instance: Instance, destination: Json) -> None:
     for each in remains.at(instance, instance.record, destination):
         data = [resource for resource in remains.resources(each.retained) if resource.kind in _DATA]
         if data and not params["reuse_data"]:
-            advice = "If it is the same tenant, say reuse_data: true. If not, remove them and say forget_leftovers: true."
+            advice = (
+                "If it is the same tenant, say reuse_data: true. If not, remove them and say forget_leftovers: true."
+            )
             what = f"the earlier {code} has left its data there: {named(data)}"
-            raise LifecycleError("leftovers_present", what, advice=advice, retained=listed(data), leftovers=each.leftovers)
+            raise LifecycleError(
+                "leftovers_present", what, advice=advice, retained=listed(data), leftovers=each.leftovers
+            )
         if not each.leftovers or (params["reuse_data"] and not each.sweepable):
             continue
         waits = params["if_deleting"] == "wait"
@@ -89,7 +93,12 @@ def _without_force(params: Json) -> DeleteOptions:
 def _finish_delete(instance: Instance, *, alive: bool, waits: bool) -> None:
     """Finish it as its record intends, and never by force."""
     params = instance.params
-    finishing = {"force": False, "wait": True, "ignore_dependants": True, "forget_leftovers": params.get("forget_leftovers")}
+    finishing = {
+        "force": False,
+        "wait": True,
+        "ignore_dependants": True,
+        "forget_leftovers": params.get("forget_leftovers"),
+    }
     finishing["stall_timeout"] = params["stall_timeout"]
     if params.get("reuse_data") and instance.operation.intent.get("repo_on_delete") == "delete":
         finishing["repo_on_delete"] = "archive"

@@ -22,7 +22,11 @@ def report(task: Task) -> Json:
     if task.params["code"] is not None:
         return {"changed": False, **_in_full(Instance(tower, task.params))}
     instances = survey(tower)
-    return {"changed": False, "instances": instances, "needing_attention": [each["code"] for each in instances if each["findings"]]}
+    return {
+        "changed": False,
+        "instances": instances,
+        "needing_attention": [each["code"] for each in instances if each["findings"]],
+    }
 
 
 def survey(tower: Tower) -> list[Json]:

@@ -12,7 +12,14 @@ from .instance import Instance
 from .settings import Settings
 from .tower import Tower
 
-_FIELDS = ("metadata.labels", "metadata.annotations", "metadata.deletionTimestamp", "spec", "status.health", "status.sync.status")
+_FIELDS = (
+    "metadata.labels",
+    "metadata.annotations",
+    "metadata.deletionTimestamp",
+    "spec",
+    "status.health",
+    "status.sync.status",
+)
 
 
 def listing(tower: Tower, selector: str = marks.INSTANCE) -> list[Application]:
@@ -61,4 +68,6 @@ def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str])
     if awaited and instance.params["wait"] and not tower.task.check_mode:
         stall_timeout = options.stall_timeout(instance.params, options.STALL_GETTING_READY)
         advice = Diagnosis(advice="tower_instance_info tells what is wrong with it.")
-        Wait(tower.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(look)
+        Wait(tower.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(
+            look
+        )

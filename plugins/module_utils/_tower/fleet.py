@@ -91,7 +91,11 @@ class _Fleet:
         limit = self._task.params["max_failures"]
         while True:
             ready.extend(sorted(sorter.get_ready(), key=position.__getitem__))
-            while ready and len(running) < self._task.params["concurrency"] and (limit is None or counts["failed"] <= limit):
+            while (
+                ready
+                and len(running) < self._task.params["concurrency"]
+                and (limit is None or counts["failed"] <= limit)
+            ):
                 code = ready.popleft()
                 running[pool.submit(self._converge_one, code)] = code
             if not running:

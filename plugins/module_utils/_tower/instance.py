@@ -46,7 +46,9 @@ class Instance:
         known = self.record.site
         recorded = {"app_namespace": known.app_namespace, "project": known.project} if known else {}
         asked = {**self.tower.defaults, **recorded, **self.given}
-        places = [(each.get("app_namespace", ""), each.get("project")) for each in ([recorded, asked] if known else [asked])]
+        places = [
+            (each.get("app_namespace", ""), each.get("project")) for each in ([recorded, asked] if known else [asked])
+        ]
         found = (applications.find(self.tower.argocd, self.code, *place) for place in dict.fromkeys(places))
         return next(filter(None, found), None)
 
@@ -57,7 +59,9 @@ class Instance:
     def require_ours(self) -> None:
         ledger, adopt = self.tower.ledger.mark, bool(self.params.get("adopt"))
         # An unfinished delete of what was adopted for it has not marked it.
-        adopt |= self.operation.kind == DELETE and bool(self.operation.intent.get("adopt")) and self._is_what_was_deleted()
+        adopt |= (
+            self.operation.kind == DELETE and bool(self.operation.intent.get("adopt")) and self._is_what_was_deleted()
+        )
         if self.occupant:
             unclaimed = adopt or self.occupant.is_stand_in
             marks.require(f"the Application {self.code}", marks.of_application(self.occupant), ledger, adopt=unclaimed)
@@ -110,7 +114,9 @@ class Instance:
 
         with argocd.events.about(self.code) as events:
             diagnose = cascade.diagnose if cascade else Diagnosis
-            wait = Wait(self.task, self.code, f"{operation.kind} of {self.code}", stall_timeout, events.wakeup, diagnose)
+            wait = Wait(
+                self.task, self.code, f"{operation.kind} of {self.code}", stall_timeout, events.wakeup, diagnose
+            )
             try:
                 wait.until(look)
             except LifecycleError as error:

@@ -18,6 +18,7 @@ INSTANCE: dict[str, Json] = {
     **options.STATE,
     **options.WAITING,
     **options.GATE,
+    **options.PREFLIGHT,
     **WAIT_FOR,
     **DELETE_OPTIONS,
     **settings.SETTINGS,
@@ -28,7 +29,6 @@ INSTANCE: dict[str, Json] = {
     "forget_leftovers": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "ignore_dependants": {"type": "bool", "default": False},
-    "preflight": {"type": "bool", "default": False},
 }
 
 

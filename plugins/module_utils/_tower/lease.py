@@ -77,7 +77,9 @@ class Lease:
             if self._seconds_left() < self._ttl / 2:
                 self.save()
             if (seconds := self._seconds_left()) < 1:
-                error = RequestError("unreachable", "Gitea commits too slowly for the lease", method="PUT", transient=True)
+                error = RequestError(
+                    "unreachable", "Gitea commits too slowly for the lease", method="PUT", transient=True
+                )
                 raise error.saying("", "Raise lease_ttl.")
             return seconds
 

@@ -67,7 +67,9 @@ class Ledger:
         if reply.status == 404:
             return Entry(Record(code), None, now, now)
         self._is_ready = True
-        record = Record.parse(base64.b64decode(reply.data["content"] or ""), f"the record of {code} in {self.repository}")
+        record = Record.parse(
+            base64.b64decode(reply.data["content"] or ""), f"the record of {code} in {self.repository}"
+        )
         return Entry(record, reply.data["sha"], parse_time(reply.data["last_committer_date"]), now)
 
     def swap(self, entry: Entry, record: Record) -> Entry | None:
@@ -139,7 +141,9 @@ class Ledger:
                 return True
             # Gitea would make the first instance's branch the default, from which all others start.
             readme = {"content": encoded(f"{DESCRIPTION}\n".encode()), "message": "Start the ledger"}
-            reply = self._gitea.request("POST", f"{self.repository.path}/contents/README.md", readme, accept=[404, 409, 422, 500])
+            reply = self._gitea.request(
+                "POST", f"{self.repository.path}/contents/README.md", readme, accept=[404, 409, 422, 500]
+            )
             return reply.status == 201 or Pending("waiting for the ledger's first commit")
 
         with self._lock:

@@ -36,7 +36,9 @@ def provide(tower: Tower, params: Json, *, coming: frozenset[str] = frozenset())
         app = None if delete_ahead else instance.app
         if app and app.uid == params["uid"]:
             if not tower.task.check_mode:
-                raise LifecycleError("conflict", f"{app.name} is still the incarnation {app.uid}, which was to be replaced")
+                raise LifecycleError(
+                    "conflict", f"{app.name} is still the incarnation {app.uid}, which was to be replaced"
+                )
             app = None
         return _update(instance, app, values, coming) if app else _Creation(instance, values, coming).run()
 
@@ -47,7 +49,9 @@ def _update(instance: Instance, app: Application, values: Values | None, coming:
     instance.require_place(app)
     present = Settings.of(app)
     wanted = present.overlaid(instance.given)
-    if wanted.namespace != present.namespace or not applications.same_cluster(instance.tower.argocd, wanted.target, present.target):
+    if wanted.namespace != present.namespace or not applications.same_cluster(
+        instance.tower.argocd, wanted.target, present.target
+    ):
         raise LifecycleError(
             "conflict",
             f"{instance.code} is in {present.namespace} on {present.destination}, not in {wanted.namespace} on {wanted.destination}",
@@ -65,13 +69,19 @@ class _Creation:
     def __init__(self, instance: Instance, values: Values | None, coming: frozenset[str]) -> None:
         self._instance, self._params, self._task, self._coming = instance, instance.params, instance.task, coming
         self._argocd = instance.tower.argocd
-        self._settings = Settings().overlaid(settings.checked(instance.tower.defaults), self._inherited_settings(), instance.given)
+        self._settings = Settings().overlaid(
+            settings.checked(instance.tower.defaults), self._inherited_settings(), instance.given
+        )
         if not self._settings.chart_repo:
             what = f"{instance.code} does not exist, and creating it needs chart_repo"
             raise InputError(what, advice="Give chart_repo, or chartRepo in platform.")
         # A live instance stands here only in a prediction, and its delete will have retired the repository.
         retiring = instance.app and not self._params["reuse_data"]
-        self._home = Homecoming(instance, None, None) if retiring else Homecoming.plan(instance, reuse=self._params["reuse_data"])
+        self._home = (
+            Homecoming(instance, None, None)
+            if retiring
+            else Homecoming.plan(instance, reuse=self._params["reuse_data"])
+        )
         source = self._home.source
         self._files = TenantFiles(source, source.head(self._home.branch) if source else None)
         if values:
@@ -90,7 +100,12 @@ class _Creation:
             site = dataclasses.replace(Application(manifest).site, repo_url=manifest["spec"]["sources"][1]["repoURL"])
             applications.rehearse(self._argocd, site.inert_manifest(), validate=True)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
-        return {"changed": False, "code": instance.code, "uid": instance.app and instance.app.uid, "gate_checked": False}
+        return {
+            "changed": False,
+            "code": instance.code,
+            "uid": instance.app and instance.app.uid,
+            "gate_checked": False,
+        }
 
     def run(self) -> Json:
         instance, code = self._instance, self._instance.code
@@ -103,7 +118,9 @@ class _Creation:
         if self._task.check_mode:
             return {**planned, "code": code, "uid": None, "commit": None, "inherited": [], "gate_checked": False}
         record = instance.record.starting(instance.new_operation(CREATE, replaces=self._params["uid"]))
-        with instance.leased(record.but(site=Application(manifest).site, settings=dataclasses.asdict(self._settings))) as lease:
+        with instance.leased(
+            record.but(site=Application(manifest).site, settings=dataclasses.asdict(self._settings))
+        ) as lease:
             self._task.report(f"{code}: creating")
             return {**planned, **self._create(lease)}
 

@@ -90,7 +90,9 @@ class Record:
                 raise LifecycleError("conflict", what, advice="Upgrade the collection. The record is left as it is.")
             remains = [_build(Remains, {**each, "site": _build(Site, each["site"])}) for each in data["remains"]]
             site = data["site"] and _build(Site, data["site"])
-            return _build(cls, {**data, "operation": _build(Operation, data["operation"]), "site": site, "remains": remains})
+            return _build(
+                cls, {**data, "operation": _build(Operation, data["operation"]), "site": site, "remains": remains}
+            )
         except (ValueError, KeyError, TypeError, AttributeError):
             advice = "Put back its last good version from the branch's history. The record is left as it is."
             raise LifecycleError("conflict", f"{where} is not a ledger record", advice=advice) from None

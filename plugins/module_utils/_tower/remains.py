@@ -63,7 +63,9 @@ def can_look(instance: Instance, remains: Remains) -> bool:
     return bool(remains.leftovers) and not applications.outage(instance.tower.argocd, remains.site)
 
 
-def sweep(instance: Instance, lease: Lease, remains: Remains, options: DeleteOptions, *, only_look: bool = False) -> Outcome:
+def sweep(
+    instance: Instance, lease: Lease, remains: Remains, options: DeleteOptions, *, only_look: bool = False
+) -> Outcome:
     """Bring the record up to date with the cluster, removing first what our own force has left."""
     left, kept = resources(remains.leftovers), resources(remains.retained)
     intended = Outcome(remains.uid, left, retained=kept, sweepable=remains.sweepable)

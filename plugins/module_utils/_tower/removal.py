@@ -77,7 +77,10 @@ class Removal:
         last = instance.operation
         self._resuming = last.is_unfinished_delete and _uid(instance) == last.uid
         earlier = last.intent if last.kind == DELETE and _uid(instance) == last.uid and last.begun else {}
-        self._intent = {**earlier, **{name: value for name, value in given(params, *_INTENT).items() if name != "adopt" or value}}
+        self._intent = {
+            **earlier,
+            **{name: value for name, value in given(params, *_INTENT).items() if name != "adopt" or value},
+        }
         self._params = {**params, **self._intent}
         self._options = DeleteOptions.of({**self._params, **({"protected": False} if self._resuming else {})})
 
@@ -94,10 +97,16 @@ class Removal:
         """Finish a delete whose Application is gone, whoever removed it."""
         instance, last, site = self._instance, self._instance.operation, self._instance.record.site
         was_ours = last.is_unfinished_delete
-        intended = Outcome(last.uid, remains.resources(last.resources), retained=remains.resources(last.retained), forced=last.forcing)
+        intended = Outcome(
+            last.uid, remains.resources(last.resources), retained=remains.resources(last.retained), forced=last.forcing
+        )
         if self._task.check_mode or not self._options.wait:
             changed = self._options.wait or not was_ours
-            return {**self._preview(None), **dataclasses.replace(intended, finished=self._options.wait).result(), "changed": changed}
+            return {
+                **self._preview(None),
+                **dataclasses.replace(intended, finished=self._options.wait).result(),
+                "changed": changed,
+            }
         preview = self._preview(None)
         with instance.leased(self._started(last.uid, resuming=was_ours)) as lease:
             outcome = intended
@@ -105,7 +114,9 @@ class Removal:
                 ours = last.forcing or remains.are_sweepable(instance.record, last.uid)
                 intended = dataclasses.replace(intended, sweepable=ours)
                 look = aftermath.sweep if ours and sweep and not last.forcing else aftermath.judge
-                outcome = look(self._argocd, site, intended, self._options, LeaseJournal(lease), blind=not intended.deleted)
+                outcome = look(
+                    self._argocd, site, intended, self._options, LeaseJournal(lease), blind=not intended.deleted
+                )
             return {**preview, **self._finish(lease, site, outcome), "changed": True}
 
     def _went_unrecorded(self) -> bool:

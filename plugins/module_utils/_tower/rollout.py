@@ -37,7 +37,9 @@ def try_out(instance: Instance, manifest: Json, files: TenantFiles, method: str)
     """Have Argo CD render the chart with the planned values, so that bad ones fail before they are committed."""
     values = files.as_helm_sees()
     instance.task.secrets |= secret_values(values)
-    applications.rehearse(instance.tower.argocd, settings.with_inline_values(manifest, values), validate=True, method=method)
+    applications.rehearse(
+        instance.tower.argocd, settings.with_inline_values(manifest, values), validate=True, method=method
+    )
 
 
 def commit_message(instance: Instance, subject: str) -> str:
@@ -48,10 +50,15 @@ def values_source(instance: Instance, chosen: Settings, repo: Json | None, branc
     base = chosen.gitea_clone_url.rstrip("/")
     if repo and not base:
         base = repo["clone_url"].rsplit("/", 2)[0]
-    return {"repoURL": f"{base or instance.tower.gitea.connection.url}/{instance.repository}.git", "targetRevision": branch}
+    return {
+        "repoURL": f"{base or instance.tower.gitea.connection.url}/{instance.repository}.git",
+        "targetRevision": branch,
+    }
 
 
-def readiness(instance: Instance, incarnation: Incarnation, branch: str, commit: str | None, *, changed: bool) -> Readiness:
+def readiness(
+    instance: Instance, incarnation: Incarnation, branch: str, commit: str | None, *, changed: bool
+) -> Readiness:
     @functools.cache
     def is_later(revision: str | None) -> bool:
         """Someone may push after us, and Argo CD then never shows our commit."""
@@ -92,7 +99,9 @@ class Rollout:
         if files.edits or not marks.of_application(app):
             files.complete()
         application = Change(f"Application {instance.code}", comparable(app.raw), comparable(manifest))
-        planned = carry_out(self._task, [self._marking(), *files.changes(instance.code), application, self._forgetting()])
+        planned = carry_out(
+            self._task, [self._marking(), *files.changes(instance.code), application, self._forgetting()]
+        )
         if files.edits and self._repo["archived"]:
             what = f"the repository {instance.repository} of the live instance {instance.code} is archived"
             raise LifecycleError("conflict", what, advice="Unarchive it with gitea_repo, and run again.")
@@ -103,7 +112,11 @@ class Rollout:
         watching = readiness(instance, passage.incarnation, self._branch, files.head, changed=False)
         changed = planned["changed"] or self._is_unfinished()
         if self._task.check_mode:
-            return {**planned, **result(instance, passage, watching, files.head), "changed": changed or watching.needs_sync()}
+            return {
+                **planned,
+                **result(instance, passage, watching, files.head),
+                "changed": changed or watching.needs_sync(),
+            }
         if not changed:
             with contextlib.suppress(_NeedsLeaseError):
                 watching.reach()
@@ -117,7 +130,9 @@ class Rollout:
     def _is_unfinished(self) -> bool:
         """The ledger must not go on showing a killed or failed operation on an instance that is well."""
         last = self._instance.operation
-        return last.status == "running" or (last.status == "failed" and not last.intent and self._instance.params["wait"])
+        return last.status == "running" or (
+            last.status == "failed" and not last.intent and self._instance.params["wait"]
+        )
 
     def _apply(self, lease: Lease, subject: str, wanted: Json | None) -> Json:
         instance, commit = self._instance, self.files.head
@@ -152,6 +167,10 @@ class Rollout:
 
     def _forgetting(self) -> Change:
         instance = self._instance
-        here = instance.params.get("forget_leftovers") and remains.at(instance, instance.record, self._app.site.destination)
-        before = [str(resource) for each in here or [] for resource in remains.resources(each.leftovers + each.retained)]
+        here = instance.params.get("forget_leftovers") and remains.at(
+            instance, instance.record, self._app.site.destination
+        )
+        before = [
+            str(resource) for each in here or [] for resource in remains.resources(each.leftovers + each.retained)
+        ]
         return Change(f"leftovers of {instance.code}", {"on_record": before}, {"on_record": []})

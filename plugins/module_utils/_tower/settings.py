@@ -6,6 +6,7 @@ import dataclasses
 import re
 
 from .._argocd.application import CASCADE_FINALIZER, IN_CLUSTER, PROTECTED, Application
+from .._argocd.applications import PLACE
 from .._base.errors import InputError
 from .._base.options import dns_label, object_name, text
 from .._base.task import Json, given
@@ -19,8 +20,7 @@ SETTINGS: dict[str, Json] = {
     "chart_revision": {"type": "raw"},
     "destination": {"type": "str"},
     "namespace": {"type": "str"},
-    "project": {"type": "str"},
-    "app_namespace": {"type": "str"},
+    **PLACE,
     "gitea_clone_url": {"type": "str"},
     "depends_on": {"type": "list", "elements": "str"},
     "protected": {"type": "bool"},
@@ -61,12 +61,16 @@ class Settings:
             project=app.project,
             app_namespace=app.namespace,
             gitea_clone_url=_without_credentials(values_url.rsplit("/", 2)[0]) if "://" in values_url else "",
-            depends_on=sorted(key.removeprefix(marks.DEPENDS_ON) for key in app.labels if key.startswith(marks.DEPENDS_ON)),
+            depends_on=sorted(
+                key.removeprefix(marks.DEPENDS_ON) for key in app.labels if key.startswith(marks.DEPENDS_ON)
+            ),
             protected=app.annotations.get(PROTECTED) == "true",
         )
 
     def overlaid(self, *layers: Json) -> Settings:
-        return dataclasses.replace(self, **{name: layer[name] for layer in layers for name in SETTINGS if name in layer})
+        return dataclasses.replace(
+            self, **{name: layer[name] for layer in layers for name in SETTINGS if name in layer}
+        )
 
     @property
     def target(self) -> dict[str, str]:
@@ -79,7 +83,11 @@ class Settings:
         manifest = (live or new).manifest()
         metadata, spec = manifest["metadata"], manifest["spec"]
         labels = {key: value for key, value in metadata["labels"].items() if not key.startswith(marks.DEPENDS_ON)}
-        metadata["labels"] = {**labels, marks.INSTANCE: code, **{marks.DEPENDS_ON + name: "true" for name in self.depends_on}}
+        metadata["labels"] = {
+            **labels,
+            marks.INSTANCE: code,
+            **{marks.DEPENDS_ON + name: "true" for name in self.depends_on},
+        }
         metadata["annotations"].pop(PROTECTED, None)
         metadata["annotations"].update({marks.LEDGER: ledger, **({PROTECTED: "true"} if self.protected else {})})
         if not any(name.startswith(CASCADE_FINALIZER) for name in metadata["finalizers"]):

@@ -6,6 +6,7 @@ import contextlib
 import getpass
 import os
 
+from .._argocd.applications import PLACE
 from .._argocd.client import ARGOCD, ArgoCD
 from .._base.errors import InputError
 from .._base.options import text
@@ -20,8 +21,7 @@ TOWER: dict[str, Json] = {
     "gitea_org": {"type": "str"},
     "ledger_repo": {"type": "str", "default": "tower-operations"},
     "platform": {"type": "dict"},
-    "project": {"type": "str"},
-    "app_namespace": {"type": "str"},
+    **PLACE,
 }
 LEASING: dict[str, Json] = {
     "lease_ttl": {"type": "int", "default": 120},

@@ -1,0 +1,111 @@
+"""Options of the modules that call Argo CD."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+requirements: [requests, PyYAML]
+options:
+  argocd_url:
+    description: Argo CD's URL, or C(host:port) for HTTPS. Falls back on E(ARGOCD_SERVER). An empty variable counts as unset.
+    type: str
+  argocd_token:
+    description: An API key or a session token. Falls back on E(ARGOCD_AUTH_TOKEN).
+    type: str
+  argocd_username:
+    description: The account to log in with. Falls back on E(ARGOCD_AUTH_USERNAME).
+    type: str
+  argocd_password:
+    description:
+      - That account's password. Falls back on E(ARGOCD_AUTH_PASSWORD), then E(ARGOCD_PASSWORD).
+      - A task logs in once, which takes up to a second. M(gitops.lifecycle.argocd_login) does so once for a play.
+    type: str
+  argocd_validate_certs:
+    description: Verify Argo CD's certificate. On, unless this is V(false) or E(ARGOCD_INSECURE) is true.
+    type: bool
+  argocd_ca_cert:
+    description: The file of a private CA. Falls back on E(ARGOCD_CA_CERT).
+    type: path
+  argocd_client_cert:
+    description: The file of a client certificate. Falls back on E(ARGOCD_CLIENT_CERT).
+    type: path
+  argocd_client_key:
+    description: The file of that certificate's key. Falls back on E(ARGOCD_CLIENT_KEY).
+    type: path
+  argocd_headers:
+    description: Further headers for each request, such as those that an access proxy wants.
+    type: dict
+"""
+
+    DECLARED = r"""
+options:
+  name:
+    description: The name. With O(definition) it is needed only to pick one of several documents.
+    type: str
+  definition:
+    description: A whole manifest, as a mapping or as YAML text. The other options win over it.
+    type: raw
+  spec:
+    description:
+      - The spec as Argo CD spells it, as a mapping or as YAML text. Left out, the present one stays.
+      - A field that is removed here is removed on the server. One that the server would drop is refused.
+    type: raw
+  labels:
+    description: Labels to set. Those of others stay, and V(null) removes one.
+    type: dict
+  annotations:
+    description: Annotations to set. Those of others stay, and V(null) removes one.
+    type: dict
+  finalizers:
+    description: Finalizers to set. Argo CD's resources finalizer goes unless it is listed; all others stay.
+    type: list
+    elements: str
+  ignore_fields:
+    description:
+      - Paths that belong to another writer, such as Image Updater. They are set at creation, and then left alone.
+      - Write C(spec.source.helm.parameters), C(spec.sources[*].targetRevision) or a JSON pointer.
+    type: list
+    elements: str
+    default: []
+"""
+
+    PLACE = r"""
+options:
+  project:
+    description:
+      - The Argo CD project. Without it, V(default) is tried first, then any that the credentials can see.
+      - Credentials that are scoped to a project need it, since only a look into a named project proves absence.
+    type: str
+  app_namespace:
+    description: The namespace of the Application object itself. Left out, Argo CD's own.
+    type: str
+"""
+
+    WAIT_FOR = r"""
+options:
+  wait_for:
+    description: How ready the Application must be, always for the present spec and commit.
+    type: str
+    choices: [synced, healthy]
+    default: healthy
+"""
+
+    DELETING = r"""
+options:
+  delete_first:
+    description:
+      - Objects to delete and await before the cascade starts, while the controller that clears their finalizers still runs.
+      - Each entry is C(Kind), C(Kind.group) or C(label=value). Auto-sync is paused first.
+    type: list
+    elements: str
+  delete_volumes:
+    description: Also delete a StatefulSet's claims, and let an instance's update prune a claim. Off unless given.
+    type: bool
+  delete_shared_namespace:
+    description: Allow a cascade to take a Namespace to which another Application deploys. Off unless given.
+    type: bool
+  protected:
+    description: With V(true), deletes are refused from then on, until one says V(false). Left out, nothing changes.
+    type: bool
+"""

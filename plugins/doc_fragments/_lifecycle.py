@@ -1,0 +1,91 @@
+"""What means the same in every module."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Writes nothing, and predicts the real run.
+    support: full
+  diff_mode:
+    description: Shows what changes, with secrets masked.
+    support: full
+  action:
+    description: Runs inside Ansible's worker, with live progress, on a local connection without C(async) or C(become).
+    support: full
+  async:
+    description: Runs as an ordinary module with the C(async) keyword.
+    support: full
+"""
+
+    STATE = r"""
+options:
+  state:
+    description: Whether it exists.
+    type: str
+    choices: [present, absent]
+    default: present
+"""
+
+    WAITING = r"""
+options:
+  wait:
+    description: Wait until it is ready, or until it is proved gone.
+    type: bool
+    default: true
+  stall_timeout:
+    description:
+      - The seconds without progress after which a wait fails. Left out, 600 when deleting and 1800 when getting ready.
+      - Progress is a new best, such as fewer objects left or more healthy ones. Flapping is none.
+    type: int
+  wait_timeout:
+    description: A limit in seconds for the whole task. Left out, there is none. Reaching it never leads to force.
+    type: int
+"""
+
+    GATE = r"""
+options:
+  if_deleting:
+    description: What to do on meeting an unfinished delete of this name. V(wait) goes on once that is proved done.
+    type: str
+    choices: [fail, wait]
+    default: fail
+"""
+
+    FORCING = r"""
+options:
+  force:
+    description:
+      - Once a delete has stalled, give up on the controller's clean-up, and return what stays as C(leftovers).
+      - It removes the finalizers of Argo CD, Flux or kapp-controller, and no others.
+    type: bool
+    default: false
+  remove_finalizers:
+    description: Further finalizers that O(force) may remove, by their exact names.
+    type: list
+    elements: str
+    default: []
+"""
+
+    UID = r"""
+options:
+  uid:
+    description: Delete only this incarnation. Under another uid there is nothing to do.
+    type: str
+"""
+
+    REPLACING = r"""
+options:
+  uid:
+    description:
+      - Delete only this incarnation. Under another uid there is nothing to do.
+      - With O(state=present), the incarnation that is being replaced. The task fails if that one is still there.
+    type: str
+  preflight:
+    description: With O(state=present), only check the input and the access that a create needs, even if the name is taken.
+    type: bool
+    default: false
+"""

@@ -1,0 +1,101 @@
+"""Options of the modules that manage tenant instances."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  gitea_org:
+    description: The Gitea organisation that holds the tenants' repositories and the ledger. Needed, here or in O(platform).
+    type: str
+  ledger_repo:
+    description: The ledger's repository, which the first operation creates.
+    type: str
+    default: tower-operations
+  platform:
+    description:
+      - The C(config) block of Tower's own Helm values, as it is. It fills in what the task leaves out.
+      - It is read for C(giteaURL), C(giteaOrg), C(argoCDURL) and C(argoCDUsername), and at creation for C(chartRepo),
+        C(argoCDDestination), C(argoCDProject), C(argoCDNamespace) and C(tenantNamespace).
+    type: dict
+  project:
+    description: The Argo CD project. Left out, the one on record, or V(default).
+    type: str
+  app_namespace:
+    description: The namespace of the Application object itself. Left out, the one on record, or Argo CD's own.
+    type: str
+"""
+
+    LEASING = r"""
+options:
+  lease_ttl:
+    description: The seconds, at least 10, for which a killed job keeps others from this instance. A live job renews its lease.
+    type: int
+    default: 120
+  actor:
+    description: Who the ledger names. Left out, AWX's user and job, or else the local account.
+    type: dict
+    suboptions:
+      user:
+        description: A person or a system.
+        type: str
+      job:
+        description: The id of the AWX job.
+        type: str
+"""
+
+    INSTANCE = r"""
+options:
+  values:
+    description:
+      - The Helm values, as a mapping or as YAML text. Left out or blank, the present ones stay.
+      - They are committed to git in clear, and compared by meaning, so an equal file keeps its comments.
+    type: raw
+  merge_values:
+    description: Merge O(values) into the present ones, at every depth, and not in their place.
+    type: bool
+    default: false
+  chart_repo:
+    description: The git repository of the shared chart. A create needs it, here or in O(platform).
+    type: str
+  chart_path:
+    description: The chart's folder in that repository. At creation V(.).
+    type: str
+  chart_revision:
+    description: The chart's commit, tag or branch, as text. A branch is followed. At creation, the current commit is pinned.
+    type: raw
+  destination:
+    description: The cluster, by URL or name. At creation, Argo CD's own. Changing it takes a re-create.
+    type: str
+  namespace:
+    description: The namespace of the tenant's objects. At creation V(tenants). Changing it takes a re-create.
+    type: str
+  gitea_clone_url:
+    description: The base URL under which Argo CD reaches Gitea. At creation, the one that Gitea gives for itself.
+    type: str
+  repo_on_delete:
+    description:
+      - What a delete does with the tenant's repository, last of all. Left out, V(archive), or what the delete on record intends.
+      - While there are leftovers, V(delete) only archives.
+    type: str
+    choices: [archive, delete, keep]
+  reuse_data:
+    description:
+      - This is the same tenant as before, and takes back its repository, values, addons, settings and volumes.
+      - Without it a new tenant inherits nothing. The archived repository is moved aside, and retained data refuses the create.
+    type: bool
+    default: false
+  forget_leftovers:
+    description: Drop leftovers and retained data from the record, for this destination, or with O(state=absent) for all.
+    type: bool
+    default: false
+  adopt:
+    description: Take over an Application, a repository or objects of this name that lack our mark.
+    type: bool
+    default: false
+  ignore_dependants:
+    description: Delete an instance although others depend on it.
+    type: bool
+    default: false
+"""

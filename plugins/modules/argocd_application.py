@@ -1,0 +1,153 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: argocd_application
+short_description: Create, change or delete an Argo CD Application safely
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - A create never lands on a delete that is still cascading, whichever tool began that.
+  - A delete follows one uid, is proved, and says what blocks it and what stays behind.
+  - This module has no lock. Jobs that may race on one name should use M(gitops.lifecycle.tower_instance).
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._lifecycle.state
+  - gitops.lifecycle._lifecycle.waiting
+  - gitops.lifecycle._lifecycle.gate
+  - gitops.lifecycle._lifecycle.forcing
+  - gitops.lifecycle._lifecycle.replacing
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._argocd.declared
+  - gitops.lifecycle._argocd.place
+  - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._argocd.deleting
+options:
+  validate:
+    description: Have Argo CD reach the repository and the cluster, and render the manifests, before it stores the spec.
+    type: bool
+    default: true
+  guard:
+    description: Probe the destination for an earlier delete's objects before a create. A terminating Application is refused either way.
+    type: bool
+    default: true
+  cascade:
+    description: Delete the Application's objects too.
+    type: bool
+    default: true
+  propagation_policy:
+    description: How the cascade deletes. V(background) does not wait for pods. Left out, V(foreground).
+    type: str
+    choices: [foreground, background]
+"""
+
+EXAMPLES = r"""
+- name: Deploy, and wait until Synced and Healthy
+  gitops.lifecycle.argocd_application:
+    name: guestbook
+    spec:
+      project: default
+      source: {repoURL: "{{ chart_repo }}", path: ., targetRevision: main}
+      destination: {name: in-cluster, namespace: tenants}
+      syncPolicy: {automated: {selfHeal: true}}
+  register: guestbook
+
+- name: Delete that incarnation, by force after two minutes without progress
+  gitops.lifecycle.argocd_application:
+    name: guestbook
+    state: absent
+    uid: "{{ guestbook.uid }}"
+    stall_timeout: 120
+    force: true
+"""
+
+RETURN = r"""
+uid:
+  description: The incarnation that is there, or that the delete was about.
+  returned: success
+  type: str
+application:
+  description: Its C(name), C(project), C(destination), C(sync), C(health), C(revisions), metadata and C(spec).
+  returned: present
+  type: dict
+inherited:
+  description: Objects that were there before, and that the new Application has taken over.
+  returned: present
+  type: list
+  elements: dict
+gate_checked:
+  description: Whether this run has probed the destination. Check mode cannot, and an update need not.
+  returned: present
+  type: bool
+deleted:
+  description:
+    - What has gone, or in check mode would go.
+    - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
+  returned: deleting
+  type: list
+  elements: dict
+leftovers:
+  description: What should have gone, and is not proved gone.
+  returned: deleting
+  type: list
+  elements: dict
+retained:
+  description: What stays by design.
+  returned: deleting
+  type: list
+  elements: dict
+blockers:
+  description: What holds up the wait.
+  returned: when a wait fails
+  type: list
+  elements: dict
+forced:
+  description: Whether the delete fell back on force.
+  returned: deleting
+  type: bool
+finished:
+  description: V(false) when the delete was started and not awaited.
+  returned: deleting
+  type: bool
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._argocd.application_state import converge
+from ..module_utils._argocd.applications import PLACE
+from ..module_utils._argocd.client import ARGOCD
+from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
+from ..module_utils._argocd.deletion import DELETE_OPTIONS
+from ..module_utils._argocd.readiness import WAIT_FOR
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.options import GATE, PREFLIGHT, STATE, WAITING
+from ..module_utils._base.task import Module
+
+OPTIONS = {
+    **ARGOCD.options,
+    **DECLARED,
+    **PLACE,
+    **STATE,
+    **WAITING,
+    **WAIT_FOR,
+    **GATE,
+    **PREFLIGHT,
+    **DELETE_OPTIONS,
+    "validate": {"type": "bool", "default": True},
+    "guard": {"type": "bool", "default": True},
+    "cascade": {"type": "bool", "default": True},
+    "propagation_policy": {"type": "str", "choices": ["foreground", "background"]},
+}
+MODULE = Module(OPTIONS, converge, DECLARED_RULES)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

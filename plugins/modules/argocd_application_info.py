@@ -1,0 +1,64 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: argocd_application_info
+short_description: Report on Argo CD Applications
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - Finds one Application by name, or lists them by project and labels. For a terminating one it says what blocks the delete.
+  - An empty list for a name is proof of absence. A refusal by Argo CD, or a proxy's error page, fails the task.
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._argocd.place
+options:
+  name:
+    description: One Application. Left out, all that match.
+    type: str
+  selector:
+    description: A label selector, such as C(tier=web,region in (eu,us)).
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: List the web tier
+  gitops.lifecycle.argocd_application_info:
+    project: default
+    selector: tier=web
+  register: web
+"""
+
+RETURN = r"""
+applications:
+  description:
+    - Each has C(name), C(app_namespace), C(uid), C(project), C(destination), C(terminating), C(sync), C(health), C(revisions),
+      C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions) and C(blockers).
+  returned: success
+  type: list
+  elements: dict
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._argocd.application_info import report
+from ..module_utils._argocd.applications import PLACE
+from ..module_utils._argocd.client import ARGOCD
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.task import Module
+
+OPTIONS = {**ARGOCD.options, **PLACE, "name": {"type": "str"}, "selector": {"type": "str"}}
+MODULE = Module(OPTIONS, report, {"mutually_exclusive": [("name", "selector")]})
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,105 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: argocd_sync
+short_description: Sync an Argo CD Application
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - Refreshes the Application, syncs it if anything differs, and waits for that sync. One that is running is awaited first.
+  - Check mode does not refresh, so it goes by the last commit that Argo CD has seen.
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._lifecycle.waiting
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._argocd.place
+  - gitops.lifecycle._argocd.wait_for
+options:
+  name:
+    description: The Application.
+    type: str
+    required: true
+  revision:
+    description:
+      - Sync to this revision, as text, and not to the spec's. Argo CD refuses that under auto-sync.
+      - Only a full commit id or a chart version can be recognised as done. A branch or a tag syncs on every run.
+    type: raw
+  source_position:
+    description: The source, counted from 1, that O(revision) is about.
+    type: int
+    default: 1
+  prune:
+    description: Delete the objects that have left the source.
+    type: bool
+    default: false
+  always:
+    description: Sync although nothing differs, which runs the hooks.
+    type: bool
+    default: false
+"""
+
+EXAMPLES = r"""
+- name: Declare an Application without auto-sync
+  gitops.lifecycle.argocd_application:
+    name: reports
+    spec:
+      source: {repoURL: "{{ chart_repo }}", path: .}
+      destination: {name: in-cluster, namespace: tenants}
+
+- name: Deploy it now
+  gitops.lifecycle.argocd_sync:
+    name: reports
+    prune: true
+"""
+
+RETURN = r"""
+uid:
+  description: The incarnation that was synced.
+  returned: success
+  type: str
+application:
+  description: The Application afterwards, as M(gitops.lifecycle.argocd_application) returns it.
+  returned: success
+  type: dict
+blockers:
+  description: The objects that failed to sync or are not healthy.
+  returned: when the sync or the wait fails
+  type: list
+  elements: dict
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._argocd.applications import PLACE
+from ..module_utils._argocd.client import ARGOCD
+from ..module_utils._argocd.readiness import WAIT_FOR
+from ..module_utils._argocd.sync import converge
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.options import WAITING
+from ..module_utils._base.task import Module
+
+OPTIONS = {
+    **ARGOCD.options,
+    **PLACE,
+    **WAITING,
+    **WAIT_FOR,
+    "name": {"type": "str", "required": True},
+    "revision": {"type": "raw"},
+    "source_position": {"type": "int", "default": 1},
+    "prune": {"type": "bool", "default": False},
+    "always": {"type": "bool", "default": False},
+}
+MODULE = Module(OPTIONS, converge)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,112 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tower_addon
+short_description: Add, configure or remove an addon of a tenant instance
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - Edits one entry under C(addons) in the instance's C(addons.yaml), under its lease, and waits for that commit.
+  - During a delete of the instance it fails with V(delete_in_progress), and after one with V(not_found), saying who deleted it.
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._lifecycle.state
+  - gitops.lifecycle._lifecycle.waiting
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._gitea
+  - gitops.lifecycle._tower
+  - gitops.lifecycle._tower.leasing
+options:
+  code:
+    description: The instance, as text.
+    type: raw
+    required: true
+  name:
+    description: The addon, as text.
+    type: raw
+    required: true
+  config:
+    description: Its settings, as a mapping or as YAML text. Left out or blank, the present ones stay. They go to git in clear.
+    type: raw
+  merge_config:
+    description: Merge O(config) into the present settings, and not in their place.
+    type: bool
+    default: false
+  delete_volumes:
+    description: Also prune a claim that the addon no longer renders. Off unless given.
+    type: bool
+"""
+
+EXAMPLES = r"""
+- name: Have an instance
+  gitops.lifecycle.tower_instance:
+    code: globex
+    gitea_org: tower
+    chart_repo: "{{ chart_repo }}"
+
+- name: Give it nightly backups
+  gitops.lifecycle.tower_addon:
+    code: globex
+    gitea_org: tower
+    name: backup
+    config: {schedule: "0 3 * * *"}
+"""
+
+RETURN = r"""
+addons:
+  description: The names of the instance's addons afterwards.
+  returned: success
+  type: list
+  elements: str
+commit:
+  description: The commit that was awaited.
+  returned: success
+  type: str
+uid:
+  description: The instance's incarnation.
+  returned: success
+  type: str
+retained:
+  description: Objects that the chart no longer renders, and that were not pruned.
+  returned: success
+  type: list
+  elements: dict
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._argocd.readiness import WAIT_FOR
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.options import STATE, WAITING
+from ..module_utils._base.task import Module
+from ..module_utils._tower.addon import converge
+from ..module_utils._tower.instance_state import CODE
+from ..module_utils._tower.tower import LEASING, TOWER
+
+OPTIONS = {
+    **TOWER,
+    **LEASING,
+    **CODE,
+    **STATE,
+    **WAITING,
+    **WAIT_FOR,
+    "name": {"type": "raw", "required": True},
+    "config": {"type": "raw"},
+    "merge_config": {"type": "bool", "default": False},
+    "delete_volumes": {"type": "bool"},
+}
+MODULE = Module(OPTIONS, converge)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,142 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tower_instance
+short_description: Create, change or delete a tenant instance
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - An instance is the private repository C(tenant-<code>) with its values, and the Application C(<code>) that renders a shared chart with them.
+  - Each change runs under a lease in the ledger, so a create never lands on a delete, and a killed job is finished by running it again.
+  - Defaults apply at creation only. On an existing instance, an option that is left out keeps what is there.
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._lifecycle.state
+  - gitops.lifecycle._lifecycle.waiting
+  - gitops.lifecycle._lifecycle.gate
+  - gitops.lifecycle._lifecycle.forcing
+  - gitops.lifecycle._lifecycle.replacing
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._argocd.deleting
+  - gitops.lifecycle._gitea
+  - gitops.lifecycle._tower
+  - gitops.lifecycle._tower.leasing
+  - gitops.lifecycle._tower.instance
+options:
+  code:
+    description: The instance's name, as text. A lower-case DNS label of at most 53 characters.
+    type: raw
+    required: true
+  depends_on:
+    description: The codes of instances that must be Healthy before this one is created, and that are not deleted before it.
+    type: list
+    elements: str
+"""
+
+EXAMPLES = r"""
+- name: Create an instance, after any earlier delete of that code has ended
+  gitops.lifecycle.tower_instance:
+    code: acme
+    gitea_org: tower
+    chart_repo: "{{ chart_repo }}"
+    values: {image: {tag: "16.0"}, replicas: 2}
+    if_deleting: wait
+
+- name: Change one value
+  gitops.lifecycle.tower_instance:
+    code: acme
+    gitea_org: tower
+    values: {image: {tag: "17.0"}}
+    merge_values: true
+
+- name: Delete it, and archive its repository
+  gitops.lifecycle.tower_instance:
+    code: acme
+    gitea_org: tower
+    state: absent
+"""
+
+RETURN = r"""
+code:
+  description: The instance's code.
+  returned: success
+  type: str
+uid:
+  description: The incarnation that is there, or that the delete was about.
+  returned: success
+  type: str
+repository:
+  description: The full name of the tenant's repository.
+  returned: present
+  type: str
+commit:
+  description: The commit of the values that was awaited.
+  returned: present
+  type: str
+application:
+  description: The Application's C(name), C(project), C(destination), C(sync), C(health) and C(revisions).
+  returned: present
+  type: dict
+inherited:
+  description: Objects that were there before, and that the new Application has taken over.
+  returned: present
+  type: list
+  elements: dict
+gate_checked:
+  description: Whether this run has probed the destination. Check mode cannot, and an update need not.
+  returned: present
+  type: bool
+deleted:
+  description:
+    - What has gone, or in check mode would go.
+    - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
+  returned: deleting
+  type: list
+  elements: dict
+leftovers:
+  description: What should have gone, and is not proved gone.
+  returned: deleting
+  type: list
+  elements: dict
+retained:
+  description: What stays by design.
+  returned: deleting
+  type: list
+  elements: dict
+blockers:
+  description: What holds up the wait.
+  returned: when a wait fails
+  type: list
+  elements: dict
+forced:
+  description: Whether the delete fell back on force.
+  returned: deleting
+  type: bool
+finished:
+  description: V(false) when the delete was started and not awaited.
+  returned: deleting
+  type: bool
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.task import Module
+from ..module_utils._tower.instance_state import CODE, INSTANCE, converge
+from ..module_utils._tower.tower import LEASING, TOWER
+
+MODULE = Module({**TOWER, **LEASING, **CODE, **INSTANCE}, converge)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,145 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tower_instance_info
+short_description: Report on one tenant instance, or audit all
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - With O(code), it returns that instance's state, health, commit and operation log.
+  - Without, it audits all of the ledger's instances, with one request to Argo CD and two to Gitea for every 50.
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._gitea
+  - gitops.lifecycle._tower
+options:
+  code:
+    description: One instance, as text.
+    type: raw
+"""
+
+EXAMPLES = r"""
+- name: Look at one instance
+  gitops.lifecycle.tower_instance_info:
+    code: acme
+    gitea_org: tower
+  register: acme
+
+- name: Audit all
+  gitops.lifecycle.tower_instance_info:
+    gitea_org: tower
+  register: audit
+"""
+
+RETURN = r"""
+instances:
+  description: Each has C(code), C(state), C(health), C(sync), C(settings), C(repository_state), C(last_operation) and C(findings).
+  returned: without O(code)
+  type: list
+  elements: dict
+needing_attention:
+  description: The codes of the instances with findings.
+  returned: without O(code)
+  type: list
+  elements: str
+state:
+  description: V(present), V(absent), V(creating) or V(deleting).
+  returned: with O(code)
+  type: str
+health:
+  description: Argo CD's word for its health.
+  returned: with O(code)
+  type: str
+sync:
+  description: Argo CD's word for its sync status.
+  returned: with O(code)
+  type: str
+findings:
+  description:
+    - Any of V(unhealthy), V(out_of_sync), V(terminating), V(unfinished_operation), V(forced), V(leftovers),
+      V(repository_without_application) and V(application_without_repository).
+  returned: with O(code)
+  type: list
+  elements: str
+uid:
+  description: The incarnation that is there.
+  returned: with O(code)
+  type: str
+managed:
+  description: V(false) for an Application that lacks this ledger's mark.
+  returned: with O(code)
+  type: bool
+settings:
+  description: Its chart, destination and the like, under the names of M(gitops.lifecycle.tower_instance)'s options.
+  returned: with O(code)
+  type: dict
+repository:
+  description: The full name of the tenant's repository.
+  returned: with O(code)
+  type: str
+repository_state:
+  description: V(present), V(archived) or V(absent).
+  returned: with O(code)
+  type: str
+commit:
+  description: The head of that repository.
+  returned: with O(code)
+  type: str
+synced_commit:
+  description: The commit that Argo CD's status is about.
+  returned: with O(code)
+  type: str
+operations:
+  description:
+    - The last 50 operations, oldest first.
+    - Each has C(id), C(kind), C(status), C(actor), C(started_at), C(ended_at), C(uid), C(commit), C(replaces) and C(error).
+  returned: with O(code)
+  type: list
+  elements: dict
+last_operation:
+  description: The last of those.
+  returned: with O(code)
+  type: dict
+lease_held:
+  description: Whether a job holds the lease now.
+  returned: with O(code)
+  type: bool
+blockers:
+  description: What holds up its delete.
+  returned: with O(code)
+  type: list
+  elements: dict
+leftovers:
+  description: What earlier deletes have not proved gone.
+  returned: with O(code)
+  type: list
+  elements: dict
+retained:
+  description: What earlier deletes have left by design.
+  returned: with O(code)
+  type: list
+  elements: dict
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.task import Module
+from ..module_utils._tower.audit import report
+from ..module_utils._tower.tower import TOWER
+
+MODULE = Module({**TOWER, "code": {"type": "raw"}}, report)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()
