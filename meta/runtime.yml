@@ -15,6 +15,7 @@ action_groups:
     - tower_fleet
     - tower_instance
     - tower_instance_info
+    - tower_preflight
   gitea:
     - gitea_org
     - gitea_repo
@@ -23,11 +24,13 @@ action_groups:
     - tower_fleet
     - tower_instance
     - tower_instance_info
+    - tower_preflight
   tower:
     - tower_addon
     - tower_fleet
     - tower_instance
     - tower_instance_info
+    - tower_preflight
   k8s:
     - flux_helmrelease
     - k8s_teardown
@@ -52,6 +55,7 @@ plugin_routing:
     tower_fleet: {action_plugin: gitops.lifecycle.in_process}
     tower_instance: {action_plugin: gitops.lifecycle.in_process}
     tower_instance_info: {action_plugin: gitops.lifecycle.in_process}
+    tower_preflight: {action_plugin: gitops.lifecycle.in_process}
   # This makes Ansible load the plugin once, before it forks, and not in each worker.
   action:
     argocd_application: {redirect: gitops.lifecycle.in_process}
@@ -71,3 +75,4 @@ plugin_routing:
     tower_fleet: {redirect: gitops.lifecycle.in_process}
     tower_instance: {redirect: gitops.lifecycle.in_process}
     tower_instance_info: {redirect: gitops.lifecycle.in_process}
+    tower_preflight: {redirect: gitops.lifecycle.in_process}

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import os
-import pkgutil
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -14,17 +12,12 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from .. import modules
 from ..module_utils._base.adapter import perform
 from ..module_utils._base.masking import without
 from ..module_utils._base.task import Json, Module, Task, given
 from ..plugin_utils._data import as_plain, as_untemplated
+from ..plugin_utils._modules import MODULES
 
-# Ansible loads this file before it forks, so its workers import nothing.
-MODULES: dict[str, Module] = {
-    each.name: importlib.import_module(f"{modules.__name__}.{each.name}").MODULE
-    for each in pkgutil.iter_modules(modules.__path__)
-}
 # AWX ends a job that has been silent for some minutes.
 HEARTBEAT_SECONDS = 45.0
 
@@ -33,7 +26,7 @@ class ActionModule(ActionBase):
     _supports_check_mode = True
     _supports_async = True
 
-    def run(self, tmp: None = None, task_vars: Json | None = None) -> Json:
+    def run(self, tmp: str | None = None, task_vars: Json | None = None) -> Json:
         super().run(tmp, task_vars)
         name = self._task.action.rpartition(".")[2]
         module, arguments = MODULES[name], dict(self._task.args)
@@ -55,11 +48,11 @@ class ActionModule(ActionBase):
             )
         finally:
             if not wrap_async:
-                self._remove_tmp_path(self._connection._shell.tmpdir)
+                self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
 
     def _run_here(self, module: Module, arguments: Json) -> Json:
         environment: Json = {}
-        self._compute_environment_string(environment)
+        self._compute_environment_string(environment)  # type: ignore[no-untyped-call]
         playbook = os.getppid()
         task = Task(
             arguments, bool(self._task.check_mode), bool(self._task.diff), abandoned=lambda: os.getppid() != playbook

@@ -7,7 +7,7 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   gitea_org:
-    description: The Gitea organisation that holds the tenants' repositories and the ledger. Needed, here or in O(platform).
+    description: The organisation that holds the tenants' repositories and the ledger. Falls back on E(GITEA_ORG).
     type: str
   ledger_repo:
     description: The ledger's repository, which the first operation creates.
@@ -88,6 +88,10 @@ options:
     default: false
   forget_leftovers:
     description: Drop leftovers and retained data from the record, for this destination, or with O(state=absent) for all.
+    type: bool
+    default: false
+  must_exist:
+    description: Only change an instance that is there, and never create one.
     type: bool
     default: false
   adopt:

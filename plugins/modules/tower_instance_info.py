@@ -108,8 +108,12 @@ lease_held:
   description: Whether a job holds the lease now.
   returned: with O(code)
   type: bool
+diagnosis:
+  description: Why its delete does not end, or why it is not healthy, and the next step.
+  returned: with O(code)
+  type: str
 blockers:
-  description: What holds up its delete.
+  description: The objects that this is about.
   returned: with O(code)
   type: list
   elements: dict

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections.abc import Mapping
 from typing import Any
 
@@ -19,13 +20,13 @@ def as_plain(data: Any) -> Any:
         return [as_plain(item) for item in data]
     if isinstance(data, str) or type(data).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
         return str.__str__(str(data))
-    return data
+    return data.isoformat() if isinstance(data, datetime.date) else data
 
 
 def as_untemplated(data: Any) -> Any:
     """Keep `{{ }}` in what a server has sent from ever being templated."""
     if not _TRUSTS_BY_DEFAULT:
         return data
-    from ansible.utils.unsafe_proxy import wrap_var  # noqa: PLC0415 - later versions deprecate it
+    from ansible.utils.unsafe_proxy import wrap_var
 
     return wrap_var(data)

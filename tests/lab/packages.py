@@ -44,7 +44,7 @@ def _prefix(specs):
 
 
 async def _solve_and_install(specs, prefix):
-    import rattler  # noqa: PLC0415 - slow to load, and only a cold cache needs it
+    import rattler
 
     records = await rattler.solve(["conda-forge"], list(specs), virtual_packages=rattler.VirtualPackage.detect())
     await rattler.install(records, target_prefix=prefix, cache_dir=_cache() / "packages", show_progress=False)

@@ -75,8 +75,13 @@ class _ApplicationState:
     def present(self) -> Json:
         app = self._find(only_in_project=bool(self._params["project"]))
         if self._params["preflight"]:
-            self._check(self._manifest(app), "POST")
-            return {"changed": False, "uid": app and app.uid, "gate_checked": False}
+            self._check(self._manifest(None), "POST")
+            return {
+                "changed": False,
+                "uid": app and app.uid,
+                "application": app and described(app),
+                "gate_checked": False,
+            }
         while app and app.terminating and not app.is_stand_in:
             self._check(self._manifest(None), None)
             await_end_of_delete(self._argocd, app, self._params)
@@ -90,7 +95,7 @@ class _ApplicationState:
         return self._update(app) if app and not app.is_stand_in else self._create(app)
 
     def _manifest(self, app: Application | None) -> Json:
-        manifest = self._declared.manifest(app and app.raw)
+        manifest = self._declared.manifest(app.raw if app else None)
         project = manifest["spec"].get("project") or self._project or (app.project if app else "default")
         manifest["spec"] = {**manifest["spec"], "project": project}
         annotations = manifest["metadata"]["annotations"]
@@ -100,7 +105,7 @@ class _ApplicationState:
         return manifest
 
     def _change(self, app: Application | None, manifest: Json | None) -> Change:
-        return Change(f"Application {self._name}", comparable(app and app.raw), comparable(manifest))
+        return Change(f"Application {self._name}", comparable(app.raw if app else None), comparable(manifest))
 
     def _check(self, manifest: Json, rehearsal: str | None) -> None:
         schema.check(self._argocd, "Application", manifest["spec"])

@@ -72,7 +72,9 @@ class _SetState:
             for name in ("deleted", "leftovers", "retained")
         }
         total = dataclasses.replace(
-            Outcome(live and live["metadata"]["uid"] or None, lists["deleted"], lists["leftovers"], lists["retained"]),
+            Outcome(
+                (live and live["metadata"]["uid"]) or None, lists["deleted"], lists["leftovers"], lists["retained"]
+            ),
             forced=any(each.forced for each in outcomes),
             finished=chosen.wait,
             doubt="; ".join({each.doubt for each in outcomes if each.doubt}),

@@ -31,7 +31,7 @@ class Declared:
     def manifest(self, live: Json | None) -> Json:
         """Say what to write. The spec is ours; labels, annotations and finalizers are shared with others."""
         if self.spec is None and live is None:
-            raise InputError(f"the {self.kind} {self.name} does not exist, and creating it needs spec or definition")
+            raise InputError(f"creating the {self.kind} {self.name} needs spec or definition")
         wanted, present = self._requested["metadata"], (live or {}).get("metadata", {})
         metadata = {
             "name": self.name,

@@ -61,7 +61,7 @@ class _Checker:
         return self._definitions.get(schema["$ref"].rpartition("/")[2], {}) if "$ref" in schema else schema
 
     def _fields(self, schema: Json) -> Json:
-        fields = {}
+        fields: Json = {}
         for name, field in self._resolve(schema).get("properties", {}).items():
             fields.update(self._fields(field) if name in _INLINED else {name: field})
         return fields

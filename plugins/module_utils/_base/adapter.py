@@ -60,7 +60,7 @@ class _OrdinaryModule(AnsibleModule):
 
 
 def run_module(module: Module) -> NoReturn:
-    ansible = _OrdinaryModule(argument_spec=module.options, supports_check_mode=True, **module.rules)
+    ansible = _OrdinaryModule(argument_spec=module.options, supports_check_mode=True, **module.rules)  # type: ignore[no-untyped-call]
     task = Task(ansible.params, ansible.check_mode, diff_mode=bool(ansible._diff), abandoned=_nobody_listens)
     result = perform(module, task)
     for warning in result.pop("warnings", []):

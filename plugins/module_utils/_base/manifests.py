@@ -46,7 +46,7 @@ def requested(params: Json, kind: str, namespace_option: str) -> Json:
     if not name:
         raise InputError("name is missing", advice="Give name, or a definition with metadata.name.")
     namespace = params.get(namespace_option) or metadata.get("namespace")
-    result = {
+    result: Json = {
         "name": object_name(name, "name"),
         "namespace": object_name(namespace, namespace_option) if namespace else "",
     }

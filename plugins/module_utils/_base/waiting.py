@@ -38,10 +38,16 @@ class Diagnosis:
     cause: str = ""
     advice: str = ""
 
+    def __str__(self) -> str:
+        return f"{self._account}. {self.advice}".rstrip()
+
     def error(self, reason: Reason, what: str) -> LifecycleError:
+        return LifecycleError(reason, what, quote=self._account, advice=self.advice, blockers=listed(self.blockers))
+
+    @property
+    def _account(self) -> str:
         blocked = f"Blocked by {named(self.blockers, explained=True)}" if self.blockers else ""
-        quote = ". ".join(part.rstrip(".") for part in (self.cause, blocked) if part)
-        return LifecycleError(reason, what, quote=quote, advice=self.advice, blockers=listed(self.blockers))
+        return ". ".join(part.rstrip(".") for part in (self.cause, blocked) if part)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -44,6 +44,14 @@ def load_mapping(source: Any, what: str, *, strict: bool = True) -> Json:
     return documents[0] if documents else {}
 
 
+def load_value(text: str, what: str) -> Any:
+    """Read one document of any shape."""
+    documents = _parse(text, what, strict=True)
+    if len(documents) > 1:
+        raise InputError(f"{what} holds {len(documents)} YAML documents, so it is ambiguous", advice="Give one.")
+    return plain(documents[0], what) if documents else None
+
+
 def load_documents(source: Any, what: str, *, strict: bool = True) -> list[Json]:
     """Read mappings, given as one, as a list or as text. `strict` refuses a repeated key, which would lose a value."""
     documents = _parse(source, what, strict) if isinstance(source, str) else source

@@ -39,7 +39,7 @@ class Applied:
         )
 
     def change(self) -> Change:
-        before = self.live and _comparable(self.live.manifest)
+        before = _comparable(self.live.manifest) if self.live else None
         try:
             after = _comparable(self._send(dryRun="All"))
         except RequestError as error:

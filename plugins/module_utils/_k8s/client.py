@@ -45,7 +45,7 @@ class Cluster:
     def __init__(self, task: Task) -> None:
         self.task, self.retry = task, Retry(task)
         self._configuration = configuration(task)
-        from kubernetes.client import rest  # noqa: PLC0415 - `configuration` has checked that it is there
+        from kubernetes.client import rest
 
         self._pool = rest.RESTClientObject(self._configuration).pool_manager
         self._kinds: dict[str, list[Kind]] = {}
@@ -158,7 +158,7 @@ class Cluster:
         return Reply(response.status, response.headers, data)
 
     def open(self, method: str, path: str, query: Json, timeout: float, *, media: str = "json", **more: Any) -> Any:
-        import urllib3  # noqa: PLC0415 - it comes with the official client
+        import urllib3
 
         headers = {"Accept": "application/json", "Content-Type": f"application/{media}"}
         for setting in self._configuration.auth_settings().values():

@@ -34,7 +34,7 @@ _ATTRIBUTES = {"host": "host", "ca_cert": "ssl_ca_cert", "client_cert": "cert_fi
 def configuration(task: Task) -> Any:
     """Return the official client's Configuration."""
     require("kubernetes")
-    from kubernetes import client  # noqa: PLC0415 - slow to load, and the other modules do without it
+    from kubernetes import client
 
     chosen = {name: _setting(task.params, name) for name in KUBERNETES}
     found = client.Configuration()
@@ -67,7 +67,7 @@ def _setting(params: Json, name: str) -> Any:
 
 
 def _load(found: Any, kubeconfig: Any, context: str | None) -> None:
-    from kubernetes import config  # noqa: PLC0415 - as above
+    from kubernetes import config
 
     # The client reads this variable once, when it is imported, which may be before a task's `environment`.
     source = kubeconfig or os.environ.get("KUBECONFIG", "").strip()
@@ -88,5 +88,5 @@ def _load(found: Any, kubeconfig: Any, context: str | None) -> None:
     except config.ConfigException as error:
         advice = "Set kubeconfig (KUBECONFIG), or host with api_key."
         raise InputError("no usable Kubernetes credentials were found", quote=str(error), advice=advice) from None
-    except Exception as error:  # noqa: BLE001 - a parser's own message would show the file's secrets
+    except Exception as error:
         raise InputError(f"the kubeconfig cannot be read ({type(error).__name__})") from None

@@ -68,8 +68,10 @@ class _ReleaseState:
         return {**shown(self._task, teardown.deleted), **teardown.result(), "changed": any(changed)}
 
     def _remove(self, target: Applied, teardown: Teardown) -> bool:
-        step = Step(self._cluster, target.kind, target.namespace, target.name, uid=target.live and target.live.uid)
-        return bool(target.live) and step.carry_out(teardown, wait=self._params["wait"])
+        if not target.live:
+            return False
+        step = Step(self._cluster, target.kind, target.namespace, target.name, uid=target.live.uid)
+        return step.carry_out(teardown, wait=self._params["wait"])
 
     def _is_in_use(self, source: Applied, others: list[Resource]) -> bool:
         return any(

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from .._base.errors import InputError, LifecycleError
+from .._base.errors import InputError
 from .._base.masking import secret_values
 from .._base.options import dns_label, text
 from .._base.task import Json, Task
 from .._base.yaml_text import load_mapping, merged, same
 from . import admission
 from .instance import Instance, with_fresh_view
-from .record import ADDON, DELETE
+from .record import ADDON
 from .rollout import Rollout
 from .settings import ADDONS_FILE
 from .tower import Tower
@@ -26,7 +26,7 @@ def converge(task: Task) -> Json:
     def work(instance: Instance) -> Json:
         admission.await_turn(instance)
         if not instance.app:
-            raise _no_instance(instance)
+            raise instance.missing()
         instance.require_ours()
         instance.require_place(instance.app)
         change = Rollout(instance, instance.app)
@@ -50,10 +50,3 @@ def _edited(addons: Json, name: str, config: Json | None, params: Json) -> Json:
         return {name: {}, **addons}
     merging = params["merge_config"] and isinstance(addons.get(name), dict)
     return {**addons, name: merged(addons[name], config) if merging else config}
-
-
-def _no_instance(instance: Instance) -> LifecycleError:
-    if instance.operation.kind == DELETE:
-        what = f"the instance {instance.code} was deleted ({instance.operation.origin})"
-        return LifecycleError("not_found", what, advice="To bring it back, create it with reuse_data: true.")
-    return LifecycleError("not_found", f"there is no instance {instance.code}", advice="Create it with tower_instance.")

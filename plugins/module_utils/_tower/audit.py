@@ -6,10 +6,13 @@ import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 
 from .._argocd.application import Application
+from .._argocd.incarnation import Incarnation
+from .._argocd.readiness import unhealthy
 from .._base.errors import LifecycleError
 from .._base.http import segment
 from .._base.resources import listed
 from .._base.task import Json, Task
+from .._base.waiting import Diagnosis
 from . import dependencies, marks, settings
 from .instance import Instance
 from .record import DELETE, ENDED_WELL
@@ -86,6 +89,7 @@ def _in_full(instance: Instance) -> Json:
     app, repo, record, operation = instance.app, instance.repo, instance.record, instance.operation
     last = {**operation.summary(), "leftovers": record.leftovers} if operation.id else {}
     brief = _in_brief(instance.code, instance.occupant, repo["archived"] if repo else None, last)
+    diagnosis = _diagnosis(instance)
     branch = (app and settings.values_branch(app)) or (repo and repo["default_branch"])
     return {
         **brief,
@@ -99,7 +103,17 @@ def _in_full(instance: Instance) -> Json:
         "last_operation": operation.summary() if operation.id else None,
         "operations": record.log,
         "lease_held": instance.entry.is_held,
-        "blockers": listed(instance.diagnose_delete().blockers),
+        "blockers": listed(diagnosis.blockers) if diagnosis else [],
+        "diagnosis": str(diagnosis or ""),
         "leftovers": listed(record.leftovers),
         "retained": listed(record.retained),
     }
+
+
+def _diagnosis(instance: Instance) -> Diagnosis | None:
+    app = instance.app
+    if instance.operation.is_unfinished_delete or (app and app.terminating):
+        return instance.diagnose_delete()
+    if app and (app.health, app.sync_status) != ("Healthy", "Synced"):
+        return dataclasses.replace(unhealthy(Incarnation(instance.tower.argocd, app)), advice="")
+    return None

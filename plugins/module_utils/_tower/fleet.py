@@ -55,7 +55,7 @@ class _Fleet:
             self._run(pool)
         results = [self._results.get(code) or _skipped(code, "max_failures was exceeded") for code in self._items]
         diff = [change for each in results for change in each.pop("diff", [])]
-        summary = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
+        summary: Json = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
         if failed := [each for each in results if each.get("failed")]:
             what = f"{len(failed)} of {len(results)} instances failed, and {sum('skipped' in each for each in results)} were skipped"
             quote = " ".join(f"[{each['code']}] {each['msg']}" for each in failed)

@@ -126,6 +126,12 @@ class Instance:
         what = f"{self.operation.kind} of {self.code} still in progress ({self.operation.origin})"
         return LifecycleError("operation_in_progress", what, advice="Run again when that job has ended.")
 
+    def missing(self) -> LifecycleError:
+        if self.operation.kind == DELETE:
+            what = f"the instance {self.code} was deleted ({self.operation.origin})"
+            return LifecycleError("not_found", what, advice="To bring it back, create it with reuse_data: true.")
+        return LifecycleError("not_found", f"there is no instance {self.code}", advice="Check the code, or create it.")
+
     def _is_what_was_deleted(self) -> bool:
         same_app = not self.app or self.app.uid == self.operation.uid
         return same_app and (not self.repo or self.repo["id"] == self.operation.intent.get("repository"))

@@ -27,6 +27,7 @@ INSTANCE: dict[str, Json] = {
     "repo_on_delete": {"type": "str", "choices": ["archive", "delete", "keep"]},
     "reuse_data": {"type": "bool", "default": False},
     "forget_leftovers": {"type": "bool", "default": False},
+    "must_exist": {"type": "bool", "default": False},
     "adopt": {"type": "bool", "default": False},
     "ignore_dependants": {"type": "bool", "default": False},
 }

@@ -34,6 +34,8 @@ def provide(tower: Tower, params: Json, *, coming: frozenset[str] = frozenset())
         delete_ahead = admission.await_turn(instance)
         instance.require_ours()
         app = None if delete_ahead else instance.app
+        if not app and params["must_exist"]:
+            raise instance.missing()
         if app and app.uid == params["uid"]:
             if not tower.task.check_mode:
                 raise LifecycleError(

@@ -188,7 +188,7 @@ class Removal:
         reachable = [] if self._forgets else [each for each in record.remains if remains.can_look(instance, each)]
         changed = bool(preview["changed"] or instance.occupant or (self._forgets and record.remains))
         outcome = Outcome(instance.operation.uid, leftovers=record.leftovers, retained=record.retained)
-        if reachable and not self._options.wait:
+        if reachable and outcome.uid and not self._options.wait:
             return {"changed": False, **dataclasses.replace(outcome, finished=False).result()}
         unclosed = instance.operation.status == "running"
         if self._task.check_mode or not (changed or reachable or unclosed):
@@ -216,5 +216,5 @@ class Removal:
 
     def _preview(self, app: Application | None) -> Json:
         code, record = self._instance.code, self._instance.record
-        application = Change(f"Application {code}", app and dataclasses.asdict(Settings.of(app)), None)
+        application = Change(f"Application {code}", dataclasses.asdict(Settings.of(app)) if app else None, None)
         return carry_out(self._task, [application, retirement.change(self._instance, self._repo_fate(record))])

@@ -36,7 +36,7 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
                 raise
             what = f"{instance.code} is deleted, but its repository {repository} is only archived"
             refusal = LifecycleError("forbidden", what, advice="Deleting one takes an owner of the organisation.")
-    wanted = {"description": marks.marked_description(repo["description"], instance.tower.ledger.mark)}
+    wanted: Json = {"description": marks.marked_description(repo["description"], instance.tower.ledger.mark)}
     wanted.update({} if fate == "keep" else {"archived": True})
     if any(repo[name] != value for name, value in wanted.items()):
         repository.edit(repo["id"], **wanted)

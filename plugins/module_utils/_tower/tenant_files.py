@@ -12,7 +12,7 @@ from .._base.yaml_text import dump, load_mapping, merged, same
 from .._gitea.repository import Edit, File, Repository
 from .settings import ADDONS_FILE, VALUES_FILE
 
-_EMPTY = {VALUES_FILE: {}, ADDONS_FILE: {"addons": {}}}
+_EMPTY: dict[str, Json] = {VALUES_FILE: {}, ADDONS_FILE: {"addons": {}}}
 
 
 @dataclasses.dataclass(frozen=True)

@@ -50,9 +50,9 @@ class Tower:
         platform = task.params["platform"] or {}
         task.params.update({**_from_platform(platform, _CONNECTION_KEYS), **given(task.params)})
         self.defaults = _from_platform(platform, _DEFAULT_KEYS)
-        if not task.params["gitea_org"]:
-            raise InputError("gitea_org is missing", advice="Give gitea_org, or giteaOrg in platform.")
-        self.org = plain_name(task.params["gitea_org"], "gitea_org")
+        if not (org := task.params["gitea_org"] or os.environ.get("GITEA_ORG", "").strip()):
+            raise InputError("gitea_org is missing", advice="Set gitea_org (GITEA_ORG), or giteaOrg in platform.")
+        self.org = plain_name(org, "gitea_org")
         self.gitea, self.argocd = Gitea(task), ArgoCD(task)
         self.ledger = Ledger(self.gitea, self.org, plain_name(task.params["ledger_repo"], "ledger_repo"))
         self.actor = _actor(task.params.get("actor") or {})

@@ -1,0 +1,71 @@
+---
+- name: Delete all instances of a dead cluster, and remove it from Argo CD
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    cluster: "{{ cluster_destination | trim | regex_replace('/+$', '') }}"
+    cluster_key: "{{ {('server' if '://' in cluster else 'name'): cluster} }}"
+  module_defaults:
+    gitops.lifecycle.argocd_cluster: "{{ cluster_key }}"
+    gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
+    gitops.lifecycle.tower_preflight: "{{ lookup('gitops.lifecycle.answers', 'tower_preflight', prefix='instance_') }}"
+    gitops.lifecycle.tower_fleet: "{{ lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='instance_') }}"
+  tasks:
+    - name: Learn both the cluster's name and its URL
+      gitops.lifecycle.argocd_cluster:
+      check_mode: true
+      register: registered
+      changed_when: false
+      failed_when: registered is failed and registered.reason != 'invalid_input'
+
+    - name: List all instances
+      gitops.lifecycle.tower_instance_info:
+        code: null
+      register: audit
+
+    - name: Retire
+      vars:
+        names: "{{ [cluster, registered.cluster.server | default(''), registered.cluster.name | default('')] | select | list }}"
+        stranded: >-
+          {{ audit.instances | selectattr('settings') | selectattr('settings.destination', 'in', names) | list }}
+      block:
+        - name: Try the cluster
+          gitops.lifecycle.tower_preflight:
+            destination: "{{ cluster }}"
+            project: "{{ stranded[0].settings.project }}"
+            namespace: "{{ stranded[0].settings.namespace }}"
+          when: stranded | length > 0
+          register: tried
+
+        - name: Refuse a cluster that is not shown to be dead, since force would leave its workloads running
+          ansible.builtin.assert:
+            that: >-
+              tried.checks | rejectattr('ok') | map(attribute='problem')
+              | select('search', 'cannot reach the destination|cluster .*not found|no clusters with this name') | list | length > 0
+            fail_msg: Nothing shows that this cluster is dead. Delete its instances in the ordinary way.
+            quiet: true
+          when: stranded | length > 0
+
+        - name: Force each delete at once, and record what is left
+          gitops.lifecycle.tower_fleet:
+            instances: "{{ stranded | map('dict2items') | map('selectattr', 'key', 'eq', 'code') | map('list') | map('items2dict') | list }}"
+            state: absent
+            force: true
+            stall_timeout: 0
+            concurrency: 16
+          register: retired
+
+        - name: Print what was left behind
+          ansible.builtin.debug:
+            msg: "{{ retired.instances | map(attribute='leftovers') | flatten | gitops.lifecycle.table(['kind', 'namespace', 'name']) }}"
+
+        - name: Remove the cluster from Argo CD
+          gitops.lifecycle.argocd_cluster:
+            state: absent
+          when: not (ansible_check_mode and stranded | length > 0)
+      always:
+        - name: Publish the outcome
+          ansible.builtin.import_tasks: tasks/publish.yml
+          vars:
+            outcomes: "{{ retired.instances | default([]) }}"

@@ -1,0 +1,25 @@
+---
+# Run it with the inventory instances.tower.yml, and narrow it with --limit.
+- name: Roll values or a chart revision across the fleet
+  hosts: state_present
+  connection: local
+  gather_facts: false
+  serial: "{{ fleet_batch | default(5, true) | trim }}"
+  max_fail_percentage: 0
+  tasks:
+    - name: Update
+      block:
+        - name: Commit the change, and wait until the instance is healthy
+          gitops.lifecycle.tower_instance:
+            state: present
+            must_exist: true
+            merge_values: true
+            wait: true
+          module_defaults:
+            gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
+          register: rolled
+      always:
+        - name: Publish the outcome
+          ansible.builtin.import_tasks: tasks/publish.yml
+          vars:
+            outcomes: ["{{ rolled | default({}) | combine({'code': instance_code | default('')}) }}"]

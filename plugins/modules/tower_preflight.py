@@ -1,0 +1,73 @@
+#!/usr/bin/python
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: tower_preflight
+short_description: Check that a platform is ready for tenant instances
+version_added: 1.0.0
+author: The gitops.lifecycle authors (!UNKNOWN)
+description:
+  - Tries each right and setting that instances need, in Gitea and in Argo CD, and writes nothing.
+  - It does not fail on what it finds. A check that rests on a failed one is left out.
+extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle
+  - gitops.lifecycle._argocd
+  - gitops.lifecycle._gitea
+  - gitops.lifecycle._tower
+options:
+  chart_repo:
+    description: The chart's repository, which Argo CD must be able to read.
+    type: str
+  destination:
+    description: The cluster, by URL or name. Left out, Argo CD's own.
+    type: str
+  namespace:
+    description: The tenants' namespace. Left out, V(tenants).
+    type: str
+  gitea_clone_url:
+    description: The base URL under which Argo CD reaches Gitea. Left out, the one that Gitea gives for itself.
+    type: str
+"""
+
+EXAMPLES = r"""
+- name: Check the platform
+  gitops.lifecycle.tower_preflight:
+    gitea_org: tower
+    chart_repo: "{{ chart_repo }}"
+  register: preflight
+"""
+
+RETURN = r"""
+ready:
+  description: Whether all the required checks have passed.
+  returned: success
+  type: bool
+checks:
+  description: Each has C(check), C(ok), C(required) and C(problem).
+  returned: success
+  type: list
+  elements: dict
+reason:
+  description: A stable word for what went wrong. The troubleshooting page lists them.
+  returned: failure
+  type: str
+"""
+
+from ..module_utils._base.adapter import run_module
+from ..module_utils._base.task import Module
+from ..module_utils._tower.preflight import report
+from ..module_utils._tower.settings import SETTINGS
+from ..module_utils._tower.tower import TOWER
+
+OPTIONS = {**TOWER, **{name: SETTINGS[name] for name in ("chart_repo", "destination", "namespace", "gitea_clone_url")}}
+MODULE = Module(OPTIONS, report)
+
+
+def main() -> None:
+    run_module(MODULE)
+
+
+if __name__ == "__main__":
+    main()

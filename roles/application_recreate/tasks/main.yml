@@ -1,0 +1,42 @@
+---
+- name: Check that the create will work, before anything is deleted
+  gitops.lifecycle.argocd_application:
+    state: present
+    preflight: true
+  module_defaults:
+    gitops.lifecycle.argocd_application: "{{ application_recreate_options }}"
+  register: application_recreate_found
+
+- name: Delete the Application
+  when: application_recreate_old | length > 0
+  module_defaults:
+    gitops.lifecycle.argocd_application: >-
+      {{ application_recreate_options | combine(application_recreate_target if application_recreate_old else {}) }}
+  block:
+    # One task, since there is no ledger in which a second could find what the first has seen.
+    - name: Delete, and wait for the cascade
+      gitops.lifecycle.argocd_application:
+        wait: true
+        force: false
+      register: application_recreate_waited
+      failed_when:
+        - application_recreate_waited is failed
+        - >-
+          not (application_recreate_options.force | bool
+               and application_recreate_waited.reason in ['stalled', 'leftovers_present'])
+
+    - name: Force the delete if it has stalled
+      gitops.lifecycle.argocd_application:
+        wait: true
+        force: true
+        stall_timeout: 0
+      when: application_recreate_waited.reason is defined
+      register: application_recreate_forced
+
+- name: Only then create
+  gitops.lifecycle.argocd_application:
+    state: present
+  module_defaults:
+    gitops.lifecycle.argocd_application: >-
+      {{ application_recreate_options | combine({'uid': application_recreate_uid or none}) }}
+  register: application_recreate_result

@@ -1,0 +1,3 @@
+---
+flux_stack_state: present
+flux_stack_common: {}

@@ -1,0 +1,42 @@
+---
+- name: Delete the instance
+  module_defaults:
+    gitops.lifecycle.tower_instance: "{{ instance_delete_options }}"
+  block:
+    - name: Forget the steps of an earlier delete in this play
+      ansible.builtin.set_fact:
+        instance_delete_waited: {skipped: true}
+        instance_delete_forced: {skipped: true}
+
+    - name: Start the cascading delete
+      gitops.lifecycle.tower_instance:
+        state: absent
+        wait: false
+      register: instance_delete_started
+
+    - name: Wait for the cascade
+      gitops.lifecycle.tower_instance:
+        state: absent
+        uid: "{{ instance_delete_started.uid }}"
+        force: false
+      when: not instance_delete_started.finished and instance_delete_options.wait | default(true) | bool
+      register: instance_delete_waited
+      failed_when:
+        - instance_delete_waited is failed
+        - not (instance_delete_options.force | bool and instance_delete_waited.reason in ['stalled', 'leftovers_present'])
+
+    - name: Force the delete if it has stalled
+      gitops.lifecycle.tower_instance:
+        state: absent
+        uid: "{{ instance_delete_started.uid }}"
+        force: true
+        stall_timeout: 0
+      when: instance_delete_waited.reason is defined
+      register: instance_delete_forced
+
+  always:
+    - name: Keep the outcome
+      ansible.builtin.set_fact:
+        instance_delete_result: >-
+          {{ {'uid': instance_delete_started.uid | default(none)}
+             | combine(instance_delete_steps | last, {'changed': instance_delete_steps | select('changed') | list | length > 0}) }}

@@ -1,0 +1,45 @@
+---
+- name: Create the organisation
+  gitops.lifecycle.gitea_org:
+    name: "{{ platform_bootstrap_org }}"
+
+- name: Create the ledger, with branches that nobody can delete
+  gitops.lifecycle.gitea_repo:
+    owner: "{{ platform_bootstrap_org }}"
+    name: "{{ platform_bootstrap_ledger_repo | default('tower-operations', true) | trim }}"
+    private: true
+    files:
+      README.md: "Operation log and locks of gitops.lifecycle. Do not edit.\n"
+    protected_branches: [{pattern: i/*, push: true}]
+  register: platform_bootstrap_ledger
+
+- name: Tell Argo CD of each push
+  gitops.lifecycle.gitea_org:
+    name: "{{ platform_bootstrap_org }}"
+    webhooks:
+      - url: "{{ platform_bootstrap_hook }}"
+        secret: "{{ platform_bootstrap_webhook_secret | default(omit, true) }}"
+        # The ledger's writes are no news to Argo CD.
+        branch_filter: "{main,master}"
+  when: platform_bootstrap_hook | length > 0
+
+- name: Set Argo CD up
+  # In check mode a new ledger has no URL yet.
+  when: platform_bootstrap_ledger.repository is mapping
+  block:
+    - name: Let Argo CD read the organisation's repositories
+      gitops.lifecycle.argocd_repository:
+        url: "{{ platform_bootstrap_prefix }}"
+        prefix: true
+        username: "{{ platform_bootstrap_reader_username | trim }}"
+        password: "{{ platform_bootstrap_reader_password | trim }}"
+
+    - name: Create the project
+      gitops.lifecycle.argocd_project:
+        name: "{{ platform_bootstrap_project | default('tenants', true) | trim }}"
+        spec:
+          description: Tenant instances
+          sourceRepos: >-
+            {{ [platform_bootstrap_prefix ~ '*', platform_bootstrap_chart_repo | default('', true) | trim] | select | list }}
+          destinations: "{{ platform_bootstrap_destinations }}"
+          clusterResourceWhitelist: [{group: "", kind: Namespace}]
