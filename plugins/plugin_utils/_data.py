@@ -27,6 +27,7 @@ def as_untemplated(data: Any) -> Any:
     """Keep `{{ }}` in what a server has sent from ever being templated."""
     if not _TRUSTS_BY_DEFAULT:
         return data
+    # Later versions deprecate this import.
     from ansible.utils.unsafe_proxy import wrap_var
 
     return wrap_var(data)

@@ -20,8 +20,7 @@ The lab is running.
 
 Use it:
   . ./.lab.env
-  ansible-playbook playbooks/instance_create.yml \\
-    -e instance_code=odoo16 -e instance_gitea_org={lab.org} -e instance_chart_repo="$LAB_CHART_REPO"
+  ansible-playbook playbooks/instance_create.yml -e instance_code=odoo16 -e instance_chart_repo="$LAB_CHART_REPO"
 
 Stop it:
   make lab-stop"""

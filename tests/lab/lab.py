@@ -10,7 +10,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from . import certificates, packages, processes, start_argocd, start_gitea, start_kubernetes
+from . import certificates, crds, packages, processes, start_argocd, start_gitea, start_kubernetes
 from .api import Api, Gitea, Kubernetes
 
 PORTS = (
@@ -62,6 +62,7 @@ class Lab:
             "ARGOCD_CA_CERT": self.ca,
             "GITEA_BASE_URL": self.gitea_url,
             "GITEA_TOKEN": self.secrets["gitea_token"],
+            "GITEA_ORG": self.org,
             "KUBECONFIG": str(self.folder / "kubeconfig"),
             "LAB_CHART_REPO": self.chart_repo,
             "LAB_FOLDER": str(self.folder),
@@ -128,13 +129,13 @@ def shared():
             yield lab
 
 
-def _start(lab, crds):
+def _start(lab, upstream_crds):
     (lab.folder / "tmp").mkdir()
     certificates.write(lab.folder)
     with ThreadPoolExecutor() as pool:
         gitea = pool.submit(start_gitea.start, lab)
         start_kubernetes.start(lab)
-        start_argocd.install_crds(lab, crds)
+        crds.install(lab, upstream_crds)
         start_kubernetes.start_controllers(lab)
         start_argocd.start(lab)
         gitea.result()

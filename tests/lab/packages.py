@@ -11,6 +11,7 @@ from pathlib import Path
 ARGOCD_VERSION = "3.4.3"
 SERVERS = (
     "etcd==3.4.16",
+    "flux==2.8.8",
     "git==2.56.0",
     "gitea==1.25.5",
     "kubernetes-helm==3.19.0",
@@ -44,6 +45,7 @@ def _prefix(specs):
 
 
 async def _solve_and_install(specs, prefix):
+    # Slow to load, and only a cold cache needs it.
     import rattler
 
     records = await rattler.solve(["conda-forge"], list(specs), virtual_packages=rattler.VirtualPackage.detect())

@@ -1,55 +1,14 @@
 """Argo CD's four servers and Redis, and what they need in Kubernetes first."""
 
 import secrets
-from pathlib import Path
-
-import yaml
 
 from .api import Api
-from .processes import LabError, eventually
 
 NAMESPACE = "argocd"
 APP_NAMESPACES = "apps-*"
 PART_OF = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
 # Accounts with no rights: tests grant them what they need through policies of their own.
 SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked")
-
-
-def install_crds(lab, upstream):
-    if upstream:
-        crds = [yaml.load(path.read_text(), yaml.CSafeLoader) for path in Path(upstream).glob("*-crd.yaml")]
-        if not crds:
-            raise LabError(f"{upstream} holds no *-crd.yaml file")
-    else:
-        crds = [schemaless_crd("argoproj.io", kind) for kind in ("Application", "AppProject")]
-        crds.append(schemaless_crd("argoproj.io", "ApplicationSet", subresources={"status": {}}))
-    for crd in crds:
-        establish(lab.kube, crd)
-
-
-def schemaless_crd(group, kind, **extra):
-    plural = f"{kind.lower()}s"
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    return {
-        "metadata": {"name": f"{plural}.{group}"},
-        "spec": {
-            "group": group,
-            "scope": "Namespaced",
-            "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1alpha1", "served": True, "storage": True, "schema": schema, **extra}],
-        },
-    }
-
-
-def establish(kube, crd):
-    name = crd["metadata"]["name"]
-    kube.create("CustomResourceDefinition", name, spec=crd["spec"])
-
-    def established():
-        conditions = kube.get("CustomResourceDefinition", name)["status"].get("conditions") or []
-        return any(c["type"] == "Established" and c["status"] == "True" for c in conditions)
-
-    eventually(established, f"the CRD {name}")
 
 
 def start(lab):

@@ -34,6 +34,7 @@ _ATTRIBUTES = {"host": "host", "ca_cert": "ssl_ca_cert", "client_cert": "cert_fi
 def configuration(task: Task) -> Any:
     """Return the official client's Configuration."""
     require("kubernetes")
+    # Imported late: it is slow to load, and the other modules do without it.
     from kubernetes import client
 
     chosen = {name: _setting(task.params, name) for name in KUBERNETES}
@@ -89,4 +90,5 @@ def _load(found: Any, kubeconfig: Any, context: str | None) -> None:
         advice = "Set kubeconfig (KUBECONFIG), or host with api_key."
         raise InputError("no usable Kubernetes credentials were found", quote=str(error), advice=advice) from None
     except Exception as error:
+        # A parser's own message would show the file's secrets.
         raise InputError(f"the kubeconfig cannot be read ({type(error).__name__})") from None

@@ -1,4 +1,7 @@
-"""Runs the collection's modules inside Ansible's worker on a local connection: no start-up cost, and live progress."""
+"""The action plugin of every module. On a local connection it runs the module in process, with live progress.
+
+plugins/action has a file for each module, since a redirect to one plugin would merge their module_defaults.
+"""
 
 from __future__ import annotations
 
@@ -15,8 +18,8 @@ from ansible.utils.display import Display
 from ..module_utils._base.adapter import perform
 from ..module_utils._base.masking import without
 from ..module_utils._base.task import Json, Module, Task, given
-from ..plugin_utils._data import as_plain, as_untemplated
-from ..plugin_utils._modules import MODULES
+from ._data import as_plain, as_untemplated
+from ._modules import MODULES
 
 # AWX ends a job that has been silent for some minutes.
 HEARTBEAT_SECONDS = 45.0
@@ -48,11 +51,11 @@ class ActionModule(ActionBase):
             )
         finally:
             if not wrap_async:
-                self._remove_tmp_path(self._connection._shell.tmpdir)  # type: ignore[no-untyped-call]
+                self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _run_here(self, module: Module, arguments: Json) -> Json:
         environment: Json = {}
-        self._compute_environment_string(environment)  # type: ignore[no-untyped-call]
+        self._compute_environment_string(environment)
         playbook = os.getppid()
         task = Task(
             arguments, bool(self._task.check_mode), bool(self._task.diff), abandoned=lambda: os.getppid() != playbook

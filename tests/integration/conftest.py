@@ -1,0 +1,83 @@
+"""All tests share one lab, and each works under a name of its own."""
+
+import os
+import secrets
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from ..lab.customer_cluster import CustomerCluster
+from ..lab.http_relay import HttpRelay
+from ..lab.lab import shared
+from .subjects import App, Tenant
+
+
+@pytest.fixture(scope="session", autouse=True)
+def lab():
+    with shared() as running:
+        os.environ.update(running.environment())
+        yield running
+
+
+@pytest.fixture
+def kube(lab):
+    return lab.kube
+
+
+@pytest.fixture
+def name(lab):
+    """Applications whose names start with it are dropped afterwards, so that the controller stays quick."""
+    chosen = f"t{secrets.token_hex(4)}"
+    yield chosen
+    drop_applications(lab, chosen)
+
+
+def drop_applications(lab, prefix):
+    metadata_only = {"Accept": "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1"}
+    for kind in ("ApplicationSet", "Application"):
+        for found in lab.kube.list(kind, headers=metadata_only):
+            where = (kind, found["metadata"]["name"], found["metadata"]["namespace"])
+            if where[1].startswith(prefix):
+                lab.kube.delete(*where)
+                lab.kube.patch(*where, {"metadata": {"finalizers": None}}, allow=[404])
+
+
+@pytest.fixture
+def app(lab, name):
+    return App(lab, name)
+
+
+@pytest.fixture
+def tenant(lab, name):
+    return Tenant(lab, name)
+
+
+@pytest.fixture
+def later():
+    """Run a call in the background, and return its future."""
+    pool = ThreadPoolExecutor(16)
+    yield pool.submit
+    pool.shutdown(wait=False, cancel_futures=True)
+
+
+@pytest.fixture
+def relay(lab):
+    """Make relays in front of a URL."""
+    made = []
+
+    def make(upstream, **options):
+        made.append(HttpRelay(lab, upstream, **options))
+        return made[-1]
+
+    yield make
+    for each in made:
+        each.close()
+
+
+@pytest.fixture
+def cluster(lab, name):
+    customer = CustomerCluster(lab, name).register()
+    yield customer
+    drop_applications(lab, name)
+    customer.unregister()
+    customer.kill()

@@ -1,0 +1,176 @@
+"""The Application or instance that a test works on, and the servers' own view of it."""
+
+import json
+
+from ..driver import fails, ok
+from ..lab.processes import eventually
+
+CASCADE = "resources-finalizer.argocd.argoproj.io"
+NAMESPACE = "tenants"
+_API_VERSIONS = {
+    **dict.fromkeys(("Deployment", "StatefulSet"), "apps/v1"),
+    "Job": "batch/v1",
+    "Widget": "lab.example/v1alpha1",
+    "Application": "argoproj.io/v1alpha1",
+}
+
+
+def manifest(kind, name, annotations=None, metadata=None, **fields):
+    head = {"name": name, **({"annotations": annotations} if annotations else {}), **(metadata or {})}
+    return {"apiVersion": _API_VERSIONS.get(kind, "v1"), "kind": kind, "metadata": head, **fields}
+
+
+def pod_template(name, annotations=None, **spec):
+    containers = [{"name": "main", "image": "registry.example/main"}]
+    return {
+        "metadata": {"labels": {"app": name}, "annotations": annotations or {}},
+        "spec": {"containers": containers, **spec},
+    }
+
+
+def workload(name, kind="Deployment", pod_annotations=None, **spec):
+    return manifest(
+        kind,
+        name,
+        spec={"selector": {"matchLabels": {"app": name}}, "template": pod_template(name, pod_annotations), **spec},
+    )
+
+
+def stateful_set(name):
+    claim = {
+        "metadata": {"name": "data"},
+        "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+    }
+    return workload(name, "StatefulSet", serviceName=name, volumeClaimTemplates=[claim])
+
+
+def hook(name, phase, pod_annotations=None):
+    template = pod_template(name, pod_annotations, restartPolicy="Never")
+    return manifest("Job", name, {"argocd.argoproj.io/hook": phase}, spec={"template": template})
+
+
+def names(resources):
+    return {f"{each['kind']}/{each['name']}" for each in resources}
+
+
+def uid(found):
+    return found and found["metadata"]["uid"]
+
+
+def is_terminating(found):
+    return bool(found and found["metadata"].get("deletionTimestamp"))
+
+
+class Progress(list):
+    """Collects a task's progress lines."""
+
+    __call__ = list.append
+
+    def shows(self, words):
+        return eventually(lambda: any(words in line for line in self), f"{words!r} in the progress {self}")
+
+
+class Subject:
+    module = ""
+
+    def __init__(self, lab, name):
+        self.lab, self.kube, self.name = lab, lab.kube, name
+
+    def live(self):
+        return self.kube.get("Application", self.name, "argocd")
+
+    def object(self, kind, suffix=""):
+        return self.kube.get(kind, self.name + suffix, NAMESPACE)
+
+    def hold(self, kind="ConfigMap", suffix="-config", **finalizer):
+        self.kube.hold(kind, self.name + suffix, NAMESPACE, **finalizer)
+
+    def release(self, kind="ConfigMap", suffix="-config", **finalizer):
+        self.kube.release(kind, self.name + suffix, NAMESPACE, **finalizer)
+
+    def delete_by_another_tool(self, **query):
+        self.lab.argocd.call("DELETE", f"/applications/{self.name}", allow=[404], **query)
+
+    def await_held(self, kind="ConfigMap", suffix="-config"):
+        eventually(lambda: is_terminating(self.object(kind, suffix)), "the cascade to reach the held object")
+
+    def is_well(self):
+        found = self.live()
+        status = (found or {}).get("status", {})
+        states = status.get("sync", {}).get("status"), status.get("health", {}).get("status")
+        return not is_terminating(found) and states == ("Synced", "Healthy")
+
+    def create(self, **params):
+        return ok(self.module, **self.present(**params))
+
+    def delete(self, **params):
+        return ok(self.module, **self.absent(**params))
+
+    def create_fails(self, reason, **params):
+        return fails(reason, self.module, **self.present(**params))
+
+    def delete_fails(self, reason, **params):
+        return fails(reason, self.module, **self.absent(**params))
+
+
+class App(Subject):
+    """An Application that renders the manifests that a test gives it; by default one ConfigMap."""
+
+    module = "argocd_application"
+
+    def config(self, suffix="-config", annotations=None, **fields):
+        return manifest("ConfigMap", self.name + suffix, annotations, **fields)
+
+    def spec(self, objects=None, cluster="in-cluster", automated=True, **more):
+        helm = {"valuesObject": {"objects": [self.config()] if objects is None else objects}}
+        source = {"repoURL": f"{self.lab.gitea_url}/{self.lab.org}/plain-chart.git", "path": ".", "helm": helm}
+        destination = {"server" if "://" in cluster else "name": cluster, "namespace": NAMESPACE}
+        policy = {"syncPolicy": {"automated": {"selfHeal": True}}} if automated else {}
+        return {"project": "default", "source": source, "destination": destination, **policy, **more}
+
+    def present(self, objects=None, cluster="in-cluster", **params):
+        return {
+            "name": self.name,
+            "spec": self.spec(objects, cluster),
+            "finalizers": [CASCADE],
+            "wait_timeout": 240,
+            **params,
+        }
+
+    def absent(self, **params):
+        return {"name": self.name, "state": "absent", "wait_timeout": 240, **params}
+
+
+class Tenant(Subject):
+    module = "tower_instance"
+
+    @property
+    def repo_name(self):
+        return f"{self.lab.org}/tenant-{self.name}"
+
+    def repo(self):
+        return self.lab.gitea.repo(self.repo_name)
+
+    def file(self, path="values.yaml"):
+        return self.lab.gitea.read(self.repo_name, path)
+
+    def commits(self):
+        return self.lab.gitea.commits(self.repo_name)
+
+    def record(self):
+        text = self.lab.gitea.read(f"{self.lab.org}/tower-operations", f"{self.name}.json", ref=f"i/{self.name}")
+        return text and json.loads(text)
+
+    def operation(self):
+        operation = (self.record() or {}).get("operation", {})
+        return operation.get("kind"), operation.get("status")
+
+    def settings(self):
+        """The values that reached the cluster."""
+        return json.loads(self.object("ConfigMap", "-config")["data"]["SETTINGS"])
+
+    def present(self, **params):
+        return {"code": self.name, "chart_repo": self.lab.chart_repo, "wait_timeout": 240, **params}
+
+    def absent(self, **params):
+        return {"code": self.name, "state": "absent", "wait_timeout": 240, **params}
