@@ -64,7 +64,7 @@ class Kubernetes(Api):
         return self.call("GET", self.path(kind, name, namespace), allow=[404])
 
     def list(self, kind, namespace=None, **params):
-        return self.call("GET", self.path(kind, None, namespace), **params)["items"]
+        return self.call("GET", self.path(kind, None, namespace), **params)["items"] or []
 
     def create(self, kind, name, namespace=None, metadata=None, **fields):
         path = self.path(kind, None, namespace)

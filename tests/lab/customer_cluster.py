@@ -16,11 +16,18 @@ class TcpRelay:
         self.port = free_ports(["relay"])["relay"]
         self._target = ("127.0.0.1", target_port)
         self._sockets, self._listener = [], None
-        self._admitting = threading.Event()
+        self._stalling = False
+        # One event for each connection that is being stalled.
+        self.waiting = []
         self.revive()
 
+    def admit_newcomers(self):
+        self._stalling = False
+
     def revive(self):
-        self._admitting.set()
+        self.admit_newcomers()
+        while self.waiting:
+            self.waiting.pop().set()
         if not self._listener:
             self._listener = socket.create_server(("127.0.0.1", self.port))
             threading.Thread(target=self._accept, args=(self._listener,), daemon=True).start()
@@ -33,7 +40,7 @@ class TcpRelay:
 
     def stall(self, *, cut=True):
         """Accept new connections, and say nothing on them until revived."""
-        self._admitting.clear()
+        self._stalling = True
         if cut:
             self.cut()
 
@@ -49,7 +56,9 @@ class TcpRelay:
                 threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client):
-        self._admitting.wait()
+        if self._stalling:
+            self.waiting.append(admitted := threading.Event())
+            admitted.wait()
         try:
             server = socket.create_connection(self._target)
         except OSError:

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import secrets
+import sqlite3
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -79,6 +80,11 @@ class Lab:
             yield
         finally:
             self.server(name).start().wait_ready()
+
+    def forget_branch(self, branch):
+        """Take a branch out of Gitea's database, and leave it in git."""
+        with contextlib.closing(sqlite3.connect(self.folder / "gitea/data/gitea.db", timeout=60)) as database, database:
+            assert database.execute("DELETE FROM branch WHERE name = ?", [branch]).rowcount == 1
 
     def launch(self, name, command, env=None, ready=None):
         words = command.split() if isinstance(command, str) else command

@@ -6,6 +6,7 @@ import dataclasses
 
 from .._argocd import applications, stand_ins
 from .._argocd.application import Application
+from .._argocd.client import DestinationError
 from .._argocd.declared import comparable
 from .._argocd.gate import Gate
 from .._argocd.incarnation import Incarnation
@@ -112,7 +113,12 @@ class _Creation:
     def run(self) -> Json:
         instance, code = self._instance, self._instance.code
         manifest = self._manifest(self._home.repo)
-        rollout.try_out(instance, manifest, self._files, "POST")
+        try:
+            rollout.try_out(instance, manifest, self._files, "POST")
+        except DestinationError:
+            # Leftovers on a dead cluster are the more telling refusal.
+            admission.clear_destination(instance, self._settings.target)
+            raise
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         admission.clear_destination(instance, self._settings.target)
         application = Change(f"Application {code}", None, comparable(manifest))
