@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import textwrap
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -40,6 +41,24 @@ def drop_applications(lab, prefix):
             if where[1].startswith(prefix):
                 lab.kube.delete(*where)
                 lab.kube.patch(*where, {"metadata": {"finalizers": None}}, allow=[404])
+
+
+@pytest.fixture
+def namespace(kube, name):
+    return kube.create("Namespace", name)["metadata"]["name"]
+
+
+@pytest.fixture
+def play(tmp_path):
+    """Write a playbook from the YAML of its tasks, and return its path."""
+
+    def write(tasks, header="hosts: localhost"):
+        path = tmp_path / f"{secrets.token_hex(2)}.yml"
+        body = textwrap.indent(f"{header}\ngather_facts: false\ntasks:\n{textwrap.dedent(tasks)}", "  ")
+        path.write_text(f"- name: Test\n{body}")
+        return path
+
+    return write
 
 
 @pytest.fixture

@@ -49,6 +49,8 @@ def test_empty_values_that_mean_something_survive(app):
     live = app.live()["spec"]
     assert live["syncPolicy"] == {"automated": {}}
     assert live["source"]["helm"]["valuesObject"] == spec["source"]["helm"]["valuesObject"]
+    spec["source"]["helm"]["valuesObject"]["another"] = None
+    converges("argocd_application", **app.present(spec=spec))
 
 
 def test_a_failed_sync_ends_the_wait_with_its_message(app):
@@ -98,6 +100,12 @@ def test_sync_to_a_revision(lab, app):
     assert app.object("ConfigMap", "-config")["data"] == {"v": "3"}
 
 
+def test_the_first_sync_runs_its_hooks_once(app):
+    app.create(objects=[hook(app.name, "PreSync", {"lab.example/completes": "true"}), app.config()])
+    assert app.object("Job")["status"]["succeeded"] == 1
+    assert len(app.live()["status"]["history"]) == 1
+
+
 def test_wait_false_and_wait_timeout(app):
     objects = [hook(app.name, "PreSync"), app.config()]
     assert app.create(objects=objects, wait=False)["changed"]
@@ -125,7 +133,11 @@ def test_any_namespace_works_in_every_call(app):
 
 
 def test_missing_is_told_from_forbidden_and_from_another_project(lab, app):
-    ok("argocd_project", name=app.name, spec={"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]})
+    ok(
+        "argocd_project",
+        name=app.name,
+        spec={"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]},
+    )
     nobody = accounts.argocd_token(lab, "nobody")
     assert ok("argocd_application_info", name=app.name)["applications"] == []
     app.delete_fails("forbidden", argocd_token=nobody)
@@ -143,7 +155,13 @@ def test_missing_is_told_from_forbidden_and_from_another_project(lab, app):
 
 @pytest.mark.parametrize(
     "answer",
-    [Answer(404), Answer(404, b'{"message": "no route"}'), Answer(200), Answer(200, b"{}"), Answer(302, b"", {"Location": "/sso"})],
+    [
+        Answer(404),
+        Answer(404, b'{"message": "no route"}'),
+        Answer(200),
+        Answer(200, b"{}"),
+        Answer(302, b"", {"Location": "/sso"}),
+    ],
 )
 def test_an_ingress_page_is_never_read_as_absent(lab, app, relay, answer):
     ingress = relay(lab.argocd_url)

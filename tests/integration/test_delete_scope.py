@@ -45,7 +45,10 @@ def test_a_namespace_that_another_application_uses_is_not_taken(lab, app):
 
 
 def application_set(app, generator, cluster="in-cluster", **more):
-    template = {"metadata": {"name": f"{app.name}-{{{{suffix}}}}"}, "spec": app.spec([app.config("-{{suffix}}")], cluster)}
+    template = {
+        "metadata": {"name": f"{app.name}-{{{{suffix}}}}"},
+        "spec": app.spec([app.config("-{{suffix}}")], cluster),
+    }
     return {"name": app.name, "spec": {"generators": [generator], "template": template, **more}}
 
 
@@ -58,7 +61,9 @@ def test_an_application_set_owns_its_applications_and_its_delete_awaits_them(lab
 
     app.hold(suffix="-b")
     absent = {"name": app.name, "state": "absent"}
-    assert names(fails("stalled", "argocd_applicationset", **absent, stall_timeout=4)["blockers"]) == {f"ConfigMap/{app.name}-b"}
+    assert names(fails("stalled", "argocd_applicationset", **absent, stall_timeout=4)["blockers"]) == {
+        f"ConfigMap/{app.name}-b"
+    }
     fails("delete_in_progress", "argocd_applicationset", **wanted)
     deleting = later(ok, "argocd_applicationset", **absent)
     app.release(suffix="-b")
@@ -106,7 +111,10 @@ def controller(app):
 
     app.create(objects=[workload(app.name), manifest("Widget", app.name, metadata={"labels": {"role": "peer"}})])
     app.hold("Widget", "", finalizer=CLEANUP)
-    eventually(lambda: CLEANUP in str(app.lab.argocd.call("GET", f"/applications/{app.name}/managed-resources")), "Argo CD to notice")
+    eventually(
+        lambda: CLEANUP in str(app.lab.argocd.call("GET", f"/applications/{app.name}/managed-resources")),
+        "Argo CD to notice",
+    )
     threading.Thread(target=work, daemon=True).start()
     yield
     ended.set()
@@ -133,7 +141,12 @@ def test_objects_that_a_controller_adds_afterwards(lab, app):
     owned_by = [{"apiVersion": "v1", "kind": "ConfigMap", "name": f"{app.name}-owner", "uid": uid(owner)}]
     tracking = {"argocd.argoproj.io/tracking-id": f"{app.name}:/ConfigMap:{NAMESPACE}/{app.name}-owned"}
     app.kube.create("ConfigMap", f"{app.name}-labelled", NAMESPACE, {"labels": label})
-    app.kube.create("ConfigMap", f"{app.name}-owned", NAMESPACE, {"labels": label, "annotations": tracking, "ownerReferences": owned_by})
+    app.kube.create(
+        "ConfigMap",
+        f"{app.name}-owned",
+        NAMESPACE,
+        {"labels": label, "annotations": tracking, "ownerReferences": owned_by},
+    )
     lab.argocd.call("GET", f"/applications/{app.name}", refresh="hard")
     result = app.delete()
     # Argo CD tracks nothing that has an owner, and since 3.0 nothing by its label alone.
@@ -148,7 +161,10 @@ def test_an_object_of_ours_that_a_controller_has_taken_over_is_reported(app):
     owner = app.kube.create("ConfigMap", f"{app.name}-owner", NAMESPACE)
     owned_by = [{"apiVersion": "v1", "kind": "ConfigMap", "name": f"{app.name}-owner", "uid": uid(owner)}]
     app.kube.patch("ConfigMap", f"{app.name}-taken", NAMESPACE, {"metadata": {"ownerReferences": owned_by}})
-    eventually(lambda: "parentRefs" in str(app.lab.argocd.call("GET", f"/applications/{app.name}/resource-tree")), "Argo CD to notice")
+    eventually(
+        lambda: "parentRefs" in str(app.lab.argocd.call("GET", f"/applications/{app.name}/resource-tree")),
+        "Argo CD to notice",
+    )
     (retained,) = app.delete()["retained"]
     assert retained["uid"] == uid(app.object("ConfigMap", "-taken"))
     assert f"owned by ConfigMap {app.name}-owner" in retained["why"]

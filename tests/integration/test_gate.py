@@ -54,7 +54,10 @@ def test_a_create_does_not_adopt_a_terminating_object(subject, later):
     subject.hold()
     subject.delete_by_another_tool()
     subject.await_held()
-    eventually(lambda: not subject.object("Deployment") and not subject.object("PersistentVolumeClaim", "-data"), "the rest to go")
+    eventually(
+        lambda: not subject.object("Deployment") and not subject.object("PersistentVolumeClaim", "-data"),
+        "the rest to go",
+    )
     force_by_another_tool(subject)
     assert names(subject.create_fails("delete_in_progress")["blockers"]) == {f"ConfigMap/{subject.name}-config"}
     assert subject.live() is None
@@ -115,7 +118,9 @@ def test_a_refused_create_removes_only_its_own_probe(lab, app, relay):
     def take_over(request):
         if "managed-resources" in request.path and not taken.is_set():
             taken.set()
-            app.kube.patch("Application", app.name, "argocd", {"metadata": {"annotations": {"gitops.lifecycle/probe": "rival"}}})
+            app.kube.patch(
+                "Application", app.name, "argocd", {"metadata": {"annotations": {"gitops.lifecycle/probe": "rival"}}}
+            )
 
     argocd.after = take_over
     app.create_fails("delete_in_progress", argocd_url=argocd.url)
@@ -126,7 +131,9 @@ def test_a_delete_leaves_a_successor_alone(lab, app, later, relay):
     old = app.create()["uid"]
     app.hold()
     argocd, replaced, progress = relay(lab.argocd_url), threading.Event(), Progress()
-    deleting = later(run, app.module, **app.absent(force=True, stall_timeout=20, argocd_url=argocd.url), report=progress)
+    deleting = later(
+        run, app.module, **app.absent(force=True, stall_timeout=20, argocd_url=argocd.url), report=progress
+    )
     progress.shows("deleting")
     app.await_held()
     argocd.before = lambda request: replaced.wait(120) and None

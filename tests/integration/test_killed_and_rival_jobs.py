@@ -1,5 +1,6 @@
 """Jobs that are killed, paused or raced, and servers that falter in the middle of a wait."""
 
+import base64
 import itertools
 import json
 import signal
@@ -23,14 +24,18 @@ def killed_at(relay, subject, params, number, fault):
     """Run a job that dies at its nth write, and return whether it got that far. Renewals are not counted."""
     lab, counter, seen = subject.lab, itertools.count(1), set()
     argocd, gitea = relay(lab.argocd_url), relay(lab.gitea_url)
-    urls = {"argocd_url": argocd.url, **({"gitea_url": gitea.url, **SHORT_LEASE} if isinstance(subject, Tenant) else {})}
+    urls = {
+        "argocd_url": argocd.url,
+        **({"gitea_url": gitea.url, **SHORT_LEASE} if isinstance(subject, Tenant) else {}),
+    }
     doomed = []
 
     def before(request):
         if request.writes and "tower-operations" in request.path:
-            if (message := json.loads(request.body)["message"]) in seen:
+            operation = json.loads(base64.b64decode(json.loads(request.body)["content"]))["operation"]
+            if (state := (operation["status"], operation["forcing"])) in seen:
                 return None
-            seen.add(message)
+            seen.add(state)
         if not request.writes or next(counter) != number:
             return None
         doomed.append(request)
@@ -65,8 +70,8 @@ def test_a_killed_create_is_finished(lab, name, relay, fault):
         return killed
 
     Tenant(lab, name).create()
-    # The lease, the repository, the values, the probe, the barrier, the promotion, the sync, the record.
-    at_every_write(scenario, 8)
+    # The lease, the repository, the values, the probe, the barrier, the promotion, the record.
+    at_every_write(scenario, 7)
 
 
 @pytest.mark.parametrize("fault", [LOSE_REQUEST, LOSE_REPLY])
@@ -94,8 +99,14 @@ def test_a_killed_forced_delete_is_finished_and_the_gate_stays_shut(lab, name, r
         killed = killed_at(relay, tenant, tenant.absent(**forcing), number, fault)
         if (number, fault) != (1, LOSE_REQUEST):
             assert run(tenant.module, **tenant.present())["reason"] in ("delete_in_progress", "leftovers_present")
-        assert uid(tenant.object("ConfigMap", "-config")) in {each["uid"] for each in tenant.delete(**forcing)["leftovers"]}
-        assert (tenant.live(), tenant.repo()["archived"], tenant.operation()) == (None, True, ("instance-delete", "forced"))
+        assert uid(tenant.object("ConfigMap", "-config")) in {
+            each["uid"] for each in tenant.delete(**forcing)["leftovers"]
+        }
+        assert (tenant.live(), tenant.repo()["archived"], tenant.operation()) == (
+            None,
+            True,
+            ("instance-delete", "forced"),
+        )
         assert tenant.record()["remains"][0]["sweepable"]
         return killed
 
@@ -112,7 +123,7 @@ def test_a_killed_create_of_a_plain_application_is_finished(lab, name, relay):
         assert not app.live()["metadata"].get("annotations")
         return killed
 
-    at_every_write(scenario, 4)
+    at_every_write(scenario, 3)
 
 
 def test_each_reply_may_be_lost_without_a_kill(lab, tenant, relay):
@@ -128,7 +139,11 @@ def test_each_reply_may_be_lost_without_a_kill(lab, tenant, relay):
     tenant.create(values=VALUES, **urls)
     assert (tenant.is_well(), len(tenant.commits())) == (True, 1)
     tenant.delete(**urls)
-    assert (tenant.live(), tenant.repo()["archived"], tenant.operation()) == (None, True, ("instance-delete", "succeeded"))
+    assert (tenant.live(), tenant.repo()["archived"], tenant.operation()) == (
+        None,
+        True,
+        ("instance-delete", "succeeded"),
+    )
 
 
 def test_an_abandoned_delete_is_finished_by_a_waiting_create_but_never_by_force(lab, tenant, relay):
@@ -196,7 +211,9 @@ def test_rival_creates_make_one_instance(tenant, later):
 
 
 def test_a_live_holder_keeps_its_lease_past_the_ttl(tenant, later):
-    creating = later(run, tenant.module, **tenant.present(values={"podAnnotations": {"lab.example/unready": "1"}}, **SHORT_LEASE))
+    creating = later(
+        run, tenant.module, **tenant.present(values={"podAnnotations": {"lab.example/unready": "1"}}, **SHORT_LEASE)
+    )
     eventually(lambda: tenant.object("Deployment") and tenant.record()["sequence"] > 4, "some renewals")
     assert "instance-create" in tenant.delete_fails("operation_in_progress")["msg"]
     tenant.delete_by_another_tool()
@@ -223,9 +240,11 @@ def test_a_wait_outlasts_cut_streams_and_overload(lab, tenant, relay, later):
 def test_an_expired_token_is_replaced_by_one_login(lab, app, relay, later):
     app.create()
     app.hold()
-    expiring, argocd = accounts.argocd_token(lab, "nobody", expiresIn="8"), relay(lab.argocd_url)
-    expired = time.time() + 9
-    deleting = later(app.delete, argocd_url=argocd.url, argocd_username="admin", argocd_password=lab.secrets["argocd_password"])
+    expiring, argocd = accounts.argocd_token(lab, "nobody", expiresIn=12), relay(lab.argocd_url)
+    expired = time.time() + 13
+    deleting = later(
+        app.delete, argocd_url=argocd.url, argocd_username="admin", argocd_password=lab.secrets["argocd_password"]
+    )
     app.await_held()
     first_session = argocd.requests[-1].headers["Authorization"]
 
@@ -244,7 +263,9 @@ def test_an_expired_token_is_replaced_by_one_login(lab, app, relay, later):
 def test_a_wrong_password_is_tried_once(lab, name, relay):
     argocd = relay(lab.argocd_url)
     instances = [{"code": f"{name}-{index}"} for index in range(6)]
-    result = run("tower_fleet", instances=instances, argocd_url=argocd.url, argocd_username=name, argocd_password="wrong-wrong")
+    result = run(
+        "tower_fleet", instances=instances, argocd_url=argocd.url, argocd_username=name, argocd_password="wrong-wrong"
+    )
     assert result["reason"] == "unauthorized"
     assert len(argocd.requests) == 1
 

@@ -91,15 +91,24 @@ def test_a_project_that_forbids_the_destination_is_no_clean_delete(app):
     project = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
     ok("argocd_project", name=app.name, spec=project)
     app.create(spec=app.spec(project=app.name))
-    app.kube.patch("AppProject", app.name, "argocd", {"spec": {"destinations": [{"server": "*", "namespace": "other"}]}})
-    eventually(lambda: "InvalidSpecError" in str(app.lab.argocd.call("GET", f"/applications/{app.name}", refresh="normal")), "the refusal")
+    app.kube.patch(
+        "AppProject", app.name, "argocd", {"spec": {"destinations": [{"server": "*", "namespace": "other"}]}}
+    )
+    eventually(
+        lambda: "InvalidSpecError" in str(app.lab.argocd.call("GET", f"/applications/{app.name}", refresh="normal")),
+        "the refusal",
+    )
     app.delete_fails("leftovers_present", check=True)
     assert names(app.delete_fails("leftovers_present")["leftovers"]) == {f"ConfigMap/{app.name}-config"}
     assert app.object("ConfigMap", "-config")
 
 
 def test_a_deleted_project(app):
-    ok("argocd_project", name=app.name, spec={"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]})
+    ok(
+        "argocd_project",
+        name=app.name,
+        spec={"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]},
+    )
     app.create(spec=app.spec(project=app.name))
     app.kube.delete("AppProject", app.name, "argocd")
     eventually(lambda: not app.lab.argocd.call("GET", f"/applications/{app.name}", allow=[400]), "Argo CD to notice")
@@ -112,7 +121,11 @@ def test_a_deleted_project(app):
 
 @pytest.mark.parametrize("sync", ["running", "retrying"])
 def test_a_sync_is_ended_first(app, sync):
-    obstacle = hook(app.name, "PostSync") if sync == "running" else manifest("Service", app.name, spec={"ports": [{"port": 0}]})
+    obstacle = (
+        hook(app.name, "PostSync")
+        if sync == "running"
+        else manifest("Service", app.name, spec={"ports": [{"port": 0}]})
+    )
     spec = app.spec([app.config(), obstacle])
     spec["syncPolicy"]["retry"] = {"limit": -1, "backoff": {"duration": "1s", "factor": 1}}
     app.create(spec=spec, wait=False)

@@ -5,10 +5,14 @@ import fcntl
 import hashlib
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 ARGOCD_VERSION = "3.4.3"
+COMMUNITY = "ansible==12.3.0"
 SERVERS = (
     "etcd==3.4.16",
     "flux==2.8.8",
@@ -25,12 +29,31 @@ def install(argocd_version):
     return [_prefix((f"argocd-cli=={argocd_version}",)) / "bin", _prefix(SERVERS) / "bin"]
 
 
+def community_collections():
+    """Return a collections path with awx.awx and kubernetes.core, which come in the `ansible` package."""
+
+    def unpack(folder):
+        with tempfile.TemporaryDirectory() as downloads:
+            subprocess.run(
+                [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", downloads, COMMUNITY], check=True
+            )
+            with zipfile.ZipFile(next(Path(downloads).iterdir())) as wheel:
+                wanted = ("ansible_collections/awx/awx/", "ansible_collections/kubernetes/core/")
+                wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith(wanted)])
+
+    return _cached((COMMUNITY,), unpack)
+
+
 def _cache():
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gitops-lifecycle"
     return Path(os.environ.get("LAB_CACHE") or default)
 
 
 def _prefix(specs):
+    return _cached(specs, lambda prefix: asyncio.run(_solve_and_install(specs, prefix)))
+
+
+def _cached(specs, fill):
     prefix = _cache() / hashlib.sha256(" ".join(specs).encode()).hexdigest()[:12]
     prefix.parent.mkdir(parents=True, exist_ok=True)
     complete = prefix / ".complete"
@@ -39,7 +62,7 @@ def _prefix(specs):
         if not complete.exists():
             print(f"Installing {', '.join(specs)} into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)
-            asyncio.run(_solve_and_install(specs, prefix))
+            fill(prefix)
             complete.touch()
     return prefix
 

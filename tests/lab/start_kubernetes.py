@@ -1,10 +1,10 @@
-"""etcd, the API server, the controller manager and the kubelet's stand-in."""
+"""etcd, the API server, the controller manager and the stand-ins for the kubelet and Flux."""
 
 import json
 import sys
 from pathlib import Path
 
-from . import kubelet
+from . import flux_status, kubelet
 
 # Without the node controllers nothing evicts pods from a node that has no kubelet.
 CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,namespace,pvc-protection,serviceaccount"
@@ -33,11 +33,13 @@ def start(lab):
         ready=f"{lab.kubernetes_url}/readyz",
     ).wait_ready()
     lab.kube.create("Node", kubelet.NODE)
-    lab.launch(
-        "kubelet",
-        [sys.executable, "-m", kubelet.__name__, lab.kubernetes_url, "tokens.csv", lab.ca],
-        env={"PYTHONPATH": str(Path(__file__).resolve().parents[2])},
-    )
+    lab.kube.create("Namespace", "flux-system")
+    for stand_in in (kubelet, flux_status):
+        lab.launch(
+            stand_in.__name__.rpartition(".")[2],
+            [sys.executable, "-m", stand_in.__name__, lab.kubernetes_url, "tokens.csv", lab.ca],
+            env={"PYTHONPATH": str(Path(__file__).resolve().parents[2])},
+        )
 
 
 def start_controllers(lab):

@@ -52,6 +52,12 @@ def equivalent(left: Any, right: Any) -> bool:
     return same(meaning(left), meaning(right))
 
 
+def without_nulls(data: Any) -> Any:
+    if isinstance(data, dict):
+        return {key: without_nulls(value) for key, value in data.items() if value is not None}
+    return [without_nulls(item) for item in data] if isinstance(data, list) else data
+
+
 def lost_fields(sent: Any, stored: Any, path: str) -> list[str]:
     """Name what was sent, and is not in the reply."""
     if isinstance(sent, dict) and isinstance(stored, dict):

@@ -15,7 +15,7 @@ from .._base.resources import Resource, listed, named
 from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
 from . import applications, stand_ins
-from .application import PROBE, WITNESS, Application
+from .application import PROBE, WITNESS, Application, sources_of
 from .cascade import Cascade
 from .client import ArgoCD, DestinationError
 from .holdings import FINISHED_HOOK, survey, verified
@@ -126,6 +126,11 @@ class Gate:
         probe["metadata"]["annotations"] = {**(probe["metadata"].get("annotations") or {}), PROBE: self._nonce}
         for setting in ("automated", "retry"):
             (probe["spec"].get("syncPolicy") or {}).pop(setting, None)
+        # Argo CD takes the dry run for its sync of this source, and would then only self-heal, which skips the hooks.
+        # A reference that nothing uses makes it another source, so the real one gets a full first sync.
+        rendering = [each for each in sources_of(probe["spec"]) if each.get("path") or each.get("chart")]
+        for source in [each for each in rendering or sources_of(probe["spec"]) if not each.get("ref")][:1]:
+            source["ref"] = "probe"
         return probe
 
     def _place_probe(self, stand_in: Application | None) -> Incarnation:

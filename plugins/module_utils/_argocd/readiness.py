@@ -18,7 +18,7 @@ from .application import Application, revisions_of, sources_of
 from .applications import credential_advice
 from .cascade import TreeReader
 from .client import DestinationError
-from .comparison import equivalent
+from .comparison import equivalent, without_nulls
 from .holdings import live_manifests
 from .incarnation import GoneError, Incarnation
 from .tracking import sync_option
@@ -40,9 +40,14 @@ def compared_with_spec(app: Application) -> bool:
         bool(app.sync_status)
         and same_destination
         and destination.get("namespace", "") == app.site.destination.get("namespace", "")
-        and (not app.sources or equivalent(sources_of(compared), app.sources))
+        and (not app.sources or _same_sources(compared, app))
         and equivalent(compared.get("ignoreDifferences") or [], app.spec.get("ignoreDifferences") or [])
     )
+
+
+def _same_sources(part_of_status: Json, app: Application) -> bool:
+    """The controller writes the status by merge patch, which drops the nulls in Helm values."""
+    return equivalent(without_nulls(sources_of(part_of_status)), without_nulls(app.sources))
 
 
 def is_ours(operation_state: Json, nonce: str) -> bool:
@@ -113,6 +118,8 @@ class Readiness:
         self._nonce = secrets.token_hex(8)
         self._earlier_sync = self.incarnation.app.last_sync if not self.incarnation.app.syncing else {}
         self._refreshed = False
+        sources = self.incarnation.app.sources
+        self._status_hides_change = self.changed and without_nulls(sources) != sources
 
     def needs_sync(self) -> bool:
         """Whether, going by the state last read, `reach` would request a sync."""
@@ -128,7 +135,7 @@ class Readiness:
             # The gate's dry run counts as this revision's attempt, so auto-sync would do nothing.
             self._request("all", {})
         elif not self.params["wait"]:
-            if self.changed and not self.is_current(app):
+            if self.changed and not self._is_current(app):
                 self.incarnation.nudge()
         elif not self.changed and self._settled(app) and not self._sync_to_request(app) and self._ready(app):
             return app
@@ -155,25 +162,29 @@ class Readiness:
             elif self._ready(app):
                 return app
         # Numbers from before the change must not set a best that the rollout can never beat.
-        if not (compared_with_spec(app) and self.is_current(app)):
+        if not (compared_with_spec(app) and self._is_current(app)):
             return Pending("waiting for Argo CD to see the change", {"current": 0})
         return rollout_progress(app, tree)
 
+    def _is_current(self, app: Application) -> bool:
+        return self.is_current(app) and (self._refreshed or not self._status_hides_change)
+
     def _needs_refresh(self, app: Application) -> bool:
-        return bool(app.condition("InvalidSpecError", "ComparisonError")) or not self.is_current(app)
+        return bool(app.condition("InvalidSpecError", "ComparisonError")) or not self._is_current(app)
 
     def _settled(self, app: Application) -> bool:
         known = app.sync_status in ("Synced", "OutOfSync") and not app.condition("InvalidSpecError", "ComparisonError")
-        return known and not app.syncing and compared_with_spec(app) and self.is_current(app)
+        return known and not app.syncing and compared_with_spec(app) and self._is_current(app)
 
     def _never_synced(self, app: Application) -> bool:
         only_dry_run = dig(app.last_sync, "operation", "sync", "dryRun") and not app.status.get("history")
-        return bool(only_dry_run) and app.automation is not None and not app.syncing
+        same_source = _same_sources(app.last_sync.get("syncResult") or {}, app)
+        return bool(only_dry_run) and same_source and app.automation is not None and not app.syncing
 
     def _attempted(self, app: Application) -> bool:
         """Whether the last sync was for what is to be deployed now."""
         result = app.last_sync.get("syncResult") or {}
-        same = revisions_of(result) == app.revisions and equivalent(sources_of(result), app.sources)
+        same = revisions_of(result) == app.revisions and _same_sources(result, app)
         return same and not dig(app.last_sync, "operation", "sync", "dryRun")
 
     def _raise_if_failed(self, app: Application) -> None:

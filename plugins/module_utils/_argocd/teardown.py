@@ -120,9 +120,11 @@ class Teardown:
             target.delete(cascade=options.cascade, propagation_policy=options.propagation_policy)
         except RequestError as error:
             # Without its project, Argo CD refuses even to begin.
-            if error.status != 400 or not options.force:
-                error.advice = FORCE_ADVICE if error.status == 400 else error.advice
+            if error.status != 400:
                 raise
+            if not options.force:
+                stuck = Diagnosis(self.holdings.going, error.quote, f"Create its project again. {FORCE_ADVICE}")
+                raise stuck.error("stalled", f"delete of {target.app.name} cannot begin") from None
             self._journal.forcing(self.holdings.going)
             self._forced, self._plain = True, False
             stand_ins.clear_finalizers(target)

@@ -23,6 +23,7 @@ from .tower import Tower
 
 T = TypeVar("T")
 MOST_LOOKS = 50
+IN_FLIGHT_SECONDS = 15
 
 
 class Instance:
@@ -105,7 +106,9 @@ class Instance:
             before, seen = seen, self.tower.ledger.read(self.code)
             if not seen.is_held or seen.record.lease != self.record.lease:
                 return True
-            renewed = seen.sha != before.sha
+            # A killed job's last write may still land, so one early renewal proves no life.
+            late = seen.written_at > self.entry.read_at + IN_FLIGHT_SECONDS
+            renewed = seen.sha != before.sha and (late or seen.record.sequence > self.record.sequence + 1)
             if dying and cascade and dying.read():
                 progress = cascade.progress()
                 return Pending(f"{status}: {progress.status}", progress.gauges, patient=not renewed)

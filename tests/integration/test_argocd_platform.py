@@ -1,0 +1,93 @@
+"""Projects, clusters and repository credentials."""
+
+import base64
+import json
+from pathlib import Path
+
+import pytest
+
+from ..driver import converges, fails, ok
+from ..lab import accounts
+from ..lab.customer_cluster import CustomerCluster
+from ..lab.processes import eventually
+
+
+def stored_secret(lab, field, value):
+    secrets = [
+        {key: base64.b64decode(text).decode() for key, text in each["data"].items()}
+        for each in lab.kube.list("Secret", "argocd")
+    ]
+    return next((each for each in secrets if each.get(field) == value), None)
+
+
+def test_project(lab, app):
+    role = {"name": "ci", "policies": [f"p,proj:{app.name}:ci,applications,get,{app.name}/*,allow"]}
+    spec = {
+        "sourceRepos": ["*"],
+        "destinations": [{"server": "*", "namespace": "*"}],
+        "roles": [role],
+        "description": "first",
+    }
+    converges("argocd_project", name=app.name, spec=spec)
+    lab.argocd.call("POST", f"/projects/{app.name}/roles/ci/token", {"id": "pipeline"})
+    del spec["description"]
+    converges("argocd_project", name=app.name, spec=spec, labels={"team": "a"})
+    live = lab.kube.get("AppProject", app.name, "argocd")
+    assert "description" not in live["spec"]
+    assert live["spec"]["roles"][0]["jwtTokens"][0]["id"] == "pipeline"
+    assert "sourceRepos" in fails("invalid_input", "argocd_project", name=app.name, spec={"sourceRepo": ["*"]})["msg"]
+
+    app.create(spec=app.spec(project=app.name))
+    assert fails("protected", "argocd_project", name=app.name, state="absent")["applications"] == [app.name]
+    app.delete()
+    converges("argocd_project", name=app.name, state="absent")
+    assert lab.kube.get("AppProject", app.name, "argocd") is None
+
+
+def test_cluster(lab, app):
+    cluster = CustomerCluster(lab, app.name)
+    wanted = {
+        "server": cluster.url,
+        "name": app.name,
+        "bearer_token": cluster.token,
+        "ca_data": Path(lab.ca).read_text(),
+    }
+    converges("argocd_cluster", **wanted)
+    converges("argocd_cluster", name=app.name, labels={"region": "eu"})
+    assert json.loads(stored_secret(lab, "server", cluster.url)["config"])["bearerToken"] == cluster.token
+
+    wanted["bearer_token"] = cluster.new_token()
+    rotated = ok("argocd_cluster", **wanted, diff=True)
+    assert "(changed)" in rotated["diff"][0]["after"]
+    assert wanted["bearer_token"] not in json.dumps(rotated)
+    assert json.loads(stored_secret(lab, "server", cluster.url)["config"])["bearerToken"] == wanted["bearer_token"]
+    assert not ok("argocd_cluster", **wanted)["changed"]
+    fails("unauthorized", "argocd_cluster", **{**wanted, "bearer_token": "not-a-token"})
+
+    app.create(cluster=app.name)
+    fails("protected", "argocd_cluster", server=cluster.url, state="absent")
+    fails("protected", "argocd_cluster", server=cluster.url, name="renamed")
+    app.delete()
+    cluster.kill()
+    converges("argocd_cluster", name=app.name, state="absent")
+    assert stored_secret(lab, "server", cluster.url) is None
+
+
+@pytest.mark.parametrize("prefix", [True, False])
+def test_repository(lab, name, prefix):
+    lab.gitea.call("POST", "/orgs", {"username": f"{name}-org", "visibility": "private"})
+    lab.gitea.create_repo(f"{name}-org/private", {"README.md": "hello"})
+    token = accounts.gitea_user(lab, name)
+    accounts.gitea_team(lab, f"{name}-org", name, "read")
+    url = f"{lab.gitea_url}/{name}-org/" + ("" if prefix else "private.git")
+    wanted = {"url": url, "prefix": prefix, "username": name}
+    converges("argocd_repository", **wanted, password=lab.secrets["gitea_token"])
+    predicted = ok("argocd_repository", **wanted, password=token, check=True, diff=True)
+    assert token not in json.dumps(predicted)
+    assert stored_secret(lab, "url", url)["password"] == lab.secrets["gitea_token"]
+    converges("argocd_repository", **wanted, password=token)
+    if not prefix:
+        fails("unauthorized", "argocd_repository", **wanted, password="wrong-wrong")
+    assert stored_secret(lab, "url", url)["password"] == token
+    converges("argocd_repository", url=url, prefix=prefix, state="absent")
+    eventually(lambda: not stored_secret(lab, "url", url), "the Secret to go")

@@ -1,0 +1,56 @@
+"""The collection as users get it, and its examples as they would copy them."""
+
+import json
+import re
+import subprocess
+import tarfile
+
+import pytest
+
+from ..driver import ROOT, command, plugin
+from .conftest import drop_applications
+
+MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
+
+
+@pytest.mark.parametrize("source", ["tarball", "git"])
+def test_installed_outside_the_checkout_it_creates_an_instance(lab, tenant, tmp_path, source):
+    if source == "tarball":
+        command("ansible-galaxy", "collection", "build", "--output-path", tmp_path)
+        (origin,) = tmp_path.glob("*.tar.gz")
+        with tarfile.open(origin) as archive:
+            assert not [
+                each.name for each in archive if each.issym() or re.search(r"^(tests|\.)|__pycache__", each.name)
+            ]
+    else:
+        subprocess.run(["git", "clone", "--quiet", ROOT, tmp_path / "clone"], check=True)
+        origin = f"git+file://{tmp_path}/clone/.git"
+    outside = {"env": {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path / "installed")}, "cwd": tmp_path}
+    command("ansible-galaxy", "collection", "install", origin, **outside)
+    variables = {"instance_code": tenant.name, "instance_chart_repo": lab.chart_repo}
+    command("ansible-playbook", "gitops.lifecycle.instance_create", "-e", json.dumps(variables), **outside)
+    assert tenant.is_well()
+
+
+def test_the_modules_examples_run(lab, play, cluster):
+    cluster.unregister()
+    variables = {
+        "chart_repo": lab.chart_repo,
+        "read_token": "not-a-real-token",
+        "admin_password": lab.secrets["argocd_password"],
+    }
+    variables.update(cluster_url=cluster.url, cluster_token=cluster.token, cluster_ca_file=lab.ca)
+    examples = "".join(plugin(f"modules.{module}").EXAMPLES for module in MODULES)
+    try:
+        output = command("ansible-playbook", play(examples), "-e", json.dumps(variables))
+        assert f"ok={examples.count('- name: ')} " in output
+        assert lab.kube.get("ConfigMap", "globex-addon-backup", "tenants")
+    finally:
+        drop_applications(lab, ("globex", "shop-", "reports"))
+
+
+def test_the_playbook_in_the_readme_runs(lab, tmp_path):
+    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    (tmp_path / "site.yml").write_text(re.sub(r"https://\S+\.git", lab.chart_repo, text))
+    command("ansible-playbook", tmp_path / "site.yml")
+    assert lab.kube.get("Deployment", "odoo16", "tenants")["status"]["readyReplicas"] == 2
