@@ -48,8 +48,10 @@ def converges(module, **params):
 
 
 class Job(subprocess.Popen):
+    program = __name__
+
     def __init__(self, module, **params):
-        command = [sys.executable, "-m", "tests.driver", module, json.dumps(params)]
+        command = [sys.executable, "-m", self.program, module, json.dumps(params)]
         super().__init__(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
 
     def result(self):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ..driver import converges, fails, run
+from ..driver import converges, fails, plugin, run
 
 FOLDER = os.environ.get("LAB_APPLICATIONS")
 # Their repositories are on the internet, where the lab must not go.
@@ -27,11 +27,12 @@ MISTAKES = {
 
 
 def files(kind):
-    return [pytest.param(path, id=path.stem) for path in sorted(Path(FOLDER, kind).glob("*.yaml"))] if FOLDER else []
+    paths = sorted(Path(FOLDER, kind).glob("*.yaml")) if FOLDER else []
+    found = [(path, each) for path in paths for each in yaml.safe_load_all(path.read_text()) if each]
+    return [pytest.param(path, each, id=path.stem) for path, each in found if each["kind"] == "Application"]
 
 
-def moved_into_the_lab(path, name):
-    (document,) = [each for each in yaml.safe_load_all(path.read_text()) if each and each["kind"] == "Application"]
+def moved_into_the_lab(document, name):
     document["metadata"].update(name=name, namespace="argocd")
     destination = {"name": "in-cluster", "namespace": document["spec"]["destination"].get("namespace", "")}
     document["spec"].update(project="default", destination=destination)
@@ -45,9 +46,10 @@ def leaves(data, path=()):
     return {path: data}
 
 
-@pytest.mark.parametrize("path", files("valid"))
-def test_it_applies_and_then_is_unchanged(lab, app, path):
-    document = moved_into_the_lab(path, app.name)
+@pytest.mark.parametrize(("path", "document"), files("valid"))
+def test_it_applies_and_then_is_unchanged(lab, app, path, document):
+    assert document in plugin("module_utils._base.yaml_text").load_documents(path.read_text(), "definition")
+    document = moved_into_the_lab(document, app.name)
     params = {"definition": yaml.safe_dump(document), **OFFLINE}
     predicted = run("argocd_application", check=True, **params)
     if lab.argocd_version.startswith("2.") and predicted.get("failed"):
@@ -61,9 +63,9 @@ def test_it_applies_and_then_is_unchanged(lab, app, path):
     assert {key: stored.get(key, "lost") for key in meaningful} == meaningful
 
 
-@pytest.mark.parametrize("path", files("mistaken"))
-def test_a_mistake_is_named(app, path):
-    refusal = fails("invalid_input", "argocd_application", definition=moved_into_the_lab(path, app.name), **OFFLINE)
+@pytest.mark.parametrize(("path", "document"), files("mistaken"))
+def test_a_mistake_is_named(app, path, document):
+    refusal = fails("invalid_input", "argocd_application", definition=moved_into_the_lab(document, app.name), **OFFLINE)
     assert MISTAKES[path.name[:2]] in refusal["msg"]
     assert app.live() is None
 

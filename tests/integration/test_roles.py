@@ -87,7 +87,7 @@ def test_application_recreate_checks_first_and_forces_a_stall(app):
     assert not is_terminating(app.object("ConfigMap", "-config"))
 
 
-def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeypatch):
+def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeypatch, tmp_path):
     """The rights here are those of docs/rights.md."""
     monkeypatch.setenv("GITEA_ORG", name)
     place = {"instance_project": name, "instance_chart_repo": lab.chart_repo}
@@ -98,7 +98,9 @@ def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeyp
     }
     bootstrap = {**reader, "project": name, "chart_repo": lab.chart_repo}
     variables = {f"platform_bootstrap_{key}": value for key, value in bootstrap.items()}
-    assert reader["reader_password"] not in playbook("platform_bootstrap", "-vvvv", "--diff", **variables)
+    # In a file, since Ansible itself prints its command line.
+    (tmp_path / "answers.json").write_text(json.dumps(variables))
+    assert reader["reader_password"] not in playbook("platform_bootstrap", "-vvvv", "--diff", "-e", f"@{tmp_path}/answers.json")
 
     def failing():
         return {

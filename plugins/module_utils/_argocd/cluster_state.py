@@ -67,7 +67,9 @@ class _ClusterState:
             raise InputError(f"another cluster has the name {after.get('name')}")
         if before and before.get("name") != after.get("name"):
             applications.refuse_in_use(f"the name {before.get('name')}", self._targeting(before.get("name")))
-        stale = bool(before and config and credentials.differ(self._argocd, "/clusters", {**before, "config": config}))
+        # The server finds any cluster with labels different from itself, so only its word on this field counts.
+        asked = {**(before or {}), "config": config}
+        stale = bool(before and config and credentials.differ(self._argocd, "/clusters", asked, "Config"))
 
         def apply() -> None:
             if not before:

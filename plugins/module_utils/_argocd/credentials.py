@@ -19,13 +19,13 @@ _REJECTED = (
 )
 
 
-def differ(argocd: ArgoCD, path: str, body: Json) -> bool:
+def differ(argocd: ArgoCD, path: str, body: Json, field: str = "") -> bool:
     """Call this only for what exists: then the create is refused or ignored, and nothing is written."""
     try:
         write(argocd, "POST", path, body, writes=False)
     except RequestError as error:
         if "spec is different" in error.quote:
-            return True
+            return field in error.quote.partition("difference in keys")[2]
         raise
     return False
 

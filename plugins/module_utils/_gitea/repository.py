@@ -74,7 +74,7 @@ class Repository:
                 raise LifecycleError("unreachable", what, advice="Set gitea_url to the address that Gitea itself has.")
         return dict(reply.data) if reply.status == 200 else None
 
-    def create(self, template: Repository | None = None, **settings: Any) -> Json:
+    def create(self, template: Repository | None = None, /, **settings: Any) -> Json:
         """Return what is there afterwards, which after a race may be a rival's."""
         body = {"name": self.name, **settings}
         if template:
@@ -124,7 +124,12 @@ class Repository:
         """Make one commit of all the edits, or none, and return its id."""
         body = {"branch": branch, "message": message, "files": [edit.request() for edit in edits]}
         try:
-            return str(self.write("POST", f"{self.path}/contents", body).data["commit"]["sha"])
+            reply = self.write("POST", f"{self.path}/contents", body, accept=[404])
+            if reply.status == 404:
+                # Git can have a branch that the database lacks, as after a template. A list brings the two in step.
+                self.gitea.find(f"{self.path}/branches")
+                reply = self.write("POST", f"{self.path}/contents", body)
+            return str(reply.data["commit"]["sha"])
         except RequestError as error:
             if error.status not in (404, 409, 422, 500):
                 raise

@@ -104,11 +104,9 @@ class Teardown:
                 if self._ask_for_noop_delete(blockers):
                     patience = NOOP_DELETE_SECONDS
                 elif self._remove_finalizers(blockers):
-                    patience = (
-                        max(stall_timeout, SECONDS_AFTER_FORCE)
-                        if len(blockers) > len(remaining)
-                        else NOOP_DELETE_SECONDS
-                    )
+                    # What was freed inside an object takes a while to reach it; its own last finalizer ends it at once.
+                    is_inner = len(blockers) > len(remaining)
+                    patience = max(stall_timeout, SECONDS_AFTER_FORCE) if is_inner else stall_timeout
                 elif read():
                     error.details.update(forced=self.forced, leftovers=listed(self.leftovers))
                     raise

@@ -69,7 +69,7 @@ class _Preflight:
         )
 
     def _may(self, action: str, subject: str) -> bool:
-        return self._argocd.can(segment(segment(action)) if "/" in action else action, "applications", subject)
+        return self._argocd.can(segment(action), "applications", subject)
 
     def _elsewhere(self, namespace: str) -> str:
         return "" if namespace == self._argocd.settings["controllerNamespace"] else namespace

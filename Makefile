@@ -1,0 +1,75 @@
+SHELL := bash
+.SHELLFLAGS := -eo pipefail -c
+PYTHON ?= python3
+ANSIBLE_CORE ?= 2.19.15
+VENV ?= .venv
+# Tests mostly wait for the servers, so more workers than cores pay.
+WORKERS ?= 6
+
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+export ANSIBLE_COLLECTIONS_PATH := $(abspath playbooks/collections)
+# Ansible refuses to run on the non-blocking streams that some CI runners give it.
+BLOCKING := </dev/null 2>&1 | cat
+IN_LAB := $(VENV)/bin/python -m tests.lab run
+
+.PHONY: test lint unit lab-tests integration molecule test-matrix demo soak bench bench-1000 lab lab-stop build release-check
+
+test: lint unit
+	$(IN_LAB) $(MAKE) lab-tests
+
+lint: $(VENV)/.lint
+	ruff check .
+	ruff format --check .
+	mypy
+	ansible-lint $(BLOCKING)
+
+unit: $(VENV)/.ready
+	pytest -q tests/unit
+
+lab-tests: integration molecule
+	$(MAKE) soak SOAK="--operations 40 --seconds 90"
+
+integration: $(VENV)/.ready
+	$(IN_LAB) sh -ec 'pytest -q -n $(WORKERS) --dist worksteal -m "not disruptive" tests/integration; \
+		pytest -q -m disruptive tests/integration'
+
+molecule: $(VENV)/.lint
+	$(IN_LAB) python -m tests.scenarios
+
+# The oldest ansible-core with the oldest Argo CD, then the newest that this Python installs with the newest.
+test-matrix:
+	LAB_FOLDER= LAB_CRDS=$(OLD_CRDS) LAB_ARGOCD_VERSION=2.12.3 $(MAKE) unit integration VENV=.venv-oldest ANSIBLE_CORE='2.16.*'
+	LAB_FOLDER= $(MAKE) unit integration VENV=.venv-newest ANSIBLE_CORE='2.*'
+
+demo: $(VENV)/.ready
+	$(VENV)/bin/python -m tests.demo
+
+soak: $(VENV)/.ready
+	$(VENV)/bin/python -m tests.soak $(SOAK)
+
+bench: $(VENV)/.ready
+	$(VENV)/bin/python -m tests.benchmarks $(BENCH)
+
+bench-1000: $(VENV)/.ready
+	$(VENV)/bin/python -m tests.benchmarks scale
+
+lab: $(VENV)/.ready
+	@$(VENV)/bin/python -m tests.lab start
+
+lab-stop: $(VENV)/.ready
+	@$(VENV)/bin/python -m tests.lab stop
+
+build: $(VENV)/.ready
+	ansible-galaxy collection build --force --output-path dist $(BLOCKING)
+
+release-check: build
+	tests/release_check.sh
+
+$(VENV)/.ready: tests/requirements.txt
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q 'ansible-core==$(ANSIBLE_CORE)' -r tests/requirements.txt
+	touch $@
+
+$(VENV)/.lint: $(VENV)/.ready tests/requirements-lint.txt
+	$(VENV)/bin/pip install -q 'ansible-core==$(ANSIBLE_CORE)' -r tests/requirements-lint.txt
+	touch $@

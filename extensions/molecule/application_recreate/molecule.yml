@@ -1,0 +1,3 @@
+---
+scenario:
+  name: application_recreate

@@ -1,0 +1,8 @@
+---
+- name: Converge
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars_files: [kit.yml]
+  roles:
+    - gitops.lifecycle.flux_stack

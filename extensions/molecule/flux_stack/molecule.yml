@@ -1,0 +1,3 @@
+---
+scenario:
+  name: flux_stack

@@ -1,0 +1,3 @@
+---
+scenario:
+  name: platform_bootstrap

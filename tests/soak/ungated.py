@@ -1,0 +1,34 @@
+"""A job with the create gate switched off, to show that the soak finds what the gate prevents.
+
+Its create does what Tower's did: an upsert, believed when Argo CD says yes.
+"""
+
+import json
+import os
+import sys
+
+from ..driver import Job, run
+from ..integration.subjects import CASCADE, NAMESPACE
+from ..lab.lab import Lab
+
+
+class UngatedJob(Job):
+    program = __name__
+
+
+def create(lab, code):
+    spec = {
+        "project": "default",
+        "source": {"repoURL": lab.chart_repo, "path": "."},
+        "destination": {"name": "in-cluster", "namespace": NAMESPACE},
+        "syncPolicy": {"automated": {"selfHeal": True}},
+    }
+    metadata = {"name": code, "finalizers": [CASCADE], "annotations": {"gitops.lifecycle/ledger": "tower/tower-operations"}}
+    created = lab.argocd.call("POST", "/applications", {"metadata": metadata, "spec": spec}, upsert="true", allow=[404, 409, 500])
+    return {"changed": True, "uid": created and created["metadata"]["uid"]}
+
+
+if __name__ == "__main__":
+    params = json.loads(sys.argv[2])
+    deletes = params.get("state") == "absent"
+    print(json.dumps(run(sys.argv[1], **params) if deletes else create(Lab.attach(os.environ["LAB_FOLDER"]), params["code"])))
