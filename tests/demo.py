@@ -30,7 +30,11 @@ def play(name, user, *, succeeds=True, progress=None, **variables):
         for line in process.stdout:
             lines.append(line)
             if _WORTH_SHOWING.match(line):
-                shown = json.loads(line.partition("=> ")[2])["msg"] if line.startswith("fatal") else line.strip().strip('",')
+                shown = (
+                    json.loads(line.partition("=> ")[2])["msg"]
+                    if line.startswith("fatal")
+                    else line.strip().strip('",')
+                )
                 print(f"   [{user}] {shown}", flush=True)
     if (process.returncode == 0) != succeeds:
         sys.exit("".join(lines))
@@ -50,7 +54,9 @@ def replay(tenant, pool):
     deleting.shows("waiting for 1 object")
 
     step("Create it again. Tower said yes to this, and lost the instance")
-    assert "delete of odoo16 still in progress" in play("instance_create", "hasty", succeeds=False, if_deleting="fail", **chart)
+    assert "delete of odoo16 still in progress" in play(
+        "instance_create", "hasty", succeeds=False, if_deleting="fail", **chart
+    )
 
     step("A create that waits")
     create = pool.submit(play, "instance_create", "patient", progress=waiting, **chart)

@@ -16,4 +16,6 @@ def run_scenario(name):
 if __name__ == "__main__":
     with shared() as lab, ThreadPoolExecutor(3) as pool:
         os.environ.update(lab.environment())
-        list(pool.map(run_scenario, sorted(path.parent.name for path in ROOT.glob("extensions/molecule/*/molecule.yml"))))
+        list(
+            pool.map(run_scenario, sorted(path.parent.name for path in ROOT.glob("extensions/molecule/*/molecule.yml")))
+        )

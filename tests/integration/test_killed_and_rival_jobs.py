@@ -161,11 +161,18 @@ def test_an_abandoned_delete_is_finished_by_a_waiting_create_but_never_by_force(
 
 def test_a_wedged_branch_is_repaired(lab, tenant):
     tenant.create()
-    # This is what a client leaves that disconnects during its first write: a ref that Gitea's database lacks.
-    lab.forget_branch(f"i/{tenant.name}")
+    lab.forget_branch("tower/tower-operations", f"i/{tenant.name}")
     assert tenant.name in {each["code"] for each in ok("tower_instance_info")["instances"] if each["last_operation"]}
     tenant.delete()
     assert tenant.operation() == ("instance-delete", "succeeded")
+
+
+def test_a_wedged_first_commit_of_the_values_is_repaired(lab, tenant):
+    mark = "[gitops.lifecycle/ledger=tower/tower-operations]"
+    ok("gitea_repo", owner=lab.org, name=f"tenant-{tenant.name}", description=mark, files={"values.yaml": "{}"})
+    lab.forget_branch(tenant.repo_name, "main")
+    tenant.create(values=VALUES)
+    assert tenant.settings() == VALUES["settings"]
 
 
 def test_a_holder_that_lost_its_lease_stops_before_its_delete(lab, tenant, relay):

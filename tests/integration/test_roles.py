@@ -100,7 +100,9 @@ def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeyp
     variables = {f"platform_bootstrap_{key}": value for key, value in bootstrap.items()}
     # In a file, since Ansible itself prints its command line.
     (tmp_path / "answers.json").write_text(json.dumps(variables))
-    assert reader["reader_password"] not in playbook("platform_bootstrap", "-vvvv", "--diff", "-e", f"@{tmp_path}/answers.json")
+    assert reader["reader_password"] not in playbook(
+        "platform_bootstrap", "-vvvv", "--diff", "-e", f"@{tmp_path}/answers.json"
+    )
 
     def failing():
         return {

@@ -81,10 +81,14 @@ class Lab:
         finally:
             self.server(name).start().wait_ready()
 
-    def forget_branch(self, branch):
-        """Take a branch out of Gitea's database, and leave it in git."""
+    def forget_branch(self, repo_name, branch):
+        """Leave a branch in git that Gitea's database lacks, as a client does that disconnects during its first write."""
+        repo = self.gitea.repo(repo_name)
         with contextlib.closing(sqlite3.connect(self.folder / "gitea/data/gitea.db", timeout=60)) as database, database:
-            assert database.execute("DELETE FROM branch WHERE name = ?", [branch]).rowcount == 1
+            assert database.execute("DELETE FROM branch WHERE repo_id = ? AND name = ?", [repo["id"], branch]).rowcount
+            database.execute(
+                "UPDATE repository SET is_empty = 1 WHERE id = ? AND default_branch = ?", [repo["id"], branch]
+            )
 
     def launch(self, name, command, env=None, ready=None):
         words = command.split() if isinstance(command, str) else command

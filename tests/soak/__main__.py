@@ -45,14 +45,18 @@ def soak(lab, options):
 def outcome(done):
     if done.result is None:
         return "killed"
-    return done.result.get("reason") or ("forced" if done.result.get("forced") else "changed" if done.result["changed"] else "unchanged")
+    return done.result.get("reason") or (
+        "forced" if done.result.get("forced") else "changed" if done.result["changed"] else "unchanged"
+    )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"operations": 1000, "seconds": 2400, "seed": 1, "codes": 4}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument("--no-gate", action="store_true", help="create as Tower did; succeeds only if violations are found")
+    parser.add_argument(
+        "--no-gate", action="store_true", help="create as Tower did; succeeds only if violations are found"
+    )
     options, started = parser.parse_args(), time.monotonic()
     with shared() as lab:
         os.environ.update(lab.environment())

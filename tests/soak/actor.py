@@ -27,7 +27,13 @@ class Done:
 
 class Actor:
     def __init__(self, lab, seed, codes, known_uids, perform=Job):
-        self._lab, self._random, self._codes, self._known_uids, self._perform = lab, random.Random(seed), codes, known_uids, perform
+        self._lab, self._random, self._codes, self._known_uids, self._perform = (
+            lab,
+            random.Random(seed),
+            codes,
+            known_uids,
+            perform,
+        )
         self._relays = HttpRelay(lab, lab.argocd_url), HttpRelay(lab, lab.gitea_url)
 
     def act(self):
@@ -51,7 +57,9 @@ class Actor:
         if kind in ("create", "waiting create", "update"):
             values = {"settings": {"stamp": secrets.token_hex(4)}} if kind == "update" else None
             waits = "wait" if kind == "waiting create" else "fail"
-            return tenant.present(**common, values=values, must_exist=kind == "update", if_deleting=waits, stall_timeout=20)
+            return tenant.present(
+                **common, values=values, must_exist=kind == "update", if_deleting=waits, stall_timeout=20
+            )
         params = tenant.absent(**common, stall_timeout=2, wait=kind != "started delete", force="force" in kind)
         params["repo_on_delete"] = self._random.choice(["archive", "archive", "delete", "keep"])
         params["remove_finalizers"] = self._random.choice([[], [HOLD]])

@@ -53,17 +53,26 @@ class Judge:
     def _follow(self, kind):
         since = "0"
         while True:
-            for event, found in self._lab.kube.watch(kind, "argocd" if kind == "Application" else NAMESPACE, resourceVersion=since):
+            for event, found in self._lab.kube.watch(
+                kind, "argocd" if kind == "Application" else NAMESPACE, resourceVersion=since
+            ):
                 since = found["metadata"]["resourceVersion"]
                 self._note(kind, event, found["metadata"])
 
     def _note(self, kind, event, metadata):
-        code, revision = metadata["name"].removesuffix("-data").removesuffix("-config"), int(metadata["resourceVersion"])
+        code, revision = (
+            metadata["name"].removesuffix("-data").removesuffix("-config"),
+            int(metadata["resourceVersion"]),
+        )
         if code not in self._codes:
             return
         life = self._lives.setdefault(metadata["uid"], Life(kind, code, metadata["uid"], revision))
         marks = metadata.get("annotations") or {}
-        if kind == "Application" and not life.real and not marks.keys() & {"gitops.lifecycle/probe", "gitops.lifecycle/witness"}:
+        if (
+            kind == "Application"
+            and not life.real
+            and not marks.keys() & {"gitops.lifecycle/probe", "gitops.lifecycle/witness"}
+        ):
             life.real, life.real_revision = True, revision
         if event == "DELETED" or "deletionTimestamp" in metadata:
             life.doomed = min(life.doomed, time.time())
@@ -71,7 +80,11 @@ class Judge:
             life.gone, life.gone_revision = time.time(), revision
 
     def _of(self, code, *, applications):
-        return [life for life in self._lives.values() if life.code == code and (life.real if applications else life.kind != "Application")]
+        return [
+            life
+            for life in self._lives.values()
+            if life.code == code and (life.real if applications else life.kind != "Application")
+        ]
 
     def _inheritance(self, code, operations):
         for app in self._of(code, applications=True):
@@ -81,10 +94,20 @@ class Judge:
 
     def _unasked_deletes(self, code, operations):
         for app in self._of(code, applications=True):
-            deletes = [each for each in operations if each.params.get("state") == "absent" and each.params.get("uid") in (None, app.uid)]
+            deletes = [
+                each
+                for each in operations
+                if each.params.get("state") == "absent" and each.params.get("uid") in (None, app.uid)
+            ]
             # A delete that did not end well may be finished by another job.
-            possible = [each for each in deletes if each.started < app.doomed and (each.result or {}).get("uid") in (None, app.uid)]
-            if app.doomed < math.inf and not any(each.ended > app.doomed - LAG_SECONDS or not _ended_well(each) for each in possible):
+            possible = [
+                each
+                for each in deletes
+                if each.started < app.doomed and (each.result or {}).get("uid") in (None, app.uid)
+            ]
+            if app.doomed < math.inf and not any(
+                each.ended > app.doomed - LAG_SECONDS or not _ended_well(each) for each in possible
+            ):
                 yield f"promise 3: {app.uid} was deleted, and no job had set out to delete it"
 
     def _results(self, code, operations):
@@ -104,7 +127,11 @@ class Judge:
     def _proof(self, code, delete, app):
         listed = {each["uid"] for each in delete.result["leftovers"]}
         for life in [app, *self._of(code, applications=False)]:
-            if life.born_revision < app.gone_revision and life.gone > delete.ended + LAG_SECONDS and life.uid not in listed:
+            if (
+                life.born_revision < app.gone_revision
+                and life.gone > delete.ended + LAG_SECONDS
+                and life.uid not in listed
+            ):
                 yield f"promise 2: {delete.kind} of {app.uid} ended, and did not list the {life.kind} {life.uid}"
 
     def final_state(self, code):

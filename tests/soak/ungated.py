@@ -23,12 +23,22 @@ def create(lab, code):
         "destination": {"name": "in-cluster", "namespace": NAMESPACE},
         "syncPolicy": {"automated": {"selfHeal": True}},
     }
-    metadata = {"name": code, "finalizers": [CASCADE], "annotations": {"gitops.lifecycle/ledger": "tower/tower-operations"}}
-    created = lab.argocd.call("POST", "/applications", {"metadata": metadata, "spec": spec}, upsert="true", allow=[404, 409, 500])
+    metadata = {
+        "name": code,
+        "finalizers": [CASCADE],
+        "annotations": {"gitops.lifecycle/ledger": "tower/tower-operations"},
+    }
+    created = lab.argocd.call(
+        "POST", "/applications", {"metadata": metadata, "spec": spec}, upsert="true", allow=[404, 409, 500]
+    )
     return {"changed": True, "uid": created and created["metadata"]["uid"]}
 
 
 if __name__ == "__main__":
     params = json.loads(sys.argv[2])
     deletes = params.get("state") == "absent"
-    print(json.dumps(run(sys.argv[1], **params) if deletes else create(Lab.attach(os.environ["LAB_FOLDER"]), params["code"])))
+    print(
+        json.dumps(
+            run(sys.argv[1], **params) if deletes else create(Lab.attach(os.environ["LAB_FOLDER"]), params["code"])
+        )
+    )

@@ -35,7 +35,7 @@ def report(task: Task) -> Json:
     paths = [names.file_path(path, "files") for path in params["files"]]
     if not (repo := repository.read()):
         return {"changed": False, "repositories": []}
-    head = repository.head(repo["default_branch"])
+    head = None if repo["empty"] else repository.head(repo["default_branch"])
     files = {path: _shown(repository.file(path, head) if head else None) for path in paths}
     return {"changed": False, "repositories": [{**described(repo), "commit": head, "files": files}]}
 
@@ -119,7 +119,7 @@ class _RepoState:
 
     def _files_change(self, repo: Json | None) -> Change:
         branch = self._params["default_branch"] or (repo["default_branch"] if repo else DEFAULT_BRANCH)
-        head = self._repository.head(branch) if repo else None
+        head = self._repository.head(branch) if repo and not repo["empty"] else None
         if repo and not head and not repo["empty"]:
             raise InputError(f"default_branch: the {self._subject} has no branch {branch}")
         edits = [

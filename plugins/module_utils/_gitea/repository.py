@@ -133,8 +133,10 @@ class Repository:
         except RequestError as error:
             if error.status not in (404, 409, 422, 500):
                 raise
-            # After a lost reply, the rival that our second try met is our first.
             head = self.head(branch)
+            if head and (self.read() or {}).get("empty"):
+                return self._commit_on_wedged_branch(branch, edits, message)
+            # After a lost reply, the rival that our second try met is our first.
             present = [self.file(edit.path, head) if head else None for edit in edits]
             if head and all(map(Edit.is_done, edits, present)):
                 return head
@@ -158,6 +160,17 @@ class Repository:
             return self.gitea.send(method, path, body, timeout=seconds, **options)
 
         return self.gitea.retry(attempt)
+
+    def _commit_on_wedged_branch(self, branch: str, edits: list[Edit], message: str) -> str:
+        """A client that leaves during a first commit can leave it in git, while Gitea calls the repository empty.
+
+        No file can be read then, until another commit has gone through.
+        """
+        repair = {"branch": branch, "message": "Complete an interrupted first commit", "files": []}
+        head = str(self.write("POST", f"{self.path}/contents", repair).data["commit"]["sha"])
+        again = [dataclasses.replace(edit, before=self.file(edit.path, head)) for edit in edits]
+        again = [edit for edit in again if not edit.is_done(edit.before)]
+        return self.commit(branch, again, message) if again else head
 
     def _is_own_account(self) -> bool:
         reply = self.gitea.request("GET", "/user", accept=[403])

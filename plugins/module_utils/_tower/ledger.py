@@ -17,7 +17,7 @@ from .._base.errors import LifecycleError, RequestError
 from .._base.task import Json
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
-from .._gitea.repository import Repository, blob_sha, encoded
+from .._gitea.repository import Edit, Repository, blob_sha, encoded
 from .record import Record, signature
 
 BRANCH_PREFIX = "i/"
@@ -136,15 +136,19 @@ class Ledger:
 
     def _prepare(self) -> None:
         def look() -> bool | Pending:
-            repo = self.repository.read() or self.repository.create(private=True, description=DESCRIPTION)
+            repo = self.repository.read() or self.repository.create(
+                private=True, description=DESCRIPTION, default_branch="main"
+            )
             if not repo["empty"]:
                 return True
             # Gitea would make the first instance's branch the default, from which all others start.
-            readme = {"content": encoded(f"{DESCRIPTION}\n".encode()), "message": "Start the ledger"}
-            reply = self._gitea.request(
-                "POST", f"{self.repository.path}/contents/README.md", readme, accept=[404, 409, 422, 500]
-            )
-            return reply.status == 201 or Pending("waiting for the ledger's first commit")
+            readme = Edit("README.md", None, f"{DESCRIPTION}\n".encode())
+            try:
+                return bool(self.repository.commit(repo["default_branch"], [readme], "Start the ledger"))
+            except LifecycleError as error:
+                if error.reason in ("forbidden", "unauthorized"):
+                    raise
+                return Pending(f"waiting for the ledger's first commit ({error.what})")
 
         with self._lock:
             if not self._is_ready:

@@ -56,23 +56,20 @@ class _Preflight:
         return not problem
 
     def _check_right(self, action: str) -> None:
-        project, namespace = self._settings.project, self._settings.app_namespace
-        subject = "/".join(filter(None, (project, namespace and self._elsewhere(namespace), _CODE)))
-        # Before 3.0 the plain right covers an Application's objects too.
-        asked = action.removesuffix("/*") if self._argocd.version.startswith("v2.") else action
         use = f" It is needed for {_OPTIONAL_RIGHTS[action]}." if action in _OPTIONAL_RIGHTS else ""
-        missing = f"Add the policy `p, <account>, applications, {action}, {project}/*, allow`.{use}"
-        self._check(
-            f"applications, {action}",
-            lambda: "" if self._may(asked, subject) else missing,
-            required=action not in _OPTIONAL_RIGHTS,
-        )
+        missing = f"Add the policy `p, <account>, applications, {action}, {self._settings.project}/*, allow`.{use}"
+        self._check(f"applications, {action}", lambda: "" if self._may(action) else missing, required=not use)
 
-    def _may(self, action: str, subject: str) -> bool:
-        return self._argocd.can(segment(action), "applications", subject)
-
-    def _elsewhere(self, namespace: str) -> str:
-        return "" if namespace == self._argocd.settings["controllerNamespace"] else namespace
+    def _may(self, action: str) -> bool:
+        project, namespace = self._settings.project, self._settings.app_namespace
+        if action not in _OPTIONAL_RIGHTS:
+            at_home = namespace in ("", self._argocd.settings["controllerNamespace"])
+            return self._argocd.can(action, "applications", f"{project}/{'' if at_home else namespace + '/'}{_CODE}")
+        # can-i cannot ask about an Application's objects. The call itself checks the right, and then finds nothing.
+        method, body = ("POST", "{}") if action == "update/*" else ("DELETE", None)
+        query = {"project": project, "appNamespace": namespace, "version": "v1", "kind": "None", "resourceName": "none"}
+        options = {"query": {**query, "patchType": "application/merge-patch+json"}, "accept": [400, 403, 404]}
+        return self._argocd.request(method, f"/applications/{_CODE}/resource", body, **options).status != 403
 
     def _check_through_destination(self, *, gitea: bool) -> None:
         site = self._application(self._ledger_url()).site

@@ -85,7 +85,7 @@ class _Creation:
             if retiring
             else Homecoming.plan(instance, reuse=self._params["reuse_data"])
         )
-        source = self._home.source
+        source = self._home.source if self._home.repo and not self._home.repo["empty"] else None
         self._files = TenantFiles(source, source.head(self._home.branch) if source else None)
         if values:
             self._files.set_values(values)
