@@ -123,9 +123,9 @@ class Gitea(Api):
         self.call("POST", f"/orgs/{owner}/repos", {"name": name, "private": private, "default_branch": "main"})
         return self.commit(full_name, files, "create")
 
-    def commit(self, full_name, files, operation="update"):
+    def commit(self, full_name, files, operation="update", **options):
         changes = [
             {"operation": operation, "path": path, "content": base64.b64encode(text.encode()).decode()}
             for path, text in files.items()
         ]
-        return self.call("POST", f"/repos/{full_name}/contents", {"files": changes})["commit"]["sha"]
+        return self.call("POST", f"/repos/{full_name}/contents", {"files": changes, **options})["commit"]["sha"]

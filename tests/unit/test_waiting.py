@@ -1,0 +1,68 @@
+"""The wait loop, on a clock that moves only when it sleeps."""
+
+import itertools
+import types
+
+import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base import task, waiting
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError, RequestError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.waiting import Pending, Wait
+
+
+class Clock:
+    now = 0.0
+
+    def wait(self, seconds):
+        self.now += max(seconds, 1e-6)
+        return False
+
+    def clear(self):
+        pass
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    made = Clock()
+    for module in (waiting, task):
+        monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: made.now))
+    return made
+
+
+def failure(clock, look, **params):
+    with pytest.raises(LifecycleError) as caught:
+        Wait(task.Task(params, started=0), "x", "the wait", 60, clock).until(look)
+    return caught.value.reason, round(clock.now)
+
+
+def test_a_new_best_restarts_the_stall_timeout(clock):
+    reason, at = failure(clock, lambda: Pending("working", {"done": min(clock.now // 50, 10)}))
+    assert reason == "stalled"
+    assert 560 <= at <= 570
+
+
+def test_flapping_is_no_progress(clock):
+    flaps = itertools.cycle([1, 0])
+    assert failure(clock, lambda: Pending("working", {"healthy": next(flaps)})) == ("stalled", 60)
+
+
+def test_the_overall_limit_holds_despite_progress(clock):
+    assert failure(clock, lambda: Pending("working", {"done": clock.now}), wait_timeout=100) == ("timeout", 100)
+
+
+def test_an_outage_is_no_stall_since_a_stall_would_lead_to_force(clock):
+    def look():
+        if 10 < clock.now < until:
+            raise RequestError("unreachable", "down", method="GET", transient=True)
+        return Pending("working")
+
+    until = 50
+    reason, at = failure(clock, look)
+    assert (reason, at > 95) == ("stalled", True)
+    clock.now, until = 0, 1000
+    assert failure(clock, look)[0] == "unreachable"
+
+
+def test_a_quiet_wait_looks_seldom(clock):
+    looks = []
+    failure(clock, lambda: looks.append(clock.now) or Pending("working"))
+    assert sum(20 < at < 60 for at in looks) <= 5
