@@ -6,7 +6,9 @@ plugins/action has a file for each module, since a redirect to one plugin would 
 from __future__ import annotations
 
 import contextlib
+import gc
 import os
+import ssl
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -23,6 +25,8 @@ from ._modules import MODULES
 
 # AWX ends a job that has been silent for some minutes.
 HEARTBEAT_SECONDS = 45.0
+# OpenSSL sets itself up on first use. Done here, before Ansible forks, that is paid once and not by each task.
+ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 class ActionModule(ActionBase):
@@ -54,6 +58,8 @@ class ActionModule(ActionBase):
                 self._remove_tmp_path(self._connection._shell.tmpdir)
 
     def _run_here(self, module: Module, arguments: Json) -> Json:
+        # A collection would walk, and so copy, all the memory that the fork shares with the playbook.
+        gc.freeze()
         environment: Json = {}
         self._compute_environment_string(environment)
         playbook = os.getppid()
@@ -112,10 +118,11 @@ def _awx_actor(variables: Mapping[str, Any]) -> Json | None:
 @contextlib.contextmanager
 def _applied(environment: Json) -> Iterator[None]:
     """The worker is a process of its own, but runs all the items of a loop."""
-    before = dict(os.environ)
+    before = {name: os.environ.get(name) for name in environment}
     os.environ.update({name: "" if value is None else str(value) for name, value in environment.items()})
     try:
         yield
     finally:
-        os.environ.clear()
-        os.environ.update(before)
+        for name in environment:
+            del os.environ[name]
+        os.environ.update(given(before))

@@ -14,7 +14,7 @@ from ..lab.lab import shared
 from . import rivals, scale
 from .measuring import play, row, timed
 
-SAMPLES, TASKS, CONCURRENCY = 5, 20, 8
+SAMPLES, CONCURRENCY = 5, 8
 OURS = "gitops.lifecycle.argocd_application"
 
 
@@ -31,7 +31,11 @@ def idle(lab):
         {"command": "argocd app get idle"},
         {"kubernetes.core.k8s": {"definition": {**definition, "spec": app.spec()}}},
     ]
-    ours, cli, k8s = ((play(lab, [task] * (TASKS + 1)).seconds - play(lab, [task]).seconds) / TASKS for task in tasks)
+    def each(task, count, samples):
+        one, many = (median(play(lab, [task] * number).seconds for _ in range(samples)) for number in (1, count + 1))
+        return (many - one) / count
+
+    ours, cli, k8s = each(tasks[0], 100, 3), each(tasks[1], 10, 3), each(tasks[2], 10, 1)
     row(
         "Task with nothing to change",
         f"**{ours:.3f} s**; CLI {cli:.2f} s; `k8s` {k8s:.2f} s",
@@ -51,7 +55,7 @@ def ending(lab):
             playing = pool.submit(play, lab, [task])
             app.await_held()
             time.sleep(2)
-            for event, found in lab.kube.watch("Application", "argocd", fieldSelector=f"metadata.name={app.name}"):
+            for event, found in lab.kube.watch("Application", "argocd", fieldSelector=f"metadata.name={app.name}", timeoutSeconds=30):
                 if event == "ADDED":
                     app.release()
                 elif event == "DELETED" and uid(found) == old:

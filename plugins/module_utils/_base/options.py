@@ -27,6 +27,9 @@ _LEAST = {"stall_timeout": 0, "wait_timeout": 1, "lease_ttl": 10, "concurrency":
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
+_OBJECT_NAME = re.compile(rf"(?=.{{1,253}}\Z){_DNS_LABEL}(\.{_DNS_LABEL})*")
+
+
 def check_ranges(params: Json) -> None:
     for name, least in _LEAST.items():
         if params.get(name) is not None and params[name] < least:
@@ -50,7 +53,7 @@ def dns_label(value: Any, what: str, longest: int = 63) -> str:
 
 
 def object_name(value: Any, what: str) -> str:
-    if not isinstance(value, str) or not re.fullmatch(rf"(?=.{{1,253}}\Z){_DNS_LABEL}(\.{_DNS_LABEL})*", value):
+    if not isinstance(value, str) or not _OBJECT_NAME.fullmatch(value):
         raise InputError(
             f"{what} {value!r} is not a valid Kubernetes name",
             advice="Use at most 253 of a-z, 0-9, '-' and '.', with a letter or digit at each end.",

@@ -33,6 +33,7 @@ _PLAIN_SCALARS = {
     "float": r"[-+]?(\.[0-9]+|[0-9][0-9_]*(\.[0-9_]*)?)([eE][-+]?[0-9]+)?|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
     "merge": r"<<",
 }
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _SAFE_UNQUOTED = re.compile(r"[A-Za-z/$][\w./@:=$-]*( [\w./@=-]+)*", re.ASCII)
 
 
@@ -108,7 +109,7 @@ def _scalar(value: Any, path: str) -> Any:
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
-        if re.search("[\ud800-\udfff]", value):
+        if _SURROGATE.search(value):
             raise InputError(f"{path} is not valid UTF-8 text")
         # Slicing sheds the subclasses with which Ansible tags its strings.
         return "".join([value[:1], value[1:]])
