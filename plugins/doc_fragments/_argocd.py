@@ -8,7 +8,8 @@ class ModuleDocFragment:
 requirements: [requests, PyYAML]
 options:
   argocd_url:
-    description: Argo CD's URL, or C(host:port) for HTTPS. Falls back on E(ARGOCD_SERVER). An empty variable counts as unset.
+    description:
+      Argo CD's URL, or C(host:port) for HTTPS. Falls back on E(ARGOCD_SERVER). An empty variable counts as unset.
     type: str
   argocd_token:
     description: An API key or a session token. Falls back on E(ARGOCD_AUTH_TOKEN).
@@ -95,7 +96,8 @@ options:
 options:
   delete_first:
     description:
-      - Objects to delete and await before the cascade starts, while the controller that clears their finalizers still runs.
+      - Objects to delete and await before the cascade starts, while the controller that clears their finalizers still
+        runs.
       - Each entry is C(Kind), C(Kind.group) or C(label=value). Auto-sync is paused first.
     type: list
     elements: str

@@ -8,7 +8,8 @@ class ModuleDocFragment:
 requirements: [requests, PyYAML]
 options:
   gitea_url:
-    description: Gitea's URL. Falls back on E(GITEA_BASE_URL). An empty variable counts as unset. No redirect is followed.
+    description:
+      Gitea's URL. Falls back on E(GITEA_BASE_URL). An empty variable counts as unset. No redirect is followed.
     type: str
   gitea_token:
     description: An access token. Falls back on E(GITEA_TOKEN).
@@ -67,7 +68,8 @@ options:
         type: str
         default: "*"
       secret:
-        description: The key that signs the payload. Gitea never shows it, so to change it alone, remove the webhook first.
+        description:
+          The key that signs the payload. Gitea never shows it, so to change it alone, remove the webhook first.
         type: str
       authorization_header:
         description: The value of the Authorization header.

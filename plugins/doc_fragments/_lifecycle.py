@@ -85,7 +85,8 @@ options:
       - With O(state=present), the incarnation that is being replaced. The task fails if that one is still there.
     type: str
   preflight:
-    description: With O(state=present), only check the input and the access that a create needs, even if the name is taken.
+    description:
+      With O(state=present), only check the input and the access that a create needs, even if the name is taken.
     type: bool
     default: false
 """

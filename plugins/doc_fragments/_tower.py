@@ -30,7 +30,8 @@ options:
     LEASING = r"""
 options:
   lease_ttl:
-    description: The seconds, at least 10, for which a killed job keeps others from this instance. A live job renews its lease.
+    description:
+      The seconds, at least 10, for which a killed job keeps others from this instance. A live job renews its lease.
     type: int
     default: 120
   actor:
@@ -63,7 +64,8 @@ options:
     description: The chart's folder in that repository. At creation V(.).
     type: str
   chart_revision:
-    description: The chart's commit, tag or branch, as text. A branch is followed. At creation, the current commit is pinned.
+    description:
+      The chart's commit, tag or branch, as text. A branch is followed. At creation, the current commit is pinned.
     type: raw
   destination:
     description: The cluster, by URL or name. At creation, Argo CD's own. Changing it takes a re-create.
@@ -76,18 +78,21 @@ options:
     type: str
   repo_on_delete:
     description:
-      - What a delete does with the tenant's repository, last of all. Left out, V(archive), or what the delete on record intends.
+      - What a delete does with the tenant's repository, last of all. Left out, V(archive), or what the delete on
+        record intends.
       - While there are leftovers, V(delete) only archives.
     type: str
     choices: [archive, delete, keep]
   reuse_data:
     description:
       - This is the same tenant as before, and takes back its repository, values, addons, settings and volumes.
-      - Without it a new tenant inherits nothing. The archived repository is moved aside, and retained data refuses the create.
+      - Without it a new tenant inherits nothing. The archived repository is moved aside, and retained data refuses
+        the create.
     type: bool
     default: false
   forget_leftovers:
-    description: Drop leftovers and retained data from the record, for this destination, or with O(state=absent) for all.
+    description:
+      Drop leftovers and retained data from the record, for this destination, or with O(state=absent) for all.
     type: bool
     default: false
   must_exist:

@@ -8,9 +8,11 @@ short_description: Tenant instances as hosts
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Makes each instance a host on the local connection, so that C(serial), C(--limit) and AWX's job slicing spread the work.
+  - Makes each instance a host on the local connection, so that C(serial), C(--limit) and AWX's job slicing spread the
+    work.
   - The groups are C(instances), C(cluster_<destination>), C(health_<health>) and C(state_<state>).
-  - A host has C(instance_code), C(instance_gitea_org) and C(instance_ledger_repo), which the roles read, and C(instance),
+  - A host has C(instance_code), C(instance_gitea_org) and C(instance_ledger_repo), which the roles read, and
+    C(instance),
     its entry in the audit of M(gitops.lifecycle.tower_instance_info).
   - The source file's name must end in C(tower.yml) or C(tower.yaml).
 extends_documentation_fragment:

@@ -30,7 +30,9 @@ options:
     type: bool
     default: true
   guard:
-    description: Probe the destination for an earlier delete's objects before a create. A terminating Application is refused either way.
+    description:
+      Probe the destination for an earlier delete's objects before a create. A terminating Application is refused
+      either way.
     type: bool
     default: true
   cascade:

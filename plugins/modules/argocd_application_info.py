@@ -9,7 +9,8 @@ short_description: Report on Argo CD Applications
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Finds one Application by name, or lists them by project and labels. For a terminating one it says what blocks the delete.
+  - Finds one Application by name, or lists them by project and labels. For a terminating one it says what blocks the
+    delete.
   - An empty list for a name is proof of absence. A refusal by Argo CD, or a proxy's error page, fails the task.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
@@ -35,8 +36,10 @@ EXAMPLES = r"""
 RETURN = r"""
 applications:
   description:
-    - Each has C(name), C(app_namespace), C(uid), C(project), C(destination), C(terminating), C(sync), C(health), C(revisions),
-      C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions) and C(blockers).
+    - Each has C(name), C(app_namespace), C(uid), C(project), C(destination), C(terminating), C(sync), C(health),
+      C(revisions),
+      C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions) and
+      C(blockers).
   returned: success
   type: list
   elements: dict

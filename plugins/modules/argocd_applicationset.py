@@ -10,7 +10,8 @@ version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Creates or changes an ApplicationSet. It does not wait for the Applications to be generated.
-  - A delete waits for each generated Application, as M(gitops.lifecycle.argocd_application) would, with the same refusals.
+  - A delete waits for each generated Application, as M(gitops.lifecycle.argocd_application) would, with the same
+    refusals.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

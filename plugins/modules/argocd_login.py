@@ -9,7 +9,8 @@ short_description: Log in to Argo CD once for a whole play
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - A password login takes up to a second. This returns a token, good for a day, to pass to the other tasks as O(argocd_token).
+  - A password login takes up to a second. This returns a token, good for a day, to pass to the other tasks as
+    O(argocd_token).
   - Its result is hidden as with C(no_log). With C(async), give C(no_log) to the task that fetches the result.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle

@@ -9,8 +9,10 @@ short_description: Give Argo CD access to repositories
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Manages the credential of one repository, or of all below a prefix. The task describes it whole, since Argo CD shows little of it.
-  - A changed password is detected, and never shown. Argo CD tries the credential of one repository, but not that of a prefix.
+  - Manages the credential of one repository, or of all below a prefix. The task describes it whole, since Argo CD
+    shows little of it.
+  - A changed password is detected, and never shown. Argo CD tries the credential of one repository, but not that of a
+    prefix.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

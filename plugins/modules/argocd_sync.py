@@ -9,7 +9,8 @@ short_description: Sync an Argo CD Application
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Refreshes the Application, syncs it if anything differs, and waits for that sync. One that is running is awaited first.
+  - Refreshes the Application, syncs it if anything differs, and waits for that sync. One that is running is awaited
+    first.
   - Check mode does not refresh, so it goes by the last commit that Argo CD has seen.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle

@@ -9,10 +9,12 @@ short_description: Manage a Flux HelmRelease
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Applies a HelmRelease, and its HelmRepository if given, on the server's side, in the API version that the cluster serves.
+  - Applies a HelmRelease, and its HelmRepository if given, on the server's side, in the API version that the cluster
+    serves.
   - The task describes the release whole. A field that it set before and now leaves out is removed.
   - It waits for Ready at this generation, fails at once on Stalled, and traces a stall along C(dependsOn) to its root.
-  - A delete is refused while other releases depend on this one. If Flux skips the uninstall, what stays is returned as leftovers.
+  - A delete is refused while other releases depend on this one. If Flux skips the uninstall, what stays is returned
+    as leftovers.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state
@@ -29,7 +31,9 @@ options:
     description: The namespace of the HelmRelease object. Left out, that of O(definition), or V(flux-system).
     type: str
   definition:
-    description: Manifests, as mappings or as YAML text. The HelmRelease is used, and the HelmRepository that it names. Options win over it.
+    description:
+      Manifests, as mappings or as YAML text. The HelmRelease is used, and the HelmRepository that it names. Options
+      win over it.
     type: raw
   labels:
     description: The release's labels. Those of others stay.
@@ -71,7 +75,8 @@ options:
     type: list
     elements: str
   disable_wait:
-    description: Helm does not wait for the workloads, so Ready says nothing about pods. Use O(wait_for=workloads) with it.
+    description:
+      Helm does not wait for the workloads, so Ready says nothing about pods. Use O(wait_for=workloads) with it.
     type: bool
   retries:
     description: How often Flux repeats a failed install or upgrade. With a negative number it never gives up.

@@ -10,7 +10,8 @@ version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Creates, changes, archives or deletes a repository. Options that are left out keep what is there.
-  - Settings are read back after writing. A name whose repository has moved counts as free, and the move is never followed.
+  - Settings are read back after writing. A name whose repository has moved counts as free, and the move is never
+    followed.
   - Gitea shows a private repository that the account may not see as missing.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
@@ -50,7 +51,8 @@ options:
     type: list
     elements: str
   files:
-    description: Paths with their text, or V(null) to remove the file. All that differ go in one commit, and other files stay.
+    description:
+      Paths with their text, or V(null) to remove the file. All that differ go in one commit, and other files stay.
     type: dict
   binary_files:
     description: Paths with their content in base64. They go in the same commit.

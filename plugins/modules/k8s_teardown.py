@@ -9,8 +9,10 @@ short_description: Delete Kubernetes objects, and prove them gone
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Deletes objects of any kind, each by its uid, and waits on events. A stall names the blockers in their controller's own words.
-  - For Flux's and kapp-controller's kinds, O(force) tries C(noopDelete) where that exists, then removes their own finalizer.
+  - Deletes objects of any kind, each by its uid, and waits on events. A stall names the blockers in their
+    controller's own words.
+  - For Flux's and kapp-controller's kinds, O(force) tries C(noopDelete) where that exists, then removes their own
+    finalizer.
   - A Namespace is never finalized over its contents. An API version that is not served is an error, never "absent".
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
@@ -60,7 +62,9 @@ options:
         description: As O(uid).
         type: str
   propagation_policy:
-    description: How the objects that it owns go. Left out, V(foreground) for workloads, so that their pods are awaited, else V(background).
+    description:
+      How the objects that it owns go. Left out, V(foreground) for workloads, so that their pods are awaited, else
+      V(background).
     type: str
     choices: [foreground, background, orphan]
 """

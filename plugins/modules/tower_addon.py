@@ -10,7 +10,8 @@ version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Edits one entry under C(addons) in the instance's C(addons.yaml), under its lease, and waits for that commit.
-  - During a delete of the instance it fails with V(delete_in_progress), and after one with V(not_found), saying who deleted it.
+  - During a delete of the instance it fails with V(delete_in_progress), and after one with V(not_found), saying who
+    deleted it.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state
@@ -30,7 +31,8 @@ options:
     type: raw
     required: true
   config:
-    description: Its settings, as a mapping or as YAML text. Left out or blank, the present ones stay. They go to git in clear.
+    description:
+      Its settings, as a mapping or as YAML text. Left out or blank, the present ones stay. They go to git in clear.
     type: raw
   merge_config:
     description: Merge O(config) into the present settings, and not in their place.

@@ -9,8 +9,10 @@ short_description: Converge many tenant instances in one task
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Does what M(gitops.lifecycle.tower_instance) does, for a list, side by side. The task's options are the defaults of each entry.
-  - A create starts when all that it depends on is ready, and deletes run in reverse. A cycle is refused before any write.
+  - Does what M(gitops.lifecycle.tower_instance) does, for a list, side by side. The task's options are the defaults
+    of each entry.
+  - A create starts when all that it depends on is ready, and deletes run in reverse. A cycle is refused before any
+    write.
   - A failure stops only the instances that had to come after it. What the list omits is never touched.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
@@ -27,7 +29,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._tower.instance
 options:
   instances:
-    description: Each entry has a C(code), and any options of M(gitops.lifecycle.tower_instance) that are about one instance.
+    description:
+      Each entry has a C(code), and any options of M(gitops.lifecycle.tower_instance) that are about one instance.
     type: list
     elements: dict
     required: true

@@ -9,8 +9,10 @@ short_description: Create, change or delete a tenant instance
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - An instance is the private repository C(tenant-<code>) with its values, and the Application C(<code>) that renders a shared chart with them.
-  - Each change runs under a lease in the ledger, so a create never lands on a delete, and a killed job is finished by running it again.
+  - An instance is the private repository C(tenant-<code>) with its values, and the Application C(<code>) that renders
+    a shared chart with them.
+  - Each change runs under a lease in the ledger, so a create never lands on a delete, and a killed job is finished by
+    running it again.
   - Defaults apply at creation only. On an existing instance, an option that is left out keeps what is there.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
@@ -32,7 +34,8 @@ options:
     type: raw
     required: true
   depends_on:
-    description: The codes of instances that must be Healthy before this one is created, and that are not deleted before it.
+    description:
+      The codes of instances that must be Healthy before this one is created, and that are not deleted before it.
     type: list
     elements: str
 """

@@ -37,7 +37,9 @@ EXAMPLES = r"""
 
 RETURN = r"""
 instances:
-  description: Each has C(code), C(state), C(health), C(sync), C(settings), C(repository_state), C(last_operation) and C(findings).
+  description:
+    Each has C(code), C(state), C(health), C(sync), C(settings), C(repository_state), C(last_operation) and
+    C(findings).
   returned: without O(code)
   type: list
   elements: dict
@@ -96,7 +98,8 @@ synced_commit:
 operations:
   description:
     - The last 50 operations, oldest first.
-    - Each has C(id), C(kind), C(status), C(actor), C(started_at), C(ended_at), C(uid), C(commit), C(replaces) and C(error).
+    - Each has C(id), C(kind), C(status), C(actor), C(started_at), C(ended_at), C(uid), C(commit), C(replaces) and
+      C(error).
   returned: with O(code)
   type: list
   elements: dict

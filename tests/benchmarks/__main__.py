@@ -31,6 +31,7 @@ def idle(lab):
         {"command": "argocd app get idle"},
         {"kubernetes.core.k8s": {"definition": {**definition, "spec": app.spec()}}},
     ]
+
     def each(task, count, samples):
         one, many = (median(play(lab, [task] * number).seconds for _ in range(samples)) for number in (1, count + 1))
         return (many - one) / count
@@ -55,7 +56,9 @@ def ending(lab):
             playing = pool.submit(play, lab, [task])
             app.await_held()
             time.sleep(2)
-            for event, found in lab.kube.watch("Application", "argocd", fieldSelector=f"metadata.name={app.name}", timeoutSeconds=30):
+            for event, found in lab.kube.watch(
+                "Application", "argocd", fieldSelector=f"metadata.name={app.name}", timeoutSeconds=30
+            ):
                 if event == "ADDED":
                     app.release()
                 elif event == "DELETED" and uid(found) == old:

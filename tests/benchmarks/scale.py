@@ -1,4 +1,4 @@
-"""The audit and the inventory at 100 and at 1,000 instances: copies of one real instance, which Argo CD leaves alone."""
+"""The audit and the inventory at 100 and at 1,000 instances: copies of a real one, which Argo CD leaves alone."""
 
 import json
 import subprocess

@@ -89,7 +89,8 @@ def test_a_login_serves_the_play_and_its_token_is_never_shown(lab, play, relay):
 def test_no_log_hides_progress_and_warnings(app, play):
     app.create()
     app.hold()
-    tasks = f"- {{gitops.lifecycle.argocd_application: {json.dumps(app.absent(force=True, stall_timeout=1))}, no_log: true}}"
+    options = json.dumps(app.absent(force=True, stall_timeout=1))
+    tasks = f"- {{gitops.lifecycle.argocd_application: {options}, no_log: true}}"
     assert app.name not in command("ansible-playbook", play(tasks), "-v")
     assert app.live() is None
 

@@ -83,7 +83,9 @@ class Kubernetes(Api):
     def watch(self, kind, namespace=None, **params):
         """Yield (event type, object) until the server ends the stream."""
         url = self.url + self.path(kind, None, namespace)
-        with self.session.get(url, params={"watch": "1", "resourceVersion": "0", **params}, stream=True, timeout=(10, None)) as reply:
+        with self.session.get(
+            url, params={"watch": "1", "resourceVersion": "0", **params}, stream=True, timeout=(10, None)
+        ) as reply:
             reply.raise_for_status()
             for line in reply.iter_lines(chunk_size=None):
                 event = json.loads(line)

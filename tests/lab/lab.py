@@ -82,7 +82,7 @@ class Lab:
             self.server(name).start().wait_ready()
 
     def forget_branch(self, repo_name, branch):
-        """Leave a branch in git that Gitea's database lacks, as a client does that disconnects during its first write."""
+        """Leave a branch in git that Gitea's database lacks, as a client can that leaves during a first write."""
         repo = self.gitea.repo(repo_name)
         with contextlib.closing(sqlite3.connect(self.folder / "gitea/data/gitea.db", timeout=60)) as database, database:
             assert database.execute("DELETE FROM branch WHERE repo_id = ? AND name = ?", [repo["id"], branch]).rowcount

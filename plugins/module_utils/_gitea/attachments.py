@@ -1,4 +1,4 @@
-"""What hangs on a repository: collaborators, deploy keys, webhooks and branch protection. Unnamed ones are left alone."""
+"""What hangs on a repository: collaborators, deploy keys, webhooks and branch protection. Unlisted ones stay."""
 
 from __future__ import annotations
 

@@ -87,7 +87,7 @@ class FluxReadiness:
         return Pending(f"Ready; waiting for {named(unready)}" if is_ready(release) else report(release), gauges)
 
     def _chain(self) -> tuple[list[Resource], list[Resource]]:
-        """Return this release and the unready ones that it waits for, the nearest first; and those that do not exist."""
+        """Return this release and the unready ones that it waits for, the nearest first; and the missing ones."""
         chain, missing = [self._release], []
         seen = {key_of(self._release.manifest)}
         for release in chain:

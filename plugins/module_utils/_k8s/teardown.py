@@ -181,7 +181,8 @@ def _advice(blockers: list[Resource]) -> str:
     steps = [finalizers.advice_for(others)]
     if known:
         steps.append(
-            f"Correct what its controller reports, or say force: true to drop {', '.join(sorted(known))} and leave the workloads."
+            f"Correct what its controller reports, "
+            f"or say force: true to drop {', '.join(sorted(known))} and leave the workloads."
         )
     if any(each.kind == "APIService" for each in blockers):
         steps.append("Bring the APIService's backend up, or delete the APIService.")

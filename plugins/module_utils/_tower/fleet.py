@@ -57,7 +57,8 @@ class _Fleet:
         diff = [change for each in results for change in each.pop("diff", [])]
         summary: Json = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
         if failed := [each for each in results if each.get("failed")]:
-            what = f"{len(failed)} of {len(results)} instances failed, and {sum('skipped' in each for each in results)} were skipped"
+            skipped = sum("skipped" in each for each in results)
+            what = f"{len(failed)} of {len(results)} instances failed, and {skipped} were skipped"
             quote = " ".join(f"[{each['code']}] {each['msg']}" for each in failed)
             raise LifecycleError(failed[0]["reason"], what, quote=quote, **summary)
         return summary

@@ -57,7 +57,8 @@ def _update(instance: Instance, app: Application, values: Values | None, coming:
     ):
         raise LifecycleError(
             "conflict",
-            f"{instance.code} is in {present.namespace} on {present.destination}, not in {wanted.namespace} on {wanted.destination}",
+            f"{instance.code} is in {present.namespace} on {present.destination}, "
+            f"not in {wanted.namespace} on {wanted.destination}",
             advice="Moving is a re-create, which deletes its objects: use the instance_recreate role.",
         )
     if wanted.depends_on != present.depends_on:

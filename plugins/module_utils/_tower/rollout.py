@@ -85,7 +85,8 @@ class Rollout:
         if not instance.repo:
             raise LifecycleError(
                 "not_found",
-                f"the instance {instance.code} has an Application, but no repository {instance.repository} that we may see",
+                f"the instance {instance.code} has an Application, "
+                f"but no repository {instance.repository} that we may see",
                 advice="Restore the repository, or delete the instance.",
             )
         self._repo = instance.repo

@@ -134,7 +134,7 @@ def checked(params: Json) -> Json:
 
 
 def with_inline_values(manifest: Json, values: Json) -> Json:
-    """Make a manifest that renders the same without the tenant's repository, to try values before they are committed."""
+    """Make a manifest that renders the same without the tenant's repository, to try values before a commit."""
     copied = Application(manifest).manifest()
     sources = copied["spec"]["sources"]
     sources.remove(_values_source(sources))
