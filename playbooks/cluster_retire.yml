@@ -47,9 +47,17 @@
             quiet: true
           when: stranded | length > 0
 
+        - name: Tie each to this cluster, so that one that moves away meanwhile is refused
+          ansible.builtin.set_fact:
+            entry: {code: "{{ item.code }}", destination: "{{ item.settings.destination }}"}
+          loop: "{{ stranded }}"
+          loop_control:
+            label: "{{ item.code }}"
+          register: listed
+
         - name: Force each delete at once, and record what is left
           gitops.lifecycle.tower_fleet:
-            instances: "{{ stranded | map('dict2items') | map('selectattr', 'key', 'eq', 'code') | map('list') | map('items2dict') | list }}"
+            instances: "{{ listed.results | default([]) | map(attribute='ansible_facts.entry') | list }}"
             state: absent
             force: true
             stall_timeout: 0

@@ -21,7 +21,7 @@
           ansible.builtin.import_role:
             name: gitops.lifecycle.instance_delete
           vars:
-            instance_delete_fixed: "{{ {'uid': earlier.uid | default('')} if pinned else {} }}"
+            instance_delete_fixed: "{{ {'uid': earlier.uid | default('', true)} if pinned else {} }}"
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml

@@ -68,7 +68,7 @@ options:
       The chart's commit, tag or branch, as text. A branch is followed. At creation, the current commit is pinned.
     type: raw
   destination:
-    description: The cluster, by URL or name. At creation, Argo CD's own. Changing it takes a re-create.
+    description: The cluster, by URL or name. At creation, Argo CD's own. An update or a delete refuses another.
     type: str
   namespace:
     description: The namespace of the tenant's objects. At creation V(tenants). Changing it takes a re-create.

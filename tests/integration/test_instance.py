@@ -52,6 +52,7 @@ def test_check_mode_and_second_runs_send_no_write(lab, tenant, relay):
     tenant.delete()
     assert not tenant.delete(**watched)["changed"]
     assert argocd.writes + gitea.writes == []
+    assert not any(b"hunter2" in each.body for each in argocd.requests)
     assert "hunter2" not in json.dumps(tenant.record())
 
 

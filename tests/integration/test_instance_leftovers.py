@@ -55,7 +55,9 @@ def test_an_object_that_is_not_on_record_is_never_swept(tenant):
     marks = {field: service["metadata"].get(field) for field in ("labels", "annotations")}
     tenant.kube.create("Service", tenant.name, "tenants", marks, spec={"ports": [{"port": 80}]})
     tenant.release()
-    tenant.create_fails("leftovers_present", if_deleting="wait")
+    for _ in range(2):
+        tenant.create_fails("leftovers_present", if_deleting="wait")
+    assert tenant.delete()["leftovers"]
     assert tenant.object("Service")
     assert not is_terminating(tenant.object(*CLAIM))
 
@@ -65,18 +67,20 @@ def test_what_was_orphaned_on_purpose_is_never_swept(tenant):
     claim = uid(tenant.object(*CLAIM))
     tenant.delete_by_another_tool(cascade="false")
     eventually(lambda: not tenant.live(), "the Application to go")
+    tenant.create_fails("leftovers_present")
     assert claim in {each["uid"] for each in tenant.delete_fails("leftovers_present")["leftovers"]}
     assert not tenant.repo()["archived"]
     tenant.create_fails("leftovers_present", if_deleting="wait")
     assert tenant.delete(force=True)["forced"]
     tenant.create_fails("leftovers_present", if_deleting="wait")
     # Forgetting opens the ledger's gate, but the probe still sees them, and the archive must not be lost over it.
-    tenant.create_fails("leftovers_present", forget_leftovers=True)
+    tenant.create_fails("leftovers_present", forget_leftovers=True, chart_revision="main")
     assert tenant.live() is None
 
     created = tenant.create(reuse_data=True)
     assert claim in {each["uid"] for each in created["inherited"]}
     assert "takes over" in created["warnings"][0]
+    assert tenant.live()["spec"]["sources"][0]["targetRevision"] != "main"
     assert (uid(tenant.object(*CLAIM)), tenant.settings()) == (claim, {"owner": "first"})
 
 
@@ -119,3 +123,24 @@ def test_an_unregistered_cluster_is_no_clean_delete(tenant, cluster):
     cluster.register()
     assert tenant.delete()["leftovers"] == []
     assert tenant.object("Deployment") is None
+
+
+def test_a_delete_that_can_list_nothing_stays_in_doubt(tenant, cluster):
+    tenant.create(destination=cluster.url)
+    tenant.delete_fails("conflict", destination="in-cluster")
+    tenant.delete_by_another_tool(cascade="false")
+    eventually(lambda: not tenant.live(), "the Application to go")
+    cluster.unregister()
+    assert names(tenant.delete(force=True, repo_on_delete="delete")["leftovers"]) == {f"Application/{tenant.name}"}
+    assert tenant.repo()["archived"]
+    cluster.register()
+    assert f"Deployment/{tenant.name}" in names(tenant.delete()["leftovers"])
+    assert not is_terminating(tenant.object("Deployment"))
+
+
+def test_an_application_that_another_tool_deleted_comes_back_with_a_warning(tenant):
+    tenant.create(values={"settings": {"owner": "first"}})
+    tenant.delete_by_another_tool()
+    eventually(lambda: not tenant.live(), "the Application to go")
+    assert "Another tool has deleted" in tenant.create(chart_repo=None)["warnings"][0]
+    assert tenant.settings() == {"owner": "first"}

@@ -159,6 +159,14 @@ def test_an_abandoned_delete_is_finished_by_a_waiting_create_but_never_by_force(
     assert lab.gitea.call("GET", f"/repositories/{old_repo}", allow=[404]) is None
 
 
+def test_finishing_a_delete_spares_a_repository_that_is_someone_elses_by_now(lab, tenant, relay):
+    tenant.create()
+    assert killed_at(relay, tenant, tenant.absent(repo_on_delete="delete"), 3, LOSE_REPLY)
+    lab.gitea.create_repo(tenant.repo_name, {"theirs": "precious"})
+    tenant.create_fails("not_owned", if_deleting="wait")
+    assert (tenant.file("theirs"), tenant.repo()["archived"]) == ("precious", False)
+
+
 def test_a_wedged_branch_is_repaired(lab, tenant):
     tenant.create()
     lab.forget_branch("tower/tower-operations", f"i/{tenant.name}")

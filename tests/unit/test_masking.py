@@ -28,3 +28,12 @@ def test_secrets_are_cut_from_a_servers_message():
     secrets = secret_values({"password": "s3cr3t", "user": "alice"})
     message = without(secrets, {"msg": "alice:s3cr3t at https://bob:other@host"})["msg"]
     assert message == "alice:******** at https://bob:********@host"
+
+
+def test_a_password_that_is_a_word_garbles_no_name():
+    secrets = secret_values({"password": "odoo", "existingSecret": "odoo16"})
+    result = {"code": "odoo", "msg": "delete of odoo16 waits for odoo-data; bad password odoo"}
+    assert without(secrets, result) == {
+        "code": "odoo",
+        "msg": "delete of odoo16 waits for odoo-data; bad password ********",
+    }

@@ -139,18 +139,19 @@ class _Aftermath:
         retained.update({each.key: each for each in self.intended.retained})
         left = {each.key for each in leftovers} | retained.keys()
         deleted = [each for each in self.intended.deleted if each.key not in left]
-        return dataclasses.replace(self.intended, deleted=deleted, leftovers=leftovers, retained=[*retained.values()])
+        # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
+        sweepable = self.intended.sweepable and self._all_on_record(seen)
+        return dataclasses.replace(
+            self.intended, deleted=deleted, leftovers=leftovers, retained=[*retained.values()], sweepable=sweepable
+        )
 
     def _may_sweep(self, witness: Incarnation, seen: Stuck) -> bool:
-        recorded = {each.uid for each in self.intended.deleted if each.uid}
-        roots = [each for each in seen.remaining if each.key not in seen.holdings.dependents]
         in_sight = not (seen.cluster_is_down or seen.holdings.blindness)
-        return (
-            WITNESS in witness.app.annotations
-            and in_sight
-            and bool(roots)
-            and all(each.uid in recorded for each in roots)
-        )
+        return WITNESS in witness.app.annotations and in_sight and bool(seen.remaining) and self._all_on_record(seen)
+
+    def _all_on_record(self, seen: Stuck) -> bool:
+        recorded = {each.uid for each in self.intended.deleted if each.uid}
+        return all(each.uid in recorded for each in seen.remaining if each.key not in seen.holdings.dependents)
 
     def _sweep(self, sweeper: Incarnation) -> Outcome:
         """A cascading delete of the witness resumes the cascade, with its waves and its exceptions."""

@@ -124,7 +124,9 @@ class Teardown:
                 raise
             if not options.force:
                 stuck = Diagnosis(self.holdings.going, error.quote, f"Create its project again. {FORCE_ADVICE}")
-                raise stuck.error("stalled", f"delete of {target.app.name} cannot begin") from None
+                stall = stuck.error("stalled", f"delete of {target.app.name} cannot begin")
+                stall.details["uid"] = target.app.uid
+                raise stall from None
             self._journal.forcing(self.holdings.going)
             self._forced, self._plain = True, False
             stand_ins.clear_finalizers(target)

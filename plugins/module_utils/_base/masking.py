@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import string
 from collections.abc import Collection, Iterator
 from typing import Any
 
@@ -20,6 +21,13 @@ _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 _YAML_TEXT_NAME = re.compile(r"^(values|definition)$|\.(ya?ml|json)$")
 # Hiding a shorter string everywhere would garble a result and hide nothing.
 _SHORTEST_SECRET = 4
+# One shorter than this may be a word, such as "odoo", and is hidden only where it stands alone.
+_SHORTEST_UNMISTAKABLE = 12
+# Programs act on these, and no secret is put there.
+_IDENTIFIERS = ("reason", "code", "uid", "commit")
+_DISGUISE = str.maketrans(
+    string.ascii_lowercase + string.ascii_uppercase + string.digits, "a" * 26 + "A" * 26 + "1" * 10
+)
 
 
 def secrets_in(arguments: Any, options: dict[str, Json]) -> set[str]:
@@ -41,13 +49,19 @@ def without(secrets: Collection[str], data: Any) -> Any:
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: item if key == "reason" else clean(item) for key, item in value.items()}
+            return {
+                key: item if key in _IDENTIFIERS and isinstance(item, str) else clean(item)
+                for key, item in value.items()
+            }
         if isinstance(value, (list, tuple)):
             return [clean(item) for item in value]
         if not isinstance(value, str):
             return value
         for secret in hidden:
-            value = value.replace(secret, MASK)
+            if len(secret) >= _SHORTEST_UNMISTAKABLE:
+                value = value.replace(secret, MASK)
+            elif secret in value:
+                value = re.sub(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", MASK, value)
         return _URL_PASSWORD.sub(rf"\g<1>{MASK}@", value)
 
     return clean(data)
@@ -78,6 +92,9 @@ def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
 def _holds_secret(mapping: Json, key: str) -> bool:
     if mapping.get("kind") == "Secret" and key in ("data", "stringData"):
         return True
+    if key.startswith("existing"):
+        # By Helm's custom, this only names a Secret.
+        return False
     # Helm parameters and environment variables are pairs of a name and a value.
     return bool(_SECRET_NAME.search(str(mapping.get("name", "")) if key == "value" else key))
 
@@ -95,6 +112,15 @@ def _mask_yaml_text(text: str, earlier: Any) -> str:
 def secret_values(data: Any) -> set[str]:
     """Collect what `masked` would hide, so that it can be cut from a server's message as well."""
     return set(_texts(data)) - set(_texts(masked(data)))
+
+
+def disguised(data: Any, secrets: Collection[str]) -> Any:
+    """Put text of the same length and kind in the place of each secret, so that a chart still renders."""
+    if isinstance(data, dict):
+        return {key: disguised(value, secrets) for key, value in data.items()}
+    if isinstance(data, list):
+        return [disguised(item, secrets) for item in data]
+    return data.translate(_DISGUISE) if isinstance(data, str) and data in secrets else data
 
 
 def _texts(value: Any) -> Iterator[str]:

@@ -39,7 +39,12 @@ def survey(tower: Tower) -> list[Json]:
         apps = {app.name: app for app in dependencies.listing(tower)}
     archived, operations = listing_repos.result(), listing_operations.result()
     codes = sorted({*apps, *archived, *operations})
-    return [_in_brief(code, apps.get(code), archived.get(code), operations.get(code, {})) for code in codes]
+    instances = [_in_brief(code, apps.get(code), archived.get(code), operations.get(code, {})) for code in codes]
+    for each in instances:
+        if not each["settings"] and "unfinished_operation" in each["findings"]:
+            # With its Application gone, only the record says where an unfinished delete was.
+            each["settings"] = tower.ledger.read(each["code"]).record.settings
+    return instances
 
 
 def _archived_by_code(tower: Tower) -> dict[str, bool]:

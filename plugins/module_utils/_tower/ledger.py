@@ -63,6 +63,8 @@ class Ledger:
             self.repository.read()
             what = f"the ledger {self.repository} has been renamed or moved"
             raise LifecycleError("conflict", what, advice="Give it back its name, which the instances' marks hold.")
+        if "Date" not in reply.headers:
+            raise LifecycleError("unreachable", "Gitea's answers come without the Date header, by which leases run")
         now = email.utils.parsedate_to_datetime(reply.headers["Date"]).timestamp()
         if reply.status == 404:
             return Entry(Record(code), None, now, now)
@@ -70,7 +72,7 @@ class Ledger:
         record = Record.parse(
             base64.b64decode(reply.data["content"] or ""), f"the record of {code} in {self.repository}"
         )
-        return Entry(record, reply.data["sha"], parse_time(reply.data["last_committer_date"]), now)
+        return Entry(record, reply.data["sha"], parse_time(self._written_at(reply.data)), now)
 
     def swap(self, entry: Entry, record: Record) -> Entry | None:
         """Write `record` in the place of `entry`. Return None if another job has written first."""
@@ -112,6 +114,13 @@ class Ledger:
         for code in sorted(unlisted):
             match = _HEADLINE.match(_message(self.read(code).record))
             yield code, match.groupdict() if match else {}
+
+    def _written_at(self, file: Json) -> str:
+        if stamp := file.get("last_committer_date"):
+            return str(stamp)
+        # Older servers say it only of the commit.
+        commit = self._gitea.get(f"{self.repository.path}/git/commits/{file['last_commit_sha']}")
+        return str(commit["commit"]["committer"]["date"])
 
     def _path(self, code: str) -> str:
         return f"{self.repository.path}/contents/{code}.json"

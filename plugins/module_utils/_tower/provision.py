@@ -122,14 +122,18 @@ class _Creation:
             raise
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         admission.clear_destination(instance, self._settings.target)
+        if self._is_repair and not self._params["reuse_data"]:
+            self._task.warn(
+                f"Another tool has deleted the Application {code}, but not the instance. It comes back with its "
+                "repository, addons and settings. For a new tenant, delete the instance first."
+            )
         application = Change(f"Application {code}", None, comparable(manifest))
         planned = carry_out(self._task, [*self._home.changes(), *self._files.changes(code), application])
         if self._task.check_mode:
             return {**planned, "code": code, "uid": None, "commit": None, "inherited": [], "gate_checked": False}
         record = instance.record.starting(instance.new_operation(CREATE, replaces=self._params["uid"]))
-        with instance.leased(
-            record.but(site=Application(manifest).site, settings=dataclasses.asdict(self._settings))
-        ) as lease:
+        # The settings stay the earlier tenant's until the gate is passed, since a restore would need them.
+        with instance.leased(record.but(site=Application(manifest).site)) as lease:
             self._task.report(f"{code}: creating")
             return {**planned, **self._create(lease)}
 
@@ -159,11 +163,15 @@ class _Creation:
 
     def _inherited_settings(self) -> Json:
         """The same tenant keeps its settings; so does one whose Application another tool has deleted."""
-        instance, last = self._instance, self._instance.operation
+        instance = self._instance
         if self._params["reuse_data"] and instance.app:
             return dataclasses.asdict(Settings.of(instance.app))
-        interrupted = bool(last.uid) and not last.begun and not instance.app
-        return instance.record.settings if self._params["reuse_data"] or interrupted else {}
+        return instance.record.settings if self._params["reuse_data"] or self._is_repair else {}
+
+    @property
+    def _is_repair(self) -> bool:
+        instance = self._instance
+        return bool(instance.record.living_uid) and not instance.app and not instance.operation.is_unfinished_delete
 
     def _stand_in(self, lease: Lease) -> Application | None:
         """Return one that a killed run has left where the new Application is to be."""

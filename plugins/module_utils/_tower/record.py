@@ -114,6 +114,16 @@ class Record:
         return [*self.history, self.operation.summary()] if self.operation.id else []
 
     @property
+    def living_uid(self) -> str | None:
+        """Name the incarnation that was made and, as far as the ledger knows, never deleted."""
+        for each in reversed(self.log):
+            if each["kind"] == DELETE and each["status"] in ENDED_WELL:
+                return None
+            if each["kind"] != DELETE and each["uid"]:
+                return str(each["uid"])
+        return None
+
+    @property
     def leftovers(self) -> list[Resource]:
         return [Resource.from_entry(entry) for each in self.remains for entry in each.leftovers]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from .._argocd import aftermath, applications
-from .._argocd.application import Site
+from .._argocd.application import GROUP, Site
 from .._argocd.deletion import DeleteOptions, Outcome
 from .._base.resources import Resource, listed
 from .._base.task import Json
@@ -55,8 +55,19 @@ def replaced(instance: Instance, record: Record, site: Site, outcome: Outcome) -
     return elsewhere(instance, record, site.destination) + ([new] if new.leftovers or new.retained else [])
 
 
-def are_sweepable(record: Record, uid: str | None) -> bool:
-    return any(each.sweepable and each.uid == uid for each in record.remains)
+def intention(record: Record, uid: str | None) -> Outcome:
+    """Tell what the delete of an Application that is gone has set out to remove, as far as the record knows."""
+    last, earlier = record.operation, next((each for each in record.remains if each.uid == uid), None)
+    going, kept = (earlier.leftovers, earlier.retained) if earlier else (last.resources, last.retained)
+    forced = last.is_unfinished_delete and last.forcing
+    sweepable = earlier.sweepable if earlier else forced
+    return Outcome(uid, resources(going), retained=resources(kept), forced=forced, sweepable=sweepable)
+
+
+def with_the_unknown(outcome: Outcome, site: Site) -> Outcome:
+    """Where nothing could even be listed, the Application stands for its objects, so that the doubt stays on record."""
+    unknown = Resource(GROUP, "Application", site.app_namespace, site.name, why="its objects could not be listed")
+    return dataclasses.replace(outcome, leftovers=[unknown]) if outcome.doubt and not outcome.leftovers else outcome
 
 
 def can_look(instance: Instance, remains: Remains) -> bool:

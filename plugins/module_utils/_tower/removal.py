@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import math
 
-from .._argocd import aftermath, stand_ins
-from .._argocd.application import Application, Site
+from .._argocd import aftermath, applications, stand_ins
+from .._argocd.application import PROBE, Application, Site
 from .._argocd.deletion import DeleteOptions, Outcome
 from .._argocd.incarnation import Incarnation
 from .._argocd.teardown import Teardown
@@ -17,7 +17,7 @@ from .._base.task import Json, given
 from . import dependencies, remains, retirement
 from .instance import Instance, with_fresh_view
 from .lease import Lease, OutdatedError
-from .record import DELETE, Operation, Record
+from .record import CREATE, DELETE, Operation, Record
 from .remains import LeaseJournal, entries
 from .settings import Settings
 from .tower import Tower
@@ -55,7 +55,7 @@ def remove(tower: Tower, params: Json, *, going_too: frozenset[str] = frozenset(
 
 def _uid(instance: Instance) -> str | None:
     """Name the incarnation that a delete would be about."""
-    return instance.app.uid if instance.app else instance.operation.uid
+    return instance.app.uid if instance.app else instance.operation.uid or instance.record.living_uid
 
 
 def _result_of_joined(instance: Instance, joined: str, uid: str | None) -> Json:
@@ -96,37 +96,37 @@ class Removal:
     def conclude(self, *, sweep: bool = True) -> Json:
         """Finish a delete whose Application is gone, whoever removed it."""
         instance, last, site = self._instance, self._instance.operation, self._instance.record.site
-        was_ours = last.is_unfinished_delete
-        intended = Outcome(
-            last.uid, remains.resources(last.resources), retained=remains.resources(last.retained), forced=last.forcing
-        )
-        if self._task.check_mode or not self._options.wait:
-            changed = self._options.wait or not was_ours
-            return {
-                **self._preview(None),
-                **dataclasses.replace(intended, finished=self._options.wait).result(),
-                "changed": changed,
-            }
-        preview = self._preview(None)
-        with instance.leased(self._started(last.uid, resuming=was_ours)) as lease:
+        was_ours, preview = last.is_unfinished_delete, self._preview(None)
+        intended = remains.intention(instance.record, last.uid if was_ours else _uid(instance))
+        # Without a uid there would be nothing to pin a later wait to.
+        postponed = not self._options.wait and bool(intended.uid)
+        if self._task.check_mode or postponed:
+            outcome = dataclasses.replace(intended, finished=not postponed)
+            return {**preview, **outcome.result(), "changed": not (postponed and was_ours)}
+        with instance.leased(self._started(intended.uid, resuming=was_ours)) as lease:
             outcome = intended
+            if instance.occupant and PROBE in instance.occupant.annotations:
+                stand_ins.remove(Incarnation(self._argocd, instance.occupant, lease.fence))
             if site:
-                ours = last.forcing or remains.are_sweepable(instance.record, last.uid)
-                intended = dataclasses.replace(intended, sweepable=ours)
-                look = aftermath.sweep if ours and sweep and not last.forcing else aftermath.judge
-                outcome = look(
-                    self._argocd, site, intended, self._options, LeaseJournal(lease), blind=not intended.deleted
-                )
+                look = aftermath.sweep if intended.sweepable and sweep and not intended.forced else aftermath.judge
+                journal = LeaseJournal(lease)
+                outcome = look(self._argocd, site, intended, self._options, journal, blind=not intended.deleted)
             return {**preview, **self._finish(lease, site, outcome), "changed": True}
 
     def _went_unrecorded(self) -> bool:
-        """Whether another tool has deleted the Application, which may have left its objects alive."""
-        last = self._instance.operation
-        return bool(last.uid) and not (last.kind == DELETE and last.begun)
+        """Whether another tool may have deleted the Application, and left its objects alive."""
+        instance = self._instance
+        killed_create = (instance.operation.kind, instance.operation.status) == (CREATE, "running")
+        return bool(instance.record.living_uid) or (killed_create and not instance.occupant)
 
     def _delete(self, app: Application) -> Json:
         instance, options = self._instance, self._options
         instance.require_place(app)
+        if instance.given.get("destination") and not applications.same_cluster(
+            self._argocd, Settings().overlaid(instance.given).target, app.site.destination
+        ):
+            what = f"{instance.code} is on {app.site.cluster}, not on {instance.given['destination']}"
+            raise LifecycleError("conflict", what, advice="If that is the one you mean, leave destination out.")
         if not (app.terminating or self._resuming or self._params["ignore_dependants"]):
             dependencies.refuse_dependants(instance, self._going_too)
         teardown = Teardown(self._argocd, app, options)
@@ -159,13 +159,14 @@ class Removal:
         instance = self._instance
         intent = {**self._intent, "repository": instance.repo and instance.repo["id"]}
         if resuming:
-            return instance.record.but({"intent": intent})
+            return instance.record.but({"intent": {**intent, "repository": instance.operation.intent["repository"]}})
         operation: Operation = instance.new_operation(DELETE, uid=uid, intent=intent, begun=True, sweep=sweep)
         return instance.record.starting(operation)
 
     def _finish(self, lease: Lease, site: Site | None, outcome: Outcome) -> Json:
         instance = self._instance
         if site:
+            outcome = remains.with_the_unknown(outcome, site)
             lease.note(remains=remains.replaced(instance, lease.record, site, outcome))
         outcome = outcome.accepted(instance.code, force=self._options.force or outcome.forced or self._forgets)
         if self._forgets:
@@ -174,8 +175,9 @@ class Removal:
         return outcome.result()
 
     def _close(self, lease: Lease, status: str) -> None:
-        # A successor that another tool has made may be using the repository.
-        successor = self._instance.app and self._instance.app.uid != lease.record.operation.uid
+        # Another tool may have made a successor, whose repository this now is.
+        app, repo, operation = self._instance.app, self._instance.repo, lease.record.operation
+        successor = (app and app.uid != operation.uid) or (repo and repo["id"] != operation.intent["repository"])
         refusal = None if successor else retirement.retire(self._instance, lease, self._repo_fate(lease.record))
         lease.close(status, resources=[], retained=[])
         if refusal:

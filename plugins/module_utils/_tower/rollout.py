@@ -14,7 +14,7 @@ from .._argocd.incarnation import GoneError, Incarnation
 from .._argocd.readiness import Readiness
 from .._base.changes import Change, carry_out
 from .._base.errors import LifecycleError
-from .._base.masking import secret_values
+from .._base.masking import disguised, secret_values
 from .._base.resources import listed
 from .._base.task import Json
 from . import marks, remains, settings
@@ -36,10 +36,20 @@ def _without_lease() -> float:
 def try_out(instance: Instance, manifest: Json, files: TenantFiles, method: str) -> None:
     """Have Argo CD render the chart with the planned values, so that bad ones fail before they are committed."""
     values = files.as_helm_sees()
-    instance.task.secrets |= secret_values(values)
-    applications.rehearse(
-        instance.tower.argocd, settings.with_inline_values(manifest, values), validate=True, method=method
-    )
+    instance.task.secrets |= (secrets := secret_values(values))
+
+    def render(tried: Json) -> None:
+        applications.rehearse(
+            instance.tower.argocd, settings.with_inline_values(manifest, tried), validate=True, method=method
+        )
+
+    try:
+        # Argo CD's server may log the request, so secrets go along only if the chart does not render without them.
+        render(disguised(values, secrets))
+    except LifecycleError as error:
+        if not secrets or error.reason != "invalid_input":
+            raise
+        render(values)
 
 
 def commit_message(instance: Instance, subject: str) -> str:

@@ -29,6 +29,7 @@
       wait: true
       repo_on_delete: archive
       # These say where the new one goes. The ledger knows where the old one is.
+      destination: null
       project: null
       app_namespace: null
   when: instance_recreate_replaced.uid | length > 0
