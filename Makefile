@@ -8,6 +8,8 @@ WORKERS ?= 6
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export ANSIBLE_COLLECTIONS_PATH := $(abspath playbooks/collections)
+# ansible-core 2.19 imports a cipher that cryptography has deprecated, and each command would say so.
+export PYTHONWARNINGS := ignore:DSA is deprecated
 # Ansible refuses to run on the non-blocking streams that some CI runners give it.
 BLOCKING := </dev/null 2>&1 | cat
 IN_LAB := $(VENV)/bin/python -m tests.lab run

@@ -85,7 +85,7 @@
         extra_data: {instance_force: "false"}
         related: {success_nodes: [{identifier: create}], failure_nodes: [{identifier: approve}]}
       - identifier: approve
-        unified_job_template: {name: Force the stalled delete?, type: workflow_approval, timeout: 0}
+        unified_job_template: {name: "Force the stalled delete?", type: workflow_approval, timeout: 0}
         related: {success_nodes: [{identifier: force}]}
       - identifier: force
         unified_job_template: {name: Delete an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}

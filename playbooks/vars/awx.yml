@@ -63,8 +63,8 @@ awx_questions:
   uid: {variable: instance_uid, question_name: "Only this uid", type: text, required: false}
   force: {variable: instance_force, question_name: "Force once stalled", type: multiplechoice, required: false, choices: ["true", "false"]}
   stall_timeout: {variable: instance_stall_timeout, question_name: "Seconds without progress", type: integer, required: false, min: 0, max: 86400}
-  remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers that force may remove", type: text, required: false}
-  repo_on_delete: {variable: instance_repo_on_delete, question_name: "The repository afterwards", type: multiplechoice, required: false, choices: [archive, keep, delete]}
+  remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
+  repo_on_delete: {variable: instance_repo_on_delete, question_name: "Repository", type: multiplechoice, required: false, choices: [archive, keep, delete]}
   addon: {variable: addon_name, question_name: "Addon", type: text, required: true}
   addon_state: {variable: addon_state, question_name: "State", type: multiplechoice, required: false, choices: [present, absent]}
   addon_config: {variable: addon_config, question_name: "Settings, as YAML", type: textarea, required: false, max: 1000000}

@@ -3,7 +3,7 @@
   hosts: localhost
   connection: local
   gather_facts: false
-  vars_files: [spec.yml]
+  vars_files: [vars/spec.yml]
   tasks:
     - name: Create it
       gitops.lifecycle.argocd_application:

@@ -3,6 +3,6 @@
   hosts: localhost
   connection: local
   gather_facts: false
-  vars_files: [kit.yml]
+  vars_files: [vars/kit.yml]
   roles:
     - gitops.lifecycle.flux_stack

@@ -3,7 +3,7 @@
   hosts: localhost
   connection: local
   gather_facts: false
-  vars_files: [kit.yml]
+  vars_files: [vars/kit.yml]
   tasks:
     - name: Check that the slow release has all its pods by now
       gitops.lifecycle.flux_helmrelease:
