@@ -72,6 +72,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("a: 1\na: 2", "repeats the key 'a' at line 2"),
         ("password: 'hunter2", "not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
+        ("a:\n\tb: 1", "Line 2 is indented with a tab"),
         ("a: .inf", "JSON cannot hold"),
         ("a: &a [*a]", "nested more than"),
         pytest.param(BOMB, "once its aliases are expanded", id="aliases"),

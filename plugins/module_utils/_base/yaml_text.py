@@ -147,11 +147,23 @@ def _parse(text: str, what: str, strict: bool) -> list[Any]:
         # The parser's own text shows the line, which may hold a secret.
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise InputError(f"{what} is not valid YAML{place}", quote=str(error.problem)) from None
+        raise InputError(
+            f"{what} is not valid YAML{place}", quote=str(error.problem), advice=_likely_cause(text)
+        ) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{what} is not valid YAML at character {error.position + 1}", quote=error.reason) from None
     except (ValueError, KeyError, AttributeError):
         raise InputError(f"{what} is not valid YAML: a value does not fit its tag") from None
+
+
+def _likely_cause(text: str) -> str:
+    """Name the marks of pasted text, which cannot be seen and which the parser does not name."""
+    signs = {r"^ *\t": "is indented with a tab", r"^```": "is a Markdown fence", "\xa0": "has a no-break space"}
+    for pattern, sign in signs.items():
+        if found := re.search(pattern, text, re.MULTILINE):
+            line = text.count("\n", 0, found.start()) + 1
+            return f"Line {line} {sign}."
+    return ""
 
 
 def _measure(text: str, what: str, strict: bool) -> None:
