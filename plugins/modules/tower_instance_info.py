@@ -63,7 +63,7 @@ sync:
 findings:
   description:
     - Any of V(unhealthy), V(out_of_sync), V(terminating), V(unfinished_operation), V(forced), V(leftovers),
-      V(repository_without_application) and V(application_without_repository).
+      V(repository_without_application) and V(application_without_repository). The audit also has V(unreadable_record).
   returned: with O(code)
   type: list
   elements: str

@@ -1,5 +1,6 @@
 """The Application or instance that a test works on, and the servers' own view of it."""
 
+import base64
 import json
 
 from ..driver import fails, ok
@@ -164,6 +165,18 @@ class Tenant(Subject):
     def operation(self):
         operation = (self.record() or {}).get("operation", {})
         return operation.get("kind"), operation.get("status")
+
+    def age_lease(self):
+        """Date a dead job's lease back, which saves waiting for it to run out."""
+        ledger, branch = f"{self.lab.org}/tower-operations", f"i/{self.name}"
+        path, long_ago = f"/repos/{ledger}/contents/{self.name}.json", "2020-01-01T00:00:00Z"
+        while found := self.lab.gitea.call("GET", path, ref=branch, allow=[404]):
+            # Only a commit that changes the file counts as its last.
+            text = base64.b64decode(found["content"]) + b"\n"
+            write = {"branch": branch, "sha": found["sha"], "content": base64.b64encode(text).decode()}
+            write.update(message=f"{self.name}: {' '.join(self.operation())}", dates={"committer": long_ago})
+            if not json.loads(text)["lease"] or self.lab.gitea.call("PUT", path, write, allow=[409, 422, 500]):
+                return
 
     def settings(self):
         """The values that reached the cluster."""

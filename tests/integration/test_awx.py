@@ -67,7 +67,7 @@ def test_a_survey_creates_an_instance_with_live_events_and_an_artifact(lab, name
 def test_a_cancelled_delete_is_relaunched_and_its_force_is_approved(tenant, job):
     old = tenant.create()["uid"]
     tenant.hold()
-    seen, answers = [], {"instance_code": tenant.name, "instance_lease_ttl": 10}
+    seen, answers = [], {"instance_code": tenant.name, "instance_lease_ttl": 20}
     watching = {"event_handler": lambda event: seen.append(event["stdout"]), "settings": {"pexpect_timeout": 1}}
     cancelled = job("instance_delete", answers, **watching, cancel_callback=lambda: "waiting for 1 object" in str(seen))
     assert cancelled.status == "canceled"

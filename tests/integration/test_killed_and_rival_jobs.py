@@ -16,7 +16,8 @@ from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST, Answer
 from ..lab.processes import eventually
 from .subjects import CASCADE, App, Progress, Tenant, is_terminating, uid
 
-SHORT_LEASE = {"lease_ttl": 10}
+# Few tests may use it: on two cores, many holders that renew this often would starve each other.
+SHORT_LEASE = {"lease_ttl": 15}
 VALUES = {"settings": {"version": 2}}
 
 
@@ -24,10 +25,7 @@ def killed_at(relay, subject, params, number, fault):
     """Run a job that dies at its nth write, and return whether it got that far. Renewals are not counted."""
     lab, counter, seen = subject.lab, itertools.count(1), set()
     argocd, gitea = relay(lab.argocd_url), relay(lab.gitea_url)
-    urls = {
-        "argocd_url": argocd.url,
-        **({"gitea_url": gitea.url, **SHORT_LEASE} if isinstance(subject, Tenant) else {}),
-    }
+    urls = {"argocd_url": argocd.url, **({"gitea_url": gitea.url} if isinstance(subject, Tenant) else {})}
     doomed = []
 
     def before(request):
@@ -48,6 +46,8 @@ def killed_at(relay, subject, params, number, fault):
     job = Job(subject.module, **params, **urls)
     result = job.result()
     assert result is None or not result.get("failed"), result
+    if isinstance(subject, Tenant):
+        subject.age_lease()
     return result is None
 
 
@@ -178,7 +178,10 @@ def test_a_wedged_branch_is_repaired(lab, tenant):
 def test_a_wedged_first_commit_of_the_values_is_repaired(lab, tenant):
     mark = "[gitops.lifecycle/ledger=tower/tower-operations]"
     ok("gitea_repo", owner=lab.org, name=f"tenant-{tenant.name}", description=mark, files={"values.yaml": "{}"})
+    feed = f"/repos/{tenant.repo_name}/activities/feeds"
+    eventually(lambda: "commit_repo" in str(lab.gitea.call("GET", feed)), "Gitea's queue to deal with the push")
     lab.forget_branch(tenant.repo_name, "main")
+    assert tenant.repo()["empty"]
     tenant.create(values=VALUES)
     assert tenant.settings() == VALUES["settings"]
 

@@ -34,7 +34,7 @@ def test_a_re_create_checks_first_and_keeps_the_tenant(tenant):
 
 def test_a_killed_re_create_resumes_and_does_not_delete_what_it_made(lab, tenant, relay):
     old = tenant.create(values={"settings": {"plan": "gold"}})["uid"]
-    variables = {"instance_code": tenant.name, "instance_lease_ttl": 10}
+    variables = {"instance_code": tenant.name}
     made = []
     for fatal in (lambda request: request.method == "DELETE", lambda request: request.method == "PUT"):
         argocd = relay(lab.argocd_url)
@@ -46,6 +46,7 @@ def test_a_killed_re_create_resumes_and_does_not_delete_what_it_made(lab, tenant
         argocd.after = lambda request, fatal=fatal, pid=running.pid: fatal(request) and os.killpg(pid, signal.SIGKILL)
         assert running.wait() == -signal.SIGKILL
         made.append(uid(tenant.live()))
+        tenant.age_lease()
     playbook("instance_recreate", **variables)
     assert uid(tenant.live()) == made[-1] != old
     assert (tenant.is_well(), tenant.settings()) == (True, {"plan": "gold"})

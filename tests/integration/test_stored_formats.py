@@ -57,3 +57,5 @@ def test_a_record_of_a_newer_format_is_refused(lab, tenant):
     assert "Upgrade the collection" in tenant.create_fails("conflict")["msg"]
     tenant.delete_fails("conflict", force=True, forget_leftovers=True)
     assert (tenant.record(), tenant.repo()) == ({"format": 2}, None)
+    audited = {each["code"]: each["findings"] for each in ok("tower_instance_info")["instances"]}
+    assert audited[tenant.name] == ["unreadable_record"]

@@ -15,6 +15,7 @@ from .._base.task import Json, Task
 from .._base.waiting import Diagnosis
 from . import dependencies, marks, settings
 from .instance import Instance
+from .ledger import UNREADABLE
 from .record import DELETE, ENDED_WELL
 from .settings import Settings
 from .tower import Tower
@@ -43,7 +44,8 @@ def survey(tower: Tower) -> list[Json]:
     for each in instances:
         if not each["settings"] and "unfinished_operation" in each["findings"]:
             # With its Application gone, only the record says where an unfinished delete was.
-            each["settings"] = tower.ledger.read(each["code"]).record.settings
+            record = tower.ledger.legible(each["code"])
+            each["settings"] = record.settings if record else {}
     return instances
 
 
@@ -61,7 +63,7 @@ def _in_brief(code: str, occupant: Application | None, archived: bool | None, la
     """`archived` is None where there is no repository."""
     app = None if not occupant or occupant.is_stand_in else occupant
     deleted = last.get("kind") == DELETE and last.get("status") in ENDED_WELL
-    unfinished = bool(last) and last["status"] not in ENDED_WELL
+    unfinished = bool(last) and last["status"] not in (*ENDED_WELL, UNREADABLE)
     state = "present" if app else "absent"
     if (app and app.terminating) or (last.get("kind") == DELETE and last["status"] in ("pending", "running")):
         state = "deleting"
@@ -72,6 +74,7 @@ def _in_brief(code: str, occupant: Application | None, archived: bool | None, la
         "unhealthy": app and app.health != "Healthy",
         "out_of_sync": app and app.sync_status != "Synced",
         "unfinished_operation": unfinished,
+        "unreadable_record": last.get("status") == UNREADABLE,
         "forced": last.get("status") == "forced",
         "leftovers": last.get("leftovers"),
         "repository_without_application": not app and archived is False and not deleted,

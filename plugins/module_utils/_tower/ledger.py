@@ -22,6 +22,7 @@ from .record import Record, signature
 
 BRANCH_PREFIX = "i/"
 NONCES_KEPT = 8
+UNREADABLE = "unreadable"
 DESCRIPTION = "Operation log and locks of gitops.lifecycle. Do not edit."
 _HEADLINE = re.compile(r"\S+: (?P<kind>\S+) (?P<status>[a-z]+)(?P<leftovers> with leftovers)?")
 
@@ -112,8 +113,18 @@ class Ledger:
                 unlisted.remove(code)
                 yield code, match.groupdict()
         for code in sorted(unlisted):
-            match = _HEADLINE.match(_message(self.read(code).record))
-            yield code, match.groupdict() if match else {}
+            record = self.legible(code)
+            match = record and _HEADLINE.match(_message(record))
+            yield code, match.groupdict() if match else {"kind": "unknown", "status": UNREADABLE}
+
+    def legible(self, code: str) -> Record | None:
+        """Return None for a damaged or newer record, which must not hide all the others from an audit."""
+        try:
+            return self.read(code).record
+        except LifecycleError as error:
+            if error.reason != "conflict":
+                raise
+            return None
 
     def _written_at(self, file: Json) -> str:
         if stamp := file.get("last_committer_date"):
