@@ -1,6 +1,7 @@
 """Gitea on SQLite, with an administrator, an organisation and the charts."""
 
 import os
+import re
 from pathlib import Path
 
 CHARTS = Path(__file__).parent / "charts"
@@ -39,7 +40,8 @@ def start(lab):
     account = ["--username", lab.gitea_user, "--password", lab.secrets["gitea_password"], "--email", "lab@lab.example"]
     lab.run([*gitea, "admin", "user", "create", "--admin", "--must-change-password=false", *account])
     token = ["generate-access-token", "--raw", "--scopes", "all", "--username", lab.gitea_user]
-    lab.secrets["gitea_token"] = lab.run([*gitea, "admin", "user", *token]).split()[-1]
+    # Log lines may come before or after it.
+    lab.secrets["gitea_token"] = re.findall(r"\b[0-9a-f]{40}\b", lab.run([*gitea, "admin", "user", *token]))[0]
     lab.launch("gitea", [*gitea, "web"], ready=f"{lab.gitea_url}/api/healthz").wait_ready()
 
     lab.gitea.call("POST", "/orgs", {"username": lab.org, "visibility": "private"})
