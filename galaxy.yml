@@ -20,5 +20,6 @@ build_ignore:
   - dist
   - extensions
   - playbooks/collections
+  - playbooks/instances.tower.yml
   - pyproject.toml
   - tests

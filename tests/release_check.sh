@@ -13,7 +13,7 @@ ansible-galaxy collection install "$tarball"
 cd "$work/ansible_collections/gitops/lifecycle"
 
 # The other sanity tests fetch a bootstrap script from Ansible's own host.
-ansible-test sanity --local \
+ansible-test sanity --local --python "$(python -c 'import sysconfig; print(sysconfig.get_python_version())')" \
     --skip-test ansible-doc --skip-test changelog --skip-test import --skip-test pep8 \
     --skip-test pylint --skip-test runtime-metadata --skip-test validate-modules --skip-test yamllint
 

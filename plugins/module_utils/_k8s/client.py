@@ -168,7 +168,7 @@ class Cluster:
         url = f"{self._configuration.host}{path}?{urlencode(given(query))}"
         limits = urllib3.Timeout(connect=CONNECT_SECONDS, read=timeout)
         try:
-            return self._pool.urlopen(
+            return self._pool.request_encode_url(
                 method, url, headers=headers, timeout=limits, retries=False, redirect=False, **more
             )
         except (urllib3.exceptions.HTTPError, OSError) as error:
