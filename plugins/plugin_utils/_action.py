@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import gc
 import os
+import re
 import ssl
 import threading
 import time
@@ -45,6 +46,8 @@ class ActionModule(ActionBase):
             result = self._run_here(module, as_plain(arguments))
         if module.returns_secret and not result.get("failed"):
             self._task.no_log = True
+        if result.get("reason"):
+            result["msg"] += _variables_for_options(result["msg"], module, task_vars or {})
         return result
 
     def _run_as_module(self, name: str, arguments: Json, task_vars: Json | None) -> Json:
@@ -108,6 +111,14 @@ class _Progress:
         self._shown = time.monotonic()
         if not self._task.abandoned():
             Display().display(without(set(self._task.secrets), line))
+
+
+def _variables_for_options(message: str, module: Module, variables: Mapping[str, Any]) -> str:
+    """A message advises options, but someone who runs a role can only give its variables."""
+    role = re.match(r"gitops\.lifecycle\.((?:instance|application)_)", str(variables.get("ansible_role_name", "")))
+    advised = re.findall(r"(?:say|with|and|use) ([a-z_]+): ", message, re.IGNORECASE)
+    names = [role[1] + name for name in dict.fromkeys(advised) if name in module.options] if role else []
+    return f" In this role, set {' and '.join(names)} for that." if names else ""
 
 
 def _awx_actor(variables: Mapping[str, Any]) -> Json | None:

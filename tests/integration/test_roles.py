@@ -60,9 +60,8 @@ def test_update_addon_explain_and_restore(tenant):
     playbook("instance_update", **code, instance_values="  settings:\r\n    seats: 5\r\n")
     playbook("instance_addon", **code, addon_name=" backup", addon_config="", addon_state="")
     tenant.hold()
-    assert "stalled" in playbook(
-        "instance_delete", succeeds=False, **code, instance_force="false", instance_stall_timeout=2
-    )
+    stalled = playbook("instance_delete", succeeds=False, **code, instance_force="false", instance_stall_timeout=2)
+    assert "In this role, set instance_force and instance_remove_finalizers for that." in stalled
     explained = playbook("instance_info", **code)
     assert all(words in explained for words in (f"remove_finalizers: [{HOLD}]", "addon-apply", "deleting"))
     tenant.release()

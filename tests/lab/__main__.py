@@ -41,6 +41,7 @@ def start():
         stop()
         with running(keep=True) as lab:
             variables = {**lab.environment(), "ANSIBLE_COLLECTIONS_PATH": str(Path("playbooks/collections").resolve())}
+            variables["PYTHONWARNINGS"] = os.environ.get("PYTHONWARNINGS", "")
             lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
             lines.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"\n')
             ENV_FILE.touch(mode=0o600)

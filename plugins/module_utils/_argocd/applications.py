@@ -173,4 +173,6 @@ def _explained(error: RequestError) -> LifecycleError:
         error.what = "Argo CD refuses the Application"
         if advice := credential_advice(error.quote):
             error.what, error.reason, error.advice = "Argo CD cannot read a repository", "unauthorized", advice
+        elif "project" in error.quote:
+            error.advice = "The project must exist, and list the repositories in sourceRepos and the destination."
     return error

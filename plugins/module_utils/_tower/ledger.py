@@ -114,7 +114,7 @@ class Ledger:
                 yield code, match.groupdict()
         for code in sorted(unlisted):
             record = self.legible(code)
-            match = record and _HEADLINE.match(_message(record))
+            match = _HEADLINE.match(_message(record)) if record else None
             yield code, match.groupdict() if match else {"kind": "unknown", "status": UNREADABLE}
 
     def legible(self, code: str) -> Record | None:

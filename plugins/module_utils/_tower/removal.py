@@ -12,7 +12,6 @@ from .._argocd.incarnation import Incarnation
 from .._argocd.teardown import Teardown
 from .._base.changes import Change, carry_out
 from .._base.errors import LifecycleError
-from .._base.resources import Resource
 from .._base.task import Json, given
 from . import dependencies, remains, retirement
 from .instance import Instance, with_fresh_view
@@ -48,8 +47,8 @@ def remove(tower: Tower, params: Json, *, going_too: frozenset[str] = frozenset(
         return Removal(instance, params, going_too).run()
 
     result = with_fresh_view(tower, params, work)
-    if warning := Outcome(leftovers=list(map(Resource.from_entry, result["leftovers"]))).warning(params["code"]):
-        tower.task.warn(warning)
+    if result["finished"] and result["leftovers"]:
+        tower.task.warn(Outcome(leftovers=remains.resources(result["leftovers"])).warning(params["code"]))
     return {"code": params["code"], **result}
 
 
