@@ -6,20 +6,25 @@
   gather_facts: false
   serial: "{{ fleet_batch | default(5, true) | trim }}"
   max_fail_percentage: 0
+  # Not a block with `always`: max_fail_percentage overlooks a host that fails inside one.
   tasks:
-    - name: Update
-      block:
-        - name: Commit the change, and wait until the instance is healthy
-          gitops.lifecycle.tower_instance:
-            state: present
-            must_exist: true
-            merge_values: true
-            wait: true
-          module_defaults:
-            gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
-          register: rolled
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: ["{{ rolled | default({}) | combine({'code': instance_code | default('')}) }}"]
+    - name: Commit the change, and wait until the instance is healthy
+      gitops.lifecycle.tower_instance:
+        state: present
+        must_exist: true
+        merge_values: true
+        wait: true
+      module_defaults:
+        gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
+      register: rolled
+      ignore_errors: true
+
+    - name: Publish the outcome
+      ansible.builtin.import_tasks: tasks/publish.yml
+      vars:
+        outcomes: ["{{ rolled | combine({'code': instance_code | default('')}) }}"]
+
+    - name: Stop the rollout at a failure
+      ansible.builtin.fail:
+        msg: "{{ rolled.msg }}"
+      when: rolled is failed
