@@ -11,7 +11,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Creates or changes an ApplicationSet. It does not wait for the Applications to be generated.
   - A delete waits for each generated Application, as M(gitops.lifecycle.argocd_application) would, with the same
-    refusals.
+    refusals. Those that the set's policy keeps, given its resources finalizer, stay and are listed in C(retained).
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

@@ -72,6 +72,18 @@ def test_an_application_set_owns_its_applications_and_its_delete_awaits_them(lab
     assert not ok("argocd_applicationset", **absent)["changed"]
 
 
+def test_a_changed_application_set_keeps_what_its_policy_keeps(lab, app):
+    generator, member = {"list": {"elements": [{"suffix": "a"}]}}, App(lab, f"{app.name}-a")
+    ok("argocd_applicationset", **application_set(app, generator))
+    eventually(member.is_well, "the generated Application")
+    keeping = application_set(app, generator, syncPolicy={"applicationsSync": "create-update"})
+    converges("argocd_applicationset", **keeping, finalizers=[CASCADE])
+    for check in (True, False):
+        deleted = ok("argocd_applicationset", name=app.name, state="absent", check=check)
+        assert (names(deleted["retained"]), deleted["deleted"]) == ({f"Application/{member.name}"}, [])
+    assert (lab.kube.get("ApplicationSet", app.name, "argocd"), member.is_well()) == (None, True)
+
+
 def test_the_lost_cluster_case(lab, app, cluster):
     ok("argocd_applicationset", **application_set(app, {"list": {"elements": [{"suffix": "a"}]}}, cluster.url))
     member = App(lab, f"{app.name}-a")

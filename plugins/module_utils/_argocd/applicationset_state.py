@@ -8,7 +8,7 @@ from .._base import options
 from .._base.changes import Change, carry_out
 from .._base.errors import InputError
 from .._base.http import segment
-from .._base.task import Json, Task
+from .._base.task import Json, Task, dig
 from .._base.waiting import Diagnosis, Pending, Wait
 from . import applications, schema
 from .application import CASCADE_FINALIZER, Application
@@ -16,6 +16,7 @@ from .client import ArgoCD
 from .declared import Declared, comparable
 from .deletion import DeleteOptions, NoJournal, Outcome
 from .gate import await_end_of_delete, delete_in_progress
+from .incarnation import Incarnation
 from .teardown import Teardown
 
 
@@ -61,7 +62,13 @@ class _SetState:
         teardowns = [Teardown(self._argocd, app, _for(app, chosen)) for app in apps]
         result = carry_out(self._task, [Change(self._subject, comparable(live), None, self._delete)])
         watching = chosen.wait and not self._task.check_mode
-        outcomes = [each.run(NoJournal()) if watching else each.predict() for each in teardowns]
+        spared = self._spared(live, apps, watching=watching)
+        outcomes = [Outcome(retained=[app.as_resource("the set's policy keeps its Applications") for app in spared])]
+        outcomes += [
+            each.run(NoJournal()) if watching else each.predict()
+            for app, each in zip(apps, teardowns)
+            if app not in spared
+        ]
         if watching and live:
             self._await_end(live)
             # The set may have made more between the survey and its end.
@@ -83,18 +90,33 @@ class _SetState:
         changed = result["changed"] or (chosen.wait and bool(apps))
         return {**result, **total.result(), "changed": changed, "applications": [app.name for app in apps]}
 
+    def _spared(self, live: Json | None, apps: list[Application], *, watching: bool) -> list[Application]:
+        """Under a policy that forbids deletes, a set with the resources finalizer disowns its Applications."""
+        if not live or CASCADE_FINALIZER not in (live["metadata"].get("finalizers") or []):
+            return []
+        if not watching:
+            policy = dig(live, "spec", "syncPolicy", "applicationsSync")
+            return apps if policy in ("create-only", "create-update") else []
+        # The controller's own flags may set or overrule the policy, so only what it has done can tell.
+        self._await_end(live)
+        fresh = [(app, Incarnation(self._argocd, app).read()) for app in apps]
+        return [app for app, found in fresh if found and not (found.terminating or self._owners(found))]
+
+    def _owners(self, app: Application) -> list[str]:
+        """List the uids of the sets of our name that own it."""
+        owners = app.metadata.get("ownerReferences") or []
+        return [ref["uid"] for ref in owners if (ref["kind"], ref["name"]) == ("ApplicationSet", self._name)]
+
     def _generated(self, live: Json | None) -> list[Application]:
         """Without the set, these are what a killed run has left cascading."""
         namespace = self._declared.namespace or self._argocd.settings["controllerNamespace"]
         listed = [
             app
             for app in applications.listing(self._argocd, appNamespace=namespace)
-            for ref in app.metadata.get("ownerReferences") or []
-            if (ref["kind"], ref["name"]) == ("ApplicationSet", self._name)
-            and (not live or ref["uid"] == live["metadata"]["uid"])
+            if any(not live or uid == live["metadata"]["uid"] for uid in self._owners(app))
         ]
         fresh = [(app, applications.find(self._argocd, app.name, app.namespace, app.project)) for app in listed]
-        return [found for app, found in fresh if found and found.uid == app.uid]
+        return [found for app, found in fresh if found and found.uid == app.uid and self._owners(found)]
 
     def _pass_gate(self, dying: Json | None) -> None:
         for app in self._generated(dying):
