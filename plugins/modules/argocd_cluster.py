@@ -11,7 +11,8 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Registers, changes or removes a destination cluster. Options that are left out keep what is there.
   - A cluster is not removed or renamed while Applications target it, since their objects could then never be deleted.
-  - The connection settings replace the stored ones as a whole. To compare them, Argo CD must reach the cluster.
+  - The connection settings replace the stored ones as a whole. Argo CD never shows them, so they are compared by
+    a slow hash in the cluster's annotation C(gitops.lifecycle/connection). Another tool's change goes unseen.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

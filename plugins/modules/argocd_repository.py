@@ -13,6 +13,8 @@ description:
     shows little of it.
   - A changed password is detected, and never shown. Argo CD tries the credential of one repository, but not that of a
     prefix.
+  - Do not use it for a prefix that a Secret of your own declares. Argo CD's API cannot tell, and adds a second Secret;
+    the task then fails with C(conflict). So that check mode never does this, it does not compare a prefix's secret.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

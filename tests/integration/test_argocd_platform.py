@@ -85,9 +85,33 @@ def test_repository(lab, name, prefix):
     predicted = ok("argocd_repository", **wanted, password=token, check=True, diff=True)
     assert token not in json.dumps(predicted)
     assert stored_secret(lab, "url", url)["password"] == lab.secrets["gitea_token"]
-    converges("argocd_repository", **wanted, password=token)
+    assert (predicted["changed"], "warnings" in predicted) == (not prefix, prefix)
+    assert [ok("argocd_repository", **wanted, password=token)["changed"] for _ in range(2)] == [True, False]
     if not prefix:
         fails("unauthorized", "argocd_repository", **wanted, password="wrong-wrong")
     assert stored_secret(lab, "url", url)["password"] == token
     converges("argocd_repository", url=url, prefix=prefix, state="absent")
     eventually(lambda: not stored_secret(lab, "url", url), "the Secret to go")
+
+
+def test_what_a_secret_declares_is_not_silently_registered_twice(lab, name, cluster):
+    def secrets(value):
+        encoded = base64.b64encode(value.encode()).decode()
+        return [each["data"] for each in lab.kube.list("Secret", "argocd") if encoded in each["data"].values()]
+
+    token = cluster.new_token()
+    converges("argocd_cluster", server=cluster.url, bearer_token=token, ca_data=Path(lab.ca).read_text())
+    assert [token in base64.b64decode(each["config"]).decode() for each in secrets(cluster.url)] == [True]
+
+    lab.gitea.create_repo(f"{lab.org}/{name}", {"README.md": "hello"})
+    one, prefix = f"{lab.gitea_url}/{lab.org}/{name}.git", f"{lab.gitea_url}/{name}/"
+    for kind, url, path in (("repository", one, "/repositories"), ("repo-creds", prefix, "/repocreds")):
+        labels = {"labels": {"argocd.argoproj.io/secret-type": kind}}
+        lab.kube.create("Secret", f"{name}-{kind}", "argocd", labels, stringData={"url": url, "username": "old"})
+        eventually(lambda url=url, path=path: url in str(lab.argocd.call("GET", path)), "Argo CD to list it")
+    login = {"username": lab.gitea_user, "password": lab.secrets["gitea_token"]}
+    converges("argocd_repository", url=one, **login)
+    assert ok("argocd_repository", url=prefix, prefix=True, **login, check=True)["changed"]
+    assert (len(secrets(one)), len(secrets(prefix))) == (1, 1)
+    assert fails("conflict", "argocd_repository", url=prefix, prefix=True, **login)["changed"]
+    assert not fails("conflict", "argocd_repository", url=prefix, prefix=True, **login)["changed"]

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import base64
+import hashlib
+import json
 
 from .._base import manifests
 from .._base.changes import Change, carry_out
 from .._base.errors import InputError
 from .._base.http import segment
 from .._base.options import text
-from .._base.task import Json, Task, given
+from .._base.task import Json, Task, dig, given
 from .._base.yaml_text import merged, plain
 from . import applications, credentials
 from .application import IN_CLUSTER, Application
 from .client import ArgoCD
 
+FINGERPRINT = "gitops.lifecycle/connection"
 _FIELDS = {"name": "name", "namespaces": "namespaces", "cluster_resources": "clusterResources", "project": "project"}
 _COMPARED = (*_FIELDS.values(), "labels", "annotations", "shard")
 
@@ -46,7 +49,7 @@ class _ClusterState:
             if self._server == IN_CLUSTER:
                 raise InputError("Argo CD's own cluster cannot be removed through its API")
             applications.refuse_in_use(f"the {self._subject}", self._targeting(self._server, self._live.get("name")))
-        change = Change(self._subject, self._live and _comparable(self._live), None, self._delete)
+        change = Change(self._subject, self._live and _shown(self._live), None, self._delete)
         return carry_out(self._task, [change])
 
     def present(self) -> Json:
@@ -62,14 +65,14 @@ class _ClusterState:
             entries = plain(self._params[field] or {}, field)
             checked = {key: None if value is None else text(value, f"{field}.{key}") for key, value in entries.items()}
             wanted[field] = manifests.overlaid(wanted.get(field) or {}, checked)
+        if config:
+            wanted["annotations"][FINGERPRINT] = _fingerprint(self._server, config)
         after = _comparable(wanted)
         if any(each.get("name") == after.get("name") and each["server"] != self._server for each in self._clusters):
             raise InputError(f"another cluster has the name {after.get('name')}")
         if before and before.get("name") != after.get("name"):
             applications.refuse_in_use(f"the name {before.get('name')}", self._targeting(before.get("name")))
-        # The server finds any cluster with labels different from itself, so only its word on this field counts.
-        asked = {**(before or {}), "config": config}
-        stale = bool(before and config and credentials.differ(self._argocd, "/clusters", asked, "Config"))
+        stale = bool(before and config and dig(before, "annotations", FINGERPRINT) != after["annotations"][FINGERPRINT])
 
         def apply() -> None:
             if not before:
@@ -81,8 +84,9 @@ class _ClusterState:
                 )
                 credentials.write(self._argocd, "PUT", self._path, {**after, "config": config}, updatedFields=fields)
 
-        change = Change(self._subject, before, {**after, **(credentials.CHANGED if stale else {})}, apply)
-        return {**carry_out(self._task, [change]), "cluster": after}
+        shown = {**_shown(after), **(credentials.CHANGED if stale else {})}
+        change = Change(self._subject, before and _shown(before), shown, apply)
+        return {**carry_out(self._task, [change]), "cluster": _shown(after)}
 
     def _config(self) -> Json:
         params = self._params
@@ -107,3 +111,14 @@ class _ClusterState:
 
 def _comparable(cluster: Json) -> Json:
     return {name: cluster[name] for name in ("server", *_COMPARED) if cluster.get(name)}
+
+
+def _shown(cluster: Json) -> Json:
+    annotations = {key: value for key, value in (cluster.get("annotations") or {}).items() if key != FINGERPRINT}
+    return _comparable({**cluster, "annotations": annotations})
+
+
+def _fingerprint(server: str, config: Json) -> str:
+    """Asking the server to compare would register a second time a cluster that a Secret declares."""
+    settings = json.dumps(config, sort_keys=True).encode()
+    return hashlib.pbkdf2_hmac("sha256", settings, server.encode(), 200_000, dklen=16).hex()

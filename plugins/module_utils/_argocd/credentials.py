@@ -1,4 +1,4 @@
-"""Writes what holds a secret. Argo CD never returns one, but says whether a repeated create is identical."""
+"""Writes what holds a secret, which Argo CD never returns."""
 
 from __future__ import annotations
 
@@ -17,17 +17,6 @@ _REJECTED = (
     "unauthorized",
     "unable to authenticate",
 )
-
-
-def differ(argocd: ArgoCD, path: str, body: Json, field: str = "") -> bool:
-    """Call this only for what exists: then the create is refused or ignored, and nothing is written."""
-    try:
-        write(argocd, "POST", path, body, writes=False)
-    except RequestError as error:
-        if "spec is different" in error.quote:
-            return field in error.quote.partition("difference in keys")[2]
-        raise
-    return False
 
 
 def write(argocd: ArgoCD, method: str, path: str, body: Json, *, writes: bool = True, **query: Any) -> None:

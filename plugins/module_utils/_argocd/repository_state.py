@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from typing import Callable
 
 from .._base.changes import Change, carry_out
-from .._base.errors import InputError
+from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.http import segment
 from .._base.task import Json, Task
 from . import credentials
@@ -30,8 +31,12 @@ def converge(task: Task) -> Json:
     path, key = ("/repocreds", "url") if params["prefix"] else ("/repositories", "repo")
     argocd, subject = ArgoCD(task), f"credential for {url}"
     project = params["project"] or ""
-    stored = argocd.get(path).get("items") or []
-    live = next((each for each in stored if _same_url(each[key], url) and each.get("project", "") == project), None)
+
+    def stored() -> list[Json]:
+        found = argocd.get(path).get("items") or []
+        return [each for each in found if _same_url(each[key], url) and each.get("project", "") == project]
+
+    live = next(iter(stored()), None)
     url = live[key] if live else url
     if params["state"] == "absent":
         query = {"appProject": project or None}
@@ -46,7 +51,7 @@ def converge(task: Task) -> Json:
     after = {key: url, **{field: params[name] for name, field in {**_SHARED, **_OF_ONE}.items() if params[name]}}
     body = {**after, **{field: params[name] for name, field in _SECRET.items() if params[name]}}
     before = after if live else None
-    if live and credentials.differ(argocd, path, body):
+    if live and (_prefix_differs(argocd, body, stored) if params["prefix"] else _differs(argocd, path, body)):
         # The server shows little of what it has, so a difference that we cannot see is put down to the secret.
         before = {
             **after,
@@ -55,6 +60,37 @@ def converge(task: Task) -> Json:
         after = {**after, **(credentials.CHANGED if before == after else {})}
     change = Change(subject, before, after, lambda: credentials.write(argocd, "POST", path, body, upsert="true"))
     return {**carry_out(task, [change]), "url": url}
+
+
+def _differs(argocd: ArgoCD, path: str, body: Json) -> bool:
+    """A repeated create is ignored if it is identical, and refused if not."""
+    try:
+        credentials.write(argocd, "POST", path, body, writes=False)
+    except RequestError as error:
+        if "spec is different" in error.quote:
+            return True
+        raise
+    return False
+
+
+def _prefix_differs(argocd: ArgoCD, body: Json, stored: Callable[[], list[Json]]) -> bool:
+    """For a prefix, Argo CD sees a repeat only by its own name for the Secret. Under another name it makes a twin."""
+    found = stored()
+    if len(found) == 1 and argocd.task.check_mode:
+        argocd.task.warn(f"Check mode cannot compare the secret for the prefix {body['url']}.")
+        return bool(found[0].get("username") != body.get("username"))
+    if len(found) == 1:
+        if _differs(argocd, "/repocreds", body):
+            return True
+        if len(stored()) == 1:
+            return False
+        argocd.task.has_written = True
+    raise LifecycleError(
+        "conflict",
+        f"two Secrets now hold a credential for {body['url']}, and Argo CD may use either",
+        advice="One is declared by another tool, and creds-<number> was made through the API, as by this module. "
+        "Delete one of them from Argo CD's namespace, and manage the credential in one way only.",
+    )
 
 
 def _same_url(one: str, other: str) -> bool:
