@@ -1,5 +1,6 @@
 """One of the soak's actors. Each of its operations is a process of its own, which it may kill."""
 
+import contextlib
 import dataclasses
 import random
 import secrets
@@ -7,9 +8,10 @@ import threading
 import time
 
 from ..driver import Job
-from ..integration.subjects import NAMESPACE, Tenant
+from ..integration.subjects import NAMESPACE, Tenant, is_terminating
 from ..lab.api import HOLD
 from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST, Answer, HttpRelay
+from ..lab.processes import LabError, eventually
 
 WEIGHTS = {"create": 5, "waiting create": 4, "update": 4, "delete": 3, "started delete": 1, "force": 2, "late force": 2}
 KILL_SHARE, FAULT_SHARE, HOLD_SHARE = 0.1, 0.2, 0.5
@@ -70,10 +72,17 @@ class Actor:
     def _hold(self, tenant):
         kind, suffix = self._random.choice([("ConfigMap", "-config"), ("PersistentVolumeClaim", "-data")])
         add = [{"op": "add", "path": "/metadata/finalizers", "value": [HOLD]}]
-        self._lab.kube.patch(kind, tenant.name + suffix, NAMESPACE, add, allow=[404, 422])
-        release = threading.Timer(self._random.uniform(2, 12), tenant.release, (kind, suffix))
-        release.daemon = True
-        release.start()
+        seconds = self._random.uniform(2, 15)
+
+        def release():
+            """The time counts from when the cascade gets there, or most holds would end before it."""
+            with contextlib.suppress(LabError):
+                eventually(lambda: is_terminating(tenant.object(kind, suffix)), "the cascade", seconds=20)
+                time.sleep(seconds)
+            tenant.release(kind, suffix)
+
+        if self._lab.kube.patch(kind, tenant.name + suffix, NAMESPACE, add, allow=[404, 422]):
+            threading.Thread(target=release, daemon=True).start()
 
     def _arm(self, job, fatal_write, loss, faults):
         writes = []

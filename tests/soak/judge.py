@@ -116,6 +116,8 @@ class Judge:
             if result.get("failed") and result["reason"] not in EXPECTED:
                 yield f"{each.kind} failed oddly: {result['reason']}: {result['msg']}"
             app = self._lives.get(result.get("uid"))
+            if _ended_well(each) and each.params.get("state") != "absent" and not app:
+                yield f"{each.kind} reported {result['uid']}, which Kubernetes has never shown"
             if not _ended_well(each) or not app:
                 continue
             if each.params.get("state") != "absent":

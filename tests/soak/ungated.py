@@ -31,7 +31,7 @@ def create(lab, code):
     created = lab.argocd.call(
         "POST", "/applications", {"metadata": metadata, "spec": spec}, upsert="true", allow=[404, 409, 500]
     )
-    return {"changed": True, "uid": created and created["metadata"]["uid"]}
+    return {"changed": True, "uid": created["metadata"]["uid"]} if created else {"failed": True, "reason": "conflict"}
 
 
 if __name__ == "__main__":
