@@ -5,7 +5,7 @@ import os
 import signal
 import subprocess
 
-from ..driver import ROOT, ansible_environment, ok, playbook
+from ..driver import ROOT, ansible_environment, command, ok, playbook
 from ..lab import accounts
 from ..lab.api import HOLD
 from ..lab.processes import eventually
@@ -87,6 +87,18 @@ def test_application_recreate_checks_first_and_forces_a_stall(app):
     assert not is_terminating(app.object("ConfigMap", "-config"))
 
 
+def test_application_recreate_tells_what_a_lost_cluster_keeps(app, cluster, play):
+    app.create(cluster=cluster.url)
+    cluster.unregister()
+    tasks = """
+    - ansible.builtin.import_role: {name: gitops.lifecycle.application_recreate}
+    - ansible.builtin.debug: {msg: "left: {{ application_recreate_result.leftovers[0].name }}"}
+    """
+    variables = {"application_name": app.name, "application_spec": app.spec()}
+    assert f"left: {app.name}-config" in command("ansible-playbook", play(tasks), "-e", json.dumps(variables))
+    assert app.is_well()
+
+
 def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeypatch, tmp_path):
     """The rights here are those of docs/rights.md."""
     monkeypatch.setenv("GITEA_ORG", name)
@@ -103,6 +115,11 @@ def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeyp
     assert reader["reader_password"] not in playbook(
         "platform_bootstrap", "-vvvv", "--diff", "-e", f"@{tmp_path}/answers.json"
     )
+
+    project = lab.kube.get("AppProject", name, "argocd")["spec"]
+    del variables["platform_bootstrap_chart_repo"]
+    assert "changed=0" in playbook("platform_bootstrap", **variables)
+    assert lab.kube.get("AppProject", name, "argocd")["spec"] == project
 
     def failing():
         return {

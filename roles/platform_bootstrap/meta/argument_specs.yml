@@ -5,6 +5,7 @@ argument_specs:
     description:
       - It makes the organisation, the ledger, a push webhook, Argo CD's repository credential and a project.
       - Run it with an administrator's credentials, and again to rotate the reader's password.
+      - A project that exists keeps its settings, except for the destinations or the chart repository if you give them.
     options:
       platform_bootstrap_gitea_org:
         description: The Gitea organisation. Falls back on C(GITEA_ORG).
@@ -27,10 +28,9 @@ argument_specs:
         type: str
         default: tenants
       platform_bootstrap_destinations:
-        description: The project's destinations, as Argo CD spells them.
+        description: The project's destinations, as Argo CD spells them. A new project gets the namespace C(tenants) anywhere.
         type: list
         elements: dict
-        default: [{server: "*", namespace: tenants}]
       platform_bootstrap_chart_repo:
         description: The chart's repository, if it lies outside the organisation.
         type: str

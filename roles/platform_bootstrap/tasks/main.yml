@@ -41,5 +41,6 @@
           description: Tenant instances
           sourceRepos: >-
             {{ [platform_bootstrap_prefix ~ '*', platform_bootstrap_chart_repo | default('', true) | trim] | select | list }}
-          destinations: "{{ platform_bootstrap_destinations }}"
+          destinations: "{{ platform_bootstrap_destinations or [{'server': '*', 'namespace': 'tenants'}] }}"
           clusterResourceWhitelist: [{group: "", kind: Namespace}]
+        ignore_fields: "{{ platform_bootstrap_kept | map('regex_replace', '^', 'spec.') | list }}"
