@@ -161,6 +161,34 @@ def test_kapp_explains_itself_and_is_asked_for_noop_delete_first(kube, namespace
     assert "workloads may remain" in forcing.result()["leftovers"][0]["why"]
 
 
+def test_force_on_a_package_install_reaches_its_app(kube, namespace, later):
+    own = {"finalizers": ["finalizers.packageinstall.packaging.carvel.dev/delete"]}
+    install = kube.create("PackageInstall", "app", namespace, own, spec={})
+    owner = {"apiVersion": install["apiVersion"], "kind": "PackageInstall", "name": "app", "uid": uid(install)}
+    kube.create("App", "app", namespace, {"finalizers": [KAPP], "ownerReferences": [owner]}, spec={})
+    kube.delete("App", "app", namespace)
+    where = {**kapp(namespace), "api_version": install["apiVersion"], "kind": "PackageInstall"}
+    forcing, kinds = later(ok, "k8s_teardown", **where, force=True, stall_timeout=1), ("App", "PackageInstall")
+    eventually(lambda: all(kube.get(kind, "app", namespace)["spec"].get("noopDelete") for kind in kinds), "noopDelete")
+    assert names(forcing.result()["leftovers"]) == {"App/app", "PackageInstall/app"}
+    assert [kube.get(kind, "app", namespace) for kind in kinds] == [None, None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "finalizer"),
+    [
+        ("PackageRepository", "finalizers.packagerepository.packaging.carvel.dev/delete"),
+        ("HelmRepository", "finalizers.fluxcd.io"),
+    ],
+)
+def test_force_knows_the_finalizers_of_repositories(kube, namespace, kind, finalizer):
+    made = kube.create(kind, "charts", namespace, {"finalizers": [finalizer]}, spec={"url": "https://charts.example"})
+    where = {"api_version": made["apiVersion"], "kind": kind, "namespace": namespace, "name": "charts"}
+    fails("stalled", "k8s_teardown", **where, stall_timeout=0)
+    assert ok("k8s_teardown", **where, force=True, stall_timeout=0)["forced"]
+    assert kube.get(kind, "charts", namespace) is None
+
+
 def test_the_kapp_case_holds_a_hundred_times_against_a_rival(kube, namespace):
     """The rival writes every 5 ms, and each second write moves its own finalizer past ours."""
     ended, current = threading.Event(), ["none"]

@@ -19,6 +19,7 @@ KINDS = {
     "HelmRepository": "/apis/source.toolkit.fluxcd.io/v1/{}helmrepositories",
     "App": "/apis/kappctrl.k14s.io/v1alpha1/{}apps",
     "PackageInstall": "/apis/packaging.carvel.dev/v1alpha1/{}packageinstalls",
+    "PackageRepository": "/apis/packaging.carvel.dev/v1alpha1/{}packagerepositories",
     "APIService": "/apis/apiregistration.k8s.io/v1/apiservices",
     "Widget": "/apis/lab.example/v1alpha1/{}widgets",
     "Job": "/apis/batch/v1/{}jobs",

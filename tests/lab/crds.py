@@ -21,12 +21,13 @@ def install(lab, upstream):
     exported = lab.run(["flux", "install", "--export", "--components", "source-controller,helm-controller"])
     documents = [each for each in yaml.load_all(exported, yaml.CSafeLoader) if each]
     found += [each for each in documents if each.get("spec", {}).get("names", {}).get("kind") in FLUX_KINDS]
-    found += [schemaless("kappctrl.k14s.io", "App"), schemaless("packaging.carvel.dev", "PackageInstall")]
+    found += [schemaless("packaging.carvel.dev", kind) for kind in ("PackageInstall", "PackageRepository")]
+    found += [schemaless("kappctrl.k14s.io", "App")]
     establish(lab.kube, *found, schemaless("lab.example", "Widget"))
 
 
 def schemaless(group, kind, **extra):
-    plural = f"{kind.lower()}s"
+    plural = f"{kind.lower()}s".replace("ys", "ies")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     return {
         "metadata": {"name": f"{plural}.{group}"},

@@ -40,9 +40,13 @@ def of_release(cluster: Cluster, release: Resource, kinds: list[Kind] | None = N
 
 def ready_pods(workload: Resource) -> int:
     status = workload.manifest.get("status") or {}
-    if workload.kind == "DaemonSet":
-        return int(min(status.get("numberAvailable", 0), status.get("updatedNumberScheduled", 0)))
-    return int(min(status.get("readyReplicas", 0), status.get("updatedReplicas", 0)))
+    daemons = workload.kind == "DaemonSet"
+    ready = status.get("numberAvailable" if daemons else "readyReplicas", 0)
+    updated = status.get("updatedNumberScheduled" if daemons else "updatedReplicas", 0)
+    # Some pods are meant to stay as they are: all until someone deletes them, or those below a partition.
+    strategy = dig(workload.manifest, "spec", "updateStrategy") or {}
+    exempt = ready if strategy.get("type") == "OnDelete" else dig(strategy, "rollingUpdate", "partition") or 0
+    return int(min(ready, updated + exempt))
 
 
 def why_unready(workload: Resource) -> str:
