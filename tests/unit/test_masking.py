@@ -6,6 +6,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking imp
     "data",
     [
         {"db": {"adminPassword": "s3cr3t"}},
+        {"kubeconfig": {"users": [{"user": {"client-key-data": "s3cr3t"}}]}},
         {"objects": [{"kind": "Secret", "stringData": {"anything": "s3cr3t"}}]},
         {"parameters": [{"name": "auth.apiKey", "value": "s3cr3t"}]},
         {"helm": {"values": "db:\n  password: s3cr3t\n"}},

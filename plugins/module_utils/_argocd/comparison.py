@@ -29,7 +29,9 @@ KEPT_WHEN_EMPTY = frozenset(
     ("automated", "retry", "plugin", "managedNamespaceMetadata", "orphanedResources", "clusters")
 )
 # Settings whose default is not their zero.
-KEPT_WHEN_ZERO = frozenset(("enabled", "revisionHistoryLimit", "warn", "requeueAfterSeconds", "factor", "string"))
+KEPT_WHEN_ZERO = frozenset(
+    ("enabled", "revisionHistoryLimit", "warn", "requeueAfterSeconds", "factor", "string", "maxUpdate")
+)
 _STEP = re.compile(r"\.?([^.\[\]]+)|\[(\d+|\*)\]")
 _LARGEST_EXACT = 2**53
 

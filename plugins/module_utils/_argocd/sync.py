@@ -7,6 +7,7 @@ import secrets
 from .._base import options
 from .._base.changes import Change, carry_out
 from .._base.errors import InputError, LifecycleError
+from .._base.masking import secret_values
 from .._base.task import Json, Task
 from .._base.waiting import Pending, Wait
 from . import applications
@@ -27,6 +28,7 @@ def converge(task: Task) -> Json:
     argocd = ArgoCD(task)
     if not (app := applications.find_in_project(argocd, name, params["app_namespace"], params["project"])):
         raise LifecycleError("not_found", f"there is no Application {name}")
+    task.secrets |= secret_values(app.spec)
     if app.terminating:
         await_end_of_delete(argocd, app, {"if_deleting": "fail"})
     return _Sync(Incarnation(argocd, app)).converge()

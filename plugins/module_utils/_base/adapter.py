@@ -27,7 +27,7 @@ def perform(module: Module, task: Task) -> Json:
         result.pop("diff", None)
     if task.warnings:
         result["warnings"] = task.warnings
-    # A module that exists to hand out a credential returns it apart, past the masking.
+    # What a module exists to hand out, a token or a file's text, goes past the masking.
     revealed = result.pop("revealed", {})
     return {**without(task.secrets, result), **revealed}
 

@@ -14,7 +14,8 @@ from .yaml_text import dump, load_mapping
 MASK = "********"
 CHANGED_MASK = "******** (changed)"
 _SECRET_NAME = re.compile(
-    r"(pass(word|wd|phrase)?|pwd|token|secret|credentials?|authorization|(api|access|private|secret|license)[-_.]?key)$",
+    r"(pass(word|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
+    r"|(api|access|private|secret|license)[-_.]?key)$",
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")

@@ -37,7 +37,8 @@ def report(task: Task) -> Json:
         return {"changed": False, "repositories": []}
     head = None if repo["empty"] else repository.head(repo["default_branch"])
     files = {path: _shown(repository.file(path, head) if head else None) for path in paths}
-    return {"changed": False, "repositories": [{**described(repo), "commit": head, "files": files}]}
+    # Masked text that a playbook edited and wrote back would put the asterisks into git.
+    return {"changed": False, "revealed": {"repositories": [{**described(repo), "commit": head, "files": files}]}}
 
 
 class _RepoState:
