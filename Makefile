@@ -1,6 +1,7 @@
 SHELL := bash
 .SHELLFLAGS := -eo pipefail -c
 PYTHON ?= python3
+NEWEST_PYTHON ?= $(PYTHON)
 ANSIBLE_CORE ?= 2.19.15
 VENV ?= .venv
 # Tests mostly wait for the servers, so more workers than cores pay.
@@ -38,10 +39,10 @@ integration: $(VENV)/.ready
 molecule: $(VENV)/.lint
 	$(IN_LAB) python -m tests.scenarios
 
-# The oldest ansible-core with the oldest Argo CD, then the newest that this Python installs with the newest.
+# The oldest ansible-core with the oldest Argo CD, then the newest that NEWEST_PYTHON installs with the newest.
 test-matrix:
 	LAB_FOLDER= LAB_CRDS=$(OLD_CRDS) LAB_ARGOCD_VERSION=2.12.3 $(MAKE) unit integration VENV=.venv-oldest ANSIBLE_CORE='2.16.*'
-	LAB_FOLDER= $(MAKE) unit integration VENV=.venv-newest ANSIBLE_CORE='2.*'
+	LAB_FOLDER= $(MAKE) unit integration PYTHON=$(NEWEST_PYTHON) VENV=.venv-newest ANSIBLE_CORE='2.*'
 
 demo: $(VENV)/.ready
 	$(VENV)/bin/python -m tests.demo

@@ -74,10 +74,10 @@ def test_an_application_set_owns_its_applications_and_its_delete_awaits_them(lab
 
 def test_a_changed_application_set_keeps_what_its_policy_keeps(lab, app):
     generator, member = {"list": {"elements": [{"suffix": "a"}]}}, App(lab, f"{app.name}-a")
-    ok("argocd_applicationset", **application_set(app, generator))
+    ok("argocd_applicationset", **application_set(app, generator), finalizers=[CASCADE])
     eventually(member.is_well, "the generated Application")
     keeping = application_set(app, generator, syncPolicy={"applicationsSync": "create-update"})
-    converges("argocd_applicationset", **keeping, finalizers=[CASCADE])
+    converges("argocd_applicationset", **keeping)
     for check in (True, False):
         deleted = ok("argocd_applicationset", name=app.name, state="absent", check=check)
         assert (names(deleted["retained"]), deleted["deleted"]) == ({f"Application/{member.name}"}, [])
@@ -88,10 +88,14 @@ def test_the_lost_cluster_case(lab, app, cluster):
     ok("argocd_applicationset", **application_set(app, {"list": {"elements": [{"suffix": "a"}]}}, cluster.url))
     member = App(lab, f"{app.name}-a")
     eventually(member.is_well, "the generated Application")
+    old = uid(member.live())
     cluster.unregister()
     forced = member.delete(force=True, stall_timeout=5)
     assert names(forced["leftovers"]) == {f"ConfigMap/{app.name}-a"}
-    assert member.live() is None
+    assert f"ApplicationSet {app.name}" in forced["warnings"][0]
+    # The set of 2.12 does not check that a URL is registered, and so makes a new one.
+    assert uid(member.live()) != old
+    assert member.live() is None or lab.argocd_version.startswith("2.")
 
 
 def test_an_app_of_apps(lab, app):

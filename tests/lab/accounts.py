@@ -10,7 +10,7 @@ def argocd_token(lab, account, *policies, **request):
     """Grant one of the spare accounts policies such as `applications, get, team/*`, and return an API key."""
     lines = "".join(f"p, {account}, {policy}, allow\n" for policy in policies)
     key = f"policy.{secrets.token_hex(4)}.csv"
-    marker = f"p, {account}, gpgkeys, get, {key}, allow\n"
+    marker = f"p, {account}, certificates, get, {key}, allow\n"
     lab.kube.patch("ConfigMap", "argocd-rbac-cm", NAMESPACE, {"data": {key: lines + marker}})
     token = eventually(
         lambda: lab.argocd.call("POST", f"/account/{account}/token", request, allow=[409, 500]), "a key"
@@ -18,7 +18,7 @@ def argocd_token(lab, account, *policies, **request):
     headers = {"Authorization": f"Bearer {token}"}
 
     def in_force():
-        reply = lab.argocd.call("GET", f"/account/can-i/gpgkeys/get/{key}", headers=headers, allow=[401])
+        reply = lab.argocd.call("GET", f"/account/can-i/certificates/get/{key}", headers=headers, allow=[401])
         return reply and reply["value"] == "yes"
 
     eventually(in_force, "the policy")

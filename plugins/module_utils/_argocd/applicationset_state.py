@@ -132,6 +132,9 @@ class _SetState:
         if stored["metadata"].get("deletionTimestamp"):
             raise delete_in_progress(self._name, f"started at {stored['metadata']['deletionTimestamp']}", Diagnosis())
         self._declared.confirm(manifest, stored)
+        if set(stored["metadata"].get("finalizers") or []) != set(manifest["metadata"]["finalizers"]):
+            what = f"Argo CD {self._argocd.version} stored the {self._subject}, but left its finalizers as they were"
+            raise InputError(what, advice="Older versions take them only at creation. Set them through Kubernetes.")
 
     def _delete(self) -> None:
         self._argocd.request("DELETE", self._path, query=self._query, accept=[404])

@@ -24,7 +24,7 @@ def refuse_protected(app: Application) -> None:
 
 
 def refuse_owned(argocd: ArgoCD, app: Application) -> None:
-    """Refuse what its owner would bring back. With its cluster unregistered, no owner can."""
+    """Refuse what its owner would bring back. With its cluster unregistered, it must be able to go all the same."""
     owners = [ref["name"] for ref in app.metadata.get("ownerReferences") or [] if ref.get("kind") == "ApplicationSet"]
     if owners:
         owner, advice = f"the ApplicationSet {owners[0]}", "Take it out of that set's generators, or delete the set."
@@ -34,6 +34,7 @@ def refuse_owned(argocd: ArgoCD, app: Application) -> None:
         return
     if not applications.rejection(argocd, app.site):
         raise LifecycleError("not_owned", f"{app.name} belongs to {owner}, which would bring it back", advice=advice)
+    argocd.task.warn(f"{app.name} belongs to {owner}, which may bring it back. {advice}")
 
 
 def refuse_shared_namespace(argocd: ArgoCD, app: Application, holdings: Holdings) -> None:
