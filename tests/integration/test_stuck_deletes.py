@@ -151,6 +151,21 @@ def test_a_hook_that_never_ends_is_cut_short_only_by_name(lab, app, phase):
     assert bool(app.object("Job")) == (f"Job/{app.name}" in names(forced["leftovers"]))
 
 
+def test_a_hook_that_outlives_its_application_holds_the_next_run_too(app, later):
+    finalizer = "post-delete-finalizer.argocd.argoproj.io"
+    old = app.create(objects=[app.config(), hook(app.name, "PostDelete")])["uid"]
+    eventually(lambda: finalizer in app.live()["metadata"]["finalizers"], "the hook's finalizer")
+    deleting = later(app.delete_fails, "stalled", stall_timeout=15)
+    eventually(lambda: app.object("Job"), "the hook")
+    if uid(app.live()) == old:
+        # Argo CD 3.4 does this by itself, now and then.
+        app.kube.patch("Application", app.name, "argocd", {"metadata": {"finalizers": None}}, allow=[404])
+    for stall in (deleting.result(), app.delete_fails("stalled", **FORCE, uid=old)):
+        assert names(stall["blockers"]) == {f"Job/{app.name}"}
+    assert f"Job/{app.name}" in names(app.delete(**FORCE, remove_finalizers=[finalizer])["leftovers"])
+    assert app.live() is None
+
+
 def test_a_hook_that_ends_is_no_obstacle(app):
     app.create(objects=[app.config(), hook(app.name, "PostDelete", {"lab.example/completes": "true"})])
     eventually(lambda: len(app.live()["metadata"]["finalizers"]) > 1, "the hook's finalizer")

@@ -69,8 +69,10 @@ class _Aftermath:
 
     def settle(self, *, blind: bool, sweep: bool) -> Outcome:
         try:
-            with self._witness() as witness:
-                seen = self._look(witness)
+            witness = stand_ins.summon_witness(self.argocd, self.site, self.intended.uid or "", self.journal.fence)
+            # If this fails, the witness stays. Without a ledger, nothing else tells the next run that work is left.
+            seen = self._look(witness)
+            with _dismissed_afterwards(witness):
                 if sweep and self._may_sweep(witness, seen):
                     return self._sweep(witness)
                 return self._outcome(witness, seen, blind)
@@ -84,15 +86,6 @@ class _Aftermath:
                 ]
                 outcome = dataclasses.replace(outcome, leftovers=leftovers, sweepable=self.intended.sweepable)
             return dataclasses.replace(outcome, doubt=error.quote) if blind else outcome
-
-    @contextlib.contextmanager
-    def _witness(self) -> Iterator[Incarnation]:
-        witness = stand_ins.summon_witness(self.argocd, self.site, self.intended.uid or "", self.journal.fence)
-        try:
-            yield witness
-        finally:
-            if WITNESS in witness.app.annotations:
-                stand_ins.remove(witness)
 
     def _wait(self, events: Subscription, stall_timeout: float, cascade: Cascade) -> Wait:
         name = self.site.name
@@ -175,3 +168,12 @@ class _Aftermath:
     def _loosen(self, sweeper: Incarnation, stuck: Stuck) -> bool:
         names = self.options.remove_finalizers
         return not stuck.cluster_is_down and remove_named_finalizers(sweeper, stuck.diagnosis.blockers, names)
+
+
+@contextlib.contextmanager
+def _dismissed_afterwards(witness: Incarnation) -> Iterator[None]:
+    try:
+        yield
+    finally:
+        if WITNESS in witness.app.annotations:
+            stand_ins.remove(witness)
