@@ -1,6 +1,7 @@
 """Watches Kubernetes during the soak, and afterwards holds each result against what really happened."""
 
 import collections
+import contextlib
 import dataclasses
 import math
 import threading
@@ -51,13 +52,14 @@ class Judge:
                 yield from (f"{code}: {found}" for found in check(code, operations))
 
     def _follow(self, kind):
-        since = "0"
+        since, namespace = "0", "argocd" if kind == "Application" else NAMESPACE
         while True:
-            for event, found in self._lab.kube.watch(
-                kind, "argocd" if kind == "Application" else NAMESPACE, resourceVersion=since
-            ):
-                since = found["metadata"]["resourceVersion"]
-                self._note(kind, event, found["metadata"])
+            # The stream is cut when the lab stops. Any other cut loses nothing, since the next watch resumes.
+            with contextlib.suppress(OSError):
+                for event, found in self._lab.kube.watch(kind, namespace, resourceVersion=since):
+                    since = found["metadata"]["resourceVersion"]
+                    self._note(kind, event, found["metadata"])
+            time.sleep(0.1)
 
     def _note(self, kind, event, metadata):
         code, revision = (
