@@ -87,6 +87,7 @@ def test_repository(lab, name, prefix):
     assert stored_secret(lab, "url", url)["password"] == lab.secrets["gitea_token"]
     assert (predicted["changed"], "warnings" in predicted) == (not prefix, prefix)
     assert [ok("argocd_repository", **wanted, password=token)["changed"] for _ in range(2)] == [True, False]
+    assert not ok("argocd_repository", **wanted, password=token, check=True)["changed"]
     if not prefix:
         fails("unauthorized", "argocd_repository", **wanted, password="wrong-wrong")
     assert stored_secret(lab, "url", url)["password"] == token

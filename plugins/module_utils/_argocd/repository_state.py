@@ -33,10 +33,11 @@ def converge(task: Task) -> Json:
     project = params["project"] or ""
 
     def stored() -> list[Json]:
-        found = argocd.get(path).get("items") or []
-        return [each for each in found if _same_url(each[key], url) and each.get("project", "") == project]
+        items = argocd.get(path).get("items") or []
+        return [each for each in items if _same_url(each[key], url) and each.get("project", "") == project]
 
-    live = next(iter(stored()), None)
+    found = stored()
+    live = found[0] if found else None
     url = live[key] if live else url
     if params["state"] == "absent":
         query = {"appProject": project or None}
@@ -51,7 +52,7 @@ def converge(task: Task) -> Json:
     after = {key: url, **{field: params[name] for name, field in {**_SHARED, **_OF_ONE}.items() if params[name]}}
     body = {**after, **{field: params[name] for name, field in _SECRET.items() if params[name]}}
     before = after if live else None
-    if live and (_prefix_differs(argocd, body, stored) if params["prefix"] else _differs(argocd, path, body)):
+    if live and (_prefix_differs(argocd, body, found, stored) if params["prefix"] else _differs(argocd, path, body)):
         # The server shows little of what it has, so a difference that we cannot see is put down to the secret.
         before = {
             **after,
@@ -73,9 +74,8 @@ def _differs(argocd: ArgoCD, path: str, body: Json) -> bool:
     return False
 
 
-def _prefix_differs(argocd: ArgoCD, body: Json, stored: Callable[[], list[Json]]) -> bool:
+def _prefix_differs(argocd: ArgoCD, body: Json, found: list[Json], stored: Callable[[], list[Json]]) -> bool:
     """For a prefix, Argo CD sees a repeat only by its own name for the Secret. Under another name it makes a twin."""
-    found = stored()
     if len(found) == 1 and argocd.task.check_mode:
         argocd.task.warn(f"Check mode cannot compare the secret for the prefix {body['url']}.")
         return bool(found[0].get("username") != body.get("username"))
