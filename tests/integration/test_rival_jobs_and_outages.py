@@ -1,0 +1,156 @@
+"""Jobs that are paused or raced, and servers that falter in the middle of a wait."""
+
+import signal
+import threading
+import time
+
+import pytest
+
+from ..driver import Job, run
+from ..lab import accounts
+from ..lab.http_relay import LOSE_REQUEST, Answer
+from ..lab.processes import eventually
+from .subjects import App, Progress, is_terminating, uid
+
+# Few tests may use it: on two cores, many holders that renew this often would starve each other.
+SHORT_LEASE = {"lease_ttl": 15}
+
+
+def test_a_holder_that_lost_its_lease_stops_before_its_delete(lab, tenant, relay):
+    tenant.create()
+    argocd, gitea = relay(lab.argocd_url), relay(lab.gitea_url)
+    gitea.after = lambda request: request.writes and job.send_signal(signal.SIGSTOP)
+    job = Job(tenant.module, **tenant.absent(force=True, argocd_url=argocd.url, gitea_url=gitea.url, **SHORT_LEASE))
+    try:
+        eventually(lambda: tenant.operation() == ("instance-delete", "running"), "the lease")
+        successor = tenant.create(if_deleting="wait")["uid"]
+    finally:
+        gitea.after = lambda request: None
+        job.send_signal(signal.SIGCONT)
+    assert job.result()["reason"] == "lease_lost"
+    assert argocd.writes == []
+    assert (uid(tenant.live()), tenant.is_well(), tenant.repo()["archived"]) == (successor, True, False)
+
+
+def test_a_second_delete_joins_the_first_and_stays_on_its_uid(lab, tenant, later, relay):
+    old = tenant.create()["uid"]
+    tenant.hold()
+    first = later(tenant.delete)
+    tenant.await_held()
+    gitea, progress, replaced = relay(lab.gitea_url), Progress(), threading.Event()
+    second = later(tenant.delete, force=True, gitea_url=gitea.url, report=progress)
+    progress.shows("waiting for instance-delete")
+    gitea.before = lambda request: replaced.wait(50) and None
+    tenant.release()
+    assert first.result()["changed"]
+    successor = tenant.create()["uid"]
+    replaced.set()
+    assert (second.result()["uid"], second.result()["changed"]) == (old, False)
+    assert not tenant.delete(uid=old, force=True, stall_timeout=0)["changed"]
+    assert (uid(tenant.live()), tenant.is_well(), tenant.repo()["archived"]) == (successor, True, False)
+
+
+def test_rival_creates_make_one_instance(tenant, later):
+    results = [each.result() for each in [later(run, tenant.module, **tenant.present()) for _ in range(4)]]
+    assert {each.get("reason") for each in results} <= {None, "operation_in_progress"}
+    assert {each["uid"] for each in results if not each.get("failed")} == {uid(tenant.live())}
+    assert sum(each["changed"] for each in results) == 1
+    assert len(tenant.commits()) == 1
+
+
+def test_a_live_holder_keeps_its_lease_past_the_ttl(tenant, later):
+    creating = later(
+        run, tenant.module, **tenant.present(values={"podAnnotations": {"lab.example/unready": "1"}}, lease_ttl=30)
+    )
+    eventually(lambda: tenant.object("Deployment") and tenant.record()["sequence"] > 4, "some renewals")
+    assert "instance-create" in tenant.delete_fails("operation_in_progress")["msg"]
+    tenant.delete_by_another_tool()
+    assert creating.result()["reason"] == "conflict"
+
+
+def test_a_wait_outlasts_cut_streams_and_overload(lab, tenant, relay, later):
+    tenant.create()
+    tenant.hold()
+    argocd, gitea = relay(lab.argocd_url), relay(lab.gitea_url)
+    deleting = later(tenant.delete, argocd_url=argocd.url, gitea_url=gitea.url, **SHORT_LEASE)
+    tenant.await_held()
+    faults = {argocd: [Answer(502), Answer(429), LOSE_REQUEST, Answer(404)], gitea: [Answer(502), Answer(429)]}
+    for each, queue in faults.items():
+        each.before = lambda request, queue=queue: queue.pop() if queue else None
+    argocd.cut_streams()
+    eventually(lambda: not any(faults.values()), "the faults to be met")
+    assert not deleting.done()
+    tenant.release()
+    assert deleting.result()["leftovers"] == []
+    assert (tenant.live(), tenant.operation()) == (None, ("instance-delete", "succeeded"))
+
+
+def test_an_expired_token_is_replaced_by_one_login(lab, app, relay, later):
+    app.create()
+    app.hold()
+    expiring, argocd = accounts.argocd_token(lab, "nobody", expiresIn=12), relay(lab.argocd_url)
+    expired = time.time() + 13
+    deleting = later(
+        app.delete, argocd_url=argocd.url, argocd_username="admin", argocd_password=lab.secrets["argocd_password"]
+    )
+    app.await_held()
+    first_session = argocd.requests[-1].headers["Authorization"]
+
+    def expire(request):
+        if request.headers.get("Authorization") == first_session:
+            request.headers["Authorization"] = f"Bearer {expiring}"
+
+    eventually(lambda: time.time() > expired, "the token to expire")
+    argocd.before = expire
+    app.release()
+    assert deleting.result()["finished"]
+    assert app.live() is None
+    assert sum(each.path == "/api/v1/session" for each in argocd.requests) == 2
+
+
+def test_a_wrong_password_is_tried_once(lab, name, relay):
+    argocd = relay(lab.argocd_url)
+    instances = [{"code": f"{name}-{index}"} for index in range(6)]
+    result = run(
+        "tower_fleet", instances=instances, argocd_url=argocd.url, argocd_username=name, argocd_password="wrong-wrong"
+    )
+    assert result["reason"] == "unauthorized"
+    assert len(argocd.requests) == 1
+
+
+@pytest.mark.disruptive
+@pytest.mark.parametrize("server", ["argocd-server", "gitea"])
+def test_a_wait_outlasts_a_restart(lab, tenant, later, server):
+    tenant.create()
+    tenant.hold()
+    deleting = later(tenant.delete, **SHORT_LEASE)
+    tenant.await_held()
+    with lab.stopped(server):
+        tenant.release()
+        eventually(lambda: not tenant.live(), "the cascade to end")
+        assert not deleting.done()
+    assert deleting.result()["leftovers"] == []
+    assert (tenant.repo()["archived"], tenant.operation()) == (True, ("instance-delete", "succeeded"))
+
+
+@pytest.mark.disruptive
+def test_a_cascade_that_the_controller_has_yet_to_begin_is_not_forced(lab, app, later, relay):
+    app.create()
+    argocd = relay(lab.argocd_url)
+    with lab.stopped("argocd-application-controller"):
+        deleting = later(app.delete, force=True, stall_timeout=3, argocd_url=argocd.url)
+        eventually(lambda: sum("/resource?" in each.path for each in argocd.requests) > 1, "two looks for a blocker")
+        assert is_terminating(app.live())
+    assert (deleting.result()["forced"], app.object("ConfigMap", "-config")) == (False, None)
+
+
+@pytest.mark.disruptive
+def test_with_gitea_down_only_plain_applications_are_deleted(lab, tenant):
+    app = App(lab, f"{tenant.name}-plain")
+    tenant.create()
+    app.create()
+    with lab.stopped("gitea"):
+        tenant.delete_fails("unreachable", force=True)
+        assert app.delete()["leftovers"] == []
+    assert tenant.is_well()
+    assert [app.live(), app.object("ConfigMap", "-config")] == [None, None]
