@@ -71,6 +71,8 @@ def test_a_manifest_of_an_unserved_version_works_with_a_warning(kube, namespace)
 def test_bad_input_is_refused_before_any_write(kube, namespace, release):
     misspelt = OLD_MANIFESTS.replace("disableWait", "disableWiat")
     assert "disableWiat" in fails("invalid_input", MODULE, definition=misspelt, namespace=namespace)["msg"]
+    bare = OLD_MANIFESTS.replace("{kind: HelmRepository, name: charts}", "charts")
+    assert "sourceRef must be" in fails("invalid_input", MODULE, definition=bare, namespace=namespace)["msg"]
     assert "Quote it" in fails("invalid_input", MODULE, **release(version=1.1))["msg"]
     assert "interval" in fails("invalid_input", MODULE, **release(interval="1d"))["msg"]
     assert f"{namespace}/crds" in fails("not_found", MODULE, **release(depends_on=["crds"]))["msg"]
@@ -158,3 +160,16 @@ def test_a_skipped_uninstall_is_reported(kube, namespace, release, spec):
     left = fails("leftovers_present", MODULE, **release(state="absent"))["leftovers"]
     assert names(left) == {"HelmRelease/web" if "kubeConfig" in spec else "Deployment/web"}
     assert kube.get("HelmRelease", "web", namespace) is None
+
+
+def test_a_later_steps_failure_does_not_lose_what_a_skipped_uninstall_left(kube, namespace, release):
+    ok(MODULE, **release(wait=False, **BY_HAND))
+    deploy(kube, kube.patch("HelmRelease", "web", namespace, {"spec": {"suspend": True}}))
+    kube.create("ConfigMap", "held", namespace, {"finalizers": ["lab.example/hold"]})
+    steps = [
+        {"api_version": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "namespace": namespace, "name": "web"},
+        {"kind": "ConfigMap", "namespace": namespace, "name": "held"},
+    ]
+    stall = fails("stalled", "k8s_teardown", resources=steps, stall_timeout=8)
+    assert (names(stall["deleted"]), names(stall["leftovers"])) == ({"HelmRelease/web"}, {"Deployment/web"})
+    assert kube.get("Deployment", "web", namespace)

@@ -95,6 +95,7 @@ def test_a_list_that_ends_with_its_crd_is_idempotent(kube, namespace):
         {"api_version": f"{group}/v1alpha1", "kind": "Gadget", "namespace": namespace, "name": "g"},
         {"api_version": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "name": f"gadgets.{group}"},
     ]
+    fails("invalid_input", "k8s_teardown", resources=[{**steps[0], "kind": "gadgets"}, steps[1]])
     converges("k8s_teardown", resources=steps)
     assert kube.get("CustomResourceDefinition", f"gadgets.{group}") is None
 
@@ -219,6 +220,14 @@ def test_the_kapp_case_holds_a_hundred_times_against_a_rival(kube, namespace):
     finally:
         ended.set()
     assert kube.get("App", "app-99", namespace)["status"]["n"] > 100
+
+
+def test_host_overrides_the_server_of_a_kubeconfig(lab, kube, namespace):
+    kube.create("ConfigMap", "c", namespace)
+    elsewhere = f"https://127.0.0.1:{lab.ports['closed']}"
+    failure = fails("unreachable", "k8s_teardown", kind="ConfigMap", namespace=namespace, name="c", host=elsewhere)
+    assert elsewhere in failure["msg"]
+    assert kube.get("ConfigMap", "c", namespace)
 
 
 def test_credentials_as_kubernetes_core_takes_them(lab, namespace, monkeypatch, tmp_path):

@@ -45,6 +45,8 @@ class Cluster:
     def __init__(self, task: Task) -> None:
         self.task, self.retry = task, Retry(task)
         self._configuration = configuration(task)
+        # Each refresh of a kubeconfig's token writes that file's server over the one that the task gave.
+        self._host = self._configuration.host
         from kubernetes.client import rest
 
         self._pool = rest.RESTClientObject(self._configuration).pool_manager
@@ -165,7 +167,7 @@ class Cluster:
             if setting["value"]:
                 headers[setting["key"]] = setting["value"]
                 self.task.secrets.add(setting["value"].rpartition(" ")[2])
-        url = f"{self._configuration.host}{path}?{urlencode(given(query))}"
+        url = f"{self._host}{path}?{urlencode(given(query))}"
         limits = urllib3.Timeout(connect=CONNECT_SECONDS, read=timeout)
         try:
             return self._pool.request_encode_url(
@@ -177,7 +179,7 @@ class Cluster:
             raise failure.saying(failure.quote, "For a private CA, set ca_cert." if untrusted else "") from None
 
     def _unanswered(self, method: str, cause: str, *, transient: bool = True) -> RequestError:
-        what = f"Kubernetes at {self._configuration.host} cannot be used"
+        what = f"Kubernetes at {self._host} cannot be used"
         return RequestError("unreachable", what, method=method, transient=transient).saying(cause)
 
     def _definition_is_gone(self, kind: Kind) -> bool:

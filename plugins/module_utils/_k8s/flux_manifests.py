@@ -84,6 +84,8 @@ def key_of(release: Json) -> str:
 
 def source_of(release: Json) -> tuple[str, str, str]:
     ref = dig(release, "spec", "chart", "spec", "sourceRef") or {}
+    if not isinstance(ref, dict):
+        raise InputError("spec.chart.spec.sourceRef must be a mapping with kind and name")
     return ref.get("kind", ""), ref.get("namespace") or release["metadata"]["namespace"], ref.get("name", "")
 
 

@@ -19,6 +19,8 @@ _FOREGROUND_GROUPS = ("apps", "batch")
 # A controller that still runs honours noopDelete within this time.
 NOOP_DELETE_SECONDS = 3
 SECONDS_AFTER_FORCE = 15
+# After a force, the controller may need the rest of its pass, a pause of 8 s and another pass.
+NAMESPACE_SECONDS_AFTER_FORCE = 30
 
 
 @dataclasses.dataclass
@@ -62,6 +64,13 @@ class Teardown:
             )
         return found
 
+    def interrupted_by(self, error: LifecycleError) -> LifecycleError:
+        """Add what the earlier steps did. The next run will find their objects gone, and cannot tell what they left."""
+        error.details.update(forced=self.forced, deleted=listed(self.deleted), leftovers=listed(self.leftovers))
+        if self.leftovers:
+            error.advice = f"{error.advice} Also left behind: {named(self.leftovers, explained=True)}.".strip()
+        return error
+
     def _leave(self, resources: list[Resource]) -> None:
         known = {each.key for each in self.leftovers}
         self.leftovers += [each for each in resources if each.key not in known]
@@ -93,7 +102,9 @@ class Teardown:
 
         stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
         # Kubernetes itself takes some seconds over even an empty Namespace.
-        patience = max(stall_timeout, SECONDS_AFTER_FORCE) if subject.startswith("Namespace ") else stall_timeout
+        is_namespace = subject.startswith("Namespace ")
+        patience = max(stall_timeout, SECONDS_AFTER_FORCE) if is_namespace else stall_timeout
+        after_force = NAMESPACE_SECONDS_AFTER_FORCE if is_namespace else SECONDS_AFTER_FORCE
         while True:
             try:
                 Wait(self.cluster.task, subject, f"delete of {subject}", patience, wakeup, diagnose).until(look)
@@ -106,7 +117,7 @@ class Teardown:
                 elif self._remove_finalizers(blockers):
                     # What was freed inside an object takes a while to reach it; its own last finalizer ends it at once.
                     is_inner = len(blockers) > len(remaining)
-                    patience = max(stall_timeout, SECONDS_AFTER_FORCE) if is_inner else stall_timeout
+                    patience = max(stall_timeout, after_force) if is_inner else stall_timeout
                 elif read():
                     error.details.update(forced=self.forced, leftovers=listed(self.leftovers))
                     raise

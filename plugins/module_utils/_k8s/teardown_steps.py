@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from .._base.changes import Change, carry_out
-from .._base.errors import InputError
+from .._base.errors import InputError, LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json, Task
 from .client import Cluster, Kind, UnservedError
@@ -68,7 +68,10 @@ def converge(task: Task) -> Json:
     cluster = Cluster(task)
     steps = [step for each in selections if (step := _resolve(cluster, each, selections))]
     teardown = Teardown(cluster, task.params)
-    changed = [step.carry_out(teardown, wait=task.params["wait"] or step is not steps[-1]) for step in steps]
+    try:
+        changed = [step.carry_out(teardown, wait=task.params["wait"] or step is not steps[-1]) for step in steps]
+    except LifecycleError as error:
+        raise teardown.interrupted_by(error) from None
     return {**shown(task, teardown.deleted), **teardown.result(), "changed": any(changed)}
 
 
@@ -90,7 +93,7 @@ def _resolve(cluster: Cluster, selection: Json, selections: list[Json]) -> Step 
     try:
         kind = cluster.kind(selection["api_version"], selection["kind"])
     except UnservedError as error:
-        if error.served or not _lists_its_definition(selection, selections):
+        if error.served or not _listed_definition_is_gone(cluster, selection, selections):
             raise
         return None
     if kind.namespaced and not selection["namespace"]:
@@ -101,8 +104,10 @@ def _resolve(cluster: Cluster, selection: Json, selections: list[Json]) -> Step 
     return step
 
 
-def _lists_its_definition(selection: Json, selections: list[Json]) -> bool:
+def _listed_definition_is_gone(cluster: Cluster, selection: Json, selections: list[Json]) -> bool:
     """On a second run of a list that ends with the CRD, the kind is rightly unknown."""
     group, stem = selection["api_version"].rpartition("/")[0], selection["kind"].lower()[:-1]
     names = [each["name"] or "" for each in selections if each["kind"] == "CustomResourceDefinition"]
-    return any(name.partition(".")[2] == group and name.startswith(stem) for name in names)
+    matching = [name for name in names if name.partition(".")[2] == group and name.startswith(stem)]
+    definitions = cluster.kind("apiextensions.k8s.io/v1", "CustomResourceDefinition")
+    return bool(matching) and not any(cluster.get(definitions, None, name) for name in matching)
