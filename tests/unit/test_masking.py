@@ -11,6 +11,9 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking imp
         {"parameters": [{"name": "auth.apiKey", "value": "s3cr3t"}]},
         {"helm": {"values": "db:\n  password: s3cr3t\n"}},
         {"helm": {"values": "password: 's3cr3t"}},
+        {"config": "password: s3cr3t"},
+        {"spec": "source: {helm: {values: 'password: s3cr3t'}}"},
+        {"kubectl.kubernetes.io/last-applied-configuration": '{"helm": {"values": "db:\\n  password: s3cr3t\\n"}}'},
     ],
 )
 def test_secrets_are_hidden_and_the_rest_is_not(data):
@@ -31,10 +34,16 @@ def test_secrets_are_cut_from_a_servers_message():
     assert message == "alice:******** at https://bob:********@host"
 
 
+def test_a_secret_within_yaml_text_is_cut_from_a_message_by_itself():
+    secrets = secret_values({"helm": {"values": "user: alice\npassword: s3cr3t\n"}})
+    assert without(secrets, "alice may not use s3cr3t") == "alice may not use ********"
+
+
 def test_a_password_that_is_a_word_garbles_no_name():
     secrets = secret_values({"password": "odoo", "existingSecret": "odoo16"})
-    result = {"code": "odoo", "msg": "delete of odoo16 waits for odoo-data; bad password odoo"}
+    result = {"code": "odoo", "name": "odoo", "msg": "delete of odoo16 waits for odoo-data; bad password odoo"}
     assert without(secrets, result) == {
         "code": "odoo",
+        "name": "odoo",
         "msg": "delete of odoo16 waits for odoo-data; bad password ********",
     }

@@ -53,7 +53,7 @@ class _OrdinaryModule(AnsibleModule):
         super().fail_json(msg, **{"invocation": self.invocation(), **kwargs})
 
     def invocation(self) -> Json:
-        return {"module_args": masked(self.params)}
+        return {"module_args": without((), masked(self.params))}
 
     def log(self, msg: str, log_args: Json | None = None) -> None:
         """Keep the arguments, which hold Helm values, out of the host's system log."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 import string
 from collections.abc import Collection, Iterator
@@ -19,13 +20,13 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
-_YAML_TEXT_NAME = re.compile(r"^(values|definition)$|\.(ya?ml|json)$")
+_YAML_TEXT_NAME = re.compile(r"^(values|definition|spec|config)$|\.(ya?ml|json)$|/last-applied-configuration$")
 # Hiding a shorter string everywhere would garble a result and hide nothing.
 _SHORTEST_SECRET = 4
 # One shorter than this may be a word, such as "odoo", and is hidden only where it stands alone.
 _SHORTEST_UNMISTAKABLE = 12
 # Programs act on these, and no secret is put there.
-_IDENTIFIERS = ("reason", "code", "uid", "commit")
+_IDENTIFIERS = ("reason", "code", "uid", "commit", "name", "namespace", "app_namespace", "project")
 _DISGUISE = str.maketrans(
     string.ascii_lowercase + string.ascii_uppercase + string.digits, "a" * 26 + "A" * 26 + "1" * 10
 )
@@ -125,8 +126,15 @@ def disguised(data: Any, secrets: Collection[str]) -> Any:
 
 
 def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, (dict, list)):
-        for item in value.values() if isinstance(value, dict) else value:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _texts(item)
+            if isinstance(item, str) and _YAML_TEXT_NAME.search(str(key)):
+                # A server may quote one value of the text alone.
+                with contextlib.suppress(InputError):
+                    yield from _texts(load_mapping(item, "text", strict=False))
+    elif isinstance(value, list):
+        for item in value:
             yield from _texts(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
