@@ -85,6 +85,8 @@ class Subject:
 
     def hold(self, kind="ConfigMap", suffix="-config", **finalizer):
         self.kube.hold(kind, self.name + suffix, NAMESPACE, **finalizer)
+        # That starts a refresh. One that overlapped the test's DELETE could self-heal what the cascade has removed.
+        self.lab.argocd.call("GET", f"/applications/{self.name}", refresh="normal", allow=[403])
 
     def release(self, kind="ConfigMap", suffix="-config", **finalizer):
         self.kube.release(kind, self.name + suffix, NAMESPACE, **finalizer)

@@ -109,11 +109,12 @@ def test_the_first_sync_runs_its_hooks_once(app):
 def test_wait_false_and_wait_timeout(app):
     objects = [hook(app.name, "PreSync"), app.config()]
     assert app.create(objects=objects, wait=False)["changed"]
+    eventually(lambda: app.live().get("operation"), "the sync")
     app.create_fails("timeout", objects=objects, wait_timeout=2)
     assert app.live()["operation"]
 
 
-def test_any_namespace_works_in_every_call(app):
+def test_any_namespace_works_in_every_call(lab, app, relay):
     home = f"apps-{app.name}"
     app.kube.create("Namespace", home)
     everything = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}], "sourceNamespaces": [home]}
@@ -124,7 +125,11 @@ def test_any_namespace_works_in_every_call(app):
     assert created["uid"] == uid(app.kube.get("Application", app.name, home))
     assert ok("argocd_sync", name=app.name, always=True, **where)["uid"] == created["uid"]
     app.hold()
-    app.delete_fails("stalled", stall_timeout=2, **where)
+    argocd = relay(lab.argocd_url)
+    app.delete_fails("stalled", stall_timeout=2, **where, argocd_url=argocd.url)
+    stream = next(each.path for each in argocd.requests if "/stream/" in each.path)
+    with lab.argocd.session.get(lab.argocd_url + stream, stream=True, timeout=60) as events:
+        assert created["uid"].encode() in next(events.iter_lines(chunk_size=None))
     assert ok("argocd_application_info", name=app.name, **where)["applications"][0]["blockers"]
     app.delete(force=True, stall_timeout=1, remove_finalizers=["lab.example/hold"], **where)
     assert [app.kube.get("Application", app.name, home), app.object("ConfigMap", "-config")] == [None, None]

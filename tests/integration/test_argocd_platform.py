@@ -37,6 +37,7 @@ def test_project(lab, app):
     assert live["spec"]["roles"][0]["jwtTokens"][0]["id"] == "pipeline"
     assert "sourceRepos" in fails("invalid_input", "argocd_project", name=app.name, spec={"sourceRepo": ["*"]})["msg"]
 
+    assert "The project must exist" in app.create_fails("invalid_input", spec=app.spec(project="none"))["msg"]
     app.create(spec=app.spec(project=app.name))
     assert fails("protected", "argocd_project", name=app.name, state="absent")["applications"] == [app.name]
     app.delete()
@@ -69,8 +70,17 @@ def test_cluster(lab, app):
     fails("protected", "argocd_cluster", server=cluster.url, name="renamed")
     app.delete()
     cluster.kill()
+    fails(
+        "forbidden", "argocd_cluster", name=app.name, state="absent", argocd_token=accounts.argocd_token(lab, "nobody")
+    )
     converges("argocd_cluster", name=app.name, state="absent")
     assert stored_secret(lab, "server", cluster.url) is None
+
+
+def test_argo_cds_own_cluster_is_not_renamed_under_its_applications(app):
+    app.create()
+    renaming = {"server": "https://kubernetes.default.svc", "name": "management", "check": True}
+    assert app.name in fails("protected", "argocd_cluster", **renaming)["applications"]
 
 
 @pytest.mark.parametrize("prefix", [True, False])

@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from ..driver import converges, fails, ok
+from ..driver import converges, fails, ok, run
 from ..lab.processes import eventually
 from .subjects import CASCADE, NAMESPACE, App, is_terminating, manifest, names, stateful_set, uid, workload
 
@@ -82,6 +82,15 @@ def test_a_changed_application_set_keeps_what_its_policy_keeps(lab, app):
         deleted = ok("argocd_applicationset", name=app.name, state="absent", check=check)
         assert (names(deleted["retained"]), deleted["deleted"]) == ({f"Application/{member.name}"}, [])
     assert (lab.kube.get("ApplicationSet", app.name, "argocd"), member.is_well()) == (None, True)
+
+
+def test_a_finalizer_for_an_existing_application_set_is_stored_or_refused(lab, app):
+    wanted = application_set(app, {"list": {"elements": []}})
+    ok("argocd_applicationset", **wanted)
+    result = run("argocd_applicationset", **wanted, finalizers=[CASCADE])
+    stored = lab.kube.get("ApplicationSet", app.name, "argocd")["metadata"].get("finalizers")
+    expected = (None, "invalid_input") if lab.argocd_version.startswith("2.") else ([CASCADE], None)
+    assert (stored, result.get("reason")) == expected
 
 
 def test_the_lost_cluster_case(lab, app, cluster):

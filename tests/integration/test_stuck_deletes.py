@@ -87,6 +87,21 @@ def test_a_cluster_that_is_unregistered_during_the_delete(app, cluster, later):
     assert app.object("ConfigMap", "-config")
 
 
+def test_a_cluster_that_is_unregistered_between_two_reads(lab, app, cluster, relay):
+    app.create(cluster=cluster.name)
+    argocd, path = relay(lab.argocd_url), f"/applications/{app.name}"
+
+    def unregister(request):
+        if "/resource-tree" in request.path and cluster.is_registered():
+            cluster.unregister()
+            eventually(lambda: "InvalidSpecError" in str(lab.argocd.call("GET", path, refresh="normal")), "the loss")
+
+    argocd.before = unregister
+    refusal = app.delete_fails("leftovers_present", argocd_url=argocd.url)
+    assert names(refusal["leftovers"]) == {f"ConfigMap/{app.name}-config"}
+    assert app.object("ConfigMap", "-config")
+
+
 def test_a_project_that_forbids_the_destination_is_no_clean_delete(app):
     project = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
     ok("argocd_project", name=app.name, spec=project)
@@ -142,6 +157,13 @@ def test_a_hook_that_never_ends_is_cut_short_only_by_name(lab, app, phase):
     finalizer = f"{phase.removesuffix('Delete').lower()}-delete-finalizer.argocd.argoproj.io"
     app.create(objects=[app.config(), hook(app.name, phase)])
     eventually(lambda: finalizer in app.live()["metadata"]["finalizers"], "the hook's finalizer")
+    if phase == "PreDelete":
+        # Now and then Argo CD lets go of a hook that it has made but does not see yet. So this one is there before.
+        tracking = {"argocd.argoproj.io/tracking-id": f"{app.name}:batch/Job:{NAMESPACE}/{app.name}"}
+        job = hook(app.name, phase)
+        annotations = {**job["metadata"]["annotations"], **tracking}
+        app.kube.create("Job", app.name, NAMESPACE, {"annotations": annotations}, spec=job["spec"])
+        eventually(lambda: "Job" in str(lab.argocd.call("GET", f"/applications/{app.name}/resource-tree")), "the hook")
     stall = app.delete_fails("stalled", force=True, stall_timeout=6)
     assert finalizer in stall["msg"]
     assert f"Job/{app.name}" in names(stall["blockers"])

@@ -58,6 +58,7 @@ def test_settings_that_mean_something_by_being_there():
     assert not equivalent({"syncPolicy": {"automated": {}}}, {})
     assert equivalent({"automated": {"prune": False}}, {"automated": {}})
     assert not equivalent({"revisionHistoryLimit": 0}, {})
+    assert not equivalent({"steps": [{"maxUpdate": 0}]}, {"steps": [{}]})
 
 
 def test_paths():

@@ -6,7 +6,7 @@ import types
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base import task, waiting
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError, RequestError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.waiting import Pending, Wait
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.waiting import Diagnosis, Pending, Wait
 
 
 class Clock:
@@ -28,9 +28,9 @@ def clock(monkeypatch):
     return made
 
 
-def failure(clock, look, **params):
+def failure(clock, look, diagnose=Diagnosis, **params):
     with pytest.raises(LifecycleError) as caught:
-        Wait(task.Task(params, started=0), "x", "the wait", 60, clock).until(look)
+        Wait(task.Task(params, started=0), "x", "the wait", 60, clock, diagnose).until(look)
     return caught.value.reason, round(clock.now)
 
 
@@ -43,6 +43,21 @@ def test_a_new_best_restarts_the_stall_timeout(clock):
 def test_flapping_is_no_progress(clock):
     flaps = itertools.cycle([1, 0])
     assert failure(clock, lambda: Pending("working", {"healthy": next(flaps)})) == ("stalled", 60)
+
+
+def test_a_cause_may_deserve_more_patience_for_as_long_as_it_lasts(clock):
+    def diagnose():
+        return Diagnosis(patience=200 if clock.now < until else 0)
+
+    for until, earliest in ((1000, 200), (100, 100)):
+        clock.now = 0
+        reason, at = failure(clock, lambda: Pending("working"), diagnose)
+        assert (reason, earliest <= at <= earliest + waiting.LONGEST_PAUSE) == ("stalled", True), until
+
+
+def test_progress_that_only_the_diagnosis_sees_counts_once(clock):
+    reason, at = failure(clock, lambda: Pending("working", {"done": 0}), lambda: Diagnosis(gauges={"done": 1}))
+    assert (reason, at) == ("stalled", 120)
 
 
 def test_the_overall_limit_holds_despite_progress(clock):

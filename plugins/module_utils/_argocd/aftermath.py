@@ -110,11 +110,11 @@ class _Aftermath:
                 return Pending(f"deleting, waiting for the hook {named(running)}")
             return seen
 
-        with self.argocd.events.about(self.site.name) as events:
+        with self.argocd.events.about(self.site.name, self.site.app_namespace) as events:
             wait = self._wait(events, self.options.stall_timeout, cascade)
-            patience = max(self.options.stall_timeout, stand_ins.CONTROLLER_SECONDS)
-            idle = Diagnosis(cause="Argo CD's application controller has not looked at the cluster; check that it runs")
-            dataclasses.replace(wait, stall_timeout=patience, diagnose=lambda: idle).until(reconciled)
+            cause = "Argo CD's application controller has not looked at the cluster; check that it runs"
+            idle = Diagnosis(cause=cause, patience=stand_ins.CONTROLLER_SECONDS)
+            dataclasses.replace(wait, diagnose=lambda: idle).until(reconciled)
             return wait.until(without_running_hook)
 
     def _outcome(self, witness: Incarnation, seen: Stuck, blind: bool) -> Outcome:
@@ -149,7 +149,10 @@ class _Aftermath:
     def _sweep(self, sweeper: Incarnation) -> Outcome:
         """A cascading delete of the witness resumes the cascade, with its waves and its exceptions."""
         cascade = Cascade(sweeper, self.options.stall_timeout)
-        with self.argocd.events.about(self.site.name) as events, contextlib.suppress(GoneError):
+        with (
+            self.argocd.events.about(self.site.name, self.site.app_namespace) as events,
+            contextlib.suppress(GoneError),
+        ):
             sweeper.delete(cascade=True)
             while True:
                 try:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 
-from .._base.masking import secret_values
 from .._base.options import object_name
 from .._base.resources import listed
 from .._base.task import Json, Task, dig
@@ -30,8 +29,7 @@ def report(task: Task) -> Json:
 
 
 def _in_full(argocd: ArgoCD, app: Application) -> Json:
-    # A failed rendering quotes Helm's command line.
-    argocd.task.secrets |= secret_values(app.spec)
+    argocd.hide_secrets_of(app)
     blockers = []
     if app.terminating:
         with contextlib.suppress(GoneError):

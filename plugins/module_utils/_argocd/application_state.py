@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._base.changes import Change, carry_out
 from .._base.errors import InputError, LifecycleError
-from .._base.masking import masked, secret_values
+from .._base.masking import masked
 from .._base.task import Json, Task, dig
 from . import aftermath, applications, schema, stand_ins
 from .application import PROBE, PROTECTED, WITNESS, Application
@@ -40,10 +40,7 @@ class _ApplicationState:
 
     def _find(self, *, only_in_project: bool) -> Application | None:
         find = applications.find_in_project if only_in_project else applications.find
-        app = find(self._argocd, self._name, self._declared.namespace, self._project)
-        if app and app.spec != self._declared.spec:
-            self._task.secrets |= secret_values(app.spec)
-        return app
+        return find(self._argocd, self._name, self._declared.namespace, self._project)
 
     def absent(self) -> Json:
         options = DeleteOptions.of(self._params)

@@ -19,6 +19,12 @@ _REHEARSAL = {"gitops.lifecycle/rehearsal": "never stored"}
 
 def find(argocd: ArgoCD, name: str, app_namespace: str | None, project: str | None) -> Application | None:
     """Look in `project`, then anywhere. Only a 404 for a named project proves absence; a 403 never does."""
+    if app := _look_up(argocd, name, app_namespace, project):
+        argocd.hide_secrets_of(app)
+    return app
+
+
+def _look_up(argocd: ArgoCD, name: str, app_namespace: str | None, project: str | None) -> Application | None:
     path, query = f"/applications/{segment(name)}", {"appNamespace": app_namespace or None}
     try:
         reply = argocd.request("GET", path, query={**query, "project": project or "default"}, accept=[403, 404])
@@ -143,8 +149,10 @@ def same_cluster(argocd: ArgoCD, one: Json, other: Json) -> bool:
     return any(names == {cluster["server"].rstrip("/"), cluster.get("name")} for cluster in clusters)
 
 
-def refuse_in_use(subject: str, listed: list[Application]) -> None:
-    if names := sorted(app.name for app in listed):
+def refuse_in_use(argocd: ArgoCD, subject: str, listed: list[Application]) -> None:
+    # The list is a cache, and may still show one that has just been deleted.
+    if any(find(argocd, app.name, app.namespace, app.project) for app in listed):
+        names = sorted(app.name for app in listed)
         shown = ", ".join(names[:MOST_NAMED]) + (" and more" if len(names) > MOST_NAMED else "")
         advice = "Delete or move them first: without it Argo CD can no longer remove what they have deployed."
         raise LifecycleError("protected", f"{subject} is in use by {shown}", advice=advice, applications=names)

@@ -11,12 +11,13 @@ from .._base import finalizers
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.resources import Resource, counted, named
-from .._base.task import Json
+from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Pending
 from .application import Application, is_missing
 from .client import DestinationError
 from .holdings import Holdings, survey, verified
 from .incarnation import GoneError, Incarnation
+from .stand_ins import CONTROLLER_SECONDS
 
 APPROVAL = "argocd.argoproj.io/deletion-approved"
 TREE_SECONDS = 5.0
@@ -64,7 +65,8 @@ class Cascade:
         kept = {each.key for each in staying or []}
         present = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
         left = [each for each in present if each.key not in kept]
-        gauges = {"objects": -len(left), "finalizers": -len(app.finalizers)}
+        reached = sum(dig(entry, "health", "message") == "Pending deletion" for entry in app.resources)
+        gauges = {"objects": -len(left), "reached": reached, "finalizers": -len(app.finalizers)}
         if (nodes := self._tree.nodes_if_due()) is not None:
             gauges["tree"] = -len(nodes)
         if app.syncing:
@@ -97,7 +99,13 @@ class Cascade:
         advice = [finalizers.advice_for(held + own), _hook_advice(holdings) if hooks else "" if own else FORCE_ADVICE]
         blockers = held + hooks + (own if not going else [])
         cause = "" if blockers else error or _cause_without_blocker(app)
-        return Stuck(holdings, remaining, Diagnosis(blockers or remaining, cause, " ".join(filter(None, advice))))
+        # A controller that is only behind with its queue must not have its cascade forced before it has begun.
+        its_turn = app.finalizers != finalizers.foreign(app.as_resource(""))
+        patience = CONTROLLER_SECONDS if its_turn and not (blockers or error or app.syncing) else 0
+        listed = {Resource.from_entry(entry).key for entry in app.resources if not entry.get("hook")}
+        gauges = {"reached": sum(each.key in listed for each in held)}
+        diagnosis = Diagnosis(blockers or remaining, cause, " ".join(filter(None, advice)), patience, gauges)
+        return Stuck(holdings, remaining, diagnosis)
 
     def _out_of_sight(self, holdings: Holdings, cause: str, *, cluster_is_down: bool = False) -> Stuck:
         remaining = [each.because("Argo CD cannot reach it, so it is not proved gone") for each in holdings.going]

@@ -9,7 +9,9 @@ from typing import Any
 from .._base.connection import Service
 from .._base.errors import LifecycleError, RequestError
 from .._base.http import Client, Reply
+from .._base.masking import secret_values
 from .._base.task import Json, Task
+from .application import Application
 from .events import Events
 
 ARGOCD = Service(
@@ -44,6 +46,13 @@ class ArgoCD(Client):
         self._token = self.connection.token
         self._login_lock = threading.Lock()
         self._refused_login: RequestError | None = None
+        self._searched_specs: dict[str, Json] = {}
+
+    def hide_secrets_of(self, app: Application) -> None:
+        """A failed rendering quotes Helm's command line. Waits read a spec often, so each is searched only once."""
+        if self._searched_specs.get(app.uid) != app.spec:
+            self.task.secrets |= secret_values(app.spec)
+            self._searched_specs[app.uid] = app.spec
 
     @functools.cached_property
     def settings(self) -> Json:

@@ -8,13 +8,13 @@ import json
 
 from .._base import manifests
 from .._base.changes import Change, carry_out
-from .._base.errors import InputError
+from .._base.errors import InputError, LifecycleError
 from .._base.http import segment
 from .._base.options import text
 from .._base.task import Json, Task, dig, given
 from .._base.yaml_text import merged, plain
 from . import applications, credentials
-from .application import IN_CLUSTER, Application
+from .application import IN_CLUSTER
 from .client import ArgoCD
 
 FINGERPRINT = "gitops.lifecycle/connection"
@@ -36,6 +36,10 @@ class _ClusterState:
         self._argocd = ArgoCD(task)
         # A GET of a missing cluster is a 403, so only the list can tell.
         self._clusters = self._argocd.get("/clusters").get("items") or []
+        registering = server and task.params["state"] == "present"
+        if not (self._clusters or registering or self._argocd.can("get", "clusters", "*")):
+            what = f"Argo CD shows this account no cluster, which says nothing about whether {server or name} exists"
+            raise LifecycleError("forbidden", what, advice="Add the policy `p, <account>, clusters, get, *, allow`.")
         field, value = ("server", server) if server else ("name", name)
         matching = [each for each in self._clusters if each.get(field) == value]
         if len(matching) > 1:
@@ -48,7 +52,7 @@ class _ClusterState:
         if self._live:
             if self._server == IN_CLUSTER:
                 raise InputError("Argo CD's own cluster cannot be removed through its API")
-            applications.refuse_in_use(f"the {self._subject}", self._targeting(self._server, self._live.get("name")))
+            self._refuse_in_use(f"the {self._subject}", self._server, self._live.get("name"))
         change = Change(self._subject, self._live and _shown(self._live), None, self._delete)
         return carry_out(self._task, [change])
 
@@ -71,7 +75,7 @@ class _ClusterState:
         if any(each.get("name") == after.get("name") and each["server"] != self._server for each in self._clusters):
             raise InputError(f"another cluster has the name {after.get('name')}")
         if before and before.get("name") != after.get("name"):
-            applications.refuse_in_use(f"the name {before.get('name')}", self._targeting(before.get("name")))
+            self._refuse_in_use(f"the name {before.get('name')}", before.get("name"))
         stale = bool(before and config and dig(before, "annotations", FINGERPRINT) != after["annotations"][FINGERPRINT])
 
         def apply() -> None:
@@ -102,8 +106,10 @@ class _ClusterState:
         )
         return merged(plain(params["config"] or {}, "config"), chosen)
 
-    def _targeting(self, *names: str | None) -> list[Application]:
-        return [app for app in applications.listing(self._argocd, ("spec",)) if app.site.cluster in names]
+    def _refuse_in_use(self, subject: str, *names: str | None) -> None:
+        listed, wanted = applications.listing(self._argocd, ("spec",)), set(filter(None, names))
+        targeting = [app for app in listed if wanted & {app.site.cluster, app.site.destination.get("name")}]
+        applications.refuse_in_use(self._argocd, subject, targeting)
 
     def _delete(self) -> None:
         self._argocd.send("DELETE", self._path)

@@ -21,6 +21,8 @@ _FIELDS = ",".join(
     + [f"result.application.metadata.{name}" for name in _METADATA]
     + [f"result.application.status.{name}" for name in _STATUS]
 )
+# An Application's name and namespace. The stream of all has neither.
+_Scope = tuple[str, str]
 
 
 class Subscription:
@@ -36,7 +38,7 @@ class Events:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._subscriptions: list[Subscription] = []
-        self._streams: dict[str | None, threading.Event] = {}
+        self._streams: dict[_Scope, threading.Event] = {}
         self._sharing: contextlib.ExitStack | None = None
         self._lock = threading.Lock()
 
@@ -48,10 +50,10 @@ class Events:
         self._sharing = None
 
     @contextlib.contextmanager
-    def about(self, name: str) -> Iterator[Subscription]:
+    def about(self, name: str, app_namespace: str) -> Iterator[Subscription]:
         with contextlib.ExitStack() as stack:
             with self._lock:
-                scope = None if self._sharing else name
+                scope = ("", "") if self._sharing else (name, app_namespace)
                 if scope not in self._streams:
                     (self._sharing or stack).enter_context(self._stream(scope))
                 subscription = Subscription(name, self._streams[scope])
@@ -60,22 +62,22 @@ class Events:
             yield subscription
 
     @contextlib.contextmanager
-    def _stream(self, name: str | None) -> Iterator[None]:
+    def _stream(self, scope: _Scope) -> Iterator[None]:
         connected, closed = threading.Event(), threading.Event()
-        self._streams[name] = connected
+        self._streams[scope] = connected
         # Never joined: for a missing Application the server sends not even headers. It ends at its next line.
-        threading.Thread(target=self._follow, args=(name, connected, closed), daemon=True).start()
+        threading.Thread(target=self._follow, args=(scope, connected, closed), daemon=True).start()
         try:
             yield
         finally:
-            del self._streams[name]
+            del self._streams[scope]
             closed.set()
 
-    def _follow(self, name: str | None, connected: threading.Event, closed: threading.Event) -> None:
+    def _follow(self, scope: _Scope, connected: threading.Event, closed: threading.Event) -> None:
         while not closed.is_set():
             with contextlib.suppress(OSError, ValueError, LifecycleError):
                 headers = {"Accept": "text/event-stream", "Authorization": self._client.authorization()}
-                query = {"name": name, "fields": _FIELDS}
+                query = {"name": scope[0] or None, "appNamespace": scope[1] or None, "fields": _FIELDS}
                 path = "/stream/applications"
                 with self._client.open("GET", path, query, headers, SILENCE_SECONDS, stream=True) as response:
                     for line in response.iter_lines(chunk_size=None):

@@ -41,7 +41,7 @@ def await_end_of_delete(argocd: ArgoCD, app: Application, params: Json) -> None:
         started = f"started at {app.metadata['deletionTimestamp']}; Argo CD does not say by whom"
         raise delete_in_progress(app.name, started, cascade.diagnose())
     if not argocd.task.check_mode:
-        with argocd.events.about(app.name) as events:
+        with argocd.events.about(app.name, app.namespace) as events:
             wait = Wait(argocd.task, app.name, f"delete of {app.name}", stall_timeout, events.wakeup, cascade.diagnose)
             wait.until(lambda: not dying.read() or cascade.progress())
 
@@ -81,15 +81,12 @@ class Gate:
         """`stand_in` is one that a killed run, or a rival, has left under the name."""
         probe = self._place_probe(stand_in)
         try:
-            with self.argocd.events.about(self._name) as events:
-                stall_timeout = max(
-                    options.stall_timeout(self.params, options.STALL_DELETING), stand_ins.CONTROLLER_SECONDS
-                )
+            with self.argocd.events.about(self._name, probe.app.namespace) as events:
+                stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
                 cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
+                busy = Diagnosis(cause=cause, patience=stand_ins.CONTROLLER_SECONDS)
                 goal = f"the check before the create of {self._name}"
-                wait = Wait(
-                    self.argocd.task, self._name, goal, stall_timeout, events.wakeup, lambda: Diagnosis(cause=cause)
-                )
+                wait = Wait(self.argocd.task, self._name, goal, stall_timeout, events.wakeup, lambda: busy)
                 checked = self._await_barrier(probe, wait)
                 inherited = self._await_quiet_destination(probe, wait)
             self._judge(inherited)

@@ -52,7 +52,8 @@ def survey(incarnation: Incarnation) -> Holdings:
     """List from Argo CD's cache, which is quick, and works while the cluster is dead."""
     app = incarnation.app
     try:
-        nodes = [node for node in incarnation.view("resource-tree").get("nodes") or [] if node.get("uid")]
+        tree = incarnation.view("resource-tree").get("nodes") or []
+        nodes = [node for node in tree if node.get("uid")]
         managed = live_manifests(incarnation) if nodes else {}
     except DestinationError as error:
         return _from_status(app, error.quote)
@@ -62,6 +63,9 @@ def survey(incarnation: Incarnation) -> Holdings:
         return _from_status(app, error.quote)
     if app.blindness and not nodes:
         return _from_status(app, app.blindness)
+    if app.resources and not (tree or app.terminating or app.is_stand_in):
+        # When it loses its cluster, the controller empties the tree first, and sets the condition afterwards.
+        return _from_status(app, "Argo CD's resource tree shows none of the Application's objects")
     return _Classifier(incarnation, nodes, managed).holdings()
 
 

@@ -31,7 +31,7 @@ class _ProjectState:
     def absent(self) -> Json:
         if live := self._argocd.find(self._path):
             applications.refuse_in_use(
-                f"the {self._subject}", applications.listing(self._argocd, ("spec",), projects=self._name)
+                self._argocd, f"the {self._subject}", applications.listing(self._argocd, ("spec",), projects=self._name)
             )
         return carry_out(self._task, [Change(self._subject, comparable(live), None, self._delete)])
 

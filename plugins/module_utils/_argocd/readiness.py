@@ -143,7 +143,7 @@ class Readiness:
             return self.incarnation.app
         stall_timeout = options.stall_timeout(self.params, options.STALL_GETTING_READY)
         tree = TreeReader(self.incarnation, stall_timeout)
-        with self.incarnation.argocd.events.about(app.name) as events:
+        with self.incarnation.argocd.events.about(app.name, app.namespace) as events:
             goal = f"the rollout of {app.name}"
             wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(self.incarnation))
             return wait.until(lambda: self._look(tree))
@@ -190,7 +190,9 @@ class Readiness:
     def _raise_if_failed(self, app: Application) -> None:
         if self._refreshed:
             error = app.condition("ComparisonError")
-            permanent = "target state" in error and not any(sign in error for sign in _PASSING_ERRORS)
+            # Helm's own errors say "EOF" too, of a template that is cut short.
+            passing = "`helm template" not in error and any(sign in error for sign in _PASSING_ERRORS)
+            permanent = "target state" in error and not passing
             if message := app.condition("InvalidSpecError") or (error if permanent and compared_with_spec(app) else ""):
                 raise sync_failure(app, f"Argo CD cannot work out what {app.name} should deploy", message)
         state = app.last_sync

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import secrets
+import time
 
 from .._base import options
 from .._base.changes import Change, carry_out
 from .._base.errors import InputError, LifecycleError
-from .._base.masking import secret_values
 from .._base.task import Json, Task
 from .._base.waiting import Pending, Wait
 from . import applications
@@ -19,6 +19,8 @@ from .gate import await_end_of_delete
 from .incarnation import GoneError, Incarnation
 from .readiness import SYNC_MARK, compared_with_spec, is_ours, rollout_progress, sync_failure, unhealthy
 
+CACHE_SECONDS = 5
+
 
 def converge(task: Task) -> Json:
     params = task.params
@@ -28,7 +30,6 @@ def converge(task: Task) -> Json:
     argocd = ArgoCD(task)
     if not (app := applications.find_in_project(argocd, name, params["app_namespace"], params["project"])):
         raise LifecycleError("not_found", f"there is no Application {name}")
-    task.secrets |= secret_values(app.spec)
     if app.terminating:
         await_end_of_delete(argocd, app, {"if_deleting": "fail"})
     return _Sync(Incarnation(argocd, app)).converge()
@@ -46,7 +47,7 @@ class _Sync:
 
     def converge(self) -> Json:
         app = self._incarnation.app
-        with self._incarnation.argocd.events.about(app.name) as events:
+        with self._incarnation.argocd.events.about(app.name, app.namespace) as events:
             goal = f"the sync of {app.name}"
             wait = Wait(
                 self._task, app.name, goal, self._stall_timeout, events.wakeup, lambda: unhealthy(self._incarnation)
@@ -60,6 +61,7 @@ class _Sync:
                 if result["changed"]:
                     wait.until(self._ended)
                     wait.until(self._refreshed_and_idle)
+                    self._await_cache(wait)
                 wait.until(self._healthy)
         return {**result, "uid": app.uid, "application": described(self._incarnation.app)}
 
@@ -77,6 +79,9 @@ class _Sync:
             # Argo CD compares with the spec's revision only, so what is known of another is the last sync.
             dry_run = last.get("operation", {}).get("sync", {}).get("dryRun")
             return bool(dry_run) or revisions_of(last.get("syncResult") or {}) != self._targets(app)
+        return self._has_drifted(app)
+
+    def _has_drifted(self, app: Application) -> bool:
         drifted = [entry for entry in app.resources if entry.get("status") == "OutOfSync"]
         return app.sync_status not in ("Synced", "OutOfSync") or any(
             self._params["prune"] or not entry.get("requiresPruning") for entry in drifted
@@ -117,6 +122,12 @@ class _Sync:
         if app.last_sync.get("phase") in ("Failed", "Error"):
             raise sync_failure(app, f"the sync of {app.name} has failed", app.last_sync.get("message", ""))
         return True
+
+    def _await_cache(self, wait: Wait) -> None:
+        """The controller may not have seen its own writes yet. Drift that lasts is no failure of the sync."""
+        deadline = time.monotonic() + (0 if self._params["revision"] else CACHE_SECONDS)
+        waiting = Pending("waiting for Argo CD to see the change", patient=True, soon=True)
+        wait.until(lambda: time.monotonic() >= deadline or not self._has_drifted(self._read()) or waiting)
 
     def _healthy(self) -> bool | Pending:
         app = self._read()

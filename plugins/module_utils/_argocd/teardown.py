@@ -67,7 +67,7 @@ class Teardown:
     def run(self, journal: Journal) -> Outcome:
         self._journal = journal
         self._target.fence = journal.fence
-        with self._argocd.events.about(self._target.app.name) as self._events:
+        with self._argocd.events.about(self._target.app.name, self._target.app.namespace) as self._events:
             with contextlib.suppress(GoneError):
                 self._begin()
                 if not self._options.wait:

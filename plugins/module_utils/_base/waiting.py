@@ -37,6 +37,10 @@ class Diagnosis:
     blockers: list[Resource] = dataclasses.field(default_factory=list)
     cause: str = ""
     advice: str = ""
+    # The seconds without progress that this cause deserves, however short the stall timeout is.
+    patience: float = 0
+    # The wait's gauges as this closer look has found them. A cache may not have shown the progress yet.
+    gauges: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{self._account}. {self.advice}".rstrip()
@@ -85,9 +89,7 @@ class Wait:
                 # An outage is not the fault of what we wait for, and must not lead to force.
                 progressed += now - last_seen if was_blind else 0
                 last_seen = now
-            if improved := {name: value for name, value in seen.gauges.items() if value > best.get(name, -1e99)}:
-                progressed = now if improved.keys() & best.keys() else progressed
-                best.update(improved)
+            progressed = now if _improves(best, seen.gauges) else progressed
             if seen.status != status:
                 status, pause = seen.status, SHORTEST_PAUSE
                 self.task.report(f"{self.subject}: {status}")
@@ -95,10 +97,17 @@ class Wait:
             until_stall = (last_seen if blindness else progressed) + self.stall_timeout - now
             if self.task.seconds_left() <= 0:
                 limit = self.task.params["wait_timeout"]
-                raise self._failure("timeout", f"{self.goal} did not end within {limit} s ({status})", blindness)
+                diagnosis = Diagnosis(cause=str(blindness)) if blindness else self.diagnose()
+                raise diagnosis.error("timeout", f"{self.goal} did not end within {limit} s ({status})")
             if until_stall <= 0 and not seen.patient:
-                what = f"{self.goal} made no progress for {self.stall_timeout:g} s ({status})"
-                raise blindness or self._failure("stalled", what, None)
+                if blindness:
+                    raise blindness
+                diagnosis = self.diagnose()
+                if _improves(best, diagnosis.gauges):
+                    progressed = time.monotonic()
+                elif now - progressed >= diagnosis.patience:
+                    seconds = max(self.stall_timeout, diagnosis.patience)
+                    raise diagnosis.error("stalled", f"{self.goal} made no progress for {seconds:g} s ({status})")
             woken = self._sleep(min(pause, self.task.seconds_left(), until_stall if until_stall > 0 else pause))
             pause = pause if woken else min(pause * (1.1 if seen.soon else 1.6), LONGEST_PAUSE)
 
@@ -110,6 +119,9 @@ class Wait:
                 return True
         return False
 
-    def _failure(self, reason: Reason, what: str, blindness: LifecycleError | None) -> LifecycleError:
-        diagnosis = Diagnosis(cause=str(blindness)) if blindness else self.diagnose()
-        return diagnosis.error(reason, what)
+
+def _improves(best: dict[str, float], gauges: Mapping[str, float]) -> bool:
+    """Note each new best. A gauge's first reading is no progress."""
+    improved = any(value > best.get(name, value) for name, value in gauges.items())
+    best.update({name: max(value, best.get(name, value)) for name, value in gauges.items()})
+    return improved

@@ -115,7 +115,7 @@ class Instance:
             # Closing the record is no event in Argo CD, and follows soon.
             return Pending(status, patient=not renewed, soon=deleting)
 
-        with argocd.events.about(self.code) as events:
+        with argocd.events.about(self.code, self.record.site.app_namespace if self.record.site else "") as events:
             diagnose = cascade.diagnose if cascade else Diagnosis
             wait = Wait(
                 self.task, self.code, f"{operation.kind} of {self.code}", stall_timeout, events.wakeup, diagnose
