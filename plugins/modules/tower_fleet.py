@@ -11,8 +11,8 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Does what M(gitops.lifecycle.tower_instance) does, for a list, side by side. The task's options are the defaults
     of each entry.
-  - A create starts when all that it depends on is ready, and deletes run in reverse. A cycle is refused before any
-    write.
+  - A create starts when all that it depends on is Healthy, and deletes run in reverse. So an instance that another has
+    to follow is always awaited, whatever O(wait) and O(wait_for) say. A cycle is refused before any write.
   - A failure stops only the instances that had to come after it. What the list omits is never touched.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle

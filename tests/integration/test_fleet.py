@@ -51,6 +51,14 @@ def test_dependency_order_one_stream_and_no_write_when_unchanged(lab, name, flee
     assert (db.live(), web.live(), other.is_well()) == (None, None, True)
 
 
+def test_a_dependency_is_awaited_although_the_task_does_not_wait(lab, name, fleet):
+    db, web = Tenant(lab, f"{name}-db"), Tenant(lab, f"{name}-web")
+    instances = [{"code": db.name, "values": UNREADY}, {"code": web.name, "depends_on": [db.name]}]
+    result = fails("stalled", "tower_fleet", **fleet, instances=instances, wait=False, stall_timeout=3)
+    assert [each["changed"] for each in result["instances"]] == [True, False]
+    assert (bool(db.live()), web.live()) == (True, None)
+
+
 def test_a_failure_stops_its_dependants_and_max_failures_all(lab, name, fleet):
     broken = {"code": f"{name}-broken", "values": {"image": {"tag": None}}}
     instances = [broken, {"code": f"{name}-dependant", "depends_on": [broken["code"]]}, {"code": f"{name}-other"}]

@@ -49,6 +49,7 @@ class _Fleet:
         self._present = frozenset(items) - self._absent
         self._results: dict[str, Json] = {}
         self._before = self._order()
+        self._followed = frozenset().union(*self._before.values())
 
     def converge(self) -> Json:
         with self._tower.argocd.events.shared(), ThreadPoolExecutor(self._task.params["concurrency"]) as pool:
@@ -113,7 +114,7 @@ class _Fleet:
     def _converge_one(self, code: str) -> Json:
         if stopped := sorted(name for name in self._before[code] if self._results[name].keys() & {"failed", "skipped"}):
             return _skipped(code, f"{', '.join(stopped)} had to come first, and did not succeed")
-        item = self._items[code]
+        item = {**self._items[code], **({"wait": True, "wait_for": "healthy"} if code in self._followed else {})}
         try:
             if code in self._absent:
                 done_before = frozenset(self._before[code]) if self._task.check_mode else frozenset()
