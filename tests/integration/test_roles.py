@@ -116,7 +116,8 @@ def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeyp
         "platform_bootstrap", "-vvvv", "--diff", "-e", f"@{tmp_path}/answers.json"
     )
 
-    project = lab.kube.get("AppProject", name, "argocd")["spec"]
+    since = {"description": None, "namespaceResourceBlacklist": [{"group": "", "kind": "ResourceQuota"}]}
+    project = lab.kube.patch("AppProject", name, "argocd", {"spec": since})["spec"]
     del variables["platform_bootstrap_chart_repo"]
     assert "changed=0" in playbook("platform_bootstrap", **variables)
     assert lab.kube.get("AppProject", name, "argocd")["spec"] == project
@@ -132,6 +133,9 @@ def test_bootstrap_preflight_and_a_life_with_the_least_rights(lab, name, monkeyp
     accounts.gitea_team(lab, name, f"{name}-reader", "read")
     assert failing() == set()
 
+    monkeypatch.setenv("GITEA_TOKEN", accounts.gitea_user(lab, f"{name}-few", "write:organization", "read:repository"))
+    accounts.gitea_team(lab, name, f"{name}-few", "write", can_create_org_repo=True)
+    assert "ledger" in failing()
     monkeypatch.setenv(
         "GITEA_TOKEN", accounts.gitea_user(lab, f"{name}-jobs", "write:organization", "write:repository")
     )

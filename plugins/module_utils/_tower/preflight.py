@@ -95,7 +95,11 @@ class _Preflight:
             return f"There is no ledger {self._ledger} that this account may see. platform_bootstrap creates it."
         if not repo["private"]:
             return f"{self._ledger} is public."
-        return "" if repo["permissions"]["push"] and not repo["archived"] else f"We may not write to {self._ledger}."
+        if repo["archived"] or not repo["permissions"]["push"]:
+            return f"We may not write to {self._ledger}."
+        # That was the account's right. Gitea checks the token's scope before it refuses a branch without a name.
+        self._gitea.send("POST", f"{self._ledger.path}/branches", {}, accept=[422])
+        return ""
 
     def _ledger_is_protected(self) -> str:
         rules = self._gitea.request("GET", f"{self._ledger.path}/branch_protections", accept=[403, 404])

@@ -34,9 +34,16 @@
         username: "{{ platform_bootstrap_reader_username | trim }}"
         password: "{{ platform_bootstrap_reader_password | trim }}"
 
+    - name: Read the project, if there is one
+      gitops.lifecycle.argocd_project:
+        name: "{{ platform_bootstrap_project_name }}"
+      register: platform_bootstrap_present
+      # Without a spec, that is how the module refuses to create it.
+      failed_when: platform_bootstrap_present.reason | default('invalid_input') != 'invalid_input'
+
     - name: Create the project
       gitops.lifecycle.argocd_project:
-        name: "{{ platform_bootstrap_project | default('tenants', true) | trim }}"
+        name: "{{ platform_bootstrap_project_name }}"
         spec:
           description: Tenant instances
           sourceRepos: >-

@@ -9,10 +9,12 @@ platform_bootstrap_hook: >-
   {{ platform_bootstrap_webhook_url | default('', true) | trim
      or (platform_bootstrap_argocd
          and ('' if '://' in platform_bootstrap_argocd else 'https://') ~ platform_bootstrap_argocd ~ '/api/webhook') }}
-# A run that only rotates the password must not undo what the project has been given since.
+platform_bootstrap_project_name: "{{ platform_bootstrap_project | default('tenants', true) | trim }}"
+platform_bootstrap_given: >-
+  {{ (['sourceRepos'] if platform_bootstrap_chart_repo | default('', true) | trim else [])
+     + (['destinations'] if platform_bootstrap_destinations else []) }}
+# A run that only rotates the password must not undo what the project has been given since, or has had taken away.
 platform_bootstrap_kept: >-
-  {{ ['description', 'roles', 'syncWindows', 'signatureKeys', 'sourceNamespaces', 'orphanedResources',
-      'destinationServiceAccounts', 'permitOnlyProjectScopedClusters', 'clusterResourceWhitelist',
-      'clusterResourceBlacklist', 'namespaceResourceWhitelist', 'namespaceResourceBlacklist']
-     + ([] if platform_bootstrap_chart_repo | default('', true) | trim else ['sourceRepos'])
-     + ([] if platform_bootstrap_destinations else ['destinations']) }}
+  {{ (platform_bootstrap_present.project.spec | default({}) | list
+      + ['description', 'sourceRepos', 'destinations', 'clusterResourceWhitelist'])
+     | difference(platform_bootstrap_given) }}
