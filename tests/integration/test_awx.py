@@ -49,7 +49,8 @@ def test_a_survey_creates_an_instance_with_live_events_and_an_artifact(lab, name
     answers = {
         "instance_code": f" {tenant.name} ",
         "instance_values": "settings:\r\n  plan: 'no'\r\n",
-        "instance_chart_repo": lab.chart_repo,
+        "instance_chart_repo": "",
+        "instance_platform": {"chartRepo": lab.chart_repo},
     }
     run = job(
         "instance_create",
