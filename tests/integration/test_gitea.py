@@ -25,7 +25,8 @@ def public_key():
 
 def test_files_settings_and_states(lab, repo):
     full = "{owner}/{name}".format(**repo)
-    files = {"a b/#1?%+é.txt": "crlf\r\n", "empty": "", "old": "x"}
+    # A file comes back as it is, even with what a message would mask.
+    files = {"a b/#1?%+é.txt": "crlf\r\n", "empty": "", "old": "postgres://odoo:hunter2@db/odoo"}
     binary = {"logo.png": base64.b64encode(b"\x89PNG\0\xff").decode()}
     message = 'Say "{{ hello }}"'
     created = converges(

@@ -41,6 +41,8 @@ def test_after_our_force_a_create_is_refused_and_a_waiting_one_sweeps(tenant, la
 
 def test_a_later_delete_sweeps_and_only_then_deletes_the_repository(tenant):
     force_over_a_terminating_object(tenant, repo_on_delete="delete")
+    begun = tenant.delete(wait=False)
+    assert (begun["finished"], "left behind" in str(begun.get("warnings"))) == (False, False)
     assert tenant.delete_fails("stalled", stall_timeout=2)["blockers"][0]["finalizers"] == [HOLD]
     assert tenant.repo()
     swept = tenant.delete(force=True, stall_timeout=2, remove_finalizers=[HOLD])

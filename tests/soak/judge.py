@@ -144,7 +144,7 @@ class Judge:
         record, repo = tenant.record(), tenant.repo()
         if alive := [life.kind for life in self._lives.values() if life.code == code and life.gone == math.inf]:
             yield f"{code}: promise 5: {alive} outlived the last delete"
-        if record and (record["lease"] or record["remains"] or record["operation"]["status"] != "succeeded"):
+        if record and (record["lease"] or record["remains"] or _is_open(record["operation"])):
             yield f"{code}: promise 5: the ledger is not closed: {record['operation']}"
         if repo and not repo["archived"]:
             yield f"{code}: promise 4: the repository is not archived"
@@ -152,3 +152,9 @@ class Judge:
 
 def _ended_well(done):
     return done.result is not None and not done.result.get("failed")
+
+
+def _is_open(operation):
+    """A force that left nothing, or a failure that touched nothing, leaves the last delete nothing to write."""
+    abandoned = operation["status"] == "failed" and operation["begun"] and not operation["sweep"]
+    return abandoned or operation["status"] in ("running", "pending")
