@@ -13,7 +13,8 @@ export ANSIBLE_COLLECTIONS_PATH := $(abspath playbooks/collections)
 export PYTHONWARNINGS := ignore:DSA is deprecated
 # Ansible refuses to run on the non-blocking streams that some CI runners give it.
 BLOCKING := </dev/null 2>&1 | cat
-IN_LAB := $(VENV)/bin/python -m tests.lab run
+# The benchmarks, the demo and the long soak keep all of Gitea's git hooks.
+IN_LAB := LAB_QUICK_COMMITS=1 $(VENV)/bin/python -m tests.lab run
 
 .PHONY: test lint unit lab-tests integration molecule test-matrix demo soak bench bench-1000 lab lab-stop build release-check
 

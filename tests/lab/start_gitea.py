@@ -34,6 +34,8 @@ LEVEL = Warn
 
 def start(lab):
     config = CONFIG.format(folder=lab.folder, port=lab.ports["gitea"], url=lab.gitea_url, root=os.geteuid() == 0)
+    if os.environ.get("LAB_QUICK_COMMITS"):
+        config += f"[git.config]\ncore.hooksPath = {_write_hooks(lab)}\n"
     (lab.folder / "gitea.ini").write_text(config)
     gitea = ["gitea", "--config", str(lab.folder / "gitea.ini")]
     lab.run([*gitea, "migrate"])
@@ -48,3 +50,13 @@ def start(lab):
     for chart in sorted(CHARTS.iterdir()):
         files = {str(path.relative_to(chart)): path.read_text() for path in chart.rglob("*") if path.is_file()}
         lab.gitea.create_repo(f"{lab.org}/{chart.name}-chart", files)
+
+
+def _write_hooks(lab):
+    """Gitea's own, less `update`, which only guards pull requests' refs and is a quarter of a commit's cost."""
+    folder = lab.folder / "hooks"
+    folder.mkdir()
+    for name in ("pre-receive", "post-receive"):
+        (folder / name).write_text(f'#!/bin/sh\nexec gitea hook --config "{lab.folder}/gitea.ini" {name}\n')
+        (folder / name).chmod(0o755)
+    return folder
