@@ -89,7 +89,7 @@ class Lease:
         return self._written + self._ttl - time.monotonic()
 
     def _confirm(self) -> None:
-        entry = self._ledger.read(self.record.code)
+        entry = self._ledger.latest(self._entry)
         if entry.record.lease != self._terms:
             self._ended.set()
             operation = entry.record.operation

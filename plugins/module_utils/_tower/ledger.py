@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from .._base.clock import format_time, parse_time
 from .._base.errors import LifecycleError, RequestError
-from .._base.task import Json
+from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
 from .._gitea.repository import Edit, Repository, blob_sha, encoded
@@ -35,6 +35,8 @@ class Entry:
     sha: str | None
     written_at: float
     read_at: float
+    # Known of a record that we have written.
+    commit: str = ""
     _read_on_our_clock: float = dataclasses.field(default_factory=time.monotonic)
 
     @property
@@ -85,9 +87,12 @@ class Ledger:
         body = {"content": encoded(content), "message": _message(record)}
         body.update({"branch": branch, "sha": entry.sha} if entry.sha else {"new_branch": branch})
 
+        commit = ""
+
         def attempt() -> bool:
+            nonlocal commit
             try:
-                self._put(record.code, body)
+                commit = self._put(record.code, body)
             except RequestError as error:
                 if error.status in (401, 403, 423):
                     raise
@@ -99,7 +104,12 @@ class Ledger:
             return True
 
         sent_at = entry.now()
-        return Entry(record, blob_sha(content), sent_at, entry.now()) if self._gitea.retry(attempt) else None
+        return Entry(record, blob_sha(content), sent_at, entry.now(), commit) if self._gitea.retry(attempt) else None
+
+    def latest(self, entry: Entry) -> Entry:
+        """Read the record again, unless its branch has not moved. Asking that costs Gitea a third of a read."""
+        unmoved = entry.commit and self.repository.head(BRANCH_PREFIX + entry.record.code) == entry.commit
+        return entry if unmoved else self.read(entry.record.code)
 
     def headlines(self) -> Iterator[tuple[str, Json]]:
         """Yield each code with its last operation, which the commit message holds so that one list shows them all."""
@@ -136,13 +146,17 @@ class Ledger:
     def _path(self, code: str) -> str:
         return f"{self.repository.path}/contents/{code}.json"
 
-    def _put(self, code: str, body: Json) -> None:
+    def _put(self, code: str, body: Json) -> str:
+        """Return the commit, if the reply names it."""
         try:
-            self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body)
+            reply = self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body)
         except RequestError as error:
             if error.status != 404 or "sha" not in body or not (head := self.repository.head(body["branch"])):
                 raise
             self._put_on_wedged_branch(code, body, head)
+            return ""
+        # The reply's file is read from the branch again, and may be a rival's. Its commit is our own.
+        return str(dig(reply.data, "commit", "sha") or "")
 
     def _put_on_wedged_branch(self, code: str, body: Json, head: str) -> None:
         """A client that leaves during a first write can leave a branch that git has and Gitea's database lacks."""
