@@ -5,6 +5,8 @@ import os
 import signal
 import subprocess
 
+import pytest
+
 from ..driver import ROOT, ansible_environment, command, ok, playbook
 from ..lab import accounts
 from ..lab.api import HOLD
@@ -85,6 +87,20 @@ def test_application_recreate_checks_first_and_forces_a_stall(app):
     assert uid(app.live()) != old
     assert app.is_well()
     assert not is_terminating(app.object("ConfigMap", "-config"))
+
+
+@pytest.mark.parametrize("kind", ["app", "tenant"])
+def test_a_preflight_finds_that_the_gate_could_not_promote_its_probe(lab, request, kind):
+    subject = request.getfixturevalue(kind)
+    rights = [f"applications, {action}, default/{subject.name}" for action in ("get", "create", "delete")]
+    token = accounts.argocd_token(lab, "creator", *rights, "projects, get, default")
+    assert "right to update" in subject.create_fails("forbidden", preflight=True, argocd_token=token)["msg"]
+
+
+def test_a_preflight_finds_that_a_new_repository_could_not_be_made(lab, tenant):
+    token = accounts.gitea_user(lab, tenant.name)
+    accounts.gitea_team(lab, lab.org, tenant.name, "write")
+    assert "/repos" in tenant.create_fails("forbidden", preflight=True, gitea_token=token)["msg"]
 
 
 def test_application_recreate_tells_what_a_lost_cluster_keeps(app, cluster, play):

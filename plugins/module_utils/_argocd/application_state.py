@@ -75,7 +75,9 @@ class _ApplicationState:
     def present(self) -> Json:
         app = self._find(only_in_project=bool(self._params["project"]))
         if self._params["preflight"]:
-            self._check(self._manifest(None), "POST")
+            self._check(manifest := self._manifest(None), "POST")
+            if self._params["guard"]:
+                applications.require_update_right(self._argocd, Application(manifest).site)
             return {
                 "changed": False,
                 "uid": app and app.uid,

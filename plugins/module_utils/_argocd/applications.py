@@ -140,6 +140,20 @@ def outage(argocd: ArgoCD, site: Site) -> str:
     return ""
 
 
+def may(argocd: ArgoCD, action: str, site: Site) -> bool:
+    at_home = site.app_namespace in ("", argocd.settings["controllerNamespace"])
+    return argocd.can(
+        action, "applications", f"{site.project}/{'' if at_home else site.app_namespace + '/'}{site.name}"
+    )
+
+
+def require_update_right(argocd: ArgoCD, site: Site) -> None:
+    """A rehearsal shows only the right to create."""
+    if not may(argocd, "update", site):
+        advice = f"Add the policy `p, <account>, applications, update, {site.project}/*, allow`."
+        raise LifecycleError("forbidden", f"the create gate needs the right to update {site.name}", advice=advice)
+
+
 def same_cluster(argocd: ArgoCD, one: Json, other: Json) -> bool:
     """Compare destinations, of which one may name the cluster and the other give its URL."""
     names = {cluster_of(one), cluster_of(other)}

@@ -48,3 +48,7 @@ class Gitea(Client):
         if reply.status in MOVED:
             raise LifecycleError("conflict", f"the organisation {name} has been renamed", advice="Use its new name.")
         return None if reply.status == 404 else dict(reply.data)
+
+    def require_right_to_create_repositories(self, org: str) -> None:
+        # Gitea checks the right first, and only then refuses this name. For a user's own account it says 404.
+        self.send("POST", f"/orgs/{segment(org)}/repos", {"name": "-"}, accept=[404, 422])

@@ -63,8 +63,7 @@ class _Preflight:
     def _may(self, action: str) -> bool:
         project, namespace = self._settings.project, self._settings.app_namespace
         if action not in _OPTIONAL_RIGHTS:
-            at_home = namespace in ("", self._argocd.settings["controllerNamespace"])
-            return self._argocd.can(action, "applications", f"{project}/{'' if at_home else namespace + '/'}{_CODE}")
+            return applications.may(self._argocd, action, self._application("").site)
         # can-i cannot ask about an Application's objects. The call itself checks the right, and then finds nothing.
         method, body = ("POST", "{}") if action == "update/*" else ("DELETE", None)
         query = {"project": project, "appNamespace": namespace, "version": "v1", "kind": "None", "resourceName": "none"}
@@ -86,8 +85,7 @@ class _Preflight:
         return "" if found else f"There is no organisation {self._tower.org} that this account may see."
 
     def _may_create_repositories(self) -> str:
-        # Gitea checks the right first, and only then refuses this name.
-        self._gitea.send("POST", f"{self._org}/repos", {"name": "-"}, accept=[422])
+        self._gitea.require_right_to_create_repositories(self._tower.org)
         return ""
 
     def _ledger_is_writable(self) -> str:

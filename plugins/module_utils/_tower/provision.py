@@ -98,6 +98,9 @@ class _Creation:
         instance.require_ours()
         manifest = self._manifest(self._home.repo)
         rollout.try_out(instance, manifest, self._files, "POST")
+        applications.require_update_right(self._argocd, Application(manifest).site)
+        if not self._home.repo:
+            instance.tower.gitea.require_right_to_create_repositories(instance.tower.org)
         if self._home.source == instance.repository and self._home.repo and self._files.head:
             if not self._home.repo["permissions"]["push"]:
                 raise LifecycleError("forbidden", f"we may not write to {instance.repository}")
