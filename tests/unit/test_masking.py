@@ -1,5 +1,8 @@
 import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.adapter import failure
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LONGEST_QUOTE, InputError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking import masked, secret_values, without
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
 
 
 @pytest.mark.parametrize(
@@ -26,6 +29,16 @@ def test_a_changed_secret_shows_as_changed():
         "token": "******** (changed)",
         "secret": "********",
     }
+
+
+def test_a_change_in_hidden_text_that_is_not_yaml_shows_too():
+    before, after = ({"config": f"[options]\nadmin_passwd = x\nworkers = {count}"} for count in (2, 4))
+    assert masked(after, before) == {"config": "******** (changed)"}
+
+
+def test_a_secret_is_hidden_before_a_long_quote_is_cut():
+    error = InputError("refused", quote=" " * (LONGEST_QUOTE - 10) + "correct-horse-battery")
+    assert "correct" not in failure(Task({}, secrets={"correct-horse-battery"}), error)["msg"]
 
 
 def test_secrets_are_cut_from_a_servers_message():

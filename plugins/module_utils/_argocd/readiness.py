@@ -191,7 +191,8 @@ class Readiness:
         if self._refreshed:
             error = app.condition("ComparisonError")
             # Helm's own errors say "EOF" too, of a template that is cut short.
-            passing = "`helm template" not in error and any(sign in error for sign in _PASSING_ERRORS)
+            refused_by_helm = "`helm template" in error and "exit status" in error
+            passing = not refused_by_helm and any(sign in error for sign in _PASSING_ERRORS)
             permanent = "target state" in error and not passing
             if message := app.condition("InvalidSpecError") or (error if permanent and compared_with_spec(app) else ""):
                 raise sync_failure(app, f"Argo CD cannot work out what {app.name} should deploy", message)

@@ -22,7 +22,7 @@ def perform(module: Module, task: Task) -> Json:
         task.params = validated(task.params, module.options, module.rules)
         result = module.run(task)
     except LifecycleError as error:
-        result = {"changed": task.has_written, **error.details, **failure(error)}
+        result = {"changed": task.has_written, **error.details, **failure(task, error)}
     if not task.diff_mode:
         result.pop("diff", None)
     if task.warnings:
@@ -32,7 +32,9 @@ def perform(module: Module, task: Task) -> Json:
     return {**without(task.secrets, result), **revealed}
 
 
-def failure(error: LifecycleError) -> Json:
+def failure(task: Task, error: LifecycleError) -> Json:
+    # A long quote is cut, and half a secret would no longer be found.
+    error.quote = without(set(task.secrets), error.quote)
     return {"failed": True, "reason": error.reason, "msg": str(error)}
 
 

@@ -106,7 +106,8 @@ def _mask_yaml_text(text: str, earlier: Any) -> str:
         data = load_mapping(text, "text", strict=False)
         before = load_mapping(earlier, "text", strict=False) if isinstance(earlier, str) else None
     except InputError:
-        return MASK if any(_SECRET_NAME.search(word) for word in re.findall(r"[\w.-]+", text)) else text
+        names_a_secret = any(_SECRET_NAME.search(word) for word in re.findall(r"[\w.-]+", text))
+        return str(_mask(text, earlier, secret=names_a_secret))
     hidden = masked(data, before)
     return text if hidden == data else dump(hidden)
 

@@ -121,7 +121,7 @@ class _Fleet:
                 return remove(self._tower, item, going_too=done_before)
             return provide(self._tower, item, coming=self._present)
         except LifecycleError as error:
-            return {"code": code, "changed": False, **error.details, **failure(error)}
+            return {"code": code, "changed": False, **error.details, **failure(self._task, error)}
 
 
 def _skipped(code: str, why: str) -> Json:
