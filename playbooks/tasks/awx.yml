@@ -89,7 +89,7 @@
         related: {success_nodes: [{identifier: force}]}
       - identifier: force
         unified_job_template: {name: Delete an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}
-        extra_data: {instance_force: "true", instance_stall_timeout: 10, instance_as_in_earlier_job: true}
+        extra_data: {instance_force: "true", instance_already_stalled: true, instance_as_in_earlier_job: true}
         related: {success_nodes: [{identifier: create}]}
       - identifier: create
         unified_job_template: {name: Restore an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}

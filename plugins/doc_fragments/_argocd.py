@@ -104,6 +104,12 @@ options:
   delete_volumes:
     description: Also delete a StatefulSet's claims, and let an instance's update prune a claim. Off unless given.
     type: bool
+  already_stalled:
+    description:
+      - Says that an earlier task has seen this delete stall, so that 10 seconds without progress are a stall again.
+      - A cascade that O(remove_finalizers) has freed still gets the whole O(stall_timeout).
+    type: bool
+    default: false
   delete_shared_namespace:
     description: Allow a cascade to take a Namespace to which another Application deploys. Off unless given.
     type: bool

@@ -6,7 +6,7 @@ import pytest
 
 from ..driver import converges, fails, ok
 from ..lab.processes import eventually
-from .subjects import CASCADE, NAMESPACE, App, Progress, Tenant, is_terminating, manifest, names, stateful_set, uid
+from .subjects import CASCADE, NAMESPACE, App, Progress, Tenant, is_terminating, manifest, names, uid
 
 
 def test_create_update_and_delete(lab, tenant):
@@ -222,20 +222,6 @@ def test_protection_and_dependants_refuse_a_delete(lab, tenant):
     dependant.delete()
     tenant.delete(protected=False)
     assert tenant.live() is None
-
-
-def test_retained_data_is_only_for_the_same_tenant(tenant):
-    values = {"extraObjects": [stateful_set(f"{tenant.name}-db")]}
-    claim = f"data-{tenant.name}-db-0"
-    tenant.create(values=values)
-    kept = uid(tenant.kube.get("PersistentVolumeClaim", claim, NAMESPACE))
-    assert names(tenant.delete()["retained"]) == {f"PersistentVolumeClaim/{claim}"}
-    assert "reuse_data" in tenant.create_fails("leftovers_present", values=values, if_deleting="wait")["msg"]
-    tenant.create(reuse_data=True)
-    assert uid(tenant.kube.get("PersistentVolumeClaim", claim, NAMESPACE)) == kept
-    assert tenant.delete(delete_volumes=True)["retained"] == []
-    assert tenant.kube.get("PersistentVolumeClaim", claim, NAMESPACE) is None
-    assert tenant.record()["remains"] == []
 
 
 def test_an_update_prunes_all_but_volumes(tenant):

@@ -1,5 +1,6 @@
 """Without force a stuck delete says why. With force it ends, and says truly what is left."""
 
+import itertools
 import json
 
 import pytest
@@ -26,6 +27,36 @@ def test_a_foreign_finalizer_goes_only_by_name(app):
     assert held["metadata"]["finalizers"] == ["lab.example/other"]
     assert (forced["forced"], [each["uid"] for each in forced["leftovers"]]) == (True, [uid(held)])
     assert [app.live(), app.object("ConfigMap", "-free")] == [None, None]
+
+
+def test_a_freed_cascade_gets_the_whole_stall_timeout_although_the_delete_had_stalled(app, later):
+    app.create(objects=[app.config(), app.config("-first", {"argocd.argoproj.io/sync-wave": "1"})])
+    app.hold(suffix="-first")
+    app.hold(finalizer="lab.example/slow")
+    deleting = later(app.delete, force=True, already_stalled=True, remove_finalizers=[HOLD])
+    app.await_held()
+    with pytest.raises(TimeoutError):
+        deleting.exception(timeout=15)
+    app.release(finalizer="lab.example/slow")
+    assert (deleting.result()["leftovers"], app.object("ConfigMap", "-config")) == ([], None)
+
+
+def test_a_cascade_that_ends_while_it_is_examined_is_not_forced(lab, app, relay):
+    app.create()
+    app.hold()
+    app.delete(wait=False)
+    app.await_held()
+    argocd, trees = relay(lab.argocd_url), itertools.count(1)
+
+    def end_it(request):
+        # The first is the delete's own survey, the second the wait's look, the third the diagnosis.
+        if "/resource-tree" in request.path and next(trees) == 3:
+            app.release()
+            eventually(lambda: not app.live(), "the cascade to end")
+
+    argocd.before = end_it
+    deleted = app.delete(force=True, stall_timeout=0, argocd_url=argocd.url)
+    assert (deleted["forced"], deleted["leftovers"], app.live()) == (False, [], None)
 
 
 def test_a_named_finalizer_is_removed_although_a_rival_moves_it(lab, app, relay):

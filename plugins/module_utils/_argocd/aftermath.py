@@ -111,7 +111,7 @@ class _Aftermath:
             return seen
 
         with self.argocd.events.about(self.site.name, self.site.app_namespace) as events:
-            wait = self._wait(events, self.options.stall_timeout, cascade)
+            wait = self._wait(events, self.options.patience(after_force=False), cascade)
             cause = "Argo CD's application controller has not looked at the cluster; check that it runs"
             idle = Diagnosis(cause=cause, patience=stand_ins.CONTROLLER_SECONDS)
             dataclasses.replace(wait, diagnose=lambda: idle).until(reconciled)

@@ -78,11 +78,12 @@ class Cascade:
         try:
             return self.examine().diagnosis
         except GoneError:
-            return Diagnosis(cause="The Application has just gone", advice="Run again.")
+            return Diagnosis(cause="The Application has just gone", advice="Run again.", patience=CONTROLLER_SECONDS)
 
     def examine(self) -> Stuck:
         holdings = survey(self._incarnation)
-        app = self._incarnation.app
+        # An Application that has just gone has no tree either.
+        app = self._incarnation.require() if holdings.blindness else self._incarnation.app
         error = app.condition("DeletionError") or holdings.blindness
         try:
             if holdings.blindness and not any(each.uid for each in holdings.going):

@@ -12,6 +12,7 @@ from .._base.resources import Resource, listed, named
 from .._base.task import Json, given
 
 SECONDS_AFTER_FORCE = 10
+SECONDS_AFTER_STALL = 10
 DELETE_OPTIONS: dict[str, Json] = {
     **options.FORCING,
     **options.UID,
@@ -19,6 +20,7 @@ DELETE_OPTIONS: dict[str, Json] = {
     "delete_volumes": {"type": "bool"},
     "delete_shared_namespace": {"type": "bool"},
     "protected": {"type": "bool"},
+    "already_stalled": {"type": "bool", "default": False},
 }
 
 
@@ -34,6 +36,7 @@ class DeleteOptions:
     delete_volumes: bool = False
     delete_shared_namespace: bool = False
     protected: bool = True
+    already_stalled: bool = False
     # Set when the ApplicationSet that owns it goes too.
     with_owner: bool = False
 
@@ -46,7 +49,9 @@ class DeleteOptions:
 
     def patience(self, *, after_force: bool) -> int:
         """However short the stall timeout is, a cascade that was just freed gets its chance to go on."""
-        return max(self.stall_timeout, SECONDS_AFTER_FORCE) if after_force else self.stall_timeout
+        if after_force:
+            return max(self.stall_timeout, SECONDS_AFTER_FORCE)
+        return min(self.stall_timeout, SECONDS_AFTER_STALL) if self.already_stalled else self.stall_timeout
 
 
 class Journal(Protocol):
@@ -56,6 +61,8 @@ class Journal(Protocol):
 
     def forcing(self, leftovers: list[Resource]) -> None: ...
 
+    def retaining(self, retained: list[Resource]) -> None: ...
+
 
 class NoJournal:
     def fence(self) -> float:
@@ -63,6 +70,9 @@ class NoJournal:
 
     def forcing(self, leftovers: list[Resource]) -> None:
         """Without a ledger, the result is the only record."""
+
+    def retaining(self, retained: list[Resource]) -> None:
+        """Likewise."""
 
 
 @dataclasses.dataclass(frozen=True)

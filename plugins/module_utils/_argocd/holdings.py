@@ -47,6 +47,11 @@ class Holdings:
             self, going=going, staying=[each for each in self.staying if each not in self.claims]
         )
 
+    def keeping(self, kept: list[Resource]) -> Holdings:
+        keys = {each.key for each in kept}
+        going, staying = ([each for each in part if each.key not in keys] for part in (self.going, self.staying))
+        return dataclasses.replace(self, going=going, staying=staying + kept)
+
 
 def survey(incarnation: Incarnation) -> Holdings:
     """List from Argo CD's cache, which is quick, and works while the cluster is dead."""

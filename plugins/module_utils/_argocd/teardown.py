@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+from collections.abc import Sequence
 from typing import Callable
 
 from .._base import finalizers
@@ -27,7 +28,9 @@ STREAM_SECONDS = 1.0
 class Teardown:
     """Making one reads, and refuses what must not be deleted; only `run` writes."""
 
-    def __init__(self, argocd: ArgoCD, app: Application, options: DeleteOptions) -> None:
+    def __init__(
+        self, argocd: ArgoCD, app: Application, options: DeleteOptions, retained_before: Sequence[Resource] = ()
+    ) -> None:
         self._argocd, self._task, self._options = argocd, argocd.task, options
         self._target = Incarnation(argocd, app)
         self._journal: Journal = NoJournal()
@@ -38,6 +41,9 @@ class Teardown:
         found = survey(self._target)
         self._claims = found.claims if options.delete_volumes else []
         self.holdings = found.with_claims_going() if options.delete_volumes else found
+        # Argo CD loses sight of a claim when its StatefulSet goes, so only an earlier turn of this delete knows it.
+        in_sight = {each.key for each in found.going + found.staying}
+        self.holdings = self.holdings.keeping([each for each in retained_before if each.key not in in_sight])
         if not options.cascade:
             kept = [each.because("the delete did not cascade") for each in found.roots]
             self.holdings = Holdings(staying=kept + found.staying)
@@ -106,9 +112,8 @@ class Teardown:
         self._events.connected.wait(STREAM_SECONDS if options.wait else 0)
         if target.app.syncing:
             self._end_sync()
+        self._hand_over_claims()
         try:
-            for claim in self._claims:
-                target.patch_resource(claim, Tracking(self._argocd).claim(claim, target.app))
             if self._first:
                 self._delete_first()
         except DestinationError:
@@ -130,6 +135,22 @@ class Teardown:
             self._journal.forcing(self.holdings.going)
             self._forced, self._plain = True, False
             stand_ins.clear_finalizers(target)
+
+    def _hand_over_claims(self) -> None:
+        """Mark them so that the cascade takes them. One that cannot be marked stays, and no witness would see it."""
+        target, missed = self._target, list(self._claims)
+        try:
+            for claim in self._claims:
+                if target.patch_resource(claim, Tracking(self._argocd).claim(claim, target.app)):
+                    missed.remove(claim)
+        except DestinationError:
+            if not (self._options.force or target.app.terminating):
+                raise
+        if missed:
+            self.holdings = self.holdings.keeping(
+                [each.because("delete_volumes could not reach it") for each in missed]
+            )
+            self._journal.retaining(self.retained)
 
     def _end_sync(self) -> None:
         try:

@@ -27,6 +27,10 @@ class LeaseJournal:
         self.lease.note({"forcing": True, "resources": entries(leftovers, known)})
         self.lease.save()
 
+    def retaining(self, retained: list[Resource]) -> None:
+        self.lease.note({"retained": listed(retained)})
+        self.lease.save()
+
 
 def entries(found: list[Resource], earlier: list[Json] | None = None) -> list[Json]:
     """List for the record. With a cluster out of sight there are no uids, so those seen earlier are kept."""
@@ -55,9 +59,12 @@ def replaced(instance: Instance, record: Record, site: Site, outcome: Outcome) -
     return elsewhere(instance, record, site.destination) + ([new] if new.leftovers or new.retained else [])
 
 
-def intention(record: Record, uid: str | None) -> Outcome:
+def intention(instance: Instance, uid: str | None) -> Outcome:
     """Tell what the delete of an Application that is gone has set out to remove, as far as the record knows."""
-    last, earlier = record.operation, next((each for each in record.remains if each.uid == uid), None)
+    record, last = instance.record, instance.operation
+    # A create that was killed before it had a uid leaves standing what the delete before it has left there.
+    here = at(instance, record, record.site.destination) if record.site else []
+    earlier = next((each for each in here if uid in (None, each.uid)), None)
     going, kept = (earlier.leftovers, earlier.retained) if earlier else (last.resources, last.retained)
     forced = last.is_unfinished_delete and last.forcing
     sweepable = earlier.sweepable if earlier else forced

@@ -96,7 +96,7 @@ class Removal:
         """Finish a delete whose Application is gone, whoever removed it."""
         instance, last, site = self._instance, self._instance.operation, self._instance.record.site
         was_ours, preview = last.is_unfinished_delete, self._preview(None)
-        intended = remains.intention(instance.record, last.uid if was_ours else _uid(instance))
+        intended = remains.intention(instance, last.uid if was_ours else _uid(instance))
         # Without a uid there would be nothing to pin a later wait to.
         postponed = not self._options.wait and bool(intended.uid)
         if self._task.check_mode or postponed:
@@ -128,7 +128,8 @@ class Removal:
             raise LifecycleError("conflict", what, advice="If that is the one you mean, leave destination out.")
         if not (app.terminating or self._resuming or self._params["ignore_dependants"]):
             dependencies.refuse_dependants(instance, self._going_too)
-        teardown = Teardown(self._argocd, app, options)
+        retained = remains.resources(instance.operation.retained if self._resuming else [])
+        teardown = Teardown(self._argocd, app, options, retained)
         preview = self._preview(app)
         if self._task.check_mode or (self._resuming and app.terminating and not options.wait):
             outcome = teardown.predict()

@@ -29,7 +29,7 @@
       gitops.lifecycle.argocd_application:
         wait: true
         force: true
-        stall_timeout: 0
+        already_stalled: true
       when: application_recreate_waited.reason is defined
       register: application_recreate_forced
 

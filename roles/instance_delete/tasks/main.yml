@@ -30,7 +30,7 @@
         state: absent
         uid: "{{ instance_delete_started.uid }}"
         force: true
-        stall_timeout: 0
+        already_stalled: true
       when: instance_delete_waited.reason is defined
       register: instance_delete_forced
 

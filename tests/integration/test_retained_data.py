@@ -1,0 +1,57 @@
+"""A StatefulSet's claim outlives it, and Argo CD no longer sees it. Only the ledger keeps it from the next tenant."""
+
+import pytest
+
+from ..driver import playbook
+from ..lab.http_relay import LOSE_REPLY
+from ..lab.processes import eventually
+from .doomed_jobs import kill_at
+from .subjects import NAMESPACE, names, stateful_set, uid
+
+
+@pytest.fixture
+def values(tenant):
+    return {"extraObjects": [stateful_set(f"{tenant.name}-db")]}
+
+
+def claim(tenant):
+    return uid(tenant.kube.get("PersistentVolumeClaim", f"data-{tenant.name}-db-0", NAMESPACE))
+
+
+def test_it_is_only_for_the_same_tenant(tenant, values):
+    tenant.create(values=values)
+    kept = claim(tenant)
+    assert names(tenant.delete()["retained"]) == {f"PersistentVolumeClaim/data-{tenant.name}-db-0"}
+    assert "reuse_data" in tenant.create_fails("leftovers_present", values=values, if_deleting="wait")["msg"]
+    tenant.create(reuse_data=True)
+    assert claim(tenant) == kept
+    assert tenant.delete(delete_volumes=True)["retained"] == []
+    assert (claim(tenant), tenant.record()["remains"]) == (None, [])
+
+
+def test_it_is_remembered_over_a_resumed_delete_and_a_killed_restore(lab, tenant, values, relay):
+    def assert_remembered(deleted):
+        assert [each["uid"] for each in deleted["retained"]] == [claim(tenant)]
+        assert "left its data" in tenant.create_fails("leftovers_present", values=values)["msg"]
+
+    tenant.create(values=values)
+    tenant.hold()
+    tenant.delete(wait=False)
+    tree = f"/applications/{tenant.name}/resource-tree"
+    eventually(lambda: f"data-{tenant.name}-db-0" not in str(lab.argocd.call("GET", tree)), "Argo CD to lose the claim")
+    assert_remembered(tenant.delete(force=True, stall_timeout=2, remove_finalizers=["lab.example/hold"]))
+
+    kill_at(relay, tenant, tenant.present(reuse_data=True), "lease", LOSE_REPLY)
+    tenant.age_lease()
+    assert_remembered(tenant.delete())
+
+
+def test_one_on_a_dead_cluster_is_not_reported_as_deleted(tenant, values, cluster):
+    tenant.create(values=values, destination=cluster.name)
+    cluster.kill()
+    playbook("instance_delete", instance_code=tenant.name, instance_delete_volumes=True, instance_stall_timeout=1)
+    assert tenant.operation() == ("instance-delete", "forced")
+    assert [each["uid"] for each in tenant.record()["remains"][0]["retained"]] == [claim(tenant)]
+    cluster.revive()
+    refusal = tenant.create_fails("leftovers_present", values=values, destination=cluster.name, if_deleting="wait")
+    assert "left its data" in refusal["msg"]
