@@ -2,7 +2,7 @@
 
 from ..lab.api import HOLD
 from ..lab.processes import eventually
-from .subjects import Progress, is_terminating, names, uid
+from .subjects import Progress, is_terminating, manifest, names, uid
 
 CLAIM = ("PersistentVolumeClaim", "-data")
 
@@ -109,6 +109,35 @@ def test_a_dead_cluster(lab, tenant, cluster, relay):
     tenant.delete()
     assert tenant.delete(forget_leftovers=True)["changed"]
     assert tenant.record()["remains"] == []
+
+
+def test_a_cluster_that_is_dead_for_so_long_that_argo_cd_lists_nothing(lab, tenant, cluster):
+    tenant.create(destination=cluster.name)
+    cluster.kill()
+    lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
+    path = f"/applications/{tenant.name}"
+    eventually(lambda: not lab.argocd.call("GET", path, refresh="normal")["status"].get("resources"), "the cache to go")
+    assert tenant.delete(force=True, stall_timeout=1, repo_on_delete="delete")["leftovers"]
+    assert (tenant.repo()["archived"], bool(tenant.object("Deployment"))) == (True, True)
+
+
+def test_a_create_forgets_only_the_leftovers_at_its_own_destination(tenant, cluster):
+    tenant.create(destination=cluster.url)
+    cluster.unregister()
+    tenant.delete_fails("leftovers_present", repo_on_delete="delete")
+    # The lab's clusters are one API server, so the gate finds the objects.
+    assert "would take over" in tenant.create_fails("leftovers_present", forget_leftovers=True)["msg"]
+    assert [each["site"]["destination"]["server"] for each in tenant.record()["remains"]] == [cluster.url]
+
+
+def test_a_delete_after_a_refused_create_does_not_change_what_is_restored(tenant):
+    kept = manifest("ConfigMap", f"{tenant.name}-kept", {"helm.sh/resource-policy": "keep"})
+    tenant.create(values={"settings": {"owner": "first"}, "extraObjects": [kept]})
+    tenant.delete()
+    tenant.create_fails("leftovers_present", values={"settings": {"owner": "second"}})
+    tenant.delete()
+    tenant.create(reuse_data=True)
+    assert tenant.settings() == {"owner": "first"}
 
 
 def test_an_unregistered_cluster_is_no_clean_delete(tenant, cluster):

@@ -55,3 +55,16 @@ def test_one_on_a_dead_cluster_is_not_reported_as_deleted(tenant, values, cluste
     cluster.revive()
     refusal = tenant.create_fails("leftovers_present", values=values, destination=cluster.name, if_deleting="wait")
     assert "left its data" in refusal["msg"]
+
+
+def test_it_is_remembered_after_an_update_has_pruned_its_stateful_set(tenant, values):
+    tenant.create(values=values)
+    tenant.create(values={"extraObjects": []})
+    assert tenant.object("StatefulSet", "-db") is None
+    assert [each["uid"] for each in tenant.delete(delete_volumes=True)["retained"]] == [claim(tenant)]
+    # The same tenant comes back without binding it, and another tool deletes that.
+    tenant.create(reuse_data=True)
+    tenant.delete_by_another_tool()
+    eventually(lambda: not tenant.live(), "the Application to go")
+    assert [each["uid"] for each in tenant.delete()["retained"]] == [claim(tenant)]
+    assert "left its data" in tenant.create_fails("leftovers_present", values=values)["msg"]

@@ -97,10 +97,26 @@ def test_a_preflight_finds_that_the_gate_could_not_promote_its_probe(lab, reques
     assert "right to update" in subject.create_fails("forbidden", preflight=True, argocd_token=token)["msg"]
 
 
-def test_a_preflight_finds_that_a_new_repository_could_not_be_made(lab, tenant):
+def test_a_preflight_finds_that_a_repository_could_not_be_made_or_archived(lab, tenant):
     token = accounts.gitea_user(lab, tenant.name)
     accounts.gitea_team(lab, lab.org, tenant.name, "write")
     assert "/repos" in tenant.create_fails("forbidden", preflight=True, gitea_token=token)["msg"]
+    tenant.create()
+    assert (
+        "administrators" in tenant.create_fails("forbidden", preflight=True, reuse_data=True, gitea_token=token)["msg"]
+    )
+    assert "repo_on_delete: keep" in tenant.delete_fails("forbidden", gitea_token=token)["msg"]
+    tenant.delete(repo_on_delete="keep", gitea_token=token)
+
+    # Nor does a deleted code need rights on the project that it was in.
+    ok(
+        "argocd_project",
+        name=tenant.name,
+        spec={"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]},
+    )
+    scoped = accounts.argocd_token(lab, "scoped", f"applications, *, {tenant.name}/*", f"projects, get, {tenant.name}")
+    tenant.create(project=tenant.name, argocd_token=scoped)
+    assert tenant.live()["spec"]["project"] == tenant.name
 
 
 def test_application_recreate_tells_what_a_lost_cluster_keeps(app, cluster, play):

@@ -15,7 +15,7 @@ from .._base.resources import Resource, named
 from .._base.waiting import Diagnosis, Pending, Wait
 from . import stand_ins
 from .application import WITNESS, Application, Site, is_missing
-from .cascade import Cascade, Stuck, remove_named_finalizers
+from .cascade import OUT_OF_SIGHT, Cascade, Stuck, remove_named_finalizers
 from .client import ArgoCD
 from .deletion import DeleteOptions, Journal, Outcome
 from .events import Subscription
@@ -119,7 +119,7 @@ class _Aftermath:
 
     def _outcome(self, witness: Incarnation, seen: Stuck, blind: bool) -> Outcome:
         if seen.holdings.blindness and not seen.holdings.going:
-            lost = [each.because("Argo CD cannot reach it, so it is not proved gone") for each in self.intended.deleted]
+            lost = [each.because(OUT_OF_SIGHT) for each in self.intended.deleted]
             doubt = seen.holdings.blindness if lost or blind else ""
             return dataclasses.replace(self.intended, deleted=[], leftovers=lost, doubt=doubt)
         kept = {each.uid for each in self.intended.retained}

@@ -21,6 +21,7 @@ from .stand_ins import CONTROLLER_SECONDS
 
 APPROVAL = "argocd.argoproj.io/deletion-approved"
 TREE_SECONDS = 5.0
+OUT_OF_SIGHT = "Argo CD cannot reach it, so it is not proved gone"
 FORCE_ADVICE = "To give up on the cascade and record what is left, delete with force: true."
 
 
@@ -49,6 +50,8 @@ class Stuck:
     remaining: list[Resource]
     diagnosis: Diagnosis
     cluster_is_down: bool = False
+    # Why `remaining` may be incomplete.
+    doubt: str = ""
 
 
 class Cascade:
@@ -109,9 +112,9 @@ class Cascade:
         return Stuck(holdings, remaining, diagnosis)
 
     def _out_of_sight(self, holdings: Holdings, cause: str, *, cluster_is_down: bool = False) -> Stuck:
-        remaining = [each.because("Argo CD cannot reach it, so it is not proved gone") for each in holdings.going]
+        remaining = [each.because(OUT_OF_SIGHT) for each in holdings.going]
         advice = f"Restore Argo CD's access, and the delete goes on. {FORCE_ADVICE}"
-        return Stuck(holdings, remaining, Diagnosis(remaining, cause, advice), cluster_is_down)
+        return Stuck(holdings, remaining, Diagnosis(remaining, cause, advice), cluster_is_down, doubt=cause)
 
 
 def remove_named_finalizers(incarnation: Incarnation, blockers: list[Resource], names: list[str]) -> bool:

@@ -108,4 +108,6 @@ class Outcome:
         raise LifecycleError("leftovers_present", what, quote=self.doubt, advice=advice, **self.result())
 
     def warning(self, name: str) -> str:
-        return f"The delete of {name} left behind: {named(self.leftovers)}." if self.leftovers else ""
+        if self.leftovers:
+            return f"The delete of {name} left behind: {named(self.leftovers)}."
+        return f"Argo CD could not list the objects of {name}, so none is proved gone." if self.doubt else ""

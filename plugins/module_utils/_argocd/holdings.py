@@ -47,6 +47,13 @@ class Holdings:
             self, going=going, staying=[each for each in self.staying if each not in self.claims]
         )
 
+    def completed_by(self, known: Holdings) -> Holdings:
+        """Add what was seen earlier. Argo CD loses sight of a claim with its StatefulSet, and of all with a cluster."""
+        in_sight = {each.key for each in self.going + self.staying}
+        going = self.going if in_sight or not self.blindness else known.going
+        unseen = [each for each in known.staying if each.key not in in_sight]
+        return dataclasses.replace(self, going=going).keeping(unseen)
+
     def keeping(self, kept: list[Resource]) -> Holdings:
         keys = {each.key for each in kept}
         going, staying = ([each for each in part if each.key not in keys] for part in (self.going, self.staying))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Sequence
 from typing import Callable
 
 from .._base import finalizers
@@ -14,7 +13,7 @@ from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
 from . import aftermath, applications, refusals, stand_ins
 from .application import CASCADE_FINALIZER, Application
-from .cascade import FORCE_ADVICE, Cascade, Stuck, approval_error, remove_named_finalizers, unapproved
+from .cascade import FORCE_ADVICE, OUT_OF_SIGHT, Cascade, Stuck, approval_error, remove_named_finalizers, unapproved
 from .client import ArgoCD, DestinationError
 from .deletion import DeleteOptions, Journal, NoJournal, Outcome
 from .events import Subscription
@@ -28,9 +27,7 @@ STREAM_SECONDS = 1.0
 class Teardown:
     """Making one reads, and refuses what must not be deleted; only `run` writes."""
 
-    def __init__(
-        self, argocd: ArgoCD, app: Application, options: DeleteOptions, retained_before: Sequence[Resource] = ()
-    ) -> None:
+    def __init__(self, argocd: ArgoCD, app: Application, options: DeleteOptions, known: Holdings | None = None) -> None:
         self._argocd, self._task, self._options = argocd, argocd.task, options
         self._target = Incarnation(argocd, app)
         self._journal: Journal = NoJournal()
@@ -40,10 +37,9 @@ class Teardown:
             refusals.refuse_protected(app)
         found = survey(self._target)
         self._claims = found.claims if options.delete_volumes else []
-        self.holdings = found.with_claims_going() if options.delete_volumes else found
-        # Argo CD loses sight of a claim when its StatefulSet goes, so only an earlier turn of this delete knows it.
-        in_sight = {each.key for each in found.going + found.staying}
-        self.holdings = self.holdings.keeping([each for each in retained_before if each.key not in in_sight])
+        self.holdings = (found.with_claims_going() if options.delete_volumes else found).completed_by(
+            known or Holdings()
+        )
         if not options.cascade:
             kept = [each.because("the delete did not cascade") for each in found.roots]
             self.holdings = Holdings(staying=kept + found.staying)
@@ -146,11 +142,11 @@ class Teardown:
         except DestinationError:
             if not (self._options.force or target.app.terminating):
                 raise
-        if missed:
-            self.holdings = self.holdings.keeping(
-                [each.because("delete_volumes could not reach it") for each in missed]
-            )
-            self._journal.retaining(self.retained)
+        finally:
+            if missed:
+                kept = [each.because("delete_volumes could not reach it") for each in missed]
+                self.holdings = self.holdings.keeping(kept)
+                self._journal.retaining(self.retained)
 
     def _end_sync(self) -> None:
         try:
@@ -262,12 +258,15 @@ class Teardown:
         if skipped := [name for name in _hook_finalizers(app) if name not in protected]:
             self._task.warn(f"The forced delete of {app.name} skipped the hooks behind {', '.join(skipped)}.")
         self._task.report(f"{app.name}: forcing, giving up on the cascade")
-        self._journal.forcing(stuck.remaining)
+        # Once Argo CD's cache of a dead cluster has run out, it lists nothing at all.
+        unseen = [each.because(OUT_OF_SIGHT) for each in self.holdings.going] if stuck.doubt else []
+        leftovers = stuck.remaining or unseen
+        self._journal.forcing(leftovers)
         stand_ins.remove(self._target)
-        left = {each.key for each in stuck.remaining}
+        left = {each.key for each in leftovers}
         deleted = [each for each in self.holdings.going if each.key not in left]
         return dataclasses.replace(
-            self._intended(), deleted=deleted, leftovers=stuck.remaining, forced=True, sweepable=True
+            self._intended(), deleted=deleted, leftovers=leftovers, doubt=stuck.doubt, forced=True, sweepable=True
         )
 
 

@@ -8,13 +8,11 @@ from .._base import options
 from .._base.errors import LifecycleError
 from .._base.resources import Resource, listed, named
 from .._base.task import Json
-from . import remains
+from . import claims, remains
 from .instance import Instance
 from .lease import OutdatedError
 from .record import DELETE
 from .removal import Removal
-
-_DATA = ("PersistentVolumeClaim", "PersistentVolume")
 
 
 def await_turn(instance: Instance) -> bool:
@@ -50,7 +48,7 @@ def clear_destination(instance: Instance, destination: Json) -> None:
     if params["forget_leftovers"]:
         return
     for each in remains.at(instance, instance.record, destination):
-        data = [resource for resource in remains.resources(each.retained) if resource.kind in _DATA]
+        data = claims.data_in(each)
         if data and not params["reuse_data"]:
             advice = (
                 "If it is the same tenant, say reuse_data: true. If not, remove them and say forget_leftovers: true."
@@ -97,7 +95,9 @@ def _finish_delete(instance: Instance, *, alive: bool, waits: bool) -> None:
         "force": False,
         "wait": True,
         "ignore_dependants": True,
-        "forget_leftovers": params.get("forget_leftovers"),
+        # They go on record all the same: a create forgets only those at its own destination.
+        "accept_leftovers": params.get("forget_leftovers"),
+        "forget_leftovers": False,
     }
     finishing["stall_timeout"] = params["stall_timeout"]
     if params.get("reuse_data") and instance.operation.intent.get("repo_on_delete") == "delete":

@@ -12,13 +12,13 @@ from .._argocd import applications
 from .._argocd.application import Application
 from .._argocd.cascade import Cascade
 from .._argocd.incarnation import Incarnation
-from .._base.errors import LifecycleError
+from .._base.errors import LifecycleError, RequestError
 from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
 from .._gitea.repository import Repository
 from . import marks, settings
 from .lease import Lease, OutdatedError
-from .record import DELETE, Operation, Record
+from .record import DELETE, ENDED_WELL, Operation, Record
 from .tower import Tower
 
 T = TypeVar("T")
@@ -50,8 +50,16 @@ class Instance:
         places = [
             (each.get("app_namespace", ""), each.get("project")) for each in ([recorded, asked] if known else [asked])
         ]
-        found = (applications.find(self.tower.argocd, self.code, *place) for place in dict.fromkeys(places))
-        return next(filter(None, found), None)
+        is_deleted = self.operation.kind == DELETE and self.operation.status in ENDED_WELL
+        for place in dict.fromkeys(places):
+            try:
+                if found := applications.find(self.tower.argocd, self.code, *place):
+                    return found
+            except RequestError as error:
+                # A code may start again in another project, with an account that has no rights on the old one.
+                if not (error.status == 403 and is_deleted and place != places[-1]):
+                    raise
+        return None
 
     @property
     def app(self) -> Application | None:

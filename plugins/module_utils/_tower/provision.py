@@ -8,13 +8,14 @@ from .._argocd import applications, stand_ins
 from .._argocd.application import Application
 from .._argocd.client import DestinationError
 from .._argocd.declared import comparable
-from .._argocd.gate import Gate
+from .._argocd.gate import Gate, Passage
 from .._argocd.incarnation import Incarnation
 from .._base.changes import Change, carry_out
 from .._base.errors import InputError, LifecycleError
 from .._base.masking import secret_values
+from .._base.resources import listed
 from .._base.task import Json
-from . import admission, dependencies, remains, rollout, settings
+from . import admission, claims, dependencies, remains, retirement, rollout, settings
 from .instance import Instance, with_fresh_view
 from .lease import Lease
 from .record import CREATE, UPDATE
@@ -101,9 +102,9 @@ class _Creation:
         applications.require_update_right(self._argocd, Application(manifest).site)
         if not self._home.repo:
             instance.tower.gitea.require_right_to_create_repositories(instance.tower.org)
+        if instance.repo and not instance.repo["permissions"]["admin"]:
+            raise retirement.not_its_administrator(instance)
         if self._home.source == instance.repository and self._home.repo and self._files.head:
-            if not self._home.repo["permissions"]["push"]:
-                raise LifecycleError("forbidden", f"we may not write to {instance.repository}")
             site = dataclasses.replace(Application(manifest).site, repo_url=manifest["spec"]["sources"][1]["repoURL"])
             applications.rehearse(self._argocd, site.inert_manifest(), validate=True)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
@@ -156,13 +157,25 @@ class _Creation:
             {"uid": app.uid, "commit": commit},
             site=app.site,
             settings=dataclasses.asdict(Settings.of(app)),
+            claims=self._claims_taken_back(lease, passage),
             remains=remains.elsewhere(instance, lease.record, app.site.destination),
             retired_repository=None,
         )
         reached = rollout.readiness(instance, passage.incarnation, self._home.branch, commit, changed=True)
         reached.reach()
+        lease.note(claims=claims.with_present(lease.record.claims, passage.incarnation))
         lease.close("succeeded")
         return rollout.result(instance, passage, reached, commit)
+
+    def _claims_taken_back(self, lease: Lease, passage: Passage) -> list[Json]:
+        """The new Application may never bind them, as in another namespace, and the next tenant must not either."""
+        if self._params["forget_leftovers"]:
+            return []
+        here = remains.at(self._instance, lease.record, passage.incarnation.app.site.destination)
+        tracked = {each.key for each in passage.inherited}
+        return lease.record.claims + listed(
+            data for each in here for data in claims.data_in(each) if data.key not in tracked
+        )
 
     def _inherited_settings(self) -> Json:
         """The same tenant keeps its settings; so does one whose Application another tool has deleted."""

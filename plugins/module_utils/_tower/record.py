@@ -77,6 +77,8 @@ class Record:
     history: list[Json] = dataclasses.field(default_factory=list)
     site: Site | None = None
     settings: Json = dataclasses.field(default_factory=dict)
+    # The living tenant's volumes that a delete would leave, and that Argo CD may no longer see by then.
+    claims: list[Json] = dataclasses.field(default_factory=list)
     remains: list[Remains] = dataclasses.field(default_factory=list)
     # The id of the deleted tenant's repository, until a create has passed the gate.
     retired_repository: int | None = None

@@ -65,7 +65,8 @@ def intention(instance: Instance, uid: str | None) -> Outcome:
     # A create that was killed before it had a uid leaves standing what the delete before it has left there.
     here = at(instance, record, record.site.destination) if record.site else []
     earlier = next((each for each in here if uid in (None, each.uid)), None)
-    going, kept = (earlier.leftovers, earlier.retained) if earlier else (last.resources, last.retained)
+    kept = last.retained if last.is_unfinished_delete else record.claims
+    going, kept = (earlier.leftovers, earlier.retained) if earlier else (last.resources, kept)
     forced = last.is_unfinished_delete and last.forcing
     sweepable = earlier.sweepable if earlier else forced
     return Outcome(uid, resources(going), retained=resources(kept), forced=forced, sweepable=sweepable)

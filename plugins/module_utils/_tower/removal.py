@@ -8,6 +8,7 @@ import math
 from .._argocd import aftermath, applications, stand_ins
 from .._argocd.application import PROBE, Application, Site
 from .._argocd.deletion import DeleteOptions, Outcome
+from .._argocd.holdings import Holdings
 from .._argocd.incarnation import Incarnation
 from .._argocd.teardown import Teardown
 from .._base.changes import Change, carry_out
@@ -102,7 +103,8 @@ class Removal:
         if self._task.check_mode or postponed:
             outcome = dataclasses.replace(intended, finished=not postponed)
             return {**preview, **outcome.result(), "changed": not (postponed and was_ours)}
-        with instance.leased(self._started(intended.uid, resuming=was_ours)) as lease:
+        record = self._started(intended.uid, resuming=was_ours).but({"retained": entries(intended.retained)})
+        with instance.leased(record) as lease:
             outcome = intended
             if instance.occupant and PROBE in instance.occupant.annotations:
                 stand_ins.remove(Incarnation(self._argocd, instance.occupant, lease.fence))
@@ -128,17 +130,18 @@ class Removal:
             raise LifecycleError("conflict", what, advice="If that is the one you mean, leave destination out.")
         if not (app.terminating or self._resuming or self._params["ignore_dependants"]):
             dependencies.refuse_dependants(instance, self._going_too)
-        retained = remains.resources(instance.operation.retained if self._resuming else [])
-        teardown = Teardown(self._argocd, app, options, retained)
+        last = instance.operation
+        earlier, kept = (last.resources, last.retained) if self._resuming else ([], instance.record.claims)
+        teardown = Teardown(self._argocd, app, options, Holdings(remains.resources(earlier), remains.resources(kept)))
         preview = self._preview(app)
         if self._task.check_mode or (self._resuming and app.terminating and not options.wait):
             outcome = teardown.predict()
             outcome = outcome.accepted(instance.code, force=options.force) if options.wait else outcome
             return {**preview, **outcome.result(), "changed": options.wait or not (self._resuming and app.terminating)}
-        earlier = instance.operation.resources if self._resuming else []
         holdings = {"resources": entries(teardown.holdings.going, earlier), "retained": entries(teardown.retained)}
         record = self._started(app.uid, resuming=self._resuming).but({**holdings, "forcing": False})
-        with instance.leased(record.but(site=app.site, settings=dataclasses.asdict(Settings.of(app)))) as lease:
+        chosen = dataclasses.asdict(Settings.of(app))
+        with instance.leased(record.but(site=app.site, settings=chosen, retired_repository=None)) as lease:
             self._task.report(f"{instance.code}: deleting")
             outcome = self._tear_down(teardown, lease, app)
             if not outcome.finished:
@@ -167,8 +170,9 @@ class Removal:
         instance = self._instance
         if site:
             outcome = remains.with_the_unknown(outcome, site)
-            lease.note(remains=remains.replaced(instance, lease.record, site, outcome))
-        outcome = outcome.accepted(instance.code, force=self._options.force or outcome.forced or self._forgets)
+            lease.note(remains=remains.replaced(instance, lease.record, site, outcome), claims=[])
+        accepting = self._options.force or self._forgets or self._params.get("accept_leftovers")
+        outcome = outcome.accepted(instance.code, force=bool(accepting) or outcome.forced)
         if self._forgets:
             lease.note(remains=[])
         self._close(lease, "forced" if outcome.forced else "succeeded")

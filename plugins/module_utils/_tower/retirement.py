@@ -26,10 +26,14 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
     if not (repo := instance.repo):
         return None
     repository, refusal = instance.fenced_repository(lease), None
+    # A create that the gate refused may have moved the last tenant's aside. That is still the one to restore.
+    set_aside = (
+        None if lease.record.retired_repository == repo["id"] or fate == "keep" else lease.record.retired_repository
+    )
     if fate == "delete":
         try:
             repository.delete(repo["id"])
-            lease.note(retired_repository=None)
+            lease.note(retired_repository=set_aside)
             return None
         except RequestError as error:
             if error.status != 403:
@@ -39,9 +43,18 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
     wanted: Json = {"description": marks.marked_description(repo["description"], instance.tower.ledger.mark)}
     wanted.update({} if fate == "keep" else {"archived": True})
     if any(repo[name] != value for name, value in wanted.items()):
+        if not repo["permissions"]["admin"]:
+            raise not_its_administrator(instance)
         repository.edit(repo["id"], **wanted)
-    lease.note(retired_repository=repo["id"])
+    lease.note(retired_repository=set_aside or repo["id"])
     return refusal
+
+
+def not_its_administrator(instance: Instance) -> LifecycleError:
+    advice = "Make this account one, or run the job as its creator. A delete with repo_on_delete: keep needs neither."
+    return LifecycleError(
+        "forbidden", f"archiving {instance.repository} takes one of its administrators", advice=advice
+    )
 
 
 @dataclasses.dataclass(frozen=True)

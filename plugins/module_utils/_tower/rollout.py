@@ -17,7 +17,7 @@ from .._base.errors import LifecycleError
 from .._base.masking import disguised, secret_values
 from .._base.resources import listed
 from .._base.task import Json
-from . import marks, remains, settings
+from . import claims, marks, remains, settings
 from .instance import Instance
 from .lease import Lease
 from .record import signature
@@ -135,7 +135,8 @@ class Rollout:
         operation = instance.new_operation(kind, uid=app.uid, replaces=instance.params.get("uid"))
         chosen = dataclasses.asdict(Settings.of(Application(manifest)))
         record = instance.record.starting(operation).but(site=app.site, settings=chosen, retired_repository=None)
-        with instance.leased(record) as lease:
+        # This change may prune a StatefulSet.
+        with instance.leased(record.but(claims=claims.with_present(record.claims, passage.incarnation))) as lease:
             return {**planned, **self._apply(lease, subject, wanted if application.needed else None), "changed": True}
 
     def _is_unfinished(self) -> bool:
@@ -160,6 +161,7 @@ class Rollout:
             raise GoneError(instance.code)
         reached = readiness(instance, incarnation, self._branch, commit, changed=True)
         reached.reach()
+        lease.note(claims=claims.with_present(lease.record.claims, incarnation))
         lease.close("succeeded")
         return result(instance, Passage(incarnation), reached, commit)
 
