@@ -2,7 +2,7 @@
 
 import pytest
 
-from ..driver import playbook
+from ..driver import converges, playbook
 from ..lab.http_relay import LOSE_REPLY
 from ..lab.processes import eventually
 from .doomed_jobs import kill_at
@@ -67,4 +67,35 @@ def test_it_is_remembered_after_an_update_has_pruned_its_stateful_set(tenant, va
     tenant.delete_by_another_tool()
     eventually(lambda: not tenant.live(), "the Application to go")
     assert [each["uid"] for each in tenant.delete()["retained"]] == [claim(tenant)]
+    assert "left its data" in tenant.create_fails("leftovers_present", values=values)["msg"]
+
+
+def test_one_that_has_gone_leaves_the_record(tenant, values):
+    def recorded():
+        return {each["name"].rpartition("-")[2] for each in tenant.record()["claims"]}
+
+    def remove(ordinal):
+        name = f"data-{tenant.name}-db-{ordinal}"
+        tenant.kube.delete("PersistentVolumeClaim", name, NAMESPACE)
+        tree = f"/applications/{tenant.name}/resource-tree"
+        eventually(lambda: name not in str(tenant.lab.argocd.call("GET", tree)), "the claim to go")
+
+    for replicas in (2, 1):
+        values["extraObjects"][0]["spec"]["replicas"] = replicas
+        tenant.create(values=values)
+        assert recorded() == {"0", "1"}
+    remove(1)
+    tenant.create(values={"extraObjects": []})
+    assert recorded() == {"0"}
+    remove(0)
+    converges(tenant.module, **tenant.present(forget_leftovers=True))
+    assert recorded() == set()
+
+
+def test_it_stays_on_record_under_its_own_cluster(tenant, values, cluster):
+    tenant.create(values=values)
+    tenant.delete_by_another_tool()
+    eventually(lambda: not tenant.live(), "the Application to go")
+    tenant.create(values={"extraObjects": []}, destination=cluster.name)
+    assert tenant.delete()["retained"] == []
     assert "left its data" in tenant.create_fails("leftovers_present", values=values)["msg"]

@@ -90,6 +90,11 @@ class Lab:
                 "UPDATE repository SET is_empty = 1 WHERE id = ? AND default_branch = ?", [repo["id"], branch]
             )
 
+    def expire_cache(self, application):
+        """Drop what Argo CD's Redis holds of an Application, as time would."""
+        redis = ["redis-cli", "-p", str(self.ports["redis"]), "--no-auth-warning", "-a", self.secrets["redis_password"]]
+        self.run([*redis, "DEL", *self.run([*redis, "KEYS", f"app|*|{application}|*"]).split()])
+
     def launch(self, name, command, env=None, ready=None):
         words = command.split() if isinstance(command, str) else command
         return self.server(name).define(words, {**self._server_environment(), **(env or {})}, ready).start()

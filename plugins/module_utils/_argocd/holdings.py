@@ -49,10 +49,21 @@ class Holdings:
 
     def completed_by(self, known: Holdings) -> Holdings:
         """Add what was seen earlier. Argo CD loses sight of a claim with its StatefulSet, and of all with a cluster."""
-        in_sight = {each.key for each in self.going + self.staying}
-        going = self.going if in_sight or not self.blindness else known.going
-        unseen = [each for each in known.staying if each.key not in in_sight]
-        return dataclasses.replace(self, going=going).keeping(unseen)
+        going = known.going if self.blindness and not (self.going or self.staying) else self.going
+        return dataclasses.replace(self, going=going).keeping(self.out_of_sight(known.staying))
+
+    def out_of_sight(self, earlier: list[Resource]) -> list[Resource]:
+        """Pick those that may still be there, unlisted. A claim that its StatefulSet no longer shows has gone."""
+        listed = self.going + self.staying
+        keys = {each.key for each in listed}
+        stems = {
+            (each.namespace, f"{dig(template, 'metadata', 'name')}-{each.name}")
+            for each in listed
+            if each.kind == "StatefulSet" and not self.blindness
+            for template in dig(each.manifest, "spec", "volumeClaimTemplates") or []
+        }
+        unlisted = [each for each in earlier if each.key not in keys]
+        return [each for each in unlisted if (each.namespace, each.name.rpartition("-")[0]) not in stems]
 
     def keeping(self, kept: list[Resource]) -> Holdings:
         keys = {each.key for each in kept}

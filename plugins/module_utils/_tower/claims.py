@@ -2,20 +2,35 @@
 
 from __future__ import annotations
 
+from .._argocd.applications import same_cluster
 from .._argocd.holdings import survey
 from .._argocd.incarnation import Incarnation
 from .._base.resources import Resource, listed
 from .._base.task import Json
-from .record import Remains
+from .instance import Instance
+from .record import Record, Remains
+from .remains import resources
 
 
 def with_present(known: list[Json], incarnation: Incarnation) -> list[Json]:
     if not any(entry.get("kind") == "StatefulSet" for entry in incarnation.app.resources):
         return known
-    both = [*map(Resource.from_entry, known), *survey(incarnation).claims]
-    return listed({each.key: each for each in both}.values())
+    found = survey(incarnation)
+    return listed(found.claims + found.out_of_sight(resources(known)))
+
+
+def unseen(known: list[Json], incarnation: Incarnation) -> list[Resource]:
+    return survey(incarnation).out_of_sight(resources(known)) if known else []
+
+
+def left_behind(instance: Instance, destination: Json) -> Record:
+    """Return the record for a create there. The claims on another cluster stay on record under that one."""
+    record, site = instance.record, instance.record.site
+    if not (record.claims and site) or same_cluster(instance.tower.argocd, site.destination, destination):
+        return record
+    return record.but(claims=[], remains=[*record.remains, Remains(site, record.living_uid, retained=record.claims)])
 
 
 def data_in(remains: Remains) -> list[Resource]:
     kinds = ("PersistentVolumeClaim", "PersistentVolume")
-    return [Resource.from_entry(entry) for entry in remains.retained if entry["kind"] in kinds]
+    return [each for each in resources(remains.retained) if each.kind in kinds]

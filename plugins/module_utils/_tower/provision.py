@@ -135,7 +135,8 @@ class _Creation:
         planned = carry_out(self._task, [*self._home.changes(), *self._files.changes(code), application])
         if self._task.check_mode:
             return {**planned, "code": code, "uid": None, "commit": None, "inherited": [], "gate_checked": False}
-        record = instance.record.starting(instance.new_operation(CREATE, replaces=self._params["uid"]))
+        operation = instance.new_operation(CREATE, replaces=self._params["uid"])
+        record = claims.left_behind(instance, self._settings.target).starting(operation)
         # The settings stay the earlier tenant's until the gate is passed, since a restore would need them.
         with instance.leased(record.but(site=Application(manifest).site)) as lease:
             self._task.report(f"{code}: creating")

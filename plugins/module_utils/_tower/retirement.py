@@ -27,9 +27,7 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
         return None
     repository, refusal = instance.fenced_repository(lease), None
     # A create that the gate refused may have moved the last tenant's aside. That is still the one to restore.
-    set_aside = (
-        None if lease.record.retired_repository == repo["id"] or fate == "keep" else lease.record.retired_repository
-    )
+    set_aside = None if lease.record.retired_repository == repo["id"] else lease.record.retired_repository
     if fate == "delete":
         try:
             repository.delete(repo["id"])

@@ -156,7 +156,8 @@ class Rollout:
             commit = repository.commit(self._branch, self.files.edits, commit_message(instance, subject))
         lease.note({"commit": commit})
         if self._forgetting().needed:
-            lease.note(remains=remains.elsewhere(instance, lease.record, self._app.site.destination))
+            elsewhere = remains.elsewhere(instance, lease.record, self._app.site.destination)
+            lease.note(remains=elsewhere, claims=claims.with_present([], incarnation))
         if wanted is not None and incarnation.replace(lambda latest: self._manifest(latest, wanted)).terminating:
             raise GoneError(instance.code)
         reached = readiness(instance, incarnation, self._branch, commit, changed=True)
@@ -179,11 +180,9 @@ class Rollout:
         return Change(f"repository {self._instance.repository}", {"description": description}, {"description": marked})
 
     def _forgetting(self) -> Change:
-        instance = self._instance
-        here = instance.params.get("forget_leftovers") and remains.at(
-            instance, instance.record, self._app.site.destination
-        )
-        before = [
-            str(resource) for each in here or [] for resource in remains.resources(each.leftovers + each.retained)
-        ]
-        return Change(f"leftovers of {instance.code}", {"on_record": before}, {"on_record": []})
+        instance, record, found = self._instance, self._instance.record, []
+        if instance.params.get("forget_leftovers"):
+            found = claims.unseen(record.claims, Incarnation(instance.tower.argocd, self._app))
+            for each in remains.at(instance, record, self._app.site.destination):
+                found += remains.resources(each.leftovers + each.retained)
+        return Change(f"leftovers of {instance.code}", {"on_record": [*map(str, found)]}, {"on_record": []})
