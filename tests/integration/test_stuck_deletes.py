@@ -181,6 +181,23 @@ def test_a_sync_is_ended_first(app, sync):
     assert [app.live(), app.object("ConfigMap", "-config"), app.object("Job")] == [None] * 3
 
 
+def test_an_application_that_goes_while_its_sync_is_ended(lab, app, relay):
+    app.create(objects=[app.config(), hook(app.name, "PostSync")], wait=False)
+    eventually(lambda: app.object("Job"), "the sync to hang")
+    argocd, path = relay(lab.argocd_url), f"/applications/{app.name}/operation"
+
+    def overtake(request):
+        if path in request.path:
+            app.delete_by_another_tool()
+            eventually(
+                lambda: lab.argocd.call("DELETE", path, allow=[400, 403, 404]) is None and not app.live(), "its end"
+            )
+
+    argocd.before = overtake
+    assert app.delete(argocd_url=argocd.url)["leftovers"] == []
+    assert [app.live(), app.object("ConfigMap", "-config")] == [None, None]
+
+
 @pytest.mark.parametrize("phase", ["PreDelete", "PostDelete"])
 def test_a_hook_that_never_ends_is_cut_short_only_by_name(lab, app, phase):
     if phase == "PreDelete" and lab.argocd_version.startswith("2."):

@@ -93,7 +93,8 @@ class Incarnation:
         try:
             self._call("DELETE", "/operation")
         except RequestError as error:
-            if error.status != 400:
+            # The sync has ended meanwhile, or the whole Application has. The next read tells which.
+            if error.status not in (400, 404):
                 raise
 
     def sync(self, **request: Any) -> bool:
