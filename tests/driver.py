@@ -69,6 +69,8 @@ def ansible_environment(**more):
         "PATH": path,
         "ANSIBLE_COLLECTIONS_PATH": str(COLLECTIONS),
         "ANSIBLE_NOCOLOR": "1",
+        # Many CI images set it, and progress must be live without it.
+        "PYTHONUNBUFFERED": "",
         **quiet,
         **more,
     }

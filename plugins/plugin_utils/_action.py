@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import io
 import os
 import re
 import ssl
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
@@ -28,6 +30,9 @@ from ._modules import MODULES
 HEARTBEAT_SECONDS = 45.0
 # OpenSSL sets itself up on first use. Done here, before Ansible forks, that is paid once and not by each task.
 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+# The playbook's process prints for its workers, and into a pipe or a file would hold progress back until the task ends.
+if isinstance(sys.stdout, io.TextIOWrapper):
+    sys.stdout.reconfigure(line_buffering=True)
 
 
 class ActionModule(ActionBase):
