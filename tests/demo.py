@@ -14,6 +14,7 @@ from .lab.lab import running
 
 CLAIM = ("PersistentVolumeClaim", "-data")
 _WORTH_SHOWING = re.compile(r"odoo16: |fatal: |\[WARNING\]: The |\s+\"(STARTED_AT|20\d\d-)")
+_playbooks = []
 
 
 def step(text):
@@ -27,6 +28,7 @@ def play(name, user, *, succeeds=True, progress=None, **variables):
     lines = [] if progress is None else progress
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(words, cwd=ROOT, env=ansible_environment(), text=True, **streams) as process:
+        _playbooks.append(process)
         for line in process.stdout:
             lines.append(line)
             if _WORTH_SHOWING.match(line):
@@ -84,5 +86,10 @@ if __name__ == "__main__":
     step("Start Kubernetes, Argo CD and Gitea")
     with ThreadPoolExecutor() as threads, running() as lab:
         os.environ.update(lab.environment())
-        replay(Tenant(lab, "odoo16"), threads)
+        try:
+            replay(Tenant(lab, "odoo16"), threads)
+        finally:
+            # After a failure, they would wait ten minutes for the lab to come back.
+            for playbook in _playbooks:
+                playbook.kill()
     print(f"\nDone in {time.monotonic() - started:.0f} s.")
