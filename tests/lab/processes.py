@@ -138,6 +138,8 @@ def servers(folder):
 def tear_down(folder):
     for server in servers(folder):
         server.stop()
+    # The repo server takes all permissions off its idle checkouts, which stops everyone but root.
+    subprocess.run(["chmod", "-R", "u+rwX", folder], stderr=subprocess.DEVNULL, check=False)
     shutil.rmtree(folder, ignore_errors=True)
 
 
