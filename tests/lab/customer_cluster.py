@@ -74,12 +74,14 @@ class CustomerCluster(TcpRelay):
     def __init__(self, lab, name):
         super().__init__(lab.ports["kubernetes"])
         self.name, self.url, self._lab = name, f"https://127.0.0.1:{self.port}", lab
-        kube = lab.kube
-        kube.create("ServiceAccount", name, "default")
-        subject = {"kind": "ServiceAccount", "name": name, "namespace": "default"}
-        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "cluster-admin"}
-        kube.create("ClusterRoleBinding", name, subjects=[subject], roleRef=role)
+        lab.kube.create("ServiceAccount", name, "default")
+        self._bind(name, "cluster-admin")
         self.token = self.new_token()
+
+    def _bind(self, binding, role_name):
+        subject = {"kind": "ServiceAccount", "name": self.name, "namespace": "default"}
+        role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role_name}
+        self._lab.kube.create("ClusterRoleBinding", binding, subjects=[subject], roleRef=role)
 
     def new_token(self):
         path = self._lab.kube.path("ServiceAccount", self.name, "default")
@@ -103,6 +105,20 @@ class CustomerCluster(TcpRelay):
 
     def is_registered(self):
         return any(each["server"] == self.url for each in self._lab.argocd.call("GET", "/clusters")["items"])
+
+    def rename(self, name):
+        """Change the name under which Argo CD lists it. The URL stays."""
+        self._lab.kube.patch("Secret", self.name, NAMESPACE, {"stringData": {"name": name}})
+        eventually(
+            lambda: any(each["name"] == name for each in self._lab.argocd.call("GET", "/clusters")["items"]),
+            "Argo CD to list the new name",
+        )
+
+    def restrict(self, rules):
+        """Leave its account only these RBAC rules."""
+        self._lab.kube.create("ClusterRole", self.name, rules=rules)
+        self._bind(f"{self.name}-restricted", self.name)
+        self.revoke()
 
     def revoke(self):
         self._lab.kube.delete("ClusterRoleBinding", self.name)

@@ -3,6 +3,7 @@
 Claims become Bound and pods Ready. Annotations on a pod change that:
   lab.example/unready    the pod never becomes Ready
   lab.example/completes  the pod succeeds, which ends its Job; without it a Job runs for ever
+  lab.example/fails      the pod fails, and so does its Job once its backoffLimit is used up
   lab.example/dead-node  the pod is never confirmed gone, and so keeps its claims
 """
 
@@ -16,6 +17,7 @@ from .processes import LabError
 
 NODE = "lab-node"
 UNREADY, COMPLETES, DEAD_NODE = "lab.example/unready", "lab.example/completes", "lab.example/dead-node"
+FAILS = "lab.example/fails"
 RACED = (404, 409, 422)
 
 
@@ -30,7 +32,7 @@ def tend_pod(kube, pod):
     elif not pod["spec"].get("nodeName"):
         kube.call("POST", f"{path}/binding", {"metadata": {"name": name}, "target": {"name": NODE}}, allow=RACED)
     else:
-        phase = "Succeeded" if COMPLETES in annotations else "Running"
+        phase = "Succeeded" if COMPLETES in annotations else "Failed" if FAILS in annotations else "Running"
         ready = {"type": "Ready", "status": str(phase == "Running" and UNREADY not in annotations)}
         conditions = [{"type": c["type"], "status": c["status"]} for c in pod["status"].get("conditions", [])]
         if pod["status"]["phase"] != phase or ready not in conditions:

@@ -5,6 +5,7 @@ import functools
 import json
 import os
 import secrets
+import signal
 import sqlite3
 import subprocess
 import tempfile
@@ -81,6 +82,15 @@ class Lab:
         finally:
             self.server(name).start().wait_ready()
 
+    @contextlib.contextmanager
+    def frozen(self, name):
+        """Pause one server for the length of a block. Its connections stay open, and get no answer."""
+        self.server(name).send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self.server(name).send(signal.SIGCONT)
+
     def forget_branch(self, repo_name, branch):
         """Leave a branch in git that Gitea's database lacks, as a client can that leaves during a first write."""
         repo = self.gitea.repo(repo_name)
@@ -92,8 +102,15 @@ class Lab:
 
     def expire_cache(self, application):
         """Drop what Argo CD's Redis holds of an Application, as time would."""
-        redis = ["redis-cli", "-p", str(self.ports["redis"]), "--no-auth-warning", "-a", self.secrets["redis_password"]]
-        self.run([*redis, "DEL", *self.run([*redis, "KEYS", f"app|*|{application}|*"]).split()])
+        self._redis("DEL", *self._redis("KEYS", f"app|*|{application}|*").split())
+
+    def flush_cache(self):
+        """Empty Argo CD's Redis, as its restart would."""
+        self._redis("FLUSHALL")
+
+    def _redis(self, *words):
+        login = ["-p", str(self.ports["redis"]), "--no-auth-warning", "-a", self.secrets["redis_password"]]
+        return self.run(["redis-cli", *login, *words])
 
     def launch(self, name, command, env=None, ready=None):
         words = command.split() if isinstance(command, str) else command

@@ -109,6 +109,11 @@ class Server:
     def pid(self):
         return int(self._pid.read_text())
 
+    def send(self, number):
+        if not self.running():
+            raise LabError(f"{self.name} is not running")
+        os.kill(self.pid, number)
+
     def stop(self):
         if self.running():
             with contextlib.suppress(ProcessLookupError):

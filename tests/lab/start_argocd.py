@@ -8,7 +8,7 @@ NAMESPACE = "argocd"
 APP_NAMESPACES = "apps-*"
 PART_OF = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
 # Accounts with no rights: tests grant them what they need through policies of their own.
-SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked", "creator")
+SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked", "creator", "clusterless")
 
 
 def start(lab):

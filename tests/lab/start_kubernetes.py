@@ -7,7 +7,9 @@ from pathlib import Path
 from . import flux_status, kubelet
 
 # Without the node controllers nothing evicts pods from a node that has no kubelet.
-CONTROLLERS = "deployment,replicaset,statefulset,job,garbagecollector,namespace,pvc-protection,serviceaccount"
+CONTROLLERS = (
+    "deployment,replicaset,statefulset,job,disruption,garbagecollector,namespace,pvc-protection,serviceaccount"
+)
 
 
 def start(lab):
