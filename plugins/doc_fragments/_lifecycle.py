@@ -73,7 +73,7 @@ options:
     UID = r"""
 options:
   uid:
-    description: Delete only this incarnation. Under another uid there is nothing to do.
+    description: Delete only the object with this uid. Under another uid there is nothing to do.
     type: str
 """
 
@@ -81,7 +81,7 @@ options:
 options:
   uid:
     description:
-      - Delete only this incarnation. Under another uid there is nothing to do.
+      - Delete only the object with this uid. Under another uid there is nothing to do.
       - With O(state=present), the incarnation that is being replaced. The task fails if that one is still there.
     type: str
   preflight:

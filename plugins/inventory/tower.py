@@ -48,18 +48,18 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
-from ..module_utils._argocd.application import IN_CLUSTER
+from ..module_utils._argocd.api.application import IN_CLUSTER
 from ..module_utils._base.adapter import perform
 from ..module_utils._base.task import Json, Module, Task
-from ..module_utils._tower.audit import survey
-from ..module_utils._tower.tower import TOWER, Tower
+from ..module_utils._tower.platform import TOWER, Platform
+from ..module_utils._tower.tasks.audit import survey
 from ..plugin_utils._data import as_plain, as_untemplated
 
 
 def _hosts(task: Task) -> Json:
-    tower = Tower(task)
-    shared = {"instance_gitea_org": tower.org, "instance_ledger_repo": tower.ledger.repository.name}
-    return {"hosts": [{"instance_code": each["code"], **shared, "instance": each} for each in survey(tower)]}
+    platform = Platform(task)
+    shared = {"instance_gitea_org": platform.org, "instance_ledger_repo": platform.ledger.repository.name}
+    return {"hosts": [{"instance_code": each["code"], **shared, "instance": each} for each in survey(platform)]}
 
 
 class InventoryModule(BaseInventoryPlugin, Constructable, Cacheable):

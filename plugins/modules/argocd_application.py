@@ -56,7 +56,7 @@ EXAMPLES = r"""
       syncPolicy: {automated: {selfHeal: true}}
   register: guestbook
 
-- name: Delete that incarnation, by force after two minutes without progress
+- name: Delete the Application with that uid, by force after two minutes without progress
   gitops.lifecycle.argocd_application:
     name: guestbook
     state: absent
@@ -119,15 +119,15 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.application_state import converge
-from ..module_utils._argocd.applications import PLACE
-from ..module_utils._argocd.client import ARGOCD
+from ..module_utils._argocd.api.applications import PLACE
+from ..module_utils._argocd.api.client import ARGOCD
 from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
-from ..module_utils._argocd.deletion import DELETE_OPTIONS
 from ..module_utils._argocd.readiness import WAIT_FOR
+from ..module_utils._argocd.tasks.application import converge
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import GATE, PREFLIGHT, STATE, WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._lifecycle.outcome import DELETE_OPTIONS
 
 OPTIONS = {
     **ARGOCD.options,

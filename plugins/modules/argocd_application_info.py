@@ -49,9 +49,9 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.application_info import report
-from ..module_utils._argocd.applications import PLACE
-from ..module_utils._argocd.client import ARGOCD
+from ..module_utils._argocd.api.applications import PLACE
+from ..module_utils._argocd.api.client import ARGOCD
+from ..module_utils._argocd.tasks.application_info import report
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
 

@@ -62,7 +62,7 @@ from ..module_utils._base.options import STATE
 from ..module_utils._base.task import Module
 from ..module_utils._gitea.attachments import WEBHOOKS
 from ..module_utils._gitea.client import GITEA
-from ..module_utils._gitea.org_state import converge
+from ..module_utils._gitea.tasks.org import converge
 
 OPTIONS = {
     **GITEA.options,

@@ -69,7 +69,7 @@ commit:
   returned: success
   type: str
 uid:
-  description: The instance's incarnation.
+  description: The uid of its Application.
   returned: success
   type: str
 retained:
@@ -87,9 +87,9 @@ from ..module_utils._argocd.readiness import WAIT_FOR
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
 from ..module_utils._base.task import Module
-from ..module_utils._tower.addon import converge
-from ..module_utils._tower.instance_state import CODE
-from ..module_utils._tower.tower import LEASING, TOWER
+from ..module_utils._tower.platform import LEASING, TOWER
+from ..module_utils._tower.tasks.addon import converge
+from ..module_utils._tower.tasks.instance import CODE
 
 OPTIONS = {
     **TOWER,

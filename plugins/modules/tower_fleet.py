@@ -73,8 +73,8 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.fleet import SHARED, converge
-from ..module_utils._tower.tower import LEASING, TOWER
+from ..module_utils._tower.platform import LEASING, TOWER
+from ..module_utils._tower.tasks.fleet import SHARED, converge
 
 OPTIONS = {
     **TOWER,

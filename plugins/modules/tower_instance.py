@@ -131,8 +131,8 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.instance_state import CODE, INSTANCE, converge
-from ..module_utils._tower.tower import LEASING, TOWER
+from ..module_utils._tower.platform import LEASING, TOWER
+from ..module_utils._tower.tasks.instance import CODE, INSTANCE, converge
 
 MODULE = Module({**TOWER, **LEASING, **CODE, **INSTANCE}, converge)
 

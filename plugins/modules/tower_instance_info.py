@@ -138,8 +138,8 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.audit import report
-from ..module_utils._tower.tower import TOWER
+from ..module_utils._tower.platform import TOWER
+from ..module_utils._tower.tasks.audit import report
 
 MODULE = Module({**TOWER, "code": {"type": "raw"}}, report)
 

@@ -57,9 +57,9 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.preflight import report
+from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.settings import SETTINGS
-from ..module_utils._tower.tower import TOWER
+from ..module_utils._tower.tasks.preflight import report
 
 OPTIONS = {**TOWER, **{name: SETTINGS[name] for name in ("chart_repo", "destination", "namespace", "gitea_clone_url")}}
 MODULE = Module(OPTIONS, report)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._tower.record import HISTORY_LENGTH, Operation, Record
+from ansible_collections.gitops.lifecycle.plugins.module_utils._ledger.record import HISTORY_LENGTH, Operation, Record
 
 FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 

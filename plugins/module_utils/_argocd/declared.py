@@ -6,7 +6,7 @@ from .._base import manifests
 from .._base.errors import InputError
 from .._base.masking import secret_values
 from .._base.task import Json, Task
-from .application import CASCADE_FINALIZER
+from .api.application import CASCADE_FINALIZER
 from .comparison import keeping, lost_fields, meaning, parse_path
 
 DECLARED: dict[str, Json] = {

@@ -14,14 +14,14 @@ from .._base.errors import LifecycleError
 from .._base.resources import Resource, listed, named
 from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Pending, Wait
-from .application import Application, revisions_of, sources_of
-from .applications import credential_advice
-from .cascade import TreeReader
-from .client import DestinationError
+from .api.application import Application, revisions_of, sources_of
+from .api.applications import credential_advice
+from .api.client import DestinationError
+from .api.handle import AppHandle, GoneError
+from .api.tracking import sync_option
 from .comparison import equivalent, without_nulls
-from .holdings import live_manifests
-from .incarnation import GoneError, Incarnation
-from .tracking import sync_option
+from .delete.progress import TreeReader
+from .owned_objects import live_manifests
 
 WAIT_FOR: dict[str, Json] = {"wait_for": {"type": "str", "choices": ["synced", "healthy"], "default": "healthy"}}
 SYNC_MARK = "gitops.lifecycle/sync"
@@ -64,10 +64,10 @@ def sync_failure(app: Application, what: str, message: str) -> LifecycleError:
     return LifecycleError("sync_failed", what, quote=message, advice=advice, blockers=listed(blockers), uid=app.uid)
 
 
-def unhealthy(incarnation: Incarnation) -> Diagnosis:
-    app = incarnation.app
+def unhealthy(handle: AppHandle) -> Diagnosis:
+    app = handle.app
     try:
-        nodes = incarnation.view("resource-tree").get("nodes") or []
+        nodes = handle.view("resource-tree").get("nodes") or []
     except DestinationError:
         nodes = []
     blockers = [
@@ -102,7 +102,7 @@ def rollout_progress(app: Application, tree: TreeReader) -> Pending:
 
 @dataclasses.dataclass
 class Readiness:
-    incarnation: Incarnation
+    handle: AppHandle
     params: Json
     # Whether the status is about the commit that we expect.
     is_current: Callable[[Application], bool] = lambda app: True
@@ -114,45 +114,45 @@ class Readiness:
     spared: list[Resource] = dataclasses.field(default_factory=list)
 
     def __post_init__(self) -> None:
-        self._task = self.incarnation.argocd.task
+        self._task = self.handle.argocd.task
         self._nonce = secrets.token_hex(8)
-        self._earlier_sync = self.incarnation.app.last_sync if not self.incarnation.app.syncing else {}
+        self._earlier_sync = self.handle.app.last_sync if not self.handle.app.syncing else {}
         self._refreshed = False
-        sources = self.incarnation.app.sources
+        sources = self.handle.app.sources
         self._status_hides_change = self.changed and without_nulls(sources) != sources
 
     def needs_sync(self) -> bool:
         """Whether, going by the state last read, `reach` would request a sync."""
-        app = self.incarnation.app
+        app = self.handle.app
         if self._never_synced(app):
             return True
         return self.params["wait"] and self._settled(app) and bool(self._sync_to_request(app))
 
     def reach(self) -> Application:
         """Sync as needed and, if asked to, wait."""
-        app = self.incarnation.app
+        app = self.handle.app
         if self._never_synced(app):
             # The gate's dry run counts as this revision's attempt, so auto-sync would do nothing.
             self._request("all", {})
         elif not self.params["wait"]:
             if self.changed and not self._is_current(app):
-                self.incarnation.nudge()
+                self.handle.nudge()
         elif not self.changed and self._settled(app) and not self._sync_to_request(app) and self._ready(app):
             return app
         if not self.params["wait"]:
-            return self.incarnation.app
+            return self.handle.app
         stall_timeout = options.stall_timeout(self.params, options.STALL_GETTING_READY)
-        tree = TreeReader(self.incarnation, stall_timeout)
-        with self.incarnation.argocd.events.about(app.name, app.namespace) as events:
+        tree = TreeReader(self.handle, stall_timeout)
+        with self.handle.argocd.events.about(app.name, app.namespace) as events:
             goal = f"the rollout of {app.name}"
-            wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(self.incarnation))
+            wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(self.handle))
             return wait.until(lambda: self._look(tree))
 
     def _look(self, tree: TreeReader) -> Application | Pending:
-        app = self.incarnation.require()
-        if self._needs_refresh(app) and self.incarnation.nudge():
+        app = self.handle.require()
+        if self._needs_refresh(app) and self.handle.nudge():
             self._refreshed = True
-            app = self.incarnation.require()
+            app = self.handle.require()
         if app.terminating:
             raise GoneError(app.name)
         self._raise_if_failed(app)
@@ -210,7 +210,7 @@ class Readiness:
     def _prunable(self, app: Application, extra: list[Resource]) -> list[Resource]:
         """Split what has left the source, and keep the part that stays in `spared`."""
         pruning = self.prune or bool((app.automation or {}).get("prune"))
-        live = live_manifests(self.incarnation) if extra and pruning else {}
+        live = live_manifests(self.handle) if extra and pruning else {}
 
         def why_spared(resource: Resource) -> str:
             if not pruning:
@@ -239,13 +239,13 @@ class Readiness:
         return None
 
     def _request(self, kind: str, request: Json) -> None:
-        app = self.incarnation.app
+        app = self.handle.app
         retry = dig(app.spec, "syncPolicy", "retry")
         prune = bool((app.automation or {}).get("prune"))
         infos = [{"name": SYNC_MARK, "value": self._nonce}]
         defaults = {"prune": prune, "infos": infos, "retryStrategy": DEFAULT_RETRY if retry is None else retry}
         self.changed = True
-        if self.incarnation.sync(**{**defaults, **request}):
+        if self.handle.sync(**{**defaults, **request}):
             self.requested.append(kind)
 
     def _ready(self, app: Application) -> bool:

@@ -36,7 +36,7 @@ def check_ranges(params: Json) -> None:
             raise InputError(f"{name} must be at least {least}, not {params[name]}")
     if params.get("uid") is not None and not params["uid"].strip():
         # Most likely a lookup found nothing. Reading that as "any incarnation" would defeat the option.
-        raise InputError("uid is empty", advice="Give the uid of one incarnation, or leave the option out.")
+        raise InputError("uid is empty", advice="Give a uid, or leave the option out.")
 
 
 def stall_timeout(params: Json, default: int) -> int:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from .._base.changes import Change
 from .._base.errors import InputError, LifecycleError
 from .._base.http import segment
 from .._base.options import STATE
 from .._base.task import Json, given
+from .._lifecycle.changes import Change
 from .repository import Repository
 
 # Gitea drops an unknown event without a word. It stores the last two with the finer events that they stand for.

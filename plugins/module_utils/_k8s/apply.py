@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 
-from .._base.changes import Change
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.resources import Resource
 from .._base.task import Json
+from .._lifecycle.changes import Change
 from .client import Cluster
 
 MANAGER = "gitops.lifecycle"

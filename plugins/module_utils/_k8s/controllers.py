@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .._base import finalizers
 from .._base.resources import Resource
 from .._base.task import Json, dig
+from .._lifecycle import finalizers
 
 _KAPP_FINALIZERS = {
     ("kappctrl.k14s.io", "App"): ("finalizers.kapp-ctrl.k14s.io/delete",),

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from .._argocd import applications
-from .._argocd.application import Application
+from .._argocd.api import applications
+from .._argocd.api.application import Application
 from .._base import options, ordering
 from .._base.errors import LifecycleError
 from .._base.waiting import Diagnosis, Pending, Wait
 from . import marks
 from .instance import Instance
+from .platform import Platform
 from .settings import Settings
-from .tower import Tower
 
 _FIELDS = (
     "metadata.labels",
@@ -22,23 +22,24 @@ _FIELDS = (
 )
 
 
-def listing(tower: Tower, selector: str = marks.INSTANCE) -> list[Application]:
+def listing(platform: Platform, selector: str = marks.INSTANCE) -> list[Application]:
     """List this ledger's Applications in one request, without the bulk of their status."""
-    found = applications.listing(tower.argocd, _FIELDS, selector=selector)
-    return [app for app in found if marks.of_application(app) == tower.ledger.mark]
+    found = applications.listing(platform.argocd, _FIELDS, selector=selector)
+    return [app for app in found if marks.of_application(app) == platform.ledger.mark]
 
 
-def graph(tower: Tower) -> dict[str, list[str]]:
-    return {app.name: Settings.of(app).depends_on for app in listing(tower)}
+def graph(platform: Platform) -> dict[str, list[str]]:
+    return {app.name: Settings.of(app).depends_on for app in listing(platform)}
 
 
 def refuse_dependants(instance: Instance, going_too: frozenset[str]) -> None:
-    found = listing(instance.tower, marks.DEPENDS_ON + instance.code)
+    found = listing(instance.platform, marks.DEPENDS_ON + instance.code)
     # The list is a cache, and may still show one that has just been deleted.
     names = [
         app.name
         for app in found
-        if app.name not in going_too and applications.find(instance.tower.argocd, app.name, app.namespace, app.project)
+        if app.name not in going_too
+        and applications.find(instance.platform.argocd, app.name, app.namespace, app.project)
     ]
     if names:
         raise LifecycleError(
@@ -52,22 +53,22 @@ def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str])
     """`coming` are those that the same task has seen to."""
     if not needed:
         return
-    tower, code = instance.tower, instance.code
-    known = graph(tower)
+    platform, code = instance.platform, instance.code
+    known = graph(platform)
     ordering.refuse_cycle({**known, code: needed})
     awaited = [name for name in needed if name not in coming]
     if missing := [name for name in awaited if name not in known]:
         raise LifecycleError("not_found", f"{code} depends on {', '.join(missing)}, which does not exist")
 
     def look() -> bool | Pending:
-        apps = listing(tower, f"{marks.INSTANCE} in ({','.join(awaited)})")
+        apps = listing(platform, f"{marks.INSTANCE} in ({','.join(awaited)})")
         ready = {app.name for app in apps if app.health == "Healthy" and not (app.terminating or app.is_stand_in)}
         late = [name for name in awaited if name not in ready]
         return not late or Pending(f"waiting for {', '.join(late)} to be Healthy", {"ready": len(ready)})
 
-    if awaited and instance.params["wait"] and not tower.task.check_mode:
+    if awaited and instance.params["wait"] and not platform.task.check_mode:
         stall_timeout = options.stall_timeout(instance.params, options.STALL_GETTING_READY)
         advice = Diagnosis(advice="tower_instance_info tells what is wrong with it.")
-        Wait(tower.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(
+        Wait(platform.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(
             look
         )

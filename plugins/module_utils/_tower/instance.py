@@ -8,18 +8,18 @@ import functools
 import secrets
 from typing import Any, Callable, TypeVar
 
-from .._argocd import applications
-from .._argocd.application import Application
-from .._argocd.cascade import Cascade
-from .._argocd.incarnation import Incarnation
+from .._argocd.api import applications
+from .._argocd.api.application import Application
+from .._argocd.api.handle import AppHandle
+from .._argocd.delete.progress import Cascade
 from .._base.errors import LifecycleError, RequestError
 from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
 from .._gitea.repository import Repository
+from .._ledger.lease import Lease, OutdatedError
+from .._ledger.record import DELETE, ENDED_WELL, Operation, Record
 from . import marks, settings
-from .lease import Lease, OutdatedError
-from .record import DELETE, ENDED_WELL, Operation, Record
-from .tower import Tower
+from .platform import Platform
 
 T = TypeVar("T")
 MOST_LOOKS = 50
@@ -29,12 +29,12 @@ IN_FLIGHT_SECONDS = 15
 class Instance:
     """The record is read first, and a lease is taken against it. So what is seen here holds once the lease is ours."""
 
-    def __init__(self, tower: Tower, params: Json) -> None:
-        self.tower, self.params, self.task = tower, params, tower.task
+    def __init__(self, platform: Platform, params: Json) -> None:
+        self.platform, self.params, self.task = platform, params, platform.task
         self.code = settings.instance_code(params["code"])
         self.given = settings.checked(params)
-        self.repository = Repository(tower.gitea, tower.org, marks.REPOSITORY_PREFIX + self.code)
-        self.entry = tower.ledger.read(self.code)
+        self.repository = Repository(platform.gitea, platform.org, marks.REPOSITORY_PREFIX + self.code)
+        self.entry = platform.ledger.read(self.code)
         self.record, self.operation = self.entry.record, self.entry.record.operation
 
     @functools.cached_property
@@ -46,14 +46,14 @@ class Instance:
         """The Application of this name, be it only a stand-in: where the record says, or else where the task does."""
         known = self.record.site
         recorded = {"app_namespace": known.app_namespace, "project": known.project} if known else {}
-        asked = {**self.tower.defaults, **recorded, **self.given}
+        asked = {**self.platform.defaults, **recorded, **self.given}
         places = [
             (each.get("app_namespace", ""), each.get("project")) for each in ([recorded, asked] if known else [asked])
         ]
         is_deleted = self.operation.kind == DELETE and self.operation.status in ENDED_WELL
         for place in dict.fromkeys(places):
             try:
-                if found := applications.find(self.tower.argocd, self.code, *place):
+                if found := applications.find(self.platform.argocd, self.code, *place):
                     return found
             except RequestError as error:
                 # A code may start again in another project, with an account that has no rights on the old one.
@@ -66,7 +66,7 @@ class Instance:
         return None if not self.occupant or self.occupant.is_stand_in else self.occupant
 
     def require_ours(self) -> None:
-        ledger, adopt = self.tower.ledger.mark, bool(self.params.get("adopt"))
+        ledger, adopt = self.platform.ledger.mark, bool(self.params.get("adopt"))
         # An unfinished delete of what was adopted for it has not marked it.
         adopt |= (
             self.operation.kind == DELETE and bool(self.operation.intent.get("adopt")) and self._is_what_was_deleted()
@@ -84,10 +84,10 @@ class Instance:
                 raise LifecycleError("conflict", what, advice=f"If that is the one you mean, leave {name} out.")
 
     def new_operation(self, kind: str, **fields: Any) -> Operation:
-        return Operation(secrets.token_hex(6), kind, "running", self.tower.actor, self.entry.stamp(), **fields)
+        return Operation(secrets.token_hex(6), kind, "running", self.platform.actor, self.entry.stamp(), **fields)
 
     def leased(self, record: Record) -> contextlib.AbstractContextManager[Lease]:
-        return Lease(self.task, self.tower.ledger, self.entry, self.params["lease_ttl"]).held(record)
+        return Lease(self.task, self.platform.ledger, self.entry, self.params["lease_ttl"]).held(record)
 
     def fenced_repository(self, lease: Lease) -> Repository:
         return dataclasses.replace(self.repository, fence=lease.fence)
@@ -95,23 +95,23 @@ class Instance:
     def diagnose_delete(self) -> Diagnosis:
         """Say what the delete on record waits for."""
         if self.app and self.app.terminating:
-            return Cascade(Incarnation(self.tower.argocd, self.app)).diagnose()
+            return Cascade(AppHandle(self.platform.argocd, self.app)).diagnose()
         if self.app and self.app.uid == self.operation.uid:
             return Diagnosis(cause="Its cascade has not started")
         return Diagnosis(cause="Its Application is gone; what is left and the repository are still to be dealt with")
 
     def await_release(self, stall_timeout: float) -> None:
         """Wait while another job holds the lease. That of a dead job runs out, so only a live one can stall us."""
-        argocd, operation = self.tower.argocd, self.operation
+        argocd, operation = self.platform.argocd, self.operation
         deleting = operation.kind == DELETE
         status = f"waiting for {operation.kind}, {operation.origin}"
-        dying = Incarnation(argocd, self.app) if deleting and self.app else None
+        dying = AppHandle(argocd, self.app) if deleting and self.app else None
         cascade = dying and Cascade(dying, stall_timeout)
         seen = self.entry
 
         def look() -> bool | Pending:
             nonlocal seen
-            before, seen = seen, self.tower.ledger.read(self.code)
+            before, seen = seen, self.platform.ledger.read(self.code)
             if not seen.is_held or seen.record.lease != self.record.lease:
                 return True
             # A killed job's last write may still land, so one early renewal proves no life.
@@ -148,10 +148,10 @@ class Instance:
         return same_app and (not self.repo or self.repo["id"] == self.operation.intent.get("repository"))
 
 
-def with_fresh_view(tower: Tower, params: Json, work: Callable[[Instance], T]) -> T:
+def with_fresh_view(platform: Platform, params: Json, work: Callable[[Instance], T]) -> T:
     """Run `work`, from the start again whenever it raises OutdatedError."""
     for _ in range(MOST_LOOKS):
         with contextlib.suppress(OutdatedError):
-            return work(Instance(tower, params))
+            return work(Instance(platform, params))
     what = f"other jobs took their turn on {params['code']} {MOST_LOOKS} times before this one could"
     raise LifecycleError("operation_in_progress", what, advice="Run again when they have ended.")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from .._argocd.application import Application
+from .._argocd.api.application import Application
 from .._base.errors import LifecycleError
 from .._base.task import Json
 

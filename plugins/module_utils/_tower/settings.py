@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import re
 
-from .._argocd.application import CASCADE_FINALIZER, IN_CLUSTER, PROTECTED, Application
-from .._argocd.applications import PLACE
+from .._argocd.api.application import CASCADE_FINALIZER, IN_CLUSTER, PROTECTED, Application
+from .._argocd.api.applications import PLACE
 from .._base.errors import InputError
 from .._base.options import dns_label, object_name, text
 from .._base.task import Json, given

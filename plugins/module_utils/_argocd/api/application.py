@@ -1,0 +1,189 @@
+"""An Application as Argo CD returned it, and the marks that we put on Applications."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import re
+
+from ..._base.resources import Resource
+from ..._base.task import Json, dig
+
+GROUP = "argoproj.io"
+CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+IN_CLUSTER = "https://kubernetes.default.svc"
+PROBE = "gitops.lifecycle/probe"
+WITNESS = "gitops.lifecycle/witness"
+PROTECTED = "gitops.lifecycle/protected"
+
+
+@dataclasses.dataclass(frozen=True)
+class Site:
+    """Where an Application stands or stood: all that a stand-in needs to take its place."""
+
+    name: str
+    app_namespace: str
+    project: str
+    destination: dict[str, str]
+    repo_url: str
+
+    @property
+    def cluster(self) -> str:
+        return cluster_of(self.destination)
+
+    def inert_manifest(self, annotations: dict[str, str] | None = None) -> Json:
+        """Describe an Application that renders nothing, and so can neither sync nor run a hook."""
+        source = {"repoURL": self.repo_url, "path": ".", "directory": {"include": "nothing-by-this-name"}}
+        return {
+            "metadata": {"name": self.name, "namespace": self.app_namespace, "annotations": annotations or {}},
+            "spec": {"project": self.project, "destination": self.destination, "source": source},
+        }
+
+
+@dataclasses.dataclass(frozen=True)
+class Application:
+    raw: Json
+
+    @property
+    def metadata(self) -> Json:
+        return self.raw.get("metadata") or {}
+
+    @property
+    def spec(self) -> Json:
+        return self.raw.get("spec") or {}
+
+    @property
+    def status(self) -> Json:
+        return self.raw.get("status") or {}
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata["name"])
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.get("namespace") or ""
+
+    @property
+    def uid(self) -> str:
+        return self.metadata.get("uid") or ""
+
+    @property
+    def project(self) -> str:
+        return self.spec.get("project") or "default"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.metadata.get("labels") or {}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.metadata.get("annotations") or {}
+
+    @property
+    def finalizers(self) -> list[str]:
+        return self.metadata.get("finalizers") or []
+
+    @property
+    def terminating(self) -> bool:
+        return bool(self.metadata.get("deletionTimestamp"))
+
+    @property
+    def stand_in_mark(self) -> tuple[str | None, str | None]:
+        return self.annotations.get(PROBE), self.annotations.get(WITNESS)
+
+    @property
+    def is_stand_in(self) -> bool:
+        return any(self.stand_in_mark)
+
+    @property
+    def sources(self) -> list[Json]:
+        return sources_of(self.spec)
+
+    @property
+    def site(self) -> Site:
+        destination = {key: value for key, value in (self.spec.get("destination") or {}).items() if value}
+        source = next(iter(self.sources), None) or dig(self.spec, "sourceHydrator", "drySource") or {}
+        repo_url = re.sub(r"^(https?://)[^/]*@", r"\1", source.get("repoURL") or "")
+        return Site(self.name, self.namespace, self.project, destination, repo_url)
+
+    @property
+    def automation(self) -> Json | None:
+        """The auto-sync settings, or None when it is off."""
+        automated = dig(self.spec, "syncPolicy", "automated")
+        return None if automated is None or automated.get("enabled") is False else automated
+
+    @property
+    def syncing(self) -> bool:
+        return bool(self.raw.get("operation"))
+
+    @property
+    def last_sync(self) -> Json:
+        return self.status.get("operationState") or {}
+
+    @property
+    def sync_status(self) -> str:
+        return dig(self.status, "sync", "status") or ""
+
+    @property
+    def health(self) -> str:
+        return dig(self.status, "health", "status") or ""
+
+    @property
+    def revisions(self) -> list[str]:
+        return revisions_of(self.status.get("sync") or {})
+
+    @property
+    def resources(self) -> list[Json]:
+        return self.status.get("resources") or []
+
+    def condition(self, *types: str) -> str:
+        conditions = self.status.get("conditions") or []
+        return "; ".join(each.get("message", "") for each in conditions if each.get("type") in types)
+
+    @property
+    def blindness(self) -> str:
+        """Why Argo CD cannot see the cluster for this Application. Its lists then look empty, or are stale."""
+        comparison = self.condition("ComparisonError")
+        return self.condition("InvalidSpecError") or (comparison if "live state" in comparison else "")
+
+    def manifest(self) -> Json:
+        """Copy the parts that a write replaces."""
+        metadata = {"labels": self.labels, "annotations": self.annotations, "finalizers": self.finalizers}
+        return copy.deepcopy(
+            {"metadata": {"name": self.name, "namespace": self.namespace, **metadata}, "spec": self.spec}
+        )
+
+    def as_resource(self, why: str) -> Resource:
+        return Resource.from_manifest({**self.raw, "apiVersion": f"{GROUP}/v1alpha1", "kind": "Application"}, why)
+
+    def summary(self) -> Json:
+        return {
+            "name": self.name,
+            "app_namespace": self.namespace,
+            "uid": self.uid,
+            "project": self.project,
+            "destination": self.site.destination,
+            "terminating": self.terminating,
+            "sync": self.sync_status,
+            "health": self.health,
+            "revisions": self.revisions,
+        }
+
+
+def sources_of(holder: Json) -> list[Json]:
+    return holder.get("sources") or ([holder["source"]] if dig(holder, "source", "repoURL") else [])
+
+
+def revisions_of(holder: Json) -> list[str]:
+    return holder.get("revisions") or ([holder["revision"]] if holder.get("revision") else [])
+
+
+def cluster_of(destination: Json) -> str:
+    """Name a destination's cluster, by URL or by name as the destination does."""
+    cluster = (destination.get("server") or destination.get("name") or "").rstrip("/")
+    return IN_CLUSTER if cluster == "in-cluster" else cluster
+
+
+def is_missing(entry: Json) -> bool:
+    return bool(dig(entry, "health", "status") == "Missing")

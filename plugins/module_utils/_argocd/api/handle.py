@@ -1,0 +1,171 @@
+"""One Application, known by its uid. Argo CD works by name, so each write first checks that the name still means it."""
+
+from __future__ import annotations
+
+import json
+import math
+import time
+from typing import Any, Callable, TypeVar
+
+from ..._base.errors import LifecycleError, RequestError
+from ..._base.fence import Fence, no_lock
+from ..._base.http import REPLY_SECONDS, segment
+from ..._base.resources import Resource
+from ..._base.task import Json
+from . import applications
+from .application import Application
+from .client import DESTINATION_SECONDS, ArgoCD
+
+T = TypeVar("T")
+NUDGE_SECONDS = 5.0
+
+
+class GoneError(LifecycleError):
+    def __init__(self, name: str) -> None:
+        what = f"another job deleted or took over the Application {name} while we worked on it"
+        super().__init__("conflict", what, advice="Run again once that job has ended.")
+
+
+class AppHandle:
+    def __init__(self, argocd: ArgoCD, app: Application, fence: Fence = no_lock) -> None:
+        self.argocd = argocd
+        self.fence = fence
+        # The latest state that was read or written.
+        self.app = app
+        # Whether a write may have landed. Only a plain refusal of the first try shows that none has.
+        self.has_written = False
+        self._path = f"/applications/{segment(app.name)}"
+        self._nudged = -math.inf
+
+    def read(self) -> Application | None:
+        """Return None once it is gone. A successor, or a stand-in that another job took over, is not it."""
+        found = applications.find(self.argocd, self.app.name, self.app.namespace, self.app.project)
+        if not found or (found.uid, found.stand_in_mark) != (self.app.uid, self.app.stand_in_mark):
+            return None
+        self.app = found
+        return found
+
+    def require(self) -> Application:
+        if app := self.read():
+            return app
+        raise GoneError(self.app.name)
+
+    def nudge(self) -> bool:
+        """Like `refresh`, but at most every few seconds."""
+        due = time.monotonic() - self._nudged >= NUDGE_SECONDS
+        return due and not self.argocd.task.check_mode and self.refresh()
+
+    def refresh(self) -> bool:
+        """Have the controller look at source and cluster now, and return whether it has."""
+        try:
+            # The call never returns if the Application goes meanwhile.
+            self.argocd.send("GET", self._path, query=self._query(refresh="normal"), timeout=NUDGE_SECONDS)
+        except RequestError:
+            return False
+        finally:
+            self._nudged = time.monotonic()
+        return True
+
+    def view(self, name: str) -> Json:
+        """Read resource-tree or managed-resources. On a miss in its cache the server waits for the controller."""
+        reply = self.argocd.retry(lambda: self._ask_destination("GET", f"/{name}", None, self._query()))
+        return dict(reply.data)
+
+    def replace(self, edit: Callable[[Application], Json]) -> Application:
+        """Write the manifest that `edit` makes of the latest state. Validation would widen the gap after the check."""
+
+        def call(seconds: float) -> Application:
+            written = applications.write(self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds)
+            if written.uid != self.app.uid:
+                what = f"{self.app.name} was re-created in the instant before our write, which changed the new one"
+                raise LifecycleError("conflict", what, advice="Apply the new Application's definition again.")
+            self.app = written
+            return written
+
+        return self.guarded(call)
+
+    def delete(self, *, cascade: bool, propagation_policy: str | None = None) -> None:
+        query = {"cascade": str(cascade).lower(), "propagationPolicy": propagation_policy if cascade else None}
+        # Without cascade, the server removes a terminating Application and then answers 404.
+        self._call("DELETE", "", query=query, accept=[404])
+
+    def end_sync(self) -> None:
+        try:
+            self._call("DELETE", "/operation")
+        except RequestError as error:
+            # The sync has ended meanwhile, or the whole Application has. The next read tells which.
+            if error.status not in (400, 404):
+                raise
+
+    def sync(self, **request: Any) -> bool:
+        """Return False when another operation is running."""
+        try:
+            self._call("POST", "/sync", {"name": self.app.name, **self._query(), **request})
+        except RequestError as error:
+            if "another operation is already in progress" in error.quote:
+                return False
+            raise
+        return True
+
+    def read_resource(self, resource: Resource) -> Resource | None:
+        """Read from the cluster itself, not from Argo CD's cache."""
+        query = self._resource_query(resource)
+        reply = self.argocd.retry(lambda: self._ask_destination("GET", "/resource", None, query, accept=[400, 404]))
+        if reply.status == 200:
+            return Resource.from_manifest(json.loads(reply.data["manifest"]), resource.why)
+        message = reply.data.get("message", "")
+        if "not found" not in message or message.startswith(f'applications.argoproj.io "{self.app.name}"'):
+            raise GoneError(self.app.name)
+        return None
+
+    def patch_resource(self, resource: Resource, operations: list[Json]) -> bool:
+        """Return False when a test in the JSON patch failed, or the object is gone."""
+        query = {**self._resource_query(resource), "patchType": "application/json-patch+json"}
+        return self._change_resource("POST", json.dumps(operations), query)
+
+    def delete_resource(self, resource: Resource) -> None:
+        self._change_resource("DELETE", None, self._resource_query(resource))
+
+    def guarded(self, call: Callable[[float], T]) -> T:
+        """Check the lease and the uid before each try, and keep the try inside the lease."""
+
+        def attempt() -> T:
+            self.argocd.task.stop_if_abandoned()
+            deadline = time.monotonic() + self.fence()
+            self.require()
+            if (seconds := deadline - time.monotonic()) < 1:
+                raise RequestError(
+                    "unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True
+                )
+            before, self.has_written = self.has_written, True
+            try:
+                return call(min(seconds, REPLY_SECONDS))
+            except RequestError as error:
+                self.has_written = before or error.status not in (400, 401, 403)
+                raise
+
+        return self.argocd.retry(attempt)
+
+    def _call(self, method: str, suffix: str, body: Any = None, query: Json | None = None, **options: Any) -> None:
+        def call(seconds: float) -> None:
+            where = self._query(**(query or {}))
+            self.argocd.send(method, self._path + suffix, body, query=where, timeout=seconds, **options)
+
+        self.guarded(call)
+
+    def _change_resource(self, method: str, body: str | None, query: Json) -> bool:
+        def call(seconds: float) -> bool:
+            options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS)}
+            return bool(self._ask_destination(method, "/resource", body, query, **options).status == 200)
+
+        return self.guarded(call)
+
+    def _ask_destination(self, method: str, suffix: str, body: str | None, query: Json, **options: Any) -> Any:
+        return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)
+
+    def _query(self, **more: Any) -> Json:
+        return {"project": self.app.project, "appNamespace": self.app.namespace, **more}
+
+    def _resource_query(self, resource: Resource) -> Json:
+        names = {name: getattr(resource, name) for name in ("group", "version", "kind", "namespace")}
+        return self._query(**names, resourceName=resource.name)

@@ -1,0 +1,261 @@
+"""The create gate: nothing is created while a delete of that name, by whichever tool, may still take it away."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+import secrets
+from typing import Callable
+
+from .._base import options
+from .._base.errors import LifecycleError, RequestError
+from .._base.fence import Fence, no_lock
+from .._base.resources import Resource, listed, named
+from .._base.task import Json
+from .._base.waiting import Diagnosis, Pending, Wait
+from .._lifecycle import finalizers
+from . import temporary_apps as stand_ins
+from .api import applications
+from .api.application import PROBE, WITNESS, Application, sources_of
+from .api.client import ArgoCD, DestinationError
+from .api.handle import AppHandle, GoneError
+from .delete.progress import Cascade
+from .owned_objects import FINISHED_HOOK, survey, verified
+from .readiness import compared_with_spec, is_ours
+
+WAIT_ADVICE = "Run again when it has ended, or say if_deleting: wait."
+WITNESS_SECONDS = 15
+
+
+def delete_in_progress(name: str, started: str, diagnosis: Diagnosis) -> LifecycleError:
+    advice = f"{WAIT_ADVICE} {diagnosis.advice}".strip()
+    what = f"delete of {name} still in progress ({started})"
+    return dataclasses.replace(diagnosis, advice=advice).error("delete_in_progress", what)
+
+
+def await_end_of_delete(argocd: ArgoCD, app: Application, params: Json) -> None:
+    """Step 2: a terminating Application shuts the gate."""
+    dying = AppHandle(argocd, app)
+    stall_timeout = options.stall_timeout(params, options.STALL_DELETING)
+    cascade = Cascade(dying, stall_timeout)
+    if params["if_deleting"] == "fail":
+        started = f"started at {app.metadata['deletionTimestamp']}; Argo CD does not say by whom"
+        raise delete_in_progress(app.name, started, cascade.diagnose())
+    if not argocd.task.check_mode:
+        with argocd.events.about(app.name, app.namespace) as events:
+            wait = Wait(argocd.task, app.name, f"delete of {app.name}", stall_timeout, events.wakeup, cascade.diagnose)
+            wait.until(lambda: not dying.read() or cascade.progress())
+
+
+@dataclasses.dataclass(frozen=True)
+class Passage:
+    handle: AppHandle
+    inherited: list[Resource] = dataclasses.field(default_factory=list)
+    checked: bool = False
+
+    def result(self) -> Json:
+        return {"inherited": listed(self.inherited), "gate_checked": self.checked}
+
+
+@dataclasses.dataclass
+class Gate:
+    """Steps 3 and 4: look at the destination through a probe, then turn the probe into the Application."""
+
+    argocd: ArgoCD
+    params: Json
+    manifest: Json
+    validate: bool = True
+    may_inherit: bool = True
+    fence: Fence = no_lock
+    # Completes the manifest from what the probe has resolved.
+    finish: Callable[[Json, Application], Json] = lambda manifest, probe: manifest
+    _nonce: str = dataclasses.field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def _name(self) -> str:
+        return str(self.manifest["metadata"]["name"])
+
+    def create_unguarded(self) -> Passage:
+        return Passage(self._create(self.manifest))
+
+    def pass_through(self, stand_in: Application | None) -> Passage:
+        """`stand_in` is one that a killed run, or a rival, has left under the name."""
+        probe = self._place_probe(stand_in)
+        try:
+            with self.argocd.events.about(self._name, probe.app.namespace) as events:
+                stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
+                cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
+                busy = Diagnosis(cause=cause, patience=stand_ins.CONTROLLER_SECONDS)
+                goal = f"the check before the create of {self._name}"
+                wait = Wait(self.argocd.task, self._name, goal, stall_timeout, events.wakeup, lambda: busy)
+                checked = self._await_barrier(probe, wait)
+                inherited = self._await_quiet_destination(probe, wait)
+            self._judge(inherited)
+            self._promote(probe)
+        except LifecycleError:
+            with contextlib.suppress(LifecycleError):
+                stand_ins.remove(probe)
+            raise
+        return Passage(probe, inherited, checked)
+
+    def _promote(self, probe: AppHandle) -> None:
+        def promoted(app: Application) -> Json:
+            if app.terminating:
+                raise GoneError(self._name)
+            manifest = self.finish(copy.deepcopy(self.manifest), app)
+            metadata = manifest["metadata"]
+            metadata["finalizers"] = list(dict.fromkeys([*(metadata.get("finalizers") or []), *app.finalizers]))
+            return manifest
+
+        try:
+            probe.replace(promoted)
+        except GoneError:
+            # After a lost reply, the probe that is "gone" is the Application that we made of it.
+            found = applications.find(self.argocd, self._name, probe.app.namespace, probe.app.project)
+            if not found or found.uid != probe.app.uid or found.is_stand_in:
+                raise
+            probe.app = found
+        if probe.app.terminating:
+            raise GoneError(self._name)
+
+    def _probe_manifest(self) -> Json:
+        probe = copy.deepcopy(self.manifest)
+        probe["metadata"].pop("finalizers", None)
+        probe["metadata"]["annotations"] = {**(probe["metadata"].get("annotations") or {}), PROBE: self._nonce}
+        for setting in ("automated", "retry"):
+            (probe["spec"].get("syncPolicy") or {}).pop(setting, None)
+        # Argo CD takes the dry run for its sync of this source, and would then only self-heal, which skips the hooks.
+        # A reference that nothing uses makes it another source, so the real one gets a full first sync.
+        rendering = [each for each in sources_of(probe["spec"]) if each.get("path") or each.get("chart")]
+        for source in [each for each in rendering or sources_of(probe["spec"]) if not each.get("ref")][:1]:
+            source["ref"] = "probe"
+        return probe
+
+    def _place_probe(self, stand_in: Application | None) -> AppHandle:
+        manifest = self._probe_manifest()
+        if not self.validate and (outage := applications.outage(self.argocd, Application(manifest).site)):
+            advice = "The gate cannot look there. To create the Application all the same, say guard: false."
+            raise LifecycleError(
+                "unreachable", f"the destination of {self._name} cannot be used", quote=outage, advice=advice
+            )
+        if not stand_in:
+            return self._create(manifest)
+        earlier = AppHandle(self.argocd, stand_in, self.fence)
+        if WITNESS in stand_in.annotations or stand_in.terminating:
+            self._outwait(earlier)
+            return self._create(manifest)
+        applications.rehearse(self.argocd, manifest, validate=self.validate)
+        earlier.replace(lambda _: manifest)
+        earlier.nudge()
+        return earlier
+
+    def _outwait(self, witness: AppHandle) -> None:
+        """A witness is gone in a second or two, unless its job was killed."""
+        wait = Wait(self.argocd.task, self._name, "the check after a delete", WITNESS_SECONDS)
+        try:
+            wait.until(lambda: not witness.read() or Pending("waiting for a delete to check what is left"))
+        except LifecycleError as error:
+            if error.reason != "stalled":
+                raise
+            stand_ins.remove(witness)
+
+    def _create(self, manifest: Json) -> AppHandle:
+        def attempt() -> Application | None:
+            self.argocd.task.stop_if_abandoned()
+            self.fence()
+            return applications.create(self.argocd, manifest, validate=self.validate)
+
+        intended = Application(manifest)
+        app = self.argocd.retry(attempt)
+        if not app:
+            found = applications.find(self.argocd, self._name, intended.namespace, intended.project)
+            # After a lost reply, the server does not always see that our second try is identical.
+            app = found if found and (found.terminating or found.annotations.get(PROBE) == self._nonce) else None
+        if not app:
+            what = f"another job has just created the Application {self._name}"
+            raise LifecycleError("operation_in_progress", what, advice="Run again once that job has ended.")
+        if app.terminating:
+            raise delete_in_progress(self._name, f"started at {app.metadata['deletionTimestamp']}", Diagnosis())
+        return AppHandle(self.argocd, app, self.fence)
+
+    def _await_barrier(self, probe: AppHandle, wait: Wait) -> bool:
+        """Wait out a controller pass that outlived the old Application: one worker serves a name, so a sync queues."""
+        # A dry run of one object that does not exist is the cheapest operation there is.
+        request = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}
+        infos = [{"name": PROBE, "value": self._nonce}]
+        waiting = Pending("checking the destination")
+
+        def look() -> bool | Pending:
+            app = probe.require()
+            if app.syncing:
+                return waiting
+            if is_ours(app.last_sync, self._nonce):
+                return True
+            probe.sync(**request, infos=infos)
+            return waiting
+
+        try:
+            probe.sync(**request, infos=infos)
+            return wait.until(look)
+        except RequestError as error:
+            if error.status not in (400, 403, 500) or error.method != "POST":
+                raise
+            self.argocd.task.warn(
+                f"The gate could not wait out earlier work of Argo CD's controller on {self._name}, "
+                f"since a dry-run sync was refused: {error.quote}"
+            )
+            return False
+
+    def _await_quiet_destination(self, probe: AppHandle, wait: Wait) -> list[Resource]:
+        """Return the live objects that the Application would take over, once none there is being deleted."""
+        dying: list[Resource] = []
+
+        def reconciled() -> bool | Pending:
+            app = probe.app if compared_with_spec(probe.app) else probe.require()
+            return compared_with_spec(app) or bool(app.blindness) or Pending("checking the destination")
+
+        def look() -> list[Resource] | Pending:
+            if dying:
+                probe.require()
+            holdings = survey(probe)
+            if holdings.blindness:
+                raise DestinationError(holdings.blindness)
+            found = verified(probe, holdings.roots + [each for each in holdings.staying if each.why != FINISHED_HOOK])
+            dying[:] = [
+                each.because(finalizers.why_held(each) if each.terminating else "a delete hook that is still running")
+                for each in found
+                if each.terminating or each.key in holdings.running_hooks
+            ]
+            if not dying:
+                return list({each.key: each.because("it was there before") for each in found}.values())
+            return Pending(f"waiting for an earlier delete to remove {named(dying)}", {"objects": -len(dying)})
+
+        def diagnose() -> Diagnosis:
+            return Diagnosis(
+                dying, advice="Each must be gone first: repair the controller that holds it, or remove its finalizer."
+            )
+
+        wait.until(reconciled)
+        if not isinstance(seen := look(), Pending):
+            return seen
+        if self.params["if_deleting"] == "fail":
+            raise delete_in_progress(self._name, "its Application is gone, but not its objects", diagnose())
+        stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
+        waiting = dataclasses.replace(
+            wait, goal=f"delete of {self._name}", stall_timeout=stall_timeout, diagnose=diagnose
+        )
+        return waiting.until(look)
+
+    def _judge(self, inherited: list[Resource]) -> None:
+        # A CRD holds nobody's data, and all tenants of a chart share it.
+        data = [each for each in inherited if each.kind != "CustomResourceDefinition"]
+        if data and not self.may_inherit:
+            raise LifecycleError(
+                "leftovers_present",
+                f"a new {self._name} would take over objects that are already there: {named(data)}",
+                advice="If they are this tenant's, say reuse_data: true. If not, remove them from the cluster.",
+                leftovers=listed(data),
+            )
+        if inherited:
+            self.argocd.task.warn(f"{self._name} takes over objects that were already there: {named(inherited)}.")

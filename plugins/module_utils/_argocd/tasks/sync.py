@@ -1,0 +1,136 @@
+"""Syncs one Application on request, and waits for that very sync."""
+
+from __future__ import annotations
+
+import secrets
+import time
+
+from ..._base import options
+from ..._base.errors import InputError, LifecycleError
+from ..._base.task import Json, Task
+from ..._base.waiting import Pending, Wait
+from ..._lifecycle.changes import Change, carry_out
+from ..api import applications
+from ..api.application import Application, revisions_of
+from ..api.client import ArgoCD
+from ..api.handle import AppHandle, GoneError
+from ..create_gate import await_end_of_delete
+from ..delete.progress import TreeReader
+from ..readiness import SYNC_MARK, compared_with_spec, is_ours, rollout_progress, sync_failure, unhealthy
+from .application import described
+
+CACHE_SECONDS = 5
+
+
+def converge(task: Task) -> Json:
+    params = task.params
+    name = options.object_name(params["name"], "name")
+    if params["revision"] is not None:
+        options.text(params["revision"], "revision")
+    argocd = ArgoCD(task)
+    if not (app := applications.find_in_project(argocd, name, params["app_namespace"], params["project"])):
+        raise LifecycleError("not_found", f"there is no Application {name}")
+    if app.terminating:
+        await_end_of_delete(argocd, app, {"if_deleting": "fail"})
+    return _Sync(AppHandle(argocd, app)).converge()
+
+
+class _Sync:
+    def __init__(self, handle: AppHandle) -> None:
+        self._handle, self._task = handle, handle.argocd.task
+        self._params, self._nonce = self._task.params, secrets.token_hex(8)
+        self._stall_timeout = options.stall_timeout(self._params, options.STALL_GETTING_READY)
+        self._tree = TreeReader(handle, self._stall_timeout)
+        self._index = self._params["source_position"] - 1
+        if not 0 <= self._index < max(len(handle.app.sources), 1):
+            raise InputError(f"source_position must be from 1 to {len(handle.app.sources)}")
+
+    def converge(self) -> Json:
+        app = self._handle.app
+        with self._handle.argocd.events.about(app.name, app.namespace) as events:
+            goal = f"the sync of {app.name}"
+            wait = Wait(self._task, app.name, goal, self._stall_timeout, events.wakeup, lambda: unhealthy(self._handle))
+            app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
+            before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
+            after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
+            change = Change(f"Application {app.name}", before, after, lambda: wait.until(self._requested))
+            result = carry_out(self._task, [change])
+            if self._params["wait"] and not self._task.check_mode:
+                if result["changed"]:
+                    wait.until(self._ended)
+                    wait.until(self._refreshed_and_idle)
+                    self._await_cache(wait)
+                wait.until(self._healthy)
+        return {**result, "uid": app.uid, "application": described(self._handle.app)}
+
+    def _targets(self, app: Application) -> list[str]:
+        revision = self._params["revision"]
+        return [
+            revision if revision and index == self._index else each for index, each in enumerate(app.revisions or [""])
+        ]
+
+    def _is_needed(self, app: Application) -> bool:
+        last = app.last_sync
+        if self._params["always"] or last.get("phase") in ("Failed", "Error"):
+            return True
+        if self._targets(app) != app.revisions:
+            # Argo CD compares with the spec's revision only, so what is known of another is the last sync.
+            dry_run = last.get("operation", {}).get("sync", {}).get("dryRun")
+            return bool(dry_run) or revisions_of(last.get("syncResult") or {}) != self._targets(app)
+        return self._has_drifted(app)
+
+    def _has_drifted(self, app: Application) -> bool:
+        drifted = [entry for entry in app.resources if entry.get("status") == "OutOfSync"]
+        return app.sync_status not in ("Synced", "OutOfSync") or any(
+            self._params["prune"] or not entry.get("requiresPruning") for entry in drifted
+        )
+
+    def _read(self) -> Application:
+        app = self._handle.require()
+        if app.terminating:
+            raise GoneError(app.name)
+        return app
+
+    def _refreshed_and_idle(self) -> Application | Pending:
+        if self._read().syncing:
+            return rollout_progress(self._handle.app, self._tree)
+        if not self._handle.refresh():
+            return Pending("waiting for Argo CD to look at the source")
+        app = self._read()
+        if message := app.condition("InvalidSpecError") or (
+            "" if self._params["revision"] else app.condition("ComparisonError")
+        ):
+            raise sync_failure(app, f"Argo CD cannot work out what {app.name} should deploy", message)
+        return app if compared_with_spec(app) and not app.syncing else Pending("waiting for Argo CD to see the change")
+
+    def _requested(self) -> bool | Pending:
+        request: Json = {"prune": self._params["prune"], "infos": [{"name": SYNC_MARK, "value": self._nonce}]}
+        if (revision := self._params["revision"]) and self._handle.app.spec.get("sources"):
+            request.update(revisions=[revision], sourcePositions=[self._index + 1])
+        elif revision:
+            request.update(revision=revision)
+        already = is_ours(self._read().last_sync, self._nonce)
+        return already or self._handle.sync(**request) or Pending("waiting for another sync to end")
+
+    def _ended(self) -> bool | Pending:
+        app = self._read()
+        if app.syncing:
+            return rollout_progress(app, self._tree)
+        # If it is not ours, auto-sync has followed ours, and speaks for it.
+        if app.last_sync.get("phase") in ("Failed", "Error"):
+            raise sync_failure(app, f"the sync of {app.name} has failed", app.last_sync.get("message", ""))
+        return True
+
+    def _await_cache(self, wait: Wait) -> None:
+        """The controller may not have seen its own writes yet. Drift that lasts is no failure of the sync."""
+        deadline = time.monotonic() + (0 if self._params["revision"] else CACHE_SECONDS)
+        waiting = Pending("waiting for Argo CD to see the change", patient=True, soon=True)
+        wait.until(lambda: time.monotonic() >= deadline or not self._has_drifted(self._read()) or waiting)
+
+    def _healthy(self) -> bool | Pending:
+        app = self._read()
+        return (
+            self._params["wait_for"] == "synced"
+            or app.health in ("Healthy", "Suspended")
+            or rollout_progress(app, self._tree)
+        )

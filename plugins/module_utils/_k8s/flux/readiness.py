@@ -1,0 +1,119 @@
+"""Waits until a HelmRelease is Ready at its present generation, and traces a stall to its root."""
+
+from __future__ import annotations
+
+from ..._base import options
+from ..._base.errors import LifecycleError
+from ..._base.resources import Resource, listed, named
+from ..._base.task import dig
+from ..._base.waiting import Diagnosis, Pending, Wait
+from ..client import Cluster
+from ..controllers import condition
+from ..watch import watching
+from . import workloads
+from .manifests import dependencies, key_of
+
+
+def is_ready(release: Resource) -> bool:
+    """A pass starts with the old Ready still there, and a suspended release counts generations without acting."""
+    current = dig(release.manifest, "status", "observedGeneration") == release.metadata["generation"]
+    idle = condition(release, "Reconciling").get("status") != "True"
+    active = not (release.terminating or dig(release.manifest, "spec", "suspend"))
+    return current and idle and active and condition(release, "Ready").get("status") == "True"
+
+
+def report(release: Resource) -> str:
+    if release.terminating or dig(release.manifest, "spec", "suspend"):
+        return "it is being deleted" if release.terminating else "it is suspended"
+    said = _stalled(release) or condition(release, "Ready")
+    if not said:
+        return "Flux has not looked at it; check that helm-controller runs"
+    if said.get("type") == "Ready" and said.get("status") == "True":
+        return "Flux has not finished with this generation"
+    return f"{said.get('reason')}: {said.get('message')}"
+
+
+class FluxReadiness:
+    def __init__(self, cluster: Cluster, release: Resource) -> None:
+        self._cluster, self._release, self._params = cluster, release, cluster.task.params
+        self._kind = cluster.kind_of(release)
+        self._steps: set[tuple[str, str]] = set()
+
+    def reach(self) -> Resource:
+        release, key = self._release, key_of(self._release.manifest)
+        stall_timeout = options.stall_timeout(self._params, options.STALL_GETTING_READY)
+        with watching(
+            self._cluster, self._kind, release.namespace, fieldSelector=f"metadata.name={release.name}"
+        ) as wakeup:
+            return Wait(self._cluster.task, key, f"the rollout of {key}", stall_timeout, wakeup, self._diagnose).until(
+                self._look
+            )
+
+    def _look(self) -> Resource | Pending:
+        release = self._cluster.read(self._release)
+        if not release or release.terminating:
+            raise LifecycleError("conflict", f"another job deleted {self._release} while we waited for it")
+        self._release = release
+        if stalled := _stalled(release):
+            blockers = listed([release.because(report(release))])
+            advice = "Flux tries again only after a change to the release, or `flux reconcile helmrelease --reset`."
+            raise LifecycleError(
+                "sync_failed",
+                f"Flux has given up on {release}",
+                quote=stalled.get("message", ""),
+                advice=advice,
+                blockers=blockers,
+            )
+        if dig(release.manifest, "spec", "suspend"):
+            raise Diagnosis([release.because(report(release))], advice="Say suspend: false.").error(
+                "stalled", f"{release} cannot become Ready"
+            )
+        if is_ready(release) and self._params["wait_for"] == "ready":
+            return release
+        chain, _ = self._chain()
+        deployed = [workload for each in chain for workload in workloads.of_release(self._cluster, each)]
+        unready = [each for each in deployed if workloads.why_unready(each)]
+        if is_ready(release) and not unready:
+            return release
+        # A new step of a pass that has not failed is progress. A retry's message is not, however it varies.
+        going_well = [
+            each
+            for each in chain
+            if condition(each, "Ready").get("status") != "False" and not dig(each.manifest, "status", "failures")
+        ]
+        self._steps.update((each.uid, report(each)) for each in going_well)
+        gauges = {"steps": len(self._steps), "releases": -len(chain)}
+        gauges.update({f"pods of {each.uid}": workloads.ready_pods(each) for each in deployed})
+        return Pending(f"Ready; waiting for {named(unready)}" if is_ready(release) else report(release), gauges)
+
+    def _chain(self) -> tuple[list[Resource], list[Resource]]:
+        """Return this release and the unready ones that it waits for, the nearest first; and the missing ones."""
+        chain, missing = [self._release], []
+        seen = {key_of(self._release.manifest)}
+        for release in chain:
+            for key in [] if is_ready(release) else [key for key in dependencies(release.manifest) if key not in seen]:
+                seen.add(key)
+                namespace, _, name = key.partition("/")
+                if not (found := self._cluster.get(self._kind, namespace, name)):
+                    missing.append(Resource(release.group, release.kind, namespace, name, why="it does not exist"))
+                elif not is_ready(found):
+                    chain.append(found)
+        return chain, missing
+
+    def _diagnose(self) -> Diagnosis:
+        chain, missing = self._chain()
+        root = missing[0] if missing else chain[-1]
+        deployed = [] if missing else workloads.of_release(self._cluster, root)
+        unready = [each.because(why) for each in deployed if (why := workloads.why_unready(each))]
+        releases = [each.because(report(each)) for each in reversed(chain) if not is_ready(each)]
+        path = " -> ".join(each.name for each in [*chain, *missing[:1]])
+        cause = f"The root cause is {root}, through dependsOn ({path})" if root is not self._release else ""
+        return Diagnosis(
+            [*missing, *releases, *unready], cause, "Correct the cause, or raise stall_timeout if it is only slow."
+        )
+
+
+def _stalled(release: Resource) -> dict[str, str]:
+    stalled = condition(release, "Stalled")
+    generation = stalled.get("observedGeneration") or dig(release.manifest, "status", "observedGeneration")
+    return stalled if stalled.get("status") == "True" and generation == release.metadata["generation"] else {}

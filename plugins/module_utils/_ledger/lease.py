@@ -1,0 +1,110 @@
+"""The lease on one instance, which its holder renews in the background and checks before each destructive call."""
+
+from __future__ import annotations
+
+import contextlib
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from .._base.errors import LifecycleError, RequestError
+from .._base.task import Json, Task
+from .record import Record
+from .store import Entry, Ledger
+
+LONGEST_RENEWAL_PAUSE = 30.0
+
+
+class OutdatedError(Exception):
+    """Another job wrote the record after we read it, so all that we saw must be read again."""
+
+
+class Lease:
+    def __init__(self, task: Task, ledger: Ledger, entry: Entry, ttl: int) -> None:
+        self._task, self._ledger, self._entry, self._ttl = task, ledger, entry, ttl
+        self._terms = {"holder": secrets.token_hex(8), "ttl": ttl}
+        self._lock = threading.RLock()
+        self._ended = threading.Event()
+        self._written = 0.0
+        # What the next write will store.
+        self.record = entry.record
+
+    @contextlib.contextmanager
+    def held(self, record: Record) -> Iterator[Lease]:
+        """Take the lease by writing `record`. A failure inside the block closes the operation as failed."""
+        self._task.stop_if_abandoned()
+        self._written = time.monotonic()
+        running = record.but({"status": "running", "ended_at": None, "error": None}, lease=self._terms)
+        if not (entry := self._ledger.swap(self._entry, running)):
+            raise OutdatedError
+        self._entry, self.record = entry, entry.record
+        threading.Thread(target=self._keep, daemon=True).start()
+        try:
+            yield self
+        except LifecycleError as error:
+            # A fleet's instances share one task, which cannot tell for which of them it has written.
+            error.details["changed"] = True
+            if not self._ended.is_set():
+                with contextlib.suppress(LifecycleError):
+                    self.close("failed", error={"reason": error.reason, "what": error.what})
+            raise
+        finally:
+            self._ended.set()
+
+    def note(self, operation: Json | None = None, **fields: Any) -> None:
+        """Change the record. That is stored with the next write."""
+        with self._lock:
+            self.record = self.record.but(operation, **fields)
+
+    def save(self) -> None:
+        with self._lock:
+            started = time.monotonic()
+            while not (entry := self._ledger.swap(self._entry, self.record)):
+                self._confirm()
+            self._entry, self._written = entry, started
+
+    def close(self, status: str, **operation: Any) -> None:
+        with self._lock:
+            self._ended.set()
+            ended_at = None if status == "pending" else self._entry.stamp()
+            self.note({"status": status, "ended_at": ended_at, **operation}, lease=None)
+            self.save()
+
+    def fence(self) -> float:
+        """Raise unless the lease is still ours, and return for how many seconds it will be."""
+        with self._lock:
+            self._confirm()
+            if self._seconds_left() < self._ttl / 2:
+                self.save()
+            if (seconds := self._seconds_left()) < 1:
+                error = RequestError(
+                    "unreachable", "Gitea commits too slowly for the lease", method="PUT", transient=True
+                )
+                raise error.saying("", "Raise lease_ttl.")
+            return seconds
+
+    def _seconds_left(self) -> float:
+        return self._written + self._ttl - time.monotonic()
+
+    def _confirm(self) -> None:
+        entry = self._ledger.latest(self._entry)
+        if entry.record.lease != self._terms:
+            self._ended.set()
+            operation = entry.record.operation
+            raise LifecycleError(
+                "lease_lost",
+                f"this job has lost its lease on {self.record.code}, and stops",
+                advice=f"The ledger now shows {operation.kind} {operation.status}, {operation.origin}.",
+            )
+        # A renewal whose reply was lost may have landed.
+        self._entry = entry
+
+    def _keep(self) -> None:
+        pause = min(self._ttl / 3, LONGEST_RENEWAL_PAUSE)
+        while not self._ended.wait(max(self._written + pause - time.monotonic(), 1)) and not self._task.abandoned():
+            # A failure here shows at the next fence.
+            with self._lock, contextlib.suppress(LifecycleError):
+                if not self._ended.is_set() and time.monotonic() - self._written >= pause:
+                    self.save()

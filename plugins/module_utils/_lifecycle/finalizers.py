@@ -1,0 +1,69 @@
+"""Explains finalizers, and removes named ones without losing to, or undoing, another writer."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Callable
+
+from .._base.errors import LifecycleError
+from .._base.resources import Resource
+from .._base.task import Json
+
+MOST_TRIES = 20
+VOLUME_PROTECTION = "kubernetes.io/pvc-protection"
+_EXPLAINED = {
+    "foregroundDeletion": "waits for the objects that it owns",
+    VOLUME_PROTECTION: "a pod still uses this volume",
+}
+
+
+def foreign(resource: Resource) -> list[str]:
+    """List the finalizers that neither Kubernetes nor Argo CD clears."""
+    built_in = ("kubernetes.io", "argocd.argoproj.io", "foregroundDeletion", "orphan")
+    return [name for name in resource.finalizers if not name.split("/")[0].endswith(built_in)]
+
+
+def why_held(resource: Resource) -> str:
+    """Say what keeps a terminating object."""
+    reasons = [
+        f"finalizer {name}: {_EXPLAINED.get(name, 'its controller has not let go')}" for name in resource.finalizers
+    ]
+    if resource.kind == "Pod" and resource.metadata.get("deletionGracePeriodSeconds"):
+        reasons.append(f"its node {resource.manifest['spec'].get('nodeName')} has not confirmed that it stopped")
+    return ", ".join(reasons) or "terminating"
+
+
+def advice_for(blockers: list[Resource]) -> str:
+    steps = []
+    if names := sorted({name for each in blockers if each.terminating for name in foreign(each)}):
+        steps.append(
+            f"Repair the controller behind {', '.join(names)}, or, if its clean-up may be skipped, "
+            f"delete again with force: true and remove_finalizers: [{', '.join(names)}]."
+        )
+    if any(each.kind == "Pod" and each.terminating and not each.finalizers for each in blockers):
+        steps.append("If the pod's node is dead for good, delete the Node, or the pod with a grace period of 0.")
+    return " ".join(steps)
+
+
+def remove(
+    resource: Resource,
+    names: Collection[str],
+    read: Callable[[Resource], Resource | None],
+    patch: Callable[[Resource, list[Json]], bool],
+) -> bool:
+    """Return whether any was removed. `patch` returns False when a test in it failed."""
+    current: Resource | None = resource
+    for _ in range(MOST_TRIES):
+        if current is None or current.uid != resource.uid:
+            return False
+        operations: list[Json] = []
+        for index, name in reversed(list(enumerate(current.finalizers))):
+            if name in names:
+                path = f"/metadata/finalizers/{index}"
+                operations += [{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]
+        if not operations:
+            return False
+        if patch(current, [{"op": "test", "path": "/metadata/uid", "value": resource.uid}, *operations]):
+            return True
+        current = read(resource)
+    raise LifecycleError("conflict", f"the finalizers of {resource} changed under each of {MOST_TRIES} tries")

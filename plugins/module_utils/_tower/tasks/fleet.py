@@ -1,0 +1,128 @@
+"""Converges a list of instances side by side, in dependency order, over one event stream and one connection pool."""
+
+from __future__ import annotations
+
+import collections
+import graphlib
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+
+from ..._base import ordering
+from ..._base.adapter import failure, validated
+from ..._base.errors import InputError, LifecycleError
+from ..._base.task import Json, Task, given
+from .. import dependencies
+from ..create import provide
+from ..delete import remove
+from ..platform import Platform
+from .instance import CODE, INSTANCE, check_input
+
+# What is about one handle, or one task's time, makes no sense for all, or for one, of a list.
+SHARED = {name: option for name, option in INSTANCE.items() if name not in ("uid", "depends_on", "preflight")}
+_PER_INSTANCE = {**CODE, **{name: option for name, option in INSTANCE.items() if name != "wait_timeout"}}
+
+
+def converge(task: Task) -> Json:
+    items = _items(task.params)
+    return _Fleet(Platform(task), items).converge()
+
+
+def _items(params: Json) -> dict[str, Json]:
+    shared = {name: value for name, value in given(params, *SHARED).items() if name in _PER_INSTANCE}
+    items: dict[str, Json] = {}
+    for index, listed in enumerate(params["instances"]):
+        try:
+            item = validated({**shared, **given(listed)}, _PER_INSTANCE)
+            check_input(item)
+        except InputError as error:
+            error.what = f"instances[{index}]: {error.what}"
+            raise
+        if item["code"] in items:
+            raise InputError(f"instances lists {item['code']} twice")
+        items[item["code"]] = {**item, "lease_ttl": params["lease_ttl"]}
+    return items
+
+
+class _Fleet:
+    def __init__(self, platform: Platform, items: dict[str, Json]) -> None:
+        self._platform, self._task, self._items = platform, platform.task, items
+        self._absent = frozenset(code for code, item in items.items() if item["state"] == "absent")
+        self._present = frozenset(items) - self._absent
+        self._results: dict[str, Json] = {}
+        self._before = self._order()
+        self._followed = frozenset().union(*self._before.values())
+
+    def converge(self) -> Json:
+        with self._platform.argocd.events.shared(), ThreadPoolExecutor(self._task.params["concurrency"]) as pool:
+            self._run(pool)
+        results = [self._results.get(code) or _skipped(code, "max_failures was exceeded") for code in self._items]
+        diff = [change for each in results for change in each.pop("diff", [])]
+        summary: Json = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
+        if failed := [each for each in results if each.get("failed")]:
+            skipped = sum("skipped" in each for each in results)
+            what = f"{len(failed)} of {len(results)} instances failed, and {skipped} were skipped"
+            quote = " ".join(f"[{each['code']}] {each['msg']}" for each in failed)
+            raise LifecycleError(failed[0]["reason"], what, quote=quote, **summary)
+        return summary
+
+    def _order(self) -> dict[str, set[str]]:
+        """Map each code to those that must be done before it."""
+        live = dependencies.graph(self._platform)
+        listed = {code: item["depends_on"] for code, item in self._items.items() if item["depends_on"] is not None}
+        needs = {**live, **listed}
+        ordering.refuse_cycle(needs)
+        before: dict[str, set[str]] = {code: set() for code in self._items}
+        for code in self._items:
+            for needed in needs.get(code, []):
+                if code in self._present and needed in self._absent:
+                    raise InputError(f"{code} is to be present, and depends on {needed}, which is to be absent")
+                if code in self._present and needed in self._present:
+                    before[code].add(needed)
+            # A dependant must have gone, or have dropped the dependency, first.
+            for needed in self._absent.intersection([*live.get(code, []), *needs.get(code, [])]):
+                before[needed].add(code)
+        ordering.refuse_cycle(before)
+        return before
+
+    def _run(self, pool: ThreadPoolExecutor) -> None:
+        sorter = graphlib.TopologicalSorter(self._before)
+        sorter.prepare()
+        position = {code: index for index, code in enumerate(self._items)}
+        ready: collections.deque[str] = collections.deque()
+        running: dict[Future[Json], str] = {}
+        counts: collections.Counter[str] = collections.Counter()
+        limit = self._task.params["max_failures"]
+        while True:
+            ready.extend(sorted(sorter.get_ready(), key=position.__getitem__))
+            while (
+                ready
+                and len(running) < self._task.params["concurrency"]
+                and (limit is None or counts["failed"] <= limit)
+            ):
+                code = ready.popleft()
+                running[pool.submit(self._converge_one, code)] = code
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                code = running.pop(future)
+                result = self._results[code] = future.result()
+                word = next((name for name in ("failed", "skipped", "changed") if result.get(name)), "unchanged")
+                counts[word] += 1
+                sorter.done(code)
+                tally = ", ".join(f"{number} {name}" for name, number in sorted(counts.items()))
+                self._task.report(f"{code}: {word} ({len(self._results)} of {len(self._items)} done: {tally})")
+
+    def _converge_one(self, code: str) -> Json:
+        if stopped := sorted(name for name in self._before[code] if self._results[name].keys() & {"failed", "skipped"}):
+            return _skipped(code, f"{', '.join(stopped)} had to come first, and did not succeed")
+        item = {**self._items[code], **({"wait": True, "wait_for": "healthy"} if code in self._followed else {})}
+        try:
+            if code in self._absent:
+                done_before = frozenset(self._before[code]) if self._task.check_mode else frozenset()
+                return remove(self._platform, item, going_too=done_before)
+            return provide(self._platform, item, coming=self._present)
+        except LifecycleError as error:
+            return {"code": code, "changed": False, **error.details, **failure(self._task, error)}
+
+
+def _skipped(code: str, why: str) -> Json:
+    return {"code": code, "changed": False, "skipped": True, "msg": f"Not tried: {why}."}

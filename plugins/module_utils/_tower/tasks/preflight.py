@@ -1,0 +1,133 @@
+"""Checks each right and setting that instances need, and writes nothing."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Callable
+
+from ..._argocd.api import applications
+from ..._argocd.api.application import Application
+from ..._base.errors import LifecycleError
+from ..._base.http import segment
+from ..._base.task import Json, Task
+from ..._ledger.store import BRANCH_PREFIX
+from .. import marks, settings
+from ..platform import Platform
+from ..settings import Settings
+
+# Each returns what is wrong, or nothing.
+Check = Callable[[], str]
+_CODE = "preflight"
+_OPTIONAL_RIGHTS = {"update/*": "remove_finalizers and delete_volumes", "delete/*": "delete_first"}
+
+
+def report(task: Task) -> Json:
+    checks = _Preflight(Platform(task)).run()
+    return {"changed": False, "ready": all(each["ok"] for each in checks if each["required"]), "checks": checks}
+
+
+class _Preflight:
+    def __init__(self, platform: Platform) -> None:
+        self._platform, self._argocd, self._gitea = platform, platform.argocd, platform.gitea
+        self._settings = Settings().overlaid(
+            settings.checked(platform.defaults), settings.checked(platform.task.params)
+        )
+        self._ledger, self._org = platform.ledger.repository, f"/orgs/{segment(platform.org)}"
+        self._results: list[Json] = []
+
+    def run(self) -> list[Json]:
+        gitea = self._check("gitea organisation", self._organisation)
+        if gitea:
+            self._check("create repositories", self._may_create_repositories)
+            self._check("ledger", self._ledger_is_writable)
+            self._check("ledger protection", self._ledger_is_protected, required=False)
+            self._check("push webhook", self._webhook, required=False)
+        if self._check("argocd login", self._login):
+            for action in ("get", "create", "update", "delete", "sync", *_OPTIONAL_RIGHTS):
+                self._check_right(action)
+            if self._check("project and destination", lambda: self._try(self._ledger_url(), validate=False)):
+                self._check_through_destination(gitea=gitea)
+        return self._results
+
+    def _check(self, name: str, check: Check, *, required: bool = True) -> bool:
+        try:
+            problem = check()
+        except LifecycleError as error:
+            problem = str(error)
+        self._results.append({"check": name, "ok": not problem, "required": required, "problem": problem})
+        return not problem
+
+    def _check_right(self, action: str) -> None:
+        use = f" It is needed for {_OPTIONAL_RIGHTS[action]}." if action in _OPTIONAL_RIGHTS else ""
+        missing = f"Add the policy `p, <account>, applications, {action}, {self._settings.project}/*, allow`.{use}"
+        self._check(f"applications, {action}", lambda: "" if self._may(action) else missing, required=not use)
+
+    def _may(self, action: str) -> bool:
+        project, namespace = self._settings.project, self._settings.app_namespace
+        if action not in _OPTIONAL_RIGHTS:
+            return applications.may(self._argocd, action, self._application("").site)
+        # can-i cannot ask about an Application's objects. The call itself checks the right, and then finds nothing.
+        method, body = ("POST", "{}") if action == "update/*" else ("DELETE", None)
+        query = {"project": project, "appNamespace": namespace, "version": "v1", "kind": "None", "resourceName": "none"}
+        options = {"query": {**query, "patchType": "application/merge-patch+json"}, "accept": [400, 403, 404]}
+        return self._argocd.request(method, f"/applications/{_CODE}/resource", body, **options).status != 403
+
+    def _check_through_destination(self, *, gitea: bool) -> None:
+        site = self._application(self._ledger_url()).site
+        if not self._check("destination reachable", lambda: applications.outage(self._argocd, site)):
+            return
+        if gitea and self._ledger.read():
+            # The ledger stands in for the tenants' repositories: it is as private, and in the same organisation.
+            self._check("repository credential", lambda: self._try(self._ledger_url(), validate=True))
+        if self._settings.chart_repo:
+            self._check("chart repository", lambda: self._try(self._settings.chart_repo, validate=True))
+
+    def _organisation(self) -> str:
+        found = self._gitea.organisation(self._platform.org)
+        return "" if found else f"There is no organisation {self._platform.org} that this account may see."
+
+    def _may_create_repositories(self) -> str:
+        self._gitea.require_right_to_create_repositories(self._platform.org)
+        return ""
+
+    def _ledger_is_writable(self) -> str:
+        if not (repo := self._ledger.read()):
+            return f"There is no ledger {self._ledger} that this account may see. platform_bootstrap creates it."
+        if not repo["private"]:
+            return f"{self._ledger} is public."
+        if repo["archived"] or not repo["permissions"]["push"]:
+            return f"We may not write to {self._ledger}."
+        # That was the account's right. Gitea checks the token's scope before it refuses a branch without a name.
+        self._gitea.send("POST", f"{self._ledger.path}/branches", {}, accept=[422])
+        return ""
+
+    def _ledger_is_protected(self) -> str:
+        rules = self._gitea.request("GET", f"{self._ledger.path}/branch_protections", accept=[403, 404])
+        if rules.status == 403:
+            return "Only an administrator of the ledger can see whether its branches are protected."
+        protected = rules.status == 200 and any(each["rule_name"] == f"{BRANCH_PREFIX}*" for each in rules.data)
+        return "" if protected else f"No rule keeps the branches {BRANCH_PREFIX}* from being deleted."
+
+    def _webhook(self) -> str:
+        hooks = self._gitea.request("GET", f"{self._org}/hooks", accept=[403])
+        if hooks.status == 403:
+            return "Only an owner of the organisation can see its webhooks."
+        found = any(each["active"] and each["config"]["url"].endswith("/api/webhook") for each in hooks.data)
+        return "" if found else "Without a webhook, Argo CD sees a commit made by hand only after some minutes."
+
+    def _login(self) -> str:
+        return "" if self._argocd.get("/session/userinfo").get("loggedIn") else "Argo CD does not accept the token."
+
+    def _ledger_url(self) -> str:
+        base = self._settings.gitea_clone_url.rstrip("/")
+        if not base and self._results[0]["ok"] and (repo := self._ledger.read()):
+            return str(repo["clone_url"])
+        return f"{base or self._gitea.connection.url}/{self._ledger}.git"
+
+    def _application(self, repo_url: str) -> Application:
+        chosen = dataclasses.replace(self._settings, chart_repo=repo_url)
+        return Application(chosen.manifest(marks.REPOSITORY_PREFIX + _CODE, self._platform.ledger.mark, {}))
+
+    def _try(self, repo_url: str, *, validate: bool) -> str:
+        applications.rehearse(self._argocd, self._application(repo_url).site.inert_manifest(), validate=validate)
+        return ""
