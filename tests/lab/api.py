@@ -14,6 +14,7 @@ KINDS = {
     "ClusterRole": "/apis/rbac.authorization.k8s.io/v1/clusterroles",
     "ClusterRoleBinding": "/apis/rbac.authorization.k8s.io/v1/clusterrolebindings",
     "ConfigMap": "/api/v1/{}configmaps",
+    "ControllerRevision": "/apis/apps/v1/{}controllerrevisions",
     "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
     "Deployment": "/apis/apps/v1/{}deployments",
     "HelmRelease": "/apis/helm.toolkit.fluxcd.io/v2/{}helmreleases",

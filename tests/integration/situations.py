@@ -1,0 +1,132 @@
+"""Situations that several test files set up, and what the servers show of them."""
+
+import base64
+import contextlib
+
+import pytest
+
+from ..driver import ok
+from ..lab.processes import eventually
+from .subjects import CASCADE, NAMESPACE, hook, is_terminating, manifest, uid
+
+CLAIM = "PersistentVolumeClaim"
+INSTANCE_LABEL = "app.kubernetes.io/instance"
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))
+FORCE = {"force": True, "stall_timeout": 2}
+
+
+def has_pre_delete_hooks(lab):
+    return tuple(map(int, lab.argocd_version.split(".")[:2])) >= (3, 3)
+
+
+def require_pre_delete_hooks(lab):
+    if not has_pre_delete_hooks(lab):
+        pytest.skip("Argo CD runs PreDelete hooks from 3.3")
+
+
+def stateful_chart(lab):
+    return f"{lab.gitea_url}/{lab.org}/stateful-chart.git"
+
+
+def claim_manifest(name):
+    return manifest(CLAIM, name, spec={"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
+
+
+def child_manifest(child, objects=None, annotations=None):
+    """An Application for a parent to render. Its own delete cascades."""
+    metadata = {"namespace": "argocd", "finalizers": [CASCADE]}
+    return manifest("Application", child.name, annotations, metadata, spec=child.spec(objects))
+
+
+def own_project(subject):
+    """Make a project that permits everything, and return its name."""
+    spec = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+    ok("argocd_project", name=subject.name, spec=spec)
+    return subject.name
+
+
+def refreshed(subject):
+    return subject.lab.argocd.call("GET", f"/applications/{subject.name}", refresh="normal")
+
+
+def tree_of(subject):
+    return str(subject.lab.argocd.call("GET", f"/applications/{subject.name}/resource-tree"))
+
+
+def await_finalizer(subject, finalizer):
+    eventually(lambda: finalizer in subject.live()["metadata"]["finalizers"], "the hook's finalizer")
+
+
+def living_uid(found):
+    """The uid of an object that exists and is not being deleted, else None."""
+    return None if is_terminating(found) else uid(found)
+
+
+def claim_uid(kube, name):
+    return living_uid(kube.get(CLAIM, name, NAMESPACE))
+
+
+def still_there(kube, entries):
+    """Those of a result's entries that the cluster still has."""
+
+    def exists(entry):
+        found = kube.get(entry["kind"], entry["name"], entry["namespace"])
+        return found and entry.get("uid") in (uid(found), None, "")
+
+    return {f"{each['kind']}/{each['name']}" for each in entries if exists(each)}
+
+
+def planned(result, action):
+    return {f"{each['kind']}/{each['name']}" for each in result["plan"] if each["action"] == action}
+
+
+def warnings_of(result):
+    return " ".join(result.get("warnings") or [])
+
+
+def secret_data(found):
+    return {key: base64.b64decode(value).decode() for key, value in found["data"].items()}
+
+
+def delete_behind_our_back(subject):
+    subject.delete_by_another_tool()
+    eventually(lambda: not subject.live(), "the Application to go")
+
+
+def start_hook_early(app, job):
+    """Argo CD now and then lets go of a hook that it has only just made. It never does so with one that it knows."""
+    marks = {**job["metadata"]["annotations"], TRACKING_ID: f"{app.name}:batch/Job:{NAMESPACE}/{app.name}"}
+    app.kube.create("Job", app.name, NAMESPACE, {"annotations": marks}, spec=job["spec"])
+    eventually(lambda: "Job" in tree_of(app), "Argo CD to see the hook")
+
+
+def begin_a_delete_with_an_endless_backup(app, cluster="in-cluster"):
+    """Leave the Application terminating while its hook runs. Return the hook's finalizer."""
+    before = has_pre_delete_hooks(app.lab)
+    job, finalizer = hook(app.name, "PreDelete" if before else "PostDelete"), PRE_DELETE if before else POST_DELETE
+    app.create(objects=[app.config(), job], cluster=cluster)
+    await_finalizer(app, finalizer)
+    if before:
+        start_hook_early(app, job)
+    app.delete_by_another_tool()
+    eventually(lambda: "'Pod'" in tree_of(app), "the hook's pod")
+    return finalizer
+
+
+@contextlib.contextmanager
+def argocd_setting(lab, key, value):
+    """Change a key of argocd-cm for the length of a block. That affects every Application."""
+
+    def write(text):
+        lab.kube.patch("ConfigMap", "argocd-cm", "argocd", {"data": {key: text}})
+        # The controller has no endpoint that shows its settings, and reads them as quickly as the server does.
+        lab.argocd.call("GET", "/settings")
+
+    before = lab.kube.get("ConfigMap", "argocd-cm", "argocd")["data"].get(key)
+    try:
+        write(value)
+        yield
+    finally:
+        write(before)

@@ -1,0 +1,46 @@
+"""With keep_volumes the chart's own claims stay too, for the same tenant and no other."""
+
+import pytest
+
+from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, stateful_chart
+from .subjects import names
+
+
+def test_they_wait_for_the_same_tenant(tenant):
+    tenant.create()
+    volume = claim_uid(tenant.kube, f"{tenant.name}-data")
+    predicted, result = tenant.delete(keep_volumes=True, check=True), tenant.delete(keep_volumes=True)
+    assert names(result["retained"]) == planned(predicted, "keep") == {f"{CLAIM}/{tenant.name}-data"}
+    assert (result["leftovers"], tenant.object("Deployment")) == ([], None)
+    assert "reuse_data" in tenant.create_fails("leftovers_present", if_deleting="wait")["msg"]
+    tenant.create(reuse_data=True)
+    assert claim_uid(tenant.kube, f"{tenant.name}-data") == volume
+
+    # The option was for that one delete.
+    assert f"{CLAIM}/{tenant.name}-data" in names(tenant.delete()["deleted"])
+    assert tenant.object(CLAIM, "-data") is None
+
+
+def test_a_generated_password_stays_with_the_volumes_that_it_opens(lab, tenant):
+    tenant.create(chart_repo=stateful_chart(lab))
+    secret = living_uid(tenant.object("Secret", "-auth"))
+    kept = {f"{CLAIM}/{tenant.name}-files", f"{CLAIM}/data-{tenant.name}-db-0", f"Secret/{tenant.name}-auth"}
+    assert names(tenant.delete(keep_volumes=True)["retained"]) == kept
+    assert living_uid(tenant.object("Secret", "-auth")) == secret
+
+
+def test_a_plain_application_keeps_them_too(app):
+    objects = [app.config(), claim_manifest(app.name)]
+    app.create(objects=objects)
+    volume = claim_uid(app.kube, app.name)
+    result = app.delete(keep_volumes=True)
+    assert ([each["uid"] for each in result["retained"]], result["leftovers"]) == ([volume], [])
+    assert (claim_uid(app.kube, app.name), app.object("ConfigMap", "-config")) == (volume, None)
+
+
+@pytest.mark.parametrize("kind", ["app", "tenant"])
+def test_they_cannot_be_both_kept_and_deleted(request, kind):
+    refusal = request.getfixturevalue(kind).delete_fails("invalid_input", keep_volumes=True, delete_volumes=True)
+    assert "keep_volumes" in refusal["msg"]
+    assert "delete_volumes" in refusal["msg"]
+    assert "Supported parameters" not in refusal["msg"]

@@ -1,0 +1,118 @@
+"""Charts as people write them, and Tower's own configuration, through the whole life of an instance."""
+
+import pytest
+
+from ..driver import ROOT, ok, playbook
+from ..lab import crds
+from .situations import CLAIM, INSTANCE_LABEL, living_uid, secret_data, stateful_chart
+from .subjects import NAMESPACE, Tenant, uid
+
+
+def publish(lab, repo_name, folder):
+    files = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
+    lab.gitea.create_repo(repo_name, files)
+    return f"{lab.gitea_url}/{repo_name}.git"
+
+
+def objects_of(tenant, kind):
+    return tenant.kube.list(kind, NAMESPACE, labelSelector=f"{INSTANCE_LABEL}={tenant.name}")
+
+
+def data_of(tenant):
+    """What a tenant must never lose."""
+    volumes = {each["metadata"]["name"]: living_uid(each) for each in objects_of(tenant, CLAIM)}
+    return volumes, [secret_data(each) for each in objects_of(tenant, "Secret")]
+
+
+def live_a_whole_life(tenant, two_replicas):
+    def assert_runs_with_its_data():
+        assert data_of(tenant) == data
+        assert [each["spec"]["replicas"] for each in objects_of(tenant, "Deployment")] == [2]
+        assert tenant.is_well()
+
+    data, first = data_of(tenant), uid(tenant.live())
+    ok(tenant.module, code=tenant.name, values=two_replicas)
+    assert_runs_with_its_data()
+
+    playbook("instance_recreate", instance_code=tenant.name, instance_keep_volumes="true")
+    assert uid(tenant.live()) != first
+    assert_runs_with_its_data()
+
+    assert tenant.delete(keep_volumes=True)["leftovers"] == []
+    assert (tenant.live(), objects_of(tenant, "Deployment"), data_of(tenant)) == (None, [], data)
+
+    playbook("instance_restore", instance_code=tenant.name)
+    assert_runs_with_its_data()
+    assert not ok(tenant.module, code=tenant.name)["changed"]
+
+
+def test_a_chart_with_a_database_keeps_its_password_and_volumes_for_life(lab, tenant):
+    tenant.create(chart_repo=stateful_chart(lab))
+    assert [len(each) for each in data_of(tenant)] == [2, 1]
+    assert tenant.object("PodDisruptionBudget", "-db")["status"]["currentHealthy"] == 1
+    live_a_whole_life(tenant, {"web": {"replicas": 2}})
+
+
+def test_the_chart_that_helm_create_makes_lives_the_same_life(lab, tenant, tmp_path):
+    lab.run(["helm", "create", str(tmp_path / "starter")])
+    tenant.create(chart_repo=publish(lab, f"{lab.org}/{tenant.name}-chart", tmp_path / "starter"))
+    live_a_whole_life(tenant, {"replicaCount": 2})
+
+
+def test_the_keys_of_a_secret_that_values_set_follow_the_values(lab, tenant):
+    def secret_after(**auth):
+        ok(tenant.module, code=tenant.name, values={"auth": auth}, merge_values=True)
+        return secret_data(tenant.object("Secret", "-auth"))
+
+    tenant.create(chart_repo=stateful_chart(lab))
+    generated = secret_data(tenant.object("Secret", "-auth"))["password"]
+    assert secret_after(username="shop") == {"username": "shop", "password": generated}
+    assert secret_after(password="first-choice") == {"username": "shop", "password": "first-choice"}
+    assert secret_after(password="second-choice") == {"username": "shop", "password": "second-choice"}
+
+
+@pytest.fixture
+def towers_config(lab, monkeypatch):
+    """Tower's own block, on servers that are set up as it expects. The environment holds only secrets and the CA."""
+    org, chart = "odoo-tower", "instance-template-v3"
+    lab.gitea.call("POST", "/orgs", {"username": org, "visibility": "private"}, allow=[422])
+    if not lab.gitea.repo(f"{org}/{chart}"):
+        publish(lab, f"{org}/{chart}", ROOT / "tests/lab/charts/instance")
+    credential = {"url": f"{lab.gitea_url}/{org}", "username": lab.gitea_user, "password": lab.secrets["gitea_token"]}
+    lab.argocd.call("POST", "/repocreds", credential, upsert="true")
+    for variable in set(lab.environment()) - {"GITEA_TOKEN", "ARGOCD_CA_CERT"}:
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("ARGOCD_PASSWORD", lab.secrets["argocd_password"])
+    return {
+        "giteaURL": lab.gitea_url,
+        "giteaOrg": org,
+        "chartRepo": chart,
+        "argoCDURL": lab.argocd_url,
+        "argoCDUsername": "admin",
+    }
+
+
+def test_towers_own_configuration_is_enough(lab, tenant, towers_config):
+    options = {"code": tenant.name, "platform": towers_config}
+    for plan in ("silver", "gold"):
+        ok(tenant.module, **options, values={"settings": {"plan": plan}})
+        assert (tenant.is_well(), tenant.settings()) == (True, {"plan": plan})
+    assert ok(tenant.module, **options, state="absent")["leftovers"] == []
+    assert [tenant.live(), tenant.object("Deployment")] == [None, None]
+    assert lab.gitea.repo(f"odoo-tower/tenant-{tenant.name}")["archived"]
+
+
+def test_two_tenants_may_render_the_same_custom_resource_definition(lab, name):
+    shared = crds.schemaless(f"{name}.lab.example", "Gadget")
+    shared.update(apiVersion="apiextensions.k8s.io/v1", kind="CustomResourceDefinition")
+    tenants = [Tenant(lab, f"{name}-{suffix}") for suffix in "ab"]
+    try:
+        for plan in ("silver", "gold"):
+            for tenant in tenants:
+                tenant.create(values={"extraObjects": [shared], "settings": {"plan": plan}})
+        assert [each.settings() for each in tenants] == [{"plan": "gold"}] * 2
+        tenants[0].delete()
+        assert living_uid(lab.kube.get(shared["kind"], shared["metadata"]["name"]))
+        tenants[1].delete()
+    finally:
+        lab.kube.delete(shared["kind"], shared["metadata"]["name"])
