@@ -66,7 +66,7 @@ def test_what_was_forced_without_controller_and_cache_is_swept_once_they_are_bac
 def test_with_redis_down_nobody_is_told_to_remove_an_object_that_is_meant_to_stay(lab, app):
     app.create(objects=[app.config(), app.config("-kept", {"helm.sh/resource-policy": "keep"})])
     with lab.stopped("redis"):
-        result = run(app.module, **app.absent(stall_timeout=5))
+        result = run(app.module, **app.absent(force=True, stall_timeout=3))
     assert living_uid(app.object("ConfigMap", "-kept"))
     assert f"ConfigMap/{app.name}-kept" not in names(result.get("deleted", []))
     assert "Remove them" not in json.dumps(result)
