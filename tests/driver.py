@@ -48,11 +48,11 @@ def converges(module, **params):
 
 
 class Job(subprocess.Popen):
-    program = __name__
+    program, root = __name__, ROOT
 
     def __init__(self, module, **params):
         command = [sys.executable, "-m", self.program, module, json.dumps(params)]
-        super().__init__(command, cwd=ROOT, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
+        super().__init__(command, cwd=self.root, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, text=True)
 
     def result(self):
         """Return None if it was killed."""

@@ -1,1 +1,1 @@
-"""Random operations, kills and faults from separate processes, judged from the Kubernetes and Gitea side."""
+"""Random operations, hand edits, kills and faults among neighbours, judged from the Kubernetes and Gitea side."""

@@ -1,73 +1,72 @@
-"""`make soak SOAK="--operations 1000 --seed 1"`. The seed fixes each actor's choices, but not their timing."""
+"""`make soak SOAK="--operations 1000 --seed 1"`. The seed fixes each actor's dice, but not their timing."""
 
 import argparse
 import collections
+import contextlib
 import os
-import secrets
+import pickle
+import signal
 import sys
+import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-from ..driver import Job, run
-from ..integration.subjects import Tenant
 from ..lab.lab import shared
-from .actor import Actor, Done
-from .judge import Judge
+from .product import Product, of_commit
+from .report import summary, told
+from .scene import Scene
 from .ungated import UngatedJob
 
-ACTORS = 8
+TRACKING_METHODS = ("annotation", "label")
+TOLD_PER_KIND = 5
 
 
-def soak(lab, options):
-    prefix = f"soak-{secrets.token_hex(2)}"
-    codes = [f"{prefix}-{index}" for index in range(options.codes)]
-    judge, done, deadline = Judge(lab, codes), [], time.monotonic() + options.seconds
-
-    def work(number):
-        actor = Actor(lab, f"{options.seed}/{number}", codes, judge.uids, UngatedJob if options.no_gate else Job)
-        while len(done) < options.operations and time.monotonic() < deadline:
-            done.append(actor.act())
-            if len(done) % 100 == 0:
-                print(f"{len(done)} operations", flush=True)
-
-    def finish(code):
-        params, started = Tenant(lab, code).absent(repo_on_delete="archive", stall_timeout=60), time.time()
-        results = [run("tower_instance", **params) for _ in range(2)]
-        return Done("last delete", params, started, time.time(), results[0])
-
-    with ThreadPoolExecutor(ACTORS) as pool:
-        list(pool.map(work, range(ACTORS)))
-        last = list(pool.map(finish, codes))
-    found = list(judge.violations(done + last))
-    return done, found + [each for code in codes for each in judge.final_state(code)]
+def arguments():
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in {"operations": 1000, "seconds": 2400, "seed": 1, "codes": 6, "actors": 7}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--patience", type=int, default=1, help="multiplies leases and waits, for a busy machine")
+    parser.add_argument("--save", type=Path, help="pickle the histories to this file, to be judged or read again")
+    faulty = parser.add_mutually_exclusive_group()
+    faulty.add_argument("--no-gate", action="store_true", help="create as Tower did; succeeds only on violations")
+    faulty.add_argument("--commit", help="drive the modules of this commit; succeeds only on violations")
+    return parser.parse_args()
 
 
-def outcome(done):
-    if done.result is None:
-        return "killed"
-    return done.result.get("reason") or (
-        "forced" if done.result.get("forced") else "changed" if done.result["changed"] else "unchanged"
-    )
+def soak(options):
+    """Yield each half's scene, history and violations."""
+    here = Product(UngatedJob) if options.no_gate else Product()
+    chosen = of_commit(options.commit) if options.commit else contextlib.nullcontext(here)
+    with chosen as product, shared() as lab, tempfile.TemporaryDirectory(prefix="soak-") as cache:
+        # Without cached bytecode, compiling costs a job more than its work does.
+        os.environ.update(lab.environment(), PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=cache)
+        for tracking in TRACKING_METHODS:
+            scene = Scene(lab, product, tracking, options)
+            yield scene, *scene.play(options.operations / 2, options.seconds / 2, options.seed)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"operations": 1000, "seconds": 2400, "seed": 1, "codes": 4}.items():
-        parser.add_argument(f"--{name}", type=int, default=default)
-    parser.add_argument(
-        "--no-gate", action="store_true", help="create as Tower did; succeeds only if violations are found"
-    )
-    options, started = parser.parse_args(), time.monotonic()
-    with shared() as lab:
-        os.environ.update(lab.environment())
-        done, violations = soak(lab, options)
-    counts = collections.Counter(map(outcome, done))
+    options, started = arguments(), time.monotonic()
+    # A frozen server and the tracking method must be put right even then.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("terminated"))
+    done, histories, kinds = [], {}, collections.Counter()
+    for scene, history, violations in soak(options):
+        done += scene.done
+        histories[scene.tracking] = history
+        if options.save:
+            options.save.write_bytes(pickle.dumps(histories))
+        for each in violations:
+            kinds[each.kind] += 1
+            if kinds[each.kind] <= TOLD_PER_KIND:
+                print(told(each, history))
+        print(f"{scene.tracking} tracking: {len(scene.done)} operations, {summary(history)}", flush=True)
+    counts = collections.Counter(each.outcome for each in done)
     print(f"{len(done)} operations in {time.monotonic() - started:.0f} s, seed {options.seed}")
     print(", ".join(f"{number} {name}" for name, number in counts.most_common()))
-    print(*violations[:20], f"{len(violations)} violations", sep="\n")
+    print(*(f"{number:5} {kind}" for kind, number in kinds.most_common()), f"{kinds.total()} violations", sep="\n")
     if options.no_gate:
-        return not any("promise 1" in each for each in violations)
-    return bool(violations) or not counts["changed"]
+        return not any(kind.startswith("promise 1") for kind in kinds)
+    return not kinds if options.commit else bool(kinds) or not counts["changed"]
 
 
 if __name__ == "__main__":

@@ -1,93 +1,152 @@
-"""One of the soak's actors. Each of its operations is a process of its own, which it may kill."""
+"""One of the soak's actors. Each of its tasks is a process of its own, which it may kill."""
 
 import contextlib
-import dataclasses
 import random
-import secrets
-import threading
 import time
 
-from ..driver import Job
-from ..integration.subjects import NAMESPACE, Tenant, is_terminating
+from ..integration.subjects import CASCADE
 from ..lab.api import HOLD
 from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST, Answer, HttpRelay
-from ..lab.processes import LabError, eventually
+from .history import Done
+from .street import rendered
 
-WEIGHTS = {"create": 5, "waiting create": 4, "update": 4, "delete": 3, "started delete": 1, "force": 2, "late force": 2}
-KILL_SHARE, FAULT_SHARE, HOLD_SHARE = 0.1, 0.2, 0.5
-
-
-@dataclasses.dataclass
-class Done:
-    kind: str
-    params: dict
-    started: float
-    ended: float
-    # None for a job that was killed.
-    result: dict | None
+# What is done to a tenant that is there, and to one that is not.
+LIVING = {
+    **{"update": 6, "started update": 1, "converge": 5, "re-create": 2, "create": 1},
+    **{"delete": 3, "started delete": 1, "force": 2, "late force": 2},
+}
+MISSING = {"create": 4, "waiting create": 6, "delete": 1, "late force": 2}
+KILL_SHARE, FAULT_SHARE, SLOW_SHARE, HOLD_SHARE = 0.1, 0.2, 0.1, 0.4
+# A rival picks a tenant that another actor is working on, and a blind actor ignores whether it exists.
+RIVAL_SHARE, BLIND_SHARE, HAND_SHARE = 0.45, 0.25, 0.3
+LEASE_SECONDS, STALL_SECONDS, WAIT_SECONDS = 10, 12, 25
 
 
 class Actor:
-    def __init__(self, lab, seed, codes, known_uids, perform=Job):
-        self._lab, self._random, self._codes, self._known_uids, self._perform = (
-            lab,
-            random.Random(seed),
-            codes,
-            known_uids,
-            perform,
+    def __init__(self, scene, seed):
+        self._scene, self._street, self._random = scene, scene.street, random.Random(seed)
+        self._relays = HttpRelay(scene.lab, scene.lab.argocd_url), HttpRelay(scene.lab, scene.lab.gitea_url)
+        self._lease, self._stall, self._wait = (
+            each * scene.patience for each in (LEASE_SECONDS, STALL_SECONDS, WAIT_SECONDS)
         )
-        self._relays = HttpRelay(lab, lab.argocd_url), HttpRelay(lab, lab.gitea_url)
 
-    def act(self):
-        tenant = Tenant(self._lab, self._random.choice(self._codes))
-        kind = self._random.choices(list(WEIGHTS), list(WEIGHTS.values()))[0]
-        params = {**self._params(kind, tenant), "argocd_url": self._relays[0].url, "gitea_url": self._relays[1].url}
-        if self._random.random() < HOLD_SHARE and params.get("state") == "absent":
-            self._hold(tenant)
-        fatal_write = self._random.randint(1, 6) if self._random.random() < KILL_SHARE else 0
-        faults = random.Random(self._random.random()) if self._random.random() < FAULT_SHARE else None
-        started, job = time.time(), self._perform("tower_instance", **params)
-        self._arm(job, fatal_write, self._random.choice([LOSE_REQUEST, LOSE_REPLY]), faults)
+    def close(self):
+        for relay in self._relays:
+            relay.close()
+
+    def act_on_tenant(self):
+        scene = self._scene
+        idle = [code for code in self._street.codes if code not in scene.busy]
+        code = self._random.choice(self._street.codes if self._chance(RIVAL_SHARE) or not idle else idle)
+        app = scene.watcher.living("Application", code)
+        weights = LIVING if bool(app and app.real) != self._chance(BLIND_SHARE) else MISSING
+        kind = self._random.choices(list(weights), list(weights.values()))[0]
+        with self._working_on(code):
+            if weights is LIVING and self._chance(HAND_SHARE):
+                scene.person.meddle(code, self._random)
+                kind = self._random.choice([kind, "converge"])
+            if kind == "re-create":
+                self._recreate(code)
+            elif "delete" in kind or "force" in kind:
+                self._instance(kind, code, **self._deletion(kind, code))
+            else:
+                self._instance(kind, code, **self._deployment(kind, code))
+
+    def act_on_family(self):
+        """Only one actor may do this, since plain Applications have no lock."""
+        street, living = self._street, self._scene.watcher.living
+        shared = living("Namespace", street.namespace)
+        lodging = living("Application", street.lodger)
+        name = street.lodger if (shared or lodging) and self._chance(0.4 if lodging else 0.2) else street.parent
+        who = name.rpartition("-")[2]
+        if living("Application", name) and (self._chance(0.7) or not shared):
+            allowed = {"delete_shared_namespace": True} if self._chance(0.3) else {}
+            params = {"state": "absent", **allowed, **self._unprotecting()}
+        else:
+            protected = self._random.choice([None, None, "child", "grandchild"])
+            spec = street.parents_spec(protected) if name == street.parent else street.lodgers_spec()
+            params = {"spec": spec, "finalizers": [CASCADE], "if_deleting": "wait"}
+        self._run(f"{who} {params.get('state', 'present')}", "argocd_application", {"name": name, **params})
+        # Objects must be some seconds old before the judge expects a task to know them.
+        self._scene.over.wait(self._random.uniform(1, 10))
+
+    def _chance(self, share):
+        return self._random.random() < share
+
+    @contextlib.contextmanager
+    def _working_on(self, code):
+        self._scene.busy.append(code)
+        yield
+        self._scene.busy.remove(code)
+
+    def _deployment(self, kind, code):
+        params = {
+            "chart_repo": self._street.chart_repo,
+            "stall_timeout": self._stall,
+            "must_exist": "create" not in kind,
+        }
+        if kind == "converge":
+            return params
+        params.update(values=self._street.values(code, self._random), wait=kind != "started update")
+        params.update({"protected": self._chance(0.5)} if self._chance(0.2) else {})
+        if "update" in kind:
+            return {**params, **({"delete_volumes": True} if self._chance(0.25) else {})}
+        return {**params, "if_deleting": "wait" if "waiting" in kind else "fail", "reuse_data": self._chance(0.65)}
+
+    def _deletion(self, kind, code):
+        if self._chance(HOLD_SHARE):
+            self._scene.person.hold(code, self._random)
+        params = {"state": "absent", "stall_timeout": 2, "wait": kind != "started delete", "force": "force" in kind}
+        params["repo_on_delete"] = self._random.choice(["archive", "archive", "delete", "keep"])
+        params["remove_finalizers"] = self._random.choice([[], [HOLD]])
+        if kind == "late force":
+            params["uid"] = self._random.choice(self._scene.watcher.uids(code)[-3:] or ["never-existed"])
+        return {**params, **self._volumes(), **self._unprotecting()}
+
+    def _volumes(self):
+        return self._random.choices([{}, {"delete_volumes": True}, {"keep_volumes": True}], [2, 2, 1])[0]
+
+    def _unprotecting(self):
+        return {"protected": False} if self._chance(0.35) else {}
+
+    def _recreate(self, code):
+        """Take the role's three steps, and like it stop at the first that fails."""
+        same = {"chart_repo": self._street.chart_repo, "reuse_data": True, "stall_timeout": self._stall}
+        checked = self._instance("re-create: preflight", code, preflight=True, **same)
+        if not checked.ended_well:
+            return
+        if uid := checked.result.get("uid"):
+            params = {**self._deletion("force", code), "uid": uid, "repo_on_delete": "archive"}
+            if not self._instance("re-create: delete", code, **params).ended_well:
+                return
+        self._instance("re-create: create", code, uid=uid, if_deleting="wait", **same)
+
+    def _instance(self, kind, code, **params):
+        renders = rendered(code, params["values"]) if "values" in params else None
+        params.update(code=code, lease_ttl=self._lease, gitea_url=self._relays[1].url)
+        return self._run(kind, "tower_instance", params, renders)
+
+    def _run(self, kind, module, params, renders=None):
+        product = self._scene.product
+        params = product.accepted(module, {**params, "wait_timeout": self._wait, "argocd_url": self._relays[0].url})
+        started, job = time.time(), product.job(module, **params)
+        self._arm(job)
         result = job.result()
         for relay in self._relays:
             relay.cut_streams()
             relay.requests.clear()
-        return Done(kind, params, started, time.time(), result)
+        done = Done(kind, params, started, time.time(), result, renders)
+        self._scene.record(done)
+        return done
 
-    def _params(self, kind, tenant):
-        common = {"lease_ttl": 10, "wait_timeout": 25}
-        if kind in ("create", "waiting create", "update"):
-            values = {"settings": {"stamp": secrets.token_hex(4)}} if kind == "update" else None
-            waits = "wait" if kind == "waiting create" else "fail"
-            return tenant.present(
-                **common, values=values, must_exist=kind == "update", if_deleting=waits, stall_timeout=20
-            )
-        params = tenant.absent(**common, stall_timeout=2, wait=kind != "started delete", force="force" in kind)
-        params["repo_on_delete"] = self._random.choice(["archive", "archive", "delete", "keep"])
-        params["remove_finalizers"] = self._random.choice([[], [HOLD]])
-        if kind == "late force":
-            params["uid"] = self._random.choice(self._known_uids(tenant.name)[-3:] or ["never-existed"])
-        return params
-
-    def _hold(self, tenant):
-        kind, suffix = self._random.choice([("ConfigMap", "-config"), ("PersistentVolumeClaim", "-data")])
-        add = [{"op": "add", "path": "/metadata/finalizers", "value": [HOLD]}]
-        seconds = self._random.uniform(2, 15)
-
-        def release():
-            """The time counts from when the cascade gets there, or most holds would end before it."""
-            with contextlib.suppress(LabError):
-                eventually(lambda: is_terminating(tenant.object(kind, suffix)), "the cascade", seconds=20)
-                time.sleep(seconds)
-            tenant.release(kind, suffix)
-
-        if self._lab.kube.patch(kind, tenant.name + suffix, NAMESPACE, add, allow=[404, 422]):
-            threading.Thread(target=release, daemon=True).start()
-
-    def _arm(self, job, fatal_write, loss, faults):
-        writes = []
+    def _arm(self, job):
+        fatal_write = self._random.randint(1, 8) if self._chance(KILL_SHARE) else 0
+        loss, writes = self._random.choice([LOSE_REQUEST, LOSE_REPLY]), []
+        faults = random.Random(self._random.random()) if self._chance(FAULT_SHARE) else None
+        delay = self._random.uniform(0.05, 0.3) if self._chance(SLOW_SHARE) else 0
 
         def before(request):
+            time.sleep(delay)
             writes.extend([request] if request.writes else [])
             if request.writes and len(writes) == fatal_write:
                 job.kill()

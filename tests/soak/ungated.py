@@ -36,9 +36,7 @@ def create(lab, code):
 
 if __name__ == "__main__":
     params = json.loads(sys.argv[2])
-    deletes = params.get("state") == "absent"
-    print(
-        json.dumps(
-            run(sys.argv[1], **params) if deletes else create(Lab.attach(os.environ["LAB_FOLDER"]), params["code"])
-        )
-    )
+    if "code" not in params or params.get("state") == "absent" or params.get("preflight"):
+        print(json.dumps(run(sys.argv[1], **params)))
+    else:
+        print(json.dumps(create(Lab.attach(os.environ["LAB_FOLDER"]), params["code"])))
