@@ -16,10 +16,13 @@ BLOCKING := </dev/null 2>&1 | cat
 # The benchmarks, the demo and the long soak keep all of Gitea's git hooks.
 IN_LAB := LAB_QUICK_COMMITS=1 $(VENV)/bin/python -m tests.lab run
 
-.PHONY: test lint unit lab-tests integration molecule test-matrix demo soak bench bench-1000 lab lab-stop build release-check
+.PHONY: test check lint unit lab-tests integration molecule test-matrix demo soak bench bench-1000 lab lab-stop build release-check
 
-test: lint unit
+test: check
 	$(IN_LAB) $(MAKE) lab-tests
+
+# All that needs no lab.
+check: lint unit
 
 lint: $(VENV)/.lint
 	ruff check .

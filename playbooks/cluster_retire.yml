@@ -9,7 +9,6 @@
   module_defaults:
     gitops.lifecycle.argocd_cluster: "{{ cluster_key }}"
     gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
-    gitops.lifecycle.tower_preflight: "{{ lookup('gitops.lifecycle.answers', 'tower_preflight', prefix='instance_') }}"
     gitops.lifecycle.tower_fleet: "{{ lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='instance_') }}"
   tasks:
     - name: Learn both the cluster's name and its URL
@@ -30,23 +29,6 @@
         stranded: >-
           {{ audit.instances | selectattr('settings') | selectattr('settings.destination', 'in', names) | list }}
       block:
-        - name: Try the cluster
-          gitops.lifecycle.tower_preflight:
-            destination: "{{ cluster }}"
-            project: "{{ stranded[0].settings.project }}"
-            namespace: "{{ stranded[0].settings.namespace }}"
-          when: stranded | length > 0
-          register: tried
-
-        - name: Refuse a cluster that is not shown to be dead, since force would leave its workloads running
-          ansible.builtin.assert:
-            that: >-
-              tried.checks | rejectattr('ok') | map(attribute='problem')
-              | select('search', 'cannot reach the destination|cluster .*not found|no clusters with this name') | list | length > 0
-            fail_msg: Nothing shows that this cluster is dead. Delete its instances in the ordinary way.
-            quiet: true
-          when: stranded | length > 0
-
         - name: Tie each to this cluster, so that one that moves away meanwhile is refused
           ansible.builtin.set_fact:
             entry: {code: "{{ item.code }}", destination: "{{ item.settings.destination }}"}
@@ -55,12 +37,13 @@
             label: "{{ item.code }}"
           register: listed
 
-        - name: Force each delete at once, and record what is left
+        - name: Once the cluster has failed for that long, force each delete and record what is left
           gitops.lifecycle.tower_fleet:
             instances: "{{ listed.results | default([]) | map(attribute='ansible_facts.entry') | list }}"
             state: absent
             force: true
             stall_timeout: 0
+            cluster_dead_for: "{{ cluster_dead_for | default('', true) | string | trim or 60 }}"
             concurrency: 16
           register: retired
 

@@ -6,7 +6,7 @@
   tasks:
     - name: Delete
       vars:
-        # In a workflow, the force that someone approves is for the incarnation that had stalled, and no other.
+        # In a workflow, the force that someone approves is for the Application that had stalled, and no other.
         earlier: "{{ lookup('ansible.builtin.vars', 'tenant_' ~ instance_code | string | trim | replace('-', '_'), default={}) }}"
         pinned: "{{ instance_as_in_earlier_job | default(false, true) | bool }}"
       block:

@@ -68,7 +68,7 @@
   loop_control:
     label: "{{ item.name }}"
 
-- name: Create the workflow that deletes, asks before it forces, and creates
+- name: Create the workflow that checks, deletes, asks before it forces, and creates
   awx.awx.workflow_job_template:
     name: Rebuild an instance, with approval for force
     organization: "{{ awx_organization }}"
@@ -80,16 +80,20 @@
       spec: "{{ ['code', 'values'] | map('extract', awx_questions) | list }}"
     destroy_current_nodes: false
     workflow_nodes:
+      - identifier: check
+        unified_job_template: {name: Check a re-create, type: job_template, organization: {name: "{{ awx_organization }}"}}
+        related: {success_nodes: [{identifier: delete}]}
       - identifier: delete
         unified_job_template: {name: Delete an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}
-        extra_data: {instance_force: "false"}
+        # A node inherits its template's variables, and the create needs the repository.
+        extra_data: {instance_force: "false", instance_repo_on_delete: archive}
         related: {success_nodes: [{identifier: create}], failure_nodes: [{identifier: approve}]}
       - identifier: approve
         unified_job_template: {name: "Force the stalled delete?", type: workflow_approval, timeout: 0}
         related: {success_nodes: [{identifier: force}]}
       - identifier: force
         unified_job_template: {name: Delete an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}
-        extra_data: {instance_force: "true", instance_already_stalled: true, instance_as_in_earlier_job: true}
+        extra_data: {instance_force: "true", instance_repo_on_delete: archive, instance_already_stalled: true, instance_as_in_earlier_job: true}
         related: {success_nodes: [{identifier: create}]}
       - identifier: create
         unified_job_template: {name: Restore an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}

@@ -40,15 +40,16 @@ awx_credential_injectors:
 awx_templates:
   - {name: Create an instance, playbook: instance_create, asks: [code, values, chart_repo, destination, project]}
   - {name: Change an instance, playbook: instance_update, asks: [code, values, chart_revision]}
-  - {name: Delete an instance, playbook: instance_delete, asks: [code, uid, force, stall_timeout, remove_finalizers, repo_on_delete]}
-  - {name: Re-create an instance, playbook: instance_recreate, asks: [code, uid, values, destination, force, stall_timeout]}
+  - {name: Delete an instance, playbook: instance_delete, asks: [code, uid, keep_volumes, force, stall_timeout, remove_finalizers, repo_on_delete]}
+  - {name: Re-create an instance, playbook: instance_recreate, asks: [code, uid, values, destination, keep_volumes, force, stall_timeout]}
+  - {name: Check a re-create, playbook: instance_check, asks: [code, values, destination]}
   - {name: Restore an instance, playbook: instance_restore, asks: [code, destination]}
   - {name: Apply an addon, playbook: instance_addon, asks: [code, addon, addon_state, addon_config]}
   - {name: Explain an instance, playbook: instance_info, asks: [code]}
   - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org]}
   - {name: Converge the fleet, playbook: fleet_converge, asks: [instances, chart_repo]}
   - {name: Roll out to the fleet, playbook: fleet_rollout, asks: [values, chart_revision, batch], over_fleet: true}
-  - {name: Retire a dead cluster, playbook: cluster_retire, asks: [cluster]}
+  - {name: Retire a dead cluster, playbook: cluster_retire, asks: [cluster, dead_for]}
   - {name: Re-create an Application, playbook: application_recreate, asks: [definition, application_uid]}
   - {name: Bootstrap the platform, playbook: platform_bootstrap, asks: [reader, reader_password]}
   - {name: Check the platform, playbook: preflight, asks: [chart_repo, destination, project]}
@@ -62,6 +63,7 @@ awx_questions:
   project: {variable: instance_project, question_name: "Argo CD project", type: text, required: false}
   uid: {variable: instance_uid, question_name: "Only this uid", type: text, required: false}
   force: {variable: instance_force, question_name: "Force once stalled", type: multiplechoice, required: false, choices: ["true", "false"]}
+  keep_volumes: {variable: instance_keep_volumes, question_name: "Keep the volumes", type: multiplechoice, required: false, choices: ["true", "false"]}
   stall_timeout: {variable: instance_stall_timeout, question_name: "Seconds without progress", type: integer, required: false, min: 0, max: 86400}
   remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
   repo_on_delete: {variable: instance_repo_on_delete, question_name: "Repository", type: multiplechoice, required: false, choices: [archive, keep, delete]}
@@ -71,6 +73,7 @@ awx_questions:
   instances: {variable: fleet_instances, question_name: "Instances, as a YAML list", type: textarea, required: true, max: 1000000}
   batch: {variable: fleet_batch, question_name: "Instances at a time", type: integer, required: false, min: 0, max: 86400}
   cluster: {variable: cluster_destination, question_name: "Dead cluster, by name or URL", type: text, required: true}
+  dead_for: {variable: cluster_dead_for, question_name: "Seconds that it must stay dead", type: integer, required: false, min: 1, max: 86400}
   gitea_org: {variable: instance_gitea_org, question_name: "Gitea organisation", type: text, required: false}
   definition: {variable: application_definition, question_name: "Application, as YAML", type: textarea, required: true, max: 1000000}
   application_uid: {variable: application_uid, question_name: "Only this uid", type: text, required: false}

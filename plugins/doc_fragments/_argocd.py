@@ -102,8 +102,16 @@ options:
     type: list
     elements: str
   delete_volumes:
-    description: Also delete a StatefulSet's claims, and let an instance's update prune a claim. Off unless given.
+    description:
+      - Also delete a StatefulSet's claims, and let an instance's update prune a claim. Off unless given.
+      - A delete takes the chart's own claims whatever this says. O(keep_volumes) keeps those.
     type: bool
+  keep_volumes:
+    description:
+      - A delete keeps the chart's own claims too, with an instance's generated Secrets, and lists them in C(retained).
+      - The same tenant takes them back. It does not go with O(delete_volumes). Off unless given.
+    type: bool
+    version_added: 1.1.0
   already_stalled:
     description:
       - Says that an earlier task has seen this delete stall, so that 10 seconds without progress are a stall again.
@@ -114,6 +122,8 @@ options:
     description: Allow a cascade to take a Namespace to which another Application deploys. Off unless given.
     type: bool
   protected:
-    description: With V(true), deletes are refused from then on, until one says V(false). Left out, nothing changes.
+    description:
+      - With V(true), deletes are refused from then on, until one sets V(false). Left out, nothing changes.
+      - On a delete, V(false) also allows it to take protected child Applications.
     type: bool
 """

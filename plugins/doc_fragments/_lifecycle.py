@@ -39,7 +39,7 @@ options:
   stall_timeout:
     description:
       - The seconds without progress after which a wait fails. Left out, 600 when deleting and 1800 when getting ready.
-      - Progress is a new best, such as fewer objects left or more healthy ones. Flapping is none.
+      - The timer restarts only when fewer objects remain, or more are healthy, than ever before.
     type: int
   wait_timeout:
     description: A limit in seconds for the whole task. Left out, there is none. Reaching it never leads to force.
@@ -60,7 +60,8 @@ options:
   force:
     description:
       - Once a delete has stalled, give up on the controller's clean-up, and return what stays as C(leftovers).
-      - It removes the finalizers of Argo CD, Flux or kapp-controller, and no others.
+      - It removes the finalizers of Argo CD, Flux or kapp-controller, and no others. That of a delete hook goes only
+        by name, unless the cluster is dead.
     type: bool
     default: false
   remove_finalizers:
@@ -82,11 +83,12 @@ options:
   uid:
     description:
       - Delete only the object with this uid. Under another uid there is nothing to do.
-      - With O(state=present), the incarnation that is being replaced. The task fails if that one is still there.
+      - With O(state=present), the uid that is being replaced. The task fails if that one is still there.
     type: str
   preflight:
     description:
-      With O(state=present), only check the input and the access that a create needs, even if the name is taken.
+      With O(state=present), only check the input, the access and the sync windows that a create needs, even if the
+      name is taken.
     type: bool
     default: false
 """

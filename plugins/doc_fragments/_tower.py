@@ -58,7 +58,9 @@ options:
     type: bool
     default: false
   chart_repo:
-    description: The git repository of the shared chart. A create needs it, here or in O(platform).
+    description:
+      - The git repository of the shared chart. A create needs it, here or in O(platform).
+      - Give its URL, or C(org/name) for one in Gitea, or a bare name for one in O(gitea_org).
     type: str
   chart_path:
     description: The chart's folder in that repository. At creation V(.).
@@ -85,7 +87,7 @@ options:
     choices: [archive, delete, keep]
   reuse_data:
     description:
-      - This is the same tenant as before, and takes back its repository, values, addons, settings and volumes.
+      - This is the same tenant as before, and takes back its repository, values, addons, Application and volumes.
       - Without it a new tenant inherits nothing. The archived repository is moved aside, and retained data refuses
         the create.
     type: bool
@@ -100,9 +102,16 @@ options:
     type: bool
     default: false
   adopt:
-    description: Take over an Application, a repository or objects of this name that lack our mark.
+    description: Take over an Application, a repository or objects that lack our mark, but never another Application's.
     type: bool
     default: false
+  cluster_dead_for:
+    description:
+      - Delete only if the instance's cluster itself fails every try for this many seconds, and still fails just before
+        the delete. It needs O(force).
+      - The Application then goes without a cascade, and its objects are recorded as C(leftovers).
+    type: int
+    version_added: 1.1.0
   ignore_dependants:
     description: Delete an instance although others depend on it.
     type: bool

@@ -48,9 +48,9 @@ from typing import Any
 from ansible.errors import AnsibleParserError
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
-from ..module_utils._argocd.api.application import IN_CLUSTER
 from ..module_utils._base.adapter import perform
 from ..module_utils._base.task import Json, Module, Task
+from ..module_utils._lifecycle.site import IN_CLUSTER
 from ..module_utils._tower.platform import TOWER, Platform
 from ..module_utils._tower.tasks.audit import survey
 from ..plugin_utils._data import as_plain, as_untemplated

@@ -31,8 +31,9 @@ options:
     default: true
   guard:
     description:
-      Probe the destination for an earlier delete's objects before a create. A terminating Application is refused
-      either way.
+      - Before a create or an update, look at the destination for an earlier delete's objects, and for those of other
+        Applications.
+      - A terminating Application is refused either way.
     type: bool
     default: true
   cascade:
@@ -67,7 +68,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 uid:
-  description: The incarnation that is there, or that the delete was about.
+  description: The uid of the object that is there, or that the delete was about.
   returned: success
   type: str
 application:
@@ -113,6 +114,20 @@ finished:
   description: V(false) when the delete was started and not awaited.
   returned: deleting
   type: bool
+plan:
+  description:
+    - What the task set out to do. Each entry names an object, with its C(action) and with C(owned), which is V(yes),
+      V(no) or V(unknown).
+    - The actions are V(delete), V(prune), V(keep), V(take_over), V(overwrite) and V(create).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+replaces:
+  description: The uid that a re-create must delete, if any.
+  returned: with O(preflight)
+  type: str
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure
@@ -127,7 +142,7 @@ from ..module_utils._argocd.tasks.application import converge
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import GATE, PREFLIGHT, STATE, WAITING
 from ..module_utils._base.task import Module
-from ..module_utils._lifecycle.outcome import DELETE_OPTIONS
+from ..module_utils._lifecycle.options import DELETE_OPTIONS
 
 OPTIONS = {
     **ARGOCD.options,

@@ -58,7 +58,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 uid:
-  description: The incarnation that was synced.
+  description: The uid of the Application that was synced.
   returned: success
   type: str
 application:
@@ -70,6 +70,15 @@ blockers:
   returned: when the sync or the wait fails
   type: list
   elements: dict
+plan:
+  description:
+    - What the task set out to do. Each entry names an object, with its C(action) and with C(owned), which is V(yes),
+      V(no) or V(unknown).
+    - The actions are V(delete), V(prune), V(keep), V(take_over), V(overwrite) and V(create).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure

@@ -140,7 +140,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 uid:
-  description: The incarnation that is there, or that the delete was about.
+  description: The uid of the object that is there, or that the delete was about.
   returned: success
   type: str
 release:
@@ -177,6 +177,15 @@ finished:
   description: V(false) when the delete was started and not awaited.
   returned: deleting
   type: bool
+plan:
+  description:
+    - What the task set out to do. Each entry names an object, with its C(action) and with C(owned), which is V(yes),
+      V(no) or V(unknown).
+    - The actions are V(delete), V(prune), V(keep), V(take_over), V(overwrite) and V(create).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure

@@ -77,6 +77,15 @@ retained:
   returned: success
   type: list
   elements: dict
+plan:
+  description:
+    - What the task set out to do. Each entry names an object, with its C(action) and with C(owned), which is V(yes),
+      V(no) or V(unknown).
+    - The actions are V(delete), V(prune), V(keep), V(take_over), V(overwrite) and V(create).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure
@@ -87,9 +96,9 @@ from ..module_utils._argocd.readiness import WAIT_FOR
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._tower.options import CODE
 from ..module_utils._tower.platform import LEASING, TOWER
 from ..module_utils._tower.tasks.addon import converge
-from ..module_utils._tower.tasks.instance import CODE
 
 OPTIONS = {
     **TOWER,

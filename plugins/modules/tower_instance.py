@@ -69,7 +69,7 @@ code:
   returned: success
   type: str
 uid:
-  description: The incarnation that is there, or that the delete was about.
+  description: The uid of the object that is there, or that the delete was about.
   returned: success
   type: str
 repository:
@@ -95,9 +95,9 @@ gate_checked:
   type: bool
 deleted:
   description:
-    - What has gone, or in check mode would go.
+    - What has gone, or in check mode would go. For an update, what it has pruned.
     - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
-  returned: deleting
+  returned: success
   type: list
   elements: dict
 leftovers:
@@ -123,6 +123,20 @@ finished:
   description: V(false) when the delete was started and not awaited.
   returned: deleting
   type: bool
+plan:
+  description:
+    - What the task set out to do. Each entry names an object, with its C(action) and with C(owned), which is V(yes),
+      V(no) or V(unknown).
+    - The actions are V(delete), V(prune), V(keep), V(take_over), V(overwrite) and V(create).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 1.1.0
+replaces:
+  description: The uid that a re-create must delete, if any.
+  returned: with O(preflight)
+  type: str
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure
@@ -131,8 +145,9 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._tower.options import CODE, INSTANCE
 from ..module_utils._tower.platform import LEASING, TOWER
-from ..module_utils._tower.tasks.instance import CODE, INSTANCE, converge
+from ..module_utils._tower.tasks.instance import converge
 
 MODULE = Module({**TOWER, **LEASING, **CODE, **INSTANCE}, converge)
 

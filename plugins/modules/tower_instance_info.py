@@ -68,7 +68,7 @@ findings:
   type: list
   elements: str
 uid:
-  description: The incarnation that is there.
+  description: The uid of the object that is there.
   returned: with O(code)
   type: str
 managed:

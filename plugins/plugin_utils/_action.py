@@ -52,7 +52,7 @@ class ActionModule(ActionBase):
         if module.returns_secret and not result.get("failed"):
             self._task.no_log = True
         if result.get("reason"):
-            result["msg"] += _variables_for_options(result["msg"], module, task_vars or {})
+            result["msg"] += _variables_for_options(result.get("suggested_options", []), module, task_vars or {})
         return result
 
     def _run_as_module(self, name: str, arguments: Json, task_vars: Json | None) -> Json:
@@ -72,13 +72,16 @@ class ActionModule(ActionBase):
         self._compute_environment_string(environment)
         playbook = os.getppid()
         task = Task(
-            arguments, bool(self._task.check_mode), bool(self._task.diff), abandoned=lambda: os.getppid() != playbook
+            arguments,
+            bool(self._task.check_mode),
+            bool(self._task.diff),
+            playbook_has_ended=lambda: os.getppid() != playbook,
         )
         progress = _Progress(task, hidden=bool(self._task.no_log))
         task.report = progress.show
         with _applied(as_plain(environment)), progress.beating():
             result = perform(module, task)
-        if task.abandoned():
+        if task.playbook_has_ended():
             # Nobody reads the result, and handing it over could block for ever.
             os._exit(1)
         for warning in result.pop("warnings", []):
@@ -114,15 +117,14 @@ class _Progress:
 
     def _display(self, line: str) -> None:
         self._shown = time.monotonic()
-        if not self._task.abandoned():
+        if not self._task.playbook_has_ended():
             Display().display(without(set(self._task.secrets), line))
 
 
-def _variables_for_options(message: str, module: Module, variables: Mapping[str, Any]) -> str:
+def _variables_for_options(advised: list[str], module: Module, variables: Mapping[str, Any]) -> str:
     """A message advises options, but someone who runs a role can only give its variables."""
     role = re.match(r"gitops\.lifecycle\.((?:instance|application)_)", str(variables.get("ansible_role_name", "")))
-    advised = re.findall(r"(?:say|with|and|use) ([a-z_]+): ", message, re.IGNORECASE)
-    names = [role[1] + name for name in dict.fromkeys(advised) if name in module.options] if role else []
+    names = [role[1] + name for name in advised if name in module.options] if role else []
     return f" In this role, set {' and '.join(names)} for that." if names else ""
 
 

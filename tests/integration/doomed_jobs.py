@@ -15,6 +15,7 @@ _WRITES = {
     "values": r"POST \S+/contents ",
     "archive": r"PATCH /api/v1/repos/",
     "repository's delete": r"DELETE /api/v1/repos/",
+    "preview": r"\S+ \S+-preview-|POST /api/v1/applications\?.*gitops.lifecycle/preview",
     "probe": r"POST /api/v1/applications\?.*gitops.lifecycle/probe",
     "witness": r"POST /api/v1/applications\?.*gitops.lifecycle/witness",
     "barrier": r"POST \S+/sync\?.*dryRun",

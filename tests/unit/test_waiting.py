@@ -1,7 +1,6 @@
 """The wait loop, on a clock that moves only when it sleeps."""
 
 import itertools
-import types
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base import task, waiting
@@ -10,32 +9,29 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._base.waiting imp
 
 
 class Clock:
-    now = 0.0
+    time = 0.0
 
-    def wait(self, seconds):
-        self.now += max(seconds, 1e-6)
+    def now(self):
+        return self.time
+
+    def wait(self, event, seconds):
+        self.time += max(seconds, 1e-6)
         return False
-
-    def clear(self):
-        pass
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    made = Clock()
-    for module in (waiting, task):
-        monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: made.now))
-    return made
+def clock():
+    return Clock()
 
 
 def failure(clock, look, diagnose=Diagnosis, **params):
     with pytest.raises(LifecycleError) as caught:
-        Wait(task.Task(params, started=0), "x", "the wait", 60, clock, diagnose).until(look)
-    return caught.value.reason, round(clock.now)
+        Wait(task.Task(params, clock=clock), "x", "the wait", 60, diagnose=diagnose).until(look)
+    return caught.value.reason, round(clock.time)
 
 
 def test_a_new_best_restarts_the_stall_timeout(clock):
-    reason, at = failure(clock, lambda: Pending("working", {"done": min(clock.now // 50, 10)}))
+    reason, at = failure(clock, lambda: Pending("working", {"done": min(clock.time // 50, 10)}))
     assert reason == "stalled"
     assert 560 <= at <= 570
 
@@ -47,10 +43,10 @@ def test_flapping_is_no_progress(clock):
 
 def test_a_cause_may_deserve_more_patience_for_as_long_as_it_lasts(clock):
     def diagnose():
-        return Diagnosis(patience=200 if clock.now < until else 0)
+        return Diagnosis(patience=200 if clock.time < until else 0)
 
     for until, earliest in ((1000, 200), (100, 100)):
-        clock.now = 0
+        clock.time = 0
         reason, at = failure(clock, lambda: Pending("working"), diagnose)
         assert (reason, earliest <= at <= earliest + waiting.LONGEST_PAUSE) == ("stalled", True), until
 
@@ -61,23 +57,23 @@ def test_progress_that_only_the_diagnosis_sees_counts_once(clock):
 
 
 def test_the_overall_limit_holds_despite_progress(clock):
-    assert failure(clock, lambda: Pending("working", {"done": clock.now}), wait_timeout=100) == ("timeout", 100)
+    assert failure(clock, lambda: Pending("working", {"done": clock.time}), wait_timeout=100) == ("timeout", 100)
 
 
 def test_an_outage_is_no_stall_since_a_stall_would_lead_to_force(clock):
     def look():
-        if 10 < clock.now < until:
+        if 10 < clock.time < until:
             raise RequestError("unreachable", "down", method="GET", transient=True)
         return Pending("working")
 
     until = 50
     reason, at = failure(clock, look)
     assert (reason, at > 95) == ("stalled", True)
-    clock.now, until = 0, 1000
+    clock.time, until = 0, 1000
     assert failure(clock, look)[0] == "unreachable"
 
 
 def test_a_quiet_wait_looks_seldom(clock):
     looks = []
-    failure(clock, lambda: looks.append(clock.now) or Pending("working"))
+    failure(clock, lambda: looks.append(clock.time) or Pending("working"))
     assert sum(20 < at < 60 for at in looks) <= 5

@@ -7,8 +7,9 @@ import re
 from typing import Any
 
 from .._base.errors import InputError
-from .._base.task import Json
+from .._base.task import Json, dig
 from .._base.yaml_text import same
+from .api.application import Application, sources_of
 
 # Users' own data, in which null, false and empty values mean something.
 VERBATIM = frozenset(
@@ -110,3 +111,22 @@ def _as_go_reads(data: Any) -> Any:
     if isinstance(data, list):
         return [_as_go_reads(item) for item in data]
     return float(data) if isinstance(data, int) and _LARGEST_EXACT < abs(data) < 1e308 else data
+
+
+def compared_with_spec(app: Application) -> bool:
+    compared = dig(app.status, "sync", "comparedTo") or {}
+    destination = compared.get("destination") or {}
+    # Some versions add the URL to a destination that names its cluster.
+    same_destination = all(destination.get(key) == value for key, value in app.site.destination.items())
+    return (
+        bool(app.sync_status)
+        and same_destination
+        and destination.get("namespace", "") == app.site.destination.get("namespace", "")
+        and (not app.sources or same_sources(compared, app))
+        and equivalent(compared.get("ignoreDifferences") or [], app.spec.get("ignoreDifferences") or [])
+    )
+
+
+def same_sources(part_of_status: Json, app: Application) -> bool:
+    """The controller writes the status by merge patch, which drops the nulls in Helm values."""
+    return equivalent(without_nulls(sources_of(part_of_status)), without_nulls(app.sources))

@@ -8,112 +8,129 @@ import dataclasses
 import secrets
 from typing import Callable
 
-from .._base import options
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.resources import Resource, listed, named
 from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
 from .._lifecycle import finalizers
-from . import temporary_apps as stand_ins
-from .api import applications
+from .._lifecycle.changes import NAMED_BY_TASK
+from .._lifecycle.checks import Consent, check
+from .._lifecycle.evidence import Cause
+from .._lifecycle.gate import delete_in_progress
+from .._lifecycle.options import WaitOptions
+from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, shown
+from . import takeover, temporary_apps
+from .api import applications, clusters, projects
 from .api.application import PROBE, WITNESS, Application, sources_of
-from .api.client import ArgoCD, DestinationError
+from .api.client import CONTROLLER_SECONDS, ArgoCD, DestinationError
 from .api.handle import AppHandle, GoneError
-from .delete.progress import Cascade
-from .owned_objects import FINISHED_HOOK, survey, verified
-from .readiness import compared_with_spec, is_ours
+from .comparison import compared_with_spec
+from .delete.progress import Progress
+from .owned_objects import inventory, reread
+from .readiness import is_ours
 
-WAIT_ADVICE = "Run again when it has ended, or say if_deleting: wait."
 WITNESS_SECONDS = 15
 
 
-def delete_in_progress(name: str, started: str, diagnosis: Diagnosis) -> LifecycleError:
-    advice = f"{WAIT_ADVICE} {diagnosis.advice}".strip()
-    what = f"delete of {name} still in progress ({started})"
-    return dataclasses.replace(diagnosis, advice=advice).error("delete_in_progress", what)
+def terminating(argocd: ArgoCD, app: Application) -> LifecycleError:
+    started = f"started at {app.metadata['deletionTimestamp']}; Argo CD does not say by whom"
+    return delete_in_progress(app.name, started, Progress(AppHandle(argocd, app)).diagnose())
 
 
-def await_end_of_delete(argocd: ArgoCD, app: Application, params: Json) -> None:
-    """Step 2: a terminating Application shuts the gate."""
+def await_cascade(argocd: ArgoCD, app: Application, waiting: WaitOptions) -> None:
     dying = AppHandle(argocd, app)
-    stall_timeout = options.stall_timeout(params, options.STALL_DELETING)
-    cascade = Cascade(dying, stall_timeout)
-    if params["if_deleting"] == "fail":
-        started = f"started at {app.metadata['deletionTimestamp']}; Argo CD does not say by whom"
-        raise delete_in_progress(app.name, started, cascade.diagnose())
+    progress = Progress(dying, waiting.for_delete)
     if not argocd.task.check_mode:
         with argocd.events.about(app.name, app.namespace) as events:
-            wait = Wait(argocd.task, app.name, f"delete of {app.name}", stall_timeout, events.wakeup, cascade.diagnose)
-            wait.until(lambda: not dying.read() or cascade.progress())
+            wait = Wait(
+                argocd.task, app.name, f"delete of {app.name}", waiting.for_delete, events.wakeup, progress.diagnose
+            )
+            wait.until(lambda: not dying.read() or progress.pending())
+
+
+def deployable(argocd: ArgoCD, new: Application, live: Application | None) -> list[Item]:
+    """For the check before a re-create: plan the create, at the risk that a sync window keeps it from deploying."""
+    frozen = projects.frozen(argocd, new.site, live)
+    if frozen.cause is Cause.FORBIDDEN:
+        # 1.0.0 did not need that right. The place is a new one, since the live Application can always be asked.
+        argocd.task.warn(f"A sync window may keep {new.name} from deploying: {frozen.detail}.")
+        return []
+    return [Item(new.as_resource(), Action.CREATE, NAMED_BY_TASK, (Risk(Hazard.FROZEN, frozen),))]
 
 
 @dataclasses.dataclass(frozen=True)
-class Passage:
+class GateResult:
     handle: AppHandle
     inherited: list[Resource] = dataclasses.field(default_factory=list)
     checked: bool = False
+    plan: list[Item] = dataclasses.field(default_factory=list)
 
     def result(self) -> Json:
-        return {"inherited": listed(self.inherited), "gate_checked": self.checked}
+        return {"inherited": listed(self.inherited), "gate_checked": self.checked, "plan": shown(self.plan)}
 
 
 @dataclasses.dataclass
 class Gate:
-    """Steps 3 and 4: look at the destination through a probe, then turn the probe into the Application."""
+    """Looks at the destination through a probe, then turns the probe into the Application."""
 
     argocd: ArgoCD
-    params: Json
+    waiting: WaitOptions
     manifest: Json
+    consent: Consent
     validate: bool = True
-    may_inherit: bool = True
     fence: Fence = no_lock
+    # Plans the takeovers that only a ledger knows of.
+    unseen: Callable[[AppHandle], list[Item]] = lambda probe: []
     # Completes the manifest from what the probe has resolved.
-    finish: Callable[[Json, Application], Json] = lambda manifest, probe: manifest
+    finish: Callable[[Json, AppHandle], Json] = lambda manifest, probe: manifest
     _nonce: str = dataclasses.field(default_factory=lambda: secrets.token_hex(8))
 
     @property
     def _name(self) -> str:
         return str(self.manifest["metadata"]["name"])
 
-    def create_unguarded(self) -> Passage:
-        return Passage(self._create(self.manifest))
+    def create_unguarded(self) -> GateResult:
+        return GateResult(self._create(self.manifest))
 
-    def pass_through(self, stand_in: Application | None) -> Passage:
-        """`stand_in` is one that a killed run, or a rival, has left under the name."""
-        probe = self._place_probe(stand_in)
+    def pass_through(self, temporary: Application | None) -> GateResult:
+        """`temporary` is a probe or witness that a killed run, or a rival, has left under the name."""
+        probe = self._place_probe(temporary)
         try:
             with self.argocd.events.about(self._name, probe.app.namespace) as events:
-                stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
                 cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
-                busy = Diagnosis(cause=cause, patience=stand_ins.CONTROLLER_SECONDS)
+                busy = Diagnosis(cause=cause, patience=CONTROLLER_SECONDS)
                 goal = f"the check before the create of {self._name}"
-                wait = Wait(self.argocd.task, self._name, goal, stall_timeout, events.wakeup, lambda: busy)
+                wait = Wait(self.argocd.task, self._name, goal, self.waiting.for_delete, events.wakeup, lambda: busy)
                 checked = self._await_barrier(probe, wait)
                 inherited = self._await_quiet_destination(probe, wait)
-            self._judge(inherited)
+            plan = check(Plan(takeover.by_create(self.argocd, probe.app, inherited) + self.unseen(probe)), self.consent)
+            if inherited:
+                self.argocd.task.warn(f"{self._name} takes over objects that were already there: {named(inherited)}.")
             self._promote(probe)
         except LifecycleError:
             with contextlib.suppress(LifecycleError):
-                stand_ins.remove(probe)
+                temporary_apps.remove(probe)
             raise
-        return Passage(probe, inherited, checked)
+        return GateResult(probe, inherited, checked, plan.items)
 
     def _promote(self, probe: AppHandle) -> None:
+        finished = self.finish(copy.deepcopy(self.manifest), probe)
+
         def promoted(app: Application) -> Json:
             if app.terminating:
                 raise GoneError(self._name)
-            manifest = self.finish(copy.deepcopy(self.manifest), app)
+            manifest = copy.deepcopy(finished)
             metadata = manifest["metadata"]
             metadata["finalizers"] = list(dict.fromkeys([*(metadata.get("finalizers") or []), *app.finalizers]))
             return manifest
 
         try:
-            probe.replace(promoted)
+            probe.replace(promoted, temporary_apps.plan(probe.app))
         except GoneError:
             # After a lost reply, the probe that is "gone" is the Application that we made of it.
             found = applications.find(self.argocd, self._name, probe.app.namespace, probe.app.project)
-            if not found or found.uid != probe.app.uid or found.is_stand_in:
+            if not found or found.uid != probe.app.uid or found.is_temporary:
                 raise
             probe.app = found
         if probe.app.terminating:
@@ -132,21 +149,25 @@ class Gate:
             source["ref"] = "probe"
         return probe
 
-    def _place_probe(self, stand_in: Application | None) -> AppHandle:
+    def _place_probe(self, temporary: Application | None) -> AppHandle:
         manifest = self._probe_manifest()
-        if not self.validate and (outage := applications.outage(self.argocd, Application(manifest).site)):
-            advice = "The gate cannot look there. To create the Application all the same, say guard: false."
+        if not self.validate and (outage := clusters.obstacle(self.argocd, Application(manifest).site)):
+            advice = "The gate cannot look there. To create the Application all the same, set guard: false."
             raise LifecycleError(
-                "unreachable", f"the destination of {self._name} cannot be used", quote=outage, advice=advice
+                "unreachable",
+                f"the destination of {self._name} cannot be used",
+                quote=outage,
+                advice=advice,
+                options=("guard",),
             )
-        if not stand_in:
+        if not temporary:
             return self._create(manifest)
-        earlier = AppHandle(self.argocd, stand_in, self.fence)
-        if WITNESS in stand_in.annotations or stand_in.terminating:
+        earlier = AppHandle(self.argocd, temporary, self.fence)
+        if WITNESS in temporary.annotations or temporary.terminating:
             self._outwait(earlier)
             return self._create(manifest)
         applications.rehearse(self.argocd, manifest, validate=self.validate)
-        earlier.replace(lambda _: manifest)
+        earlier.replace(lambda _: manifest, temporary_apps.plan(temporary))
         earlier.nudge()
         return earlier
 
@@ -158,7 +179,7 @@ class Gate:
         except LifecycleError as error:
             if error.reason != "stalled":
                 raise
-            stand_ins.remove(witness)
+            temporary_apps.remove(witness)
 
     def _create(self, manifest: Json) -> AppHandle:
         def attempt() -> Application | None:
@@ -182,7 +203,7 @@ class Gate:
     def _await_barrier(self, probe: AppHandle, wait: Wait) -> bool:
         """Wait out a controller pass that outlived the old Application: one worker serves a name, so a sync queues."""
         # A dry run of one object that does not exist is the cheapest operation there is.
-        request = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}
+        request: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}
         infos = [{"name": PROBE, "value": self._nonce}]
         waiting = Pending("checking the destination")
 
@@ -213,19 +234,20 @@ class Gate:
 
         def reconciled() -> bool | Pending:
             app = probe.app if compared_with_spec(probe.app) else probe.require()
-            return compared_with_spec(app) or bool(app.blindness) or Pending("checking the destination")
+            return compared_with_spec(app) or not app.sees_cluster.is_yes or Pending("checking the destination")
 
         def look() -> list[Resource] | Pending:
             if dying:
                 probe.require()
-            holdings = survey(probe)
-            if holdings.blindness:
-                raise DestinationError(holdings.blindness)
-            found = verified(probe, holdings.roots + [each for each in holdings.staying if each.why != FINISHED_HOOK])
+            seen = inventory(probe)
+            if not seen.seen.is_yes:
+                raise DestinationError(seen.seen.detail, seen.seen.cause)
+            found = reread(probe, [each.resource for each in seen.objects if not (each.parents or each.has_succeeded)])
+            running = {each.resource.key for each in seen.objects if each.is_running}
             dying[:] = [
                 each.because(finalizers.why_held(each) if each.terminating else "a delete hook that is still running")
                 for each in found
-                if each.terminating or each.key in holdings.running_hooks
+                if each.terminating or each.key in running
             ]
             if not dying:
                 return list({each.key: each.because("it was there before") for each in found}.values())
@@ -239,23 +261,7 @@ class Gate:
         wait.until(reconciled)
         if not isinstance(seen := look(), Pending):
             return seen
-        if self.params["if_deleting"] == "fail":
+        if not self.waiting.awaits_delete:
             raise delete_in_progress(self._name, "its Application is gone, but not its objects", diagnose())
-        stall_timeout = options.stall_timeout(self.params, options.STALL_DELETING)
-        waiting = dataclasses.replace(
-            wait, goal=f"delete of {self._name}", stall_timeout=stall_timeout, diagnose=diagnose
-        )
+        waiting = dataclasses.replace(wait, goal=f"delete of {self._name}", diagnose=diagnose)
         return waiting.until(look)
-
-    def _judge(self, inherited: list[Resource]) -> None:
-        # A CRD holds nobody's data, and all tenants of a chart share it.
-        data = [each for each in inherited if each.kind != "CustomResourceDefinition"]
-        if data and not self.may_inherit:
-            raise LifecycleError(
-                "leftovers_present",
-                f"a new {self._name} would take over objects that are already there: {named(data)}",
-                advice="If they are this tenant's, say reuse_data: true. If not, remove them from the cluster.",
-                leftovers=listed(data),
-            )
-        if inherited:
-            self.argocd.task.warn(f"{self._name} takes over objects that were already there: {named(inherited)}.")

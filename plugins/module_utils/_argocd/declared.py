@@ -19,10 +19,10 @@ DECLARED_RULES: Json = {"required_one_of": [("name", "definition")], "mutually_e
 
 
 class Declared:
-    def __init__(self, task: Task, kind: str) -> None:
+    def __init__(self, task: Task, kind: str, ignore_fields: list[str]) -> None:
         self.kind = kind
         self._requested = manifests.requested(task.params, kind, "app_namespace")
-        self._ignored = [parse_path(path) for path in task.params["ignore_fields"]]
+        self._ignored = [parse_path(path) for path in ignore_fields]
         self.name: str = self._requested["metadata"]["name"]
         self.namespace: str = self._requested["metadata"]["namespace"]
         self.spec: Json | None = self._requested["spec"]

@@ -1,211 +1,284 @@
-"""What an Application holds on its cluster, and which of that a cascade takes."""
+"""Lists an Application's objects, each with the evidence of who owns it."""
 
 from __future__ import annotations
 
 import dataclasses
 import json
+import re
 from collections.abc import Iterable
 
 from .._base.errors import RequestError
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .._base.task import Json, dig
-from .api.application import CASCADE_FINALIZER, GROUP, Application, is_missing
+from .._lifecycle.evidence import YES, Cause, Evidence, no, unknown, yes
+from .api import tracking
+from .api.application import Application, is_missing
 from .api.client import DestinationError
 from .api.handle import AppHandle
-from .api.tracking import Tracking, sync_option
+from .api.tracking import HELM_POLICY, INSTALLATION_ID, KEPT, Tracking
 
-Key = tuple[str, str, str, str]
-CLAIM_OF_STATEFUL_SET = "a StatefulSet's claim outlives it; delete_volumes removes it"
-FINISHED_HOOK = "a delete hook that has ended"
-WORKLOADS_STAY = "this Application goes, but its workloads stay, since it has no resources finalizer"
 MOST_READS = 200
-_DELETE_HOOKS = {"PreDelete": "pre", "pre-delete": "pre", "PostDelete": "post", "post-delete": "post"}
+PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))
+_DELETE_HOOKS = {
+    "PreDelete": PRE_DELETE,
+    "pre-delete": PRE_DELETE,
+    "PostDelete": POST_DELETE,
+    "post-delete": POST_DELETE,
+}
+_LISTED = yes("Argo CD lists it")
 
 
 @dataclasses.dataclass(frozen=True)
-class Holdings:
-    going: list[Resource] = dataclasses.field(default_factory=list)
-    staying: list[Resource] = dataclasses.field(default_factory=list)
-    # Objects that Kubernetes removes with their owner, such as pods.
-    dependents: frozenset[Key] = frozenset()
-    # Delete hooks that have not ended, each with the finalizer that waits for it.
-    running_hooks: dict[Key, str] = dataclasses.field(default_factory=dict)
-    # Why the lists may be stale or incomplete.
-    blindness: str = ""
+class Owned:
+    resource: Resource
+    owner: Evidence = _LISTED
+    # Its owners in the list. Kubernetes removes it with them.
+    parents: tuple[Key, ...] = ()
+    # Whether Argo CD's cascade takes it as it is marked now.
+    cascades: bool = True
+    # Why its author wants it kept.
+    kept_by: str = ""
+    # Made from a StatefulSet's template.
+    is_claim: bool = False
+    # For a delete hook, the finalizer that waits for it, and its health.
+    hook: str = ""
+    health: str = ""
 
     @property
-    def roots(self) -> list[Resource]:
-        return [each for each in self.going if each.key not in self.dependents]
+    def has_succeeded(self) -> bool:
+        return bool(self.hook) and self.health in ("", "Healthy")
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.hook) and self.health in ("Progressing", "Suspended")
+
+
+@dataclasses.dataclass(frozen=True)
+class Inventory:
+    objects: list[Owned] = dataclasses.field(default_factory=list)
+    # Whether the list is current, and each manifest could be read.
+    seen: Evidence = YES
+    # Claims that only have the name of one of ours.
+    strangers: list[Resource] = dataclasses.field(default_factory=list)
+    installation: str = ""
 
     @property
     def claims(self) -> list[Resource]:
-        return [each for each in self.staying if each.why == CLAIM_OF_STATEFUL_SET]
+        return [each.resource for each in self.objects if each.is_claim]
 
-    def with_claims_going(self) -> Holdings:
-        going = self.going + [claim.because("") for claim in self.claims]
-        return dataclasses.replace(
-            self, going=going, staying=[each for each in self.staying if each not in self.claims]
-        )
-
-    def completed_by(self, known: Holdings) -> Holdings:
-        """Add what was seen earlier. Argo CD loses sight of a claim with its StatefulSet, and of all with a cluster."""
-        going = known.going if self.blindness and not (self.going or self.staying) else self.going
-        return dataclasses.replace(self, going=going).keeping(self.out_of_sight(known.staying))
+    @property
+    def unfinished_hooks(self) -> list[Owned]:
+        return [each for each in self.objects if each.hook and not (each.has_succeeded or each.resource.terminating)]
 
     def out_of_sight(self, earlier: list[Resource]) -> list[Resource]:
         """Pick those that may still be there, unlisted. A claim that its StatefulSet no longer shows has gone."""
-        listed = self.going + self.staying
-        keys = {each.key for each in listed}
-        stems = {
-            (each.namespace, f"{dig(template, 'metadata', 'name')}-{each.name}")
-            for each in listed
-            if each.kind == "StatefulSet" and not self.blindness
-            for template in dig(each.manifest, "spec", "volumeClaimTemplates") or []
-        }
-        unlisted = [each for each in earlier if each.key not in keys]
-        return [each for each in unlisted if (each.namespace, each.name.rpartition("-")[0]) not in stems]
-
-    def keeping(self, kept: list[Resource]) -> Holdings:
-        keys = {each.key for each in kept}
-        going, staying = ([each for each in part if each.key not in keys] for part in (self.going, self.staying))
-        return dataclasses.replace(self, going=going, staying=staying + kept)
+        listed = [each.resource for each in self.objects]
+        keys = {each.key for each in listed + self.strangers}
+        sets = [each for each in listed if self.seen.is_yes and each.kind == "StatefulSet"]
+        return [each for each in earlier if each.key not in keys and not any(names_claim(one, each) for one in sets)]
 
 
-def survey(handle: AppHandle) -> Holdings:
+@dataclasses.dataclass(frozen=True)
+class Managed:
+    """An object as the source renders it, and as the cluster has it. Either may be missing."""
+
+    key: Key
+    target: Resource | None
+    live: Resource | None
+
+
+def inventory(handle: AppHandle) -> Inventory:
     """List from Argo CD's cache, which is quick, and works while the cluster is dead."""
     app = handle.app
     try:
         tree = handle.view("resource-tree").get("nodes") or []
         nodes = [node for node in tree if node.get("uid")]
-        managed = live_manifests(handle) if nodes else {}
+        found = managed(handle) if nodes else []
     except DestinationError as error:
-        return _from_status(app, error.quote)
+        return _from_status(app, unknown(Cause.NO_CACHE, error.quote))
     except RequestError as error:
-        if error.status not in (400, 404):
+        if error.status not in (400, 403, 404):
             raise
-        return _from_status(app, error.quote)
-    if app.blindness and not nodes:
-        return _from_status(app, app.blindness)
-    if app.resources and not (tree or app.terminating or app.is_stand_in):
+        return _from_status(
+            app, unknown(Cause.FORBIDDEN if error.status == 403 else Cause.PROJECT_REFUSES, error.quote)
+        )
+    if not (app.sees_cluster.is_yes or nodes):
+        return _from_status(app, app.sees_cluster)
+    if app.resources and not (tree or app.terminating or app.is_temporary):
         # When it loses its cluster, the controller empties the tree first, and sets the condition afterwards.
-        return _from_status(app, "Argo CD's resource tree shows none of the Application's objects")
-    return _Classifier(handle, nodes, managed).holdings()
+        return _from_status(app, unknown(Cause.NO_CACHE, "Argo CD's resource tree shows none of its objects"))
+    return _Tree(handle, nodes, found).inventory()
 
 
-def live_manifests(handle: AppHandle) -> dict[Key, Resource]:
-    states = [
-        json.loads(item.get("liveState") or "null") for item in handle.view("managed-resources").get("items") or []
+def managed(handle: AppHandle) -> list[Managed]:
+    def state(item: Json, name: str) -> Resource | None:
+        manifest = json.loads(item.get(name) or "null")
+        return Resource.from_manifest(manifest) if manifest else None
+
+    items = handle.view("managed-resources").get("items") or []
+    return [
+        Managed(Resource.from_entry(each).key, state(each, "targetState"), state(each, "liveState")) for each in items
     ]
-    return {resource.key: resource for resource in map(Resource.from_manifest, filter(None, states))}
 
 
-def verified(handle: AppHandle, resources: Iterable[Resource]) -> list[Resource]:
+def reread(handle: AppHandle, resources: Iterable[Resource]) -> list[Resource]:
     """Read the objects from the cluster, and drop those that are gone."""
     fresh = (handle.read_resource(each) if index < MOST_READS else each for index, each in enumerate(resources))
     return [each for each in fresh if each]
 
 
-def _from_status(app: Application, blindness: str) -> Holdings:
+def claims_of(stateful_set: Resource) -> list[Resource]:
+    """Name the claims that its pods bind, whether or not they exist."""
+    spec = stateful_set.manifest.get("spec") or {}
+    start, replicas = dig(spec, "ordinals", "start") or 0, spec.get("replicas")
+    return [
+        Resource("", "PersistentVolumeClaim", stateful_set.namespace, f"{stem}-{start + index}")
+        for stem in _stems(stateful_set)
+        for index in range(replicas if isinstance(replicas, int) else 1)
+    ]
+
+
+def names_claim(stateful_set: Resource, claim: Resource) -> bool:
+    named = any(re.fullmatch(rf"{re.escape(stem)}-(0|[1-9]\d*)", claim.name) for stem in _stems(stateful_set))
+    return named and (claim.kind, claim.namespace) == ("PersistentVolumeClaim", stateful_set.namespace)
+
+
+def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Evidence:
+    """Argo CD pairs a claim with a StatefulSet by name alone. Kubernetes gives a real one the selector's labels."""
+    selectors = [
+        dig(each.manifest, "spec", "selector", "matchLabels") or {} for each in sets if names_claim(each, claim)
+    ]
+    if not claim.manifest:
+        return unknown(Cause.NO_CACHE, "it could not be read")
+    if other_tracker:
+        return no(f"the Application {other_tracker} tracks it")
+    if any(labels.items() <= claim.labels.items() for labels in selectors):
+        return yes("a StatefulSet of this Application made it")
+    if any(all(claim.labels.get(key, value) == value for key, value in labels.items()) for labels in selectors):
+        return unknown(Cause.NOT_RECORDED, "it has the name of a StatefulSet's claim, but not its labels")
+    return no("another StatefulSet made it")
+
+
+def _stems(stateful_set: Resource) -> list[str]:
+    templates = dig(stateful_set.manifest, "spec", "volumeClaimTemplates") or []
+    return [f"{dig(template, 'metadata', 'name')}-{stateful_set.name}" for template in templates]
+
+
+def _from_status(app: Application, seen: Evidence) -> Inventory:
     found = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
-    fates = [(each, _kept_by_design(each, app)) for each in found]
-    going = [each for each, why in fates if not why]
-    return Holdings(going, [each.because(why) for each, why in fates if why], blindness=blindness)
+    return Inventory(
+        [Owned(each, kept_by=_kept_by(each, app), cascades=not _kept_by(each, app)) for each in found], seen
+    )
 
 
-def _kept_by_design(resource: Resource, app: Application) -> str:
+def _kept_by(resource: Resource, app: Application) -> str:
     if resource.kind == "CustomResourceDefinition":
         return "Argo CD never deletes a CustomResourceDefinition"
-    if sync_option("Delete", resource, app) == "false":
+    if tracking.sync_option("Delete", resource, app) == "false":
         return "it has the sync option Delete=false"
-    if resource.annotations.get("helm.sh/resource-policy") == "keep":
+    if resource.annotations.get(HELM_POLICY) == "keep" and KEPT not in resource.annotations:
         return "it has Helm's resource policy keep"
     return ""
 
 
-class _Classifier:
-    def __init__(self, handle: AppHandle, nodes: list[Json], managed: dict[Key, Resource]) -> None:
-        self._handle = handle
-        self._app = handle.app
-        self._tracking = Tracking(handle.argocd)
-        self._managed = managed
-        # The owners that Argo CD infers, such as a claim's StatefulSet, come without a uid.
-        self._owners = {(node["kind"], node["name"]): node for node in nodes}
-        self._nodes = nodes
-        self._blindness = self._app.blindness
+class _Tree:
+    def __init__(self, handle: AppHandle, nodes: list[Json], found: list[Managed]) -> None:
+        self._handle, self._app, self._tracking = handle, handle.app, Tracking(handle.argocd)
+        self._nodes = sorted(nodes, key=lambda node: (bool(node.get("parentRefs")), node["kind"], node["name"]))
+        self._live = {each.key: each.live for each in found if each.live}
+        self._keys = {node["uid"]: Resource.from_entry(node).key for node in nodes if node["uid"] != self._app.uid}
+        self._sets = [each for each in self._live.values() if each.kind == "StatefulSet"]
+        self._seen = self._app.sees_cluster
+        # Before 3.2 only the rendered objects show it.
+        rendered = [each.target.annotations.get(INSTALLATION_ID) for each in found if each.target]
+        candidates = [handle.argocd.settings.get("installationID"), *rendered] if nodes else []
+        self._installation = str(next(filter(None, candidates), ""))
 
-    def holdings(self) -> Holdings:
-        going, staying, dependents, hooks = [], [], set(), {}
-        for node in sorted(self._nodes, key=lambda node: (bool(node.get("parentRefs")), node["kind"], node["name"])):
-            resource = self._resource(node)
-            if resource.uid == self._app.uid:
-                continue
-            if (hook := self._delete_hook(resource)) and not self._ended_hook(node):
-                hooks[resource.key] = f"{hook}-delete-finalizer.argocd.argoproj.io"
-            why = self._why_it_stays(node, frozenset())
-            if not why:
-                going.append(resource)
-                dependents.update([resource.key] if self._owned(node) else [])
-                staying += [resource.because(WORKLOADS_STAY)] if self._leaves_workloads(resource) else []
-            elif not self._owned(node):
-                staying.append(resource.because(why))
-        return Holdings(going, staying, frozenset(dependents), hooks, self._blindness)
+    def inventory(self) -> Inventory:
+        found = [self._owned(node) for node in self._nodes if node["uid"] in self._keys]
+        strangers = [each.resource.because(each.owner.detail) for each in found if each.is_claim and each.owner.is_no]
+        ours = [each for each in found if not (each.is_claim and each.owner.is_no)]
+        return Inventory(ours, self._seen, strangers, self._installation)
 
-    def _resource(self, node: Json) -> Resource:
+    def _owned(self, node: Json) -> Owned:
+        refs = node.get("parentRefs") or []
+        paired = node["kind"] == "PersistentVolumeClaim" and any(ref.get("kind") == "StatefulSet" for ref in refs)
+        resource = self._resource(node, needed=paired or not refs)
+        # Argo CD adds owners of its own to those that Kubernetes knows.
+        real = (resource.metadata.get("ownerReferences") or []) if paired else refs
+        if parents := tuple(self._keys[ref["uid"]] for ref in real if ref.get("uid") in self._keys):
+            return Owned(resource, yes("an object of this Application owns it"), parents)
+        if not paired and (inferred := self._inferred_parents(node)):
+            return Owned(resource, yes("an object of this Application made it"), inferred)
+        tracker, own_name = self._tracking.tracker(resource), self._tracking.name_of(self._app)
+        # With a release name of its own, a chart's selector gives its claims that name as their tracking label.
+        in_selector = any(
+            dig(each.manifest, "spec", "selector", "matchLabels", self._tracking.label) == tracker
+            for each in self._sets
+        )
+        is_claim = paired and not (
+            resource.key in self._live and not any(names_claim(each, resource) for each in self._sets)
+        )
+        if real:
+            owner = no(f"it is owned by {real[0].get('kind')} {real[0].get('name')}, which is not this Application's")
+        elif is_claim and tracker != own_name:
+            owner = claim_owner(resource, self._sets, "" if self._tracking.by_label and in_selector else tracker)
+        else:
+            owner = self._by_tracking(resource, tracker, own_name)
+        tracked = (tracker == own_name and self._is_of_this_installation(resource)) or not (resource.manifest or paired)
+        return Owned(
+            resource,
+            owner,
+            cascades=tracked and not real and not self._is_spared(resource),
+            kept_by=_kept_by(resource, self._app),
+            is_claim=is_claim,
+            hook=_delete_hook(resource),
+            health=dig(node, "health", "status") or "",
+        )
+
+    def _resource(self, node: Json, *, needed: bool) -> Resource:
         """Hooks and claims are not among the managed resources, but their manifests decide their fate."""
         bare = Resource.from_entry(node)
-        if bare.key not in self._managed and (not node.get("parentRefs") or self._is_claim(node)):
-            try:
-                self._managed[bare.key] = (not self._blindness and self._handle.read_resource(bare)) or bare
-            except DestinationError as error:
-                self._blindness = error.quote
-        return self._managed.get(bare.key, bare)
+        if bare.key in self._live or not needed or not self._seen.is_yes:
+            return self._live.get(bare.key, bare)
+        try:
+            return self._handle.read_resource(bare) or bare
+        except DestinationError as error:
+            self._seen = unknown(error.cause, error.quote)
+            return bare
 
-    def _parents(self, node: Json) -> list[Json]:
-        keys = [(ref.get("kind"), ref.get("name")) for ref in node.get("parentRefs") or []]
-        return [self._owners[key] for key in keys if key in self._owners]
+    def _inferred_parents(self, node: Json) -> tuple[Key, ...]:
+        """Such as the Service of an Endpoints object, which comes without a uid."""
+        named = [
+            (ref.get("kind"), node.get("namespace", ""), ref.get("name"))
+            for ref in node.get("parentRefs") or []
+            if not ref.get("uid")
+        ]
+        return tuple(key for key in self._keys.values() if key[1:] in named) if named else ()
 
-    def _is_claim(self, node: Json) -> bool:
-        parents = [ref.get("kind") for ref in node.get("parentRefs") or []]
-        return node["kind"] == "PersistentVolumeClaim" and "StatefulSet" in parents
+    def _by_tracking(self, resource: Resource, tracker: str, own_name: str) -> Evidence:
+        if not resource.manifest:
+            return _LISTED
+        if not tracker:
+            return unknown(Cause.NOT_RECORDED, "Argo CD does not track it")
+        if tracker != own_name:
+            return no(f"the Application {tracker} tracks it")
+        if INSTALLATION_ID in resource.annotations and not self._is_of_this_installation(resource):
+            return no("another installation of Argo CD tracks it")
+        return yes("it has this Application's tracking mark")
 
-    def _owned(self, node: Json) -> bool:
-        if self._is_claim(node):
-            return bool(self._resource(node).metadata.get("ownerReferences"))
-        return bool(self._parents(node))
+    def _is_of_this_installation(self, resource: Resource) -> bool:
+        return self._tracking.by_label or self._installation in ("", resource.annotations.get(INSTALLATION_ID))
 
-    def _why_it_stays(self, node: Json, visited: frozenset[str]) -> str:
-        if self._owned(node):
-            parents = [parent for parent in self._parents(node) if parent["uid"] not in visited]
-            reasons = [self._why_it_stays(parent, visited | {node["uid"]}) for parent in parents]
-            return reasons[0] if reasons and all(reasons) else ""
-        why = self._why_root_stays(node)
-        doomed_namespace = self._owners.get(("Namespace", node.get("namespace")))
-        return "" if why and doomed_namespace and not self._why_root_stays(doomed_namespace) else why
+    def _is_spared(self, resource: Resource) -> bool:
+        """Whether this version of Argo CD leaves it by itself."""
+        option = tracking.own_option("Delete", resource)
+        if not option and (option := tracking.app_option("Delete", self._app)):
+            option = option if self._handle.argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE) else ""
+        keeps = resource.annotations.get(HELM_POLICY) == "keep"
+        return resource.kind == "CustomResourceDefinition" or option == "false" or keeps
 
-    def _why_root_stays(self, node: Json) -> str:
-        resource = self._resource(node)
-        if self._ended_hook(node):
-            return FINISHED_HOOK
-        if why := _kept_by_design(resource, self._app):
-            return why
-        tracker = self._tracking.tracker(resource)
-        ours = tracker == self._tracking.name_of(self._app)
-        if self._is_claim(node):
-            return "" if ours else CLAIM_OF_STATEFUL_SET
-        if owners := node.get("parentRefs"):
-            return f"it is owned by {owners[0].get('kind')} {owners[0].get('name')}, which is not this Application's"
-        if ours or not resource.manifest:
-            return ""
-        return f"the Application {tracker} tracks it" if tracker else "Argo CD does not track it"
 
-    def _ended_hook(self, node: Json) -> bool:
-        running = dig(node, "health", "status") in ("Progressing", "Suspended")
-        return bool(self._delete_hook(self._resource(node))) and not running
-
-    def _delete_hook(self, resource: Resource) -> str:
-        phases = ",".join(resource.annotations.get(name, "") for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
-        return next((_DELETE_HOOKS[phase.strip()] for phase in phases.split(",") if phase.strip() in _DELETE_HOOKS), "")
-
-    def _leaves_workloads(self, resource: Resource) -> bool:
-        cascades = any(name.startswith(CASCADE_FINALIZER) for name in resource.finalizers)
-        return (resource.group, resource.kind) == (GROUP, "Application") and bool(resource.manifest) and not cascades
+def _delete_hook(resource: Resource) -> str:
+    phases = ",".join(resource.annotations.get(name, "") for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
+    return next((_DELETE_HOOKS[phase.strip()] for phase in phases.split(",") if phase.strip() in _DELETE_HOOKS), "")

@@ -6,48 +6,32 @@ Argo CD has no observedGeneration: after a change, the old status goes on saying
 from __future__ import annotations
 
 import dataclasses
+import enum
 import secrets
 from typing import Callable
 
-from .._base import options
 from .._base.errors import LifecycleError
 from .._base.resources import Resource, listed, named
 from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Pending, Wait
-from .api.application import Application, revisions_of, sources_of
+from .._lifecycle.checks import check
+from .._lifecycle.evidence import Cause
+from .._lifecycle.options import DeleteOptions, WaitOptions
+from .._lifecycle.outcome import with_volumes
+from .._lifecycle.plan import Action, Item, Plan
+from . import prune
+from .api.application import Application, revisions_of
 from .api.applications import credential_advice
 from .api.client import DestinationError
 from .api.handle import AppHandle, GoneError
-from .api.tracking import sync_option
-from .comparison import equivalent, without_nulls
+from .comparison import compared_with_spec, same_sources, without_nulls
 from .delete.progress import TreeReader
-from .owned_objects import live_manifests
 
 WAIT_FOR: dict[str, Json] = {"wait_for": {"type": "str", "choices": ["synced", "healthy"], "default": "healthy"}}
 SYNC_MARK = "gitops.lifecycle/sync"
 # What auto-sync gives itself when the spec says nothing.
 DEFAULT_RETRY = {"limit": 5}
-VOLUME_HOLDERS = ("PersistentVolumeClaim", "PersistentVolume", "Namespace")
 _PASSING_ERRORS = ("connection re", "imeout", "deadline", "Unavailable", "EOF", "no such host", "status code: 5")
-
-
-def compared_with_spec(app: Application) -> bool:
-    compared = dig(app.status, "sync", "comparedTo") or {}
-    destination = compared.get("destination") or {}
-    # Some versions add the URL to a destination that names its cluster.
-    same_destination = all(destination.get(key) == value for key, value in app.site.destination.items())
-    return (
-        bool(app.sync_status)
-        and same_destination
-        and destination.get("namespace", "") == app.site.destination.get("namespace", "")
-        and (not app.sources or _same_sources(compared, app))
-        and equivalent(compared.get("ignoreDifferences") or [], app.spec.get("ignoreDifferences") or [])
-    )
-
-
-def _same_sources(part_of_status: Json, app: Application) -> bool:
-    """The controller writes the status by merge patch, which drops the nulls in Helm values."""
-    return equivalent(without_nulls(sources_of(part_of_status)), without_nulls(app.sources))
 
 
 def is_ours(operation_state: Json, nonce: str) -> bool:
@@ -100,16 +84,25 @@ def rollout_progress(app: Application, tree: TreeReader) -> Pending:
     return Pending(f"{state}, {app.health}; {synced} of {len(app.resources)} objects synced", gauges)
 
 
+class _Sync(enum.Enum):
+    ALL = enum.auto()
+    PRUNE = enum.auto()
+
+
 @dataclasses.dataclass
 class Readiness:
     handle: AppHandle
-    params: Json
+    waiting: WaitOptions
     # Whether the status is about the commit that we expect.
     is_current: Callable[[Application], bool] = lambda app: True
-    prune: bool = False
+    # What this task may prune once it has left the source, and how.
+    removed: list[Resource] = dataclasses.field(default_factory=list)
+    deleting: DeleteOptions = dataclasses.field(default_factory=DeleteOptions)
+    # Deploy once, even without auto-sync.
+    first_sync: bool = False
     # Set once this run has changed what is to be deployed, or has requested a sync.
     changed: bool = False
-    requested: list[str] = dataclasses.field(default_factory=list)
+    pruned: list[Item] = dataclasses.field(default_factory=list)
     # Objects that left the source, and that we leave on the cluster.
     spared: list[Resource] = dataclasses.field(default_factory=list)
 
@@ -118,6 +111,7 @@ class Readiness:
         self._nonce = secrets.token_hex(8)
         self._earlier_sync = self.handle.app.last_sync if not self.handle.app.syncing else {}
         self._refreshed = False
+        self._requested: set[_Sync] = set()
         sources = self.handle.app.sources
         self._status_hides_change = self.changed and without_nulls(sources) != sources
 
@@ -126,27 +120,48 @@ class Readiness:
         app = self.handle.app
         if self._never_synced(app):
             return True
-        return self.params["wait"] and self._settled(app) and bool(self._sync_to_request(app))
+        return self.waiting.wait and self._settled(app) and bool(self._sync_to_request(app))
 
     def reach(self) -> Application:
         """Sync as needed and, if asked to, wait."""
         app = self.handle.app
         if self._never_synced(app):
             # The gate's dry run counts as this revision's attempt, so auto-sync would do nothing.
-            self._request("all", {})
-        elif not self.params["wait"]:
+            self._request(_Sync.ALL)
+        elif not self.waiting.wait:
             if self.changed and not self._is_current(app):
                 self.handle.nudge()
         elif not self.changed and self._settled(app) and not self._sync_to_request(app) and self._ready(app):
             return app
-        if not self.params["wait"]:
+        if not self.waiting.wait:
             return self.handle.app
-        stall_timeout = options.stall_timeout(self.params, options.STALL_GETTING_READY)
+        stall_timeout = self.waiting.for_rollout
         tree = TreeReader(self.handle, stall_timeout)
         with self.handle.argocd.events.about(app.name, app.namespace) as events:
             goal = f"the rollout of {app.name}"
             wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(self.handle))
             return wait.until(lambda: self._look(tree))
+
+    def await_current(self) -> Application:
+        """Return the Application once its status is about its present spec and commit, be that a failure."""
+
+        def look() -> Application | Pending:
+            app = self.handle.require()
+            if compared_with_spec(app) and (
+                self.is_current(app) or (self._refreshed and app.condition("ComparisonError"))
+            ):
+                return app
+            self._refreshed |= self.handle.nudge()
+            return Pending("waiting for Argo CD to see the change", soon=True)
+
+        name = self.handle.app.name
+        return Wait(
+            self._task,
+            name,
+            f"the rollout of {name}",
+            self.waiting.for_rollout,
+            diagnose=lambda: unhealthy(self.handle),
+        ).until(look)
 
     def _look(self, tree: TreeReader) -> Application | Pending:
         app = self.handle.require()
@@ -158,7 +173,7 @@ class Readiness:
         self._raise_if_failed(app)
         if self._settled(app):
             if request := self._sync_to_request(app):
-                self._request(*request)
+                self._request(request)
             elif self._ready(app):
                 return app
         # Numbers from before the change must not set a best that the rollout can never beat.
@@ -177,14 +192,16 @@ class Readiness:
         return known and not app.syncing and compared_with_spec(app) and self._is_current(app)
 
     def _never_synced(self, app: Application) -> bool:
+        if self.first_sync and app.automation is None:
+            return not (app.has_deployed or app.syncing or self._requested)
         only_dry_run = dig(app.last_sync, "operation", "sync", "dryRun") and not app.status.get("history")
-        same_source = _same_sources(app.last_sync.get("syncResult") or {}, app)
+        same_source = same_sources(app.last_sync.get("syncResult") or {}, app)
         return bool(only_dry_run) and same_source and app.automation is not None and not app.syncing
 
     def _attempted(self, app: Application) -> bool:
         """Whether the last sync was for what is to be deployed now."""
         result = app.last_sync.get("syncResult") or {}
-        same = revisions_of(result) == app.revisions and _same_sources(result, app)
+        same = revisions_of(result) == app.revisions and same_sources(result, app)
         return same and not dig(app.last_sync, "operation", "sync", "dryRun")
 
     def _raise_if_failed(self, app: Application) -> None:
@@ -201,64 +218,67 @@ class Readiness:
         if failed and (is_ours(state, self._nonce) or (self._settled(app) and self._attempted(app))):
             raise sync_failure(app, f"the sync of {app.name} has failed", state.get("message", ""))
 
-    def _differences(self, app: Application) -> tuple[list[Resource], list[Resource]]:
-        """Return what is to be applied, and what has left the source."""
-        drifted = [entry for entry in app.resources if entry.get("status") == "OutOfSync" and not entry.get("hook")]
-        to_apply = [Resource.from_entry(entry) for entry in drifted if not entry.get("requiresPruning")]
-        return to_apply, [Resource.from_entry(entry) for entry in drifted if entry.get("requiresPruning")]
+    def _to_apply(self, app: Application) -> list[Resource]:
+        extra = set(app.extra)
+        return [each for each in app.out_of_sync if each not in extra]
 
-    def _prunable(self, app: Application, extra: list[Resource]) -> list[Resource]:
-        """Split what has left the source, and keep the part that stays in `spared`."""
-        pruning = self.prune or bool((app.automation or {}).get("prune"))
-        live = live_manifests(self.handle) if extra and pruning else {}
+    def _pruning(self, app: Application) -> Plan:
+        """Plan what has left the source, and keep the part that stays in `spared`."""
+        by_policy = bool((app.automation or {}).get("prune"))
+        keys = {each.key for each in app.extra}
+        asked = app.extra if by_policy else [each for each in self.removed if each.key in keys]
+        plan = prune.plan(self.handle, app.extra, asked, volumes=by_policy or bool(self.deleting.delete_volumes))
+        self.spared = plan.resources(Action.KEEP)
+        return plan
 
-        def why_spared(resource: Resource) -> str:
-            if not pruning:
-                return "auto-sync does not prune"
-            if sync_option("Prune", live.get(resource.key, resource), app) == "false":
-                return "it has the sync option Prune=false"
-            volume = self.prune and resource.kind in VOLUME_HOLDERS and not self.params.get("delete_volumes")
-            return "it may hold data; delete_volumes prunes it" if volume else ""
-
-        self.spared = [live.get(each.key, each).because(why_spared(each)) for each in extra if why_spared(each)]
-        return [each for each in extra if not why_spared(each)]
-
-    def _sync_to_request(self, app: Application) -> tuple[str, Json] | None:
-        if app.automation is None:
+    def _sync_to_request(self, app: Application) -> _Sync | None:
+        if app.automation is None and not self.first_sync:
             return None
-        to_apply, extra = self._differences(app)
         succeeded = self._attempted(app) and app.last_sync.get("phase") == "Succeeded"
         # Auto-sync does not try a revision again, whether it was a hook that failed or an object.
         failed = self._attempted(app) and not succeeded
-        if (to_apply and not succeeded) or failed:
-            return None if "all" in self.requested else ("all", {})
-        if self.prune and not to_apply and "prune" not in self.requested and (prunable := self._prunable(app, extra)):
-            # Naming the objects keeps a commit that lands meanwhile from widening the prune.
-            names = [dict(zip(("group", "kind", "namespace", "name"), each.key)) for each in prunable]
-            return "prune", {"prune": True, "resources": names}
+        if (self._to_apply(app) and not succeeded) or failed:
+            return None if _Sync.ALL in self._requested else _Sync.ALL
+        if self.removed and not self._to_apply(app) and _Sync.PRUNE not in self._requested:
+            return _Sync.PRUNE if self._pruning(app).resources(Action.PRUNE) else None
         return None
 
-    def _request(self, kind: str, request: Json) -> None:
+    def _request(self, kind: _Sync) -> None:
         app = self.handle.app
         retry = dig(app.spec, "syncPolicy", "retry")
-        prune = bool((app.automation or {}).get("prune"))
-        infos = [{"name": SYNC_MARK, "value": self._nonce}]
-        defaults = {"prune": prune, "infos": infos, "retryStrategy": DEFAULT_RETRY if retry is None else retry}
+        request: Json = {
+            "infos": [{"name": SYNC_MARK, "value": self._nonce}],
+            "retryStrategy": DEFAULT_RETRY if retry is None else retry,
+        }
+        plan = None
+        if kind is _Sync.PRUNE or (app.automation or {}).get("prune"):
+            plan = check(prune.with_risks(self.handle, self._pruning(app)), self.deleting.consent)
+        if plan and kind is _Sync.PRUNE:
+            if not (pruned := plan.resources(Action.PRUNE)):
+                return
+            # Naming the objects keeps a commit that lands meanwhile from widening the prune.
+            request["resources"] = [dict(zip(("group", "kind", "namespace", "name"), each.key)) for each in pruned]
+            self._task.report(f"{app.name}: pruning {named(pruned)}{with_volumes(pruned)}")
         self.changed = True
-        if self.handle.sync(**{**defaults, **request}):
-            self.requested.append(kind)
+        if self.handle.sync(plan, **request):
+            self._requested.add(kind)
+            self.pruned += [item for item in (plan.items if plan else []) if item.action is not Action.KEEP]
 
     def _ready(self, app: Application) -> bool:
-        to_apply, extra = self._differences(app)
-        if app.automation is None and (to_apply or extra):
+        to_apply = self._to_apply(app)
+        if app.automation is None and app.out_of_sync and not self.first_sync:
             self._task.warn(
                 f"{app.name} is OutOfSync and has no auto-sync, so nothing is awaited. argocd_sync syncs it."
             )
             return True
         drift_is_allowed = not self.changed and not (app.automation or {}).get("selfHeal")
-        if (to_apply and not drift_is_allowed) or self._prunable(app, extra):
+        # What Argo CD lists and does not show has just been pruned, or cannot be judged yet.
+        unsettled = (
+            item.action is Action.PRUNE or item.owner.cause is Cause.NO_CACHE for item in self._pruning(app).items
+        )
+        if (to_apply and not drift_is_allowed) or any(unsettled):
             return False
-        if self.params["wait_for"] == "healthy" and app.health not in ("Healthy", "Suspended"):
+        if self.waiting.wait_for == "healthy" and app.health not in ("Healthy", "Suspended"):
             return False
         if to_apply:
             self._task.warn(f"{app.name} has drifted, and without selfHeal it stays so: {named(to_apply)}.")

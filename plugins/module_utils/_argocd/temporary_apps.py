@@ -1,27 +1,53 @@
-"""Stand-ins are short-lived Applications through which we see a cluster.
+"""Temporary Applications, through which we see a cluster. None syncs, and none owns anything.
 
 Argo CD tracks objects by their Application's name, so a new one of that name sees what the old one left.
-A probe looks before a create; a witness looks after a delete.
+A probe looks before a create, a witness after a delete, and a preview, under another name, before an update.
 """
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
+from typing import Callable
 
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
+from .._base.task import Json
 from .._base.waiting import Pending, Wait
-from .api import applications
-from .api.application import CASCADE_FINALIZER, IN_CLUSTER, PROBE, WITNESS, Application, Site
-from .api.client import ArgoCD
+from .._lifecycle.checks import check
+from .._lifecycle.evidence import known
+from .._lifecycle.plan import Action, CheckedPlan, Item, Plan
+from .._lifecycle.site import IN_CLUSTER, Site
+from .api import applications, clusters
+from .api.application import CASCADE_FINALIZER, WITNESS, Application, inert_manifest
+from .api.client import CONTROLLER_SECONDS, ArgoCD
 from .api.handle import AppHandle, GoneError
 
-# What only Argo CD's controller has to do deserves some patience, however short the stall timeout is.
-CONTROLLER_SECONDS = 60
+Planner = Callable[[Application], CheckedPlan]
 
 
-def summon_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHandle:
+def plan(app: Application) -> CheckedPlan:
+    """Plan to change or remove one of ours."""
+    ours = known(app.is_temporary, "whether it has the mark of a temporary Application")
+    return check(Plan([Item(app.as_resource(), Action.DELETE, ours)]))
+
+
+def create(argocd: ArgoCD, manifest: Json, fence: Fence) -> AppHandle:
+    """Create one under a name that nobody else has."""
+    wanted = Application(manifest)
+
+    def attempt() -> Application | None:
+        argocd.task.stop_if_abandoned()
+        fence()
+        return applications.create(argocd, manifest, validate=False)
+
+    # After a lost reply, the server does not always see that our second try is identical.
+    if app := argocd.retry(attempt) or applications.find(argocd, wanted.name, wanted.namespace, wanted.project):
+        return AppHandle(argocd, app, fence)
+    raise GoneError(wanted.name)
+
+
+def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHandle:
     """Return a new witness, or the Application that has taken the name meanwhile."""
 
     def attempt() -> Application | Pending:
@@ -31,7 +57,7 @@ def summon_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
         if found:
             remove(AppHandle(argocd, found, fence))
         fence()
-        created = applications.create(argocd, site.inert_manifest({WITNESS: uid or "unknown"}), validate=False)
+        created = applications.create(argocd, inert_manifest(site, {WITNESS: uid or "unknown"}), validate=False)
         return created if created and not created.terminating else Pending("checking what is left")
 
     wait = Wait(argocd.task, site.name, f"the check after the delete of {site.name}", CONTROLLER_SECONDS)
@@ -39,20 +65,25 @@ def summon_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
 
 
 def remove(handle: AppHandle) -> None:
+    remove_without_cascade(handle, plan)
+
+
+def remove_without_cascade(handle: AppHandle, planner: Planner) -> None:
     """Remove an Application and leave its objects. A PATCH would validate, and so fail on a dead cluster."""
 
     def attempt() -> bool | Pending:
         app = handle.require()
         only_cascade = all(name.startswith(CASCADE_FINALIZER) for name in app.finalizers)
-        # The controller gives a probe the finalizers of its chart's delete hooks, which must not run.
-        if not only_cascade or (PROBE in app.annotations and not app.terminating):
-            clear_finalizers(handle)
+        # The controller gives a probe or a preview the finalizers of its chart's delete hooks, which must not run.
+        may_get_hooks = app.is_temporary and WITNESS not in app.annotations and not app.terminating
+        if not only_cascade or may_get_hooks:
+            _clear_finalizers(handle, planner)
         try:
-            handle.delete(cascade=False)
+            handle.delete(planner(handle.app), cascade=False)
         except RequestError as error:
             if error.status != 400:
                 raise
-            clear_finalizers(handle)
+            _clear_finalizers(handle, planner)
         return not handle.read() or Pending("removing the Application without its objects")
 
     name = handle.app.name
@@ -60,17 +91,24 @@ def remove(handle: AppHandle) -> None:
         Wait(handle.argocd.task, name, f"the removal of {name}", CONTROLLER_SECONDS).until(attempt)
 
 
-def clear_finalizers(handle: AppHandle) -> None:
+def _clear_finalizers(handle: AppHandle, planner: Planner) -> None:
+    def cleared(app: Application) -> Json:
+        # Someone may have added a finalizer since.
+        planner(app)
+        manifest = inert_manifest(app.site, app.annotations)
+        manifest["metadata"]["labels"] = app.labels
+        return manifest
+
     try:
-        handle.replace(lambda app: app.site.inert_manifest(app.annotations))
+        handle.replace(cleared, planner(handle.app))
     except RequestError as error:
         if error.status == 400:
-            _clear_from_elsewhere(handle, error)
+            _clear_from_elsewhere(handle, planner, error)
         elif error.status != 404:
             raise
 
 
-def _clear_from_elsewhere(handle: AppHandle, refusal: LifecycleError) -> None:
+def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: LifecycleError) -> None:
     """Argo CD refuses every edit once project or destination is gone, except an upsert that names valid ones."""
     argocd, old = handle.argocd, handle.app
     projects = [project["metadata"]["name"] for project in argocd.get("/projects").get("items") or []]
@@ -79,14 +117,17 @@ def _clear_from_elsewhere(handle: AppHandle, refusal: LifecycleError) -> None:
         for project in sorted(projects, key=lambda name: (name != old.project, name != "default"))
         for destination in (old.site.destination, {"server": IN_CLUSTER, "namespace": old.namespace})
     ]
-    home = next((home for home in homes if not applications.rejection(argocd, home)), None)
-    if not home:
+    if not (home := next((home for home in homes if clusters.accepted(argocd, home).is_yes), None)):
         refusal.advice = "No project accepts it. Create its project again, and delete again."
         raise refusal
-    manifest = home.inert_manifest({WITNESS: old.uid})
-    written = handle.guarded(
-        lambda seconds: applications.write(argocd, "POST", manifest, validate=False, timeout=seconds, upsert="true")
-    )
-    if not written.terminating:
+
+    def upsert(seconds: float) -> Application:
+        permit = planner(handle.app).permit(handle.app.as_resource(), Action.DELETE)
+        manifest = inert_manifest(home, {WITNESS: old.uid})
+        return applications.write(
+            argocd, "POST", manifest, validate=False, timeout=seconds, permit=permit, upsert="true"
+        )
+
+    if not (written := handle.guarded(upsert)).terminating:
         # It was not being deleted yet, or the upsert has created what had just gone.
-        AppHandle(argocd, written, handle.fence).delete(cascade=False)
+        AppHandle(argocd, written, handle.fence).delete(plan(written), cascade=False)

@@ -35,7 +35,12 @@ def perform(module: Module, task: Task) -> Json:
 def failure(task: Task, error: LifecycleError) -> Json:
     # A long quote is cut, and half a secret would no longer be found.
     error.quote = without(set(task.secrets), error.quote)
-    return {"failed": True, "reason": error.reason, "msg": str(error)}
+    return {
+        "failed": True,
+        "reason": error.reason,
+        "msg": str(error),
+        "suggested_options": [*dict.fromkeys(error.options)],
+    }
 
 
 def validated(arguments: Json, options: dict[str, Json], rules: Json | None = None) -> Json:
@@ -63,7 +68,7 @@ class _OrdinaryModule(AnsibleModule):
 
 def run_module(module: Module) -> NoReturn:
     ansible = _OrdinaryModule(argument_spec=module.options, supports_check_mode=True, **module.rules)  # type: ignore[no-untyped-call]
-    task = Task(ansible.params, ansible.check_mode, diff_mode=bool(ansible._diff), abandoned=_nobody_listens)
+    task = Task(ansible.params, ansible.check_mode, diff_mode=bool(ansible._diff), playbook_has_ended=_nobody_listens)
     result = perform(module, task)
     for warning in result.pop("warnings", []):
         ansible.warn(warning)

@@ -1,9 +1,19 @@
-"""Time stamps as the servers write them."""
+"""The clock that tests replace, and time stamps as the servers write them."""
 
 from __future__ import annotations
 
 import datetime
 import re
+import threading
+import time
+
+
+class Clock:
+    def now(self) -> float:
+        return time.monotonic()
+
+    def wait(self, event: threading.Event, seconds: float) -> bool:
+        return event.wait(seconds)
 
 
 def parse_time(stamp: str) -> float:

@@ -22,6 +22,7 @@ Reason = Literal[
     "protected",
     "awaiting_approval",
     "lease_lost",
+    "sync_window",
 ]
 LONGEST_QUOTE = 2000
 
@@ -29,12 +30,23 @@ LONGEST_QUOTE = 2000
 class LifecycleError(Exception):
     """`what` is our own words. `quote` is a server's: it may echo Helm values, so it is shown but never stored."""
 
-    def __init__(self, reason: Reason, what: str, *, quote: str = "", advice: str = "", **details: Any) -> None:
+    def __init__(
+        self,
+        reason: Reason,
+        what: str,
+        *,
+        quote: str = "",
+        advice: str = "",
+        options: tuple[str, ...] = (),
+        **details: Any,
+    ) -> None:
         super().__init__(what)
         self.reason: Reason = reason
         self.what = what
         self.quote = quote
         self.advice = advice
+        # The options that the advice names, so that a role can name its variables for them.
+        self.options = options
         self.details = details
 
     @property

@@ -39,7 +39,7 @@ def secrets_in(arguments: Any, options: dict[str, Json]) -> set[str]:
         for name, value in item.items() if isinstance(item, dict) else ():
             option = options.get(name, {})
             if option.get("no_log"):
-                found.update(text.strip() for text in _texts(value))
+                found.update(text.strip() for text in texts(value))
             elif "options" in option:
                 found |= secrets_in(value, option["options"])
     return found
@@ -114,7 +114,7 @@ def _mask_yaml_text(text: str, earlier: Any) -> str:
 
 def secret_values(data: Any) -> set[str]:
     """Collect what `masked` would hide, so that it can be cut from a server's message as well."""
-    return set(_texts(data)) - set(_texts(masked(data)))
+    return set(texts(data)) - set(texts(masked(data)))
 
 
 def disguised(data: Any, secrets: Collection[str]) -> Any:
@@ -126,16 +126,16 @@ def disguised(data: Any, secrets: Collection[str]) -> Any:
     return data.translate(_DISGUISE) if isinstance(data, str) and data in secrets else data
 
 
-def _texts(value: Any) -> Iterator[str]:
+def texts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
-            yield from _texts(item)
+            yield from texts(item)
             if isinstance(item, str) and _YAML_TEXT_NAME.search(str(key)):
                 # A server may quote one value of the text alone.
                 with contextlib.suppress(InputError):
-                    yield from _texts(load_mapping(item, "text", strict=False))
+                    yield from texts(load_mapping(item, "text", strict=False))
     elif isinstance(value, list):
         for item in value:
-            yield from _texts(item)
+            yield from texts(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)

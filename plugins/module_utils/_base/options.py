@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import InputError
-from .task import Json
+from .task import Json, given
 
-STALL_DELETING = 600
-STALL_GETTING_READY = 1800
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+T = TypeVar("T", bound="DataclassInstance")
 STATE: dict[str, Json] = {"state": {"type": "str", "choices": ["present", "absent"], "default": "present"}}
 WAITING: dict[str, Json] = {
     "wait": {"type": "bool", "default": True},
@@ -23,7 +26,14 @@ FORCING: dict[str, Json] = {
 }
 UID: dict[str, Json] = {"uid": {"type": "str"}}
 PREFLIGHT: dict[str, Json] = {"preflight": {"type": "bool", "default": False}}
-_LEAST = {"stall_timeout": 0, "wait_timeout": 1, "lease_ttl": 10, "concurrency": 1, "max_failures": 0}
+_LEAST = {
+    "stall_timeout": 0,
+    "wait_timeout": 1,
+    "lease_ttl": 10,
+    "concurrency": 1,
+    "max_failures": 0,
+    "cluster_dead_for": 1,
+}
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
@@ -35,12 +45,13 @@ def check_ranges(params: Json) -> None:
         if params.get(name) is not None and params[name] < least:
             raise InputError(f"{name} must be at least {least}, not {params[name]}")
     if params.get("uid") is not None and not params["uid"].strip():
-        # Most likely a lookup found nothing. Reading that as "any incarnation" would defeat the option.
+        # Most likely a lookup found nothing. Reading that as "any uid" would defeat the option.
         raise InputError("uid is empty", advice="Give a uid, or leave the option out.")
 
 
-def stall_timeout(params: Json, default: int) -> int:
-    return default if params.get("stall_timeout") is None else int(params["stall_timeout"])
+def typed(kind: type[T], params: Json, **more: Any) -> T:
+    """Make a dataclass of the options that it has fields for. One that was left out gets the field's default."""
+    return kind(**{**given(params, *(field.name for field in dataclasses.fields(kind))), **more})
 
 
 def dns_label(value: Any, what: str, longest: int = 63) -> str:

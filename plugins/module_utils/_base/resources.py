@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from .task import Json
 
 MOST_NAMED = 8
+# Group, kind, namespace and name.
+Key = tuple[str, str, str, str]
 _FIELDS = ("group", "kind", "namespace", "name", "uid", "finalizers", "why")
 
 
@@ -39,7 +41,7 @@ class Resource:
         return dataclasses.replace(cls.from_entry(entry), manifest=manifest)
 
     @property
-    def key(self) -> tuple[str, str, str, str]:
+    def key(self) -> Key:
         return self.group, self.kind, self.namespace, self.name
 
     @property

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-import time
 from typing import Callable, TypeVar
 
 from .errors import LifecycleError
@@ -24,14 +23,14 @@ class Retry:
         self.server_has_answered = False
 
     def __call__(self, attempt: Callable[[], T]) -> T:
-        started, pause = time.monotonic(), 0.25
+        started, pause = self._task.clock.now(), 0.25
         while True:
             try:
                 return attempt()
             except LifecycleError as error:
                 patience = SECONDS_FOR_A_RESTART if self.server_has_answered else SECONDS_FOR_A_STRANGER
-                left = min(started + patience - time.monotonic(), self._task.seconds_left())
+                left = min(started + patience - self._task.clock.now(), self._task.seconds_left())
                 if not error.transient or left < pause or self._task.abandoned():
                     raise
-            time.sleep(pause * random.uniform(0.5, 1))
+            self._task.sleep(pause * random.uniform(0.5, 1))
             pause = min(pause * 2, LONGEST_PAUSE)

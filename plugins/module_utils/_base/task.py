@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-import time
+import threading
 from typing import Any, Callable
 
+from .clock import Clock
 from .errors import LifecycleError
 
 Json = dict[str, Any]
@@ -18,25 +19,41 @@ class Task:
     check_mode: bool = False
     diff_mode: bool = False
     report: Callable[[str], None] = lambda line: None
-    abandoned: Callable[[], bool] = lambda: False
+    playbook_has_ended: Callable[[], bool] = lambda: False
+    clock: Clock = dataclasses.field(default_factory=Clock)
     warnings: list[str] = dataclasses.field(default_factory=list)
     secrets: set[str] = dataclasses.field(default_factory=set)
-    started: float = dataclasses.field(default_factory=time.monotonic)
     # Lets a failure say truly whether it changed something.
     has_written: bool = False
 
-    def warn(self, text: str) -> None:
-        if text not in self.warnings:
-            self.warnings.append(text)
+    def __post_init__(self) -> None:
+        self.started = self.clock.now()
+        self._cancelled = threading.Event()
+
+    def warn(self, *texts: str) -> None:
+        self.warnings.extend(text for text in texts if text not in self.warnings)
+
+    @property
+    def wait_timeout(self) -> int | None:
+        return self.params.get("wait_timeout")
 
     def seconds_left(self) -> float:
-        limit = self.params.get("wait_timeout")
-        return math.inf if limit is None else float(self.started + limit - time.monotonic())
+        return math.inf if self.wait_timeout is None else self.started + self.wait_timeout - self.clock.now()
+
+    def cancel(self) -> None:
+        """Stop the task's other threads before their next write."""
+        self._cancelled.set()
+
+    def abandoned(self) -> bool:
+        return self._cancelled.is_set() or self.playbook_has_ended()
 
     def stop_if_abandoned(self) -> None:
-        """A worker can outlive a cancelled playbook, and must not go on changing things."""
+        """A worker can outlive a cancelled playbook or a timed-out task, and must not go on changing things."""
         if self.abandoned():
-            raise LifecycleError("lease_lost", "the playbook that started this task has ended")
+            raise LifecycleError("lease_lost", "this task has timed out, or the playbook that started it has ended")
+
+    def sleep(self, seconds: float) -> None:
+        self.clock.wait(self._cancelled, seconds)
 
 
 @dataclasses.dataclass(frozen=True)

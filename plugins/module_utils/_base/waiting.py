@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import threading
-import time
 from collections.abc import Mapping
 from typing import Callable, TypeVar
 
@@ -22,7 +21,7 @@ class Pending:
     """What a look saw when the wait is not over."""
 
     status: str
-    # Higher is better. Progress is a new best on any gauge, so flapping is none.
+    # Higher is better. The timer restarts only when a gauge is higher than ever before.
     gauges: Mapping[str, float] = dataclasses.field(default_factory=dict)
     # Set while the wait is sure to end by itself, as a lease does that nobody renews.
     patient: bool = False
@@ -42,11 +41,16 @@ class Diagnosis:
     # The wait's gauges as this closer look has found them. A cache may not have shown the progress yet.
     gauges: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
+    # The options that the advice names.
+    options: tuple[str, ...] = ()
+
     def __str__(self) -> str:
         return f"{self._account}. {self.advice}".rstrip()
 
     def error(self, reason: Reason, what: str) -> LifecycleError:
-        return LifecycleError(reason, what, quote=self._account, advice=self.advice, blockers=listed(self.blockers))
+        return LifecycleError(
+            reason, what, quote=self._account, advice=self.advice, options=self.options, blockers=listed(self.blockers)
+        )
 
     @property
     def _account(self) -> str:
@@ -68,43 +72,43 @@ class Wait:
     def until(self, look: Callable[[], T | Pending]) -> T:
         """Return the first result of `look` that is not Pending."""
         best: dict[str, float] = {}
-        progressed = last_seen = time.monotonic()
+        progressed = last_seen = self.task.clock.now()
         pause, status = SHORTEST_PAUSE, ""
-        blindness: LifecycleError | None = None
+        outage: LifecycleError | None = None
         while True:
             self.task.stop_if_abandoned()
             self.wakeup.clear()
-            was_blind, blindness = blindness, None
+            had_outage, outage = outage, None
             try:
                 seen = look()
             except LifecycleError as error:
                 if not error.hides_state:
                     raise
-                blindness, seen = error, Pending(f"{error.what}; trying again")
+                outage, seen = error, Pending(f"{error.what}; trying again")
             if not isinstance(seen, Pending):
                 return seen
 
-            now = time.monotonic()
-            if not blindness:
+            now = self.task.clock.now()
+            if not outage:
                 # An outage is not the fault of what we wait for, and must not lead to force.
-                progressed += now - last_seen if was_blind else 0
+                progressed += now - last_seen if had_outage else 0
                 last_seen = now
             progressed = now if _improves(best, seen.gauges) else progressed
             if seen.status != status:
                 status, pause = seen.status, SHORTEST_PAUSE
                 self.task.report(f"{self.subject}: {status}")
 
-            until_stall = (last_seen if blindness else progressed) + self.stall_timeout - now
+            until_stall = (last_seen if outage else progressed) + self.stall_timeout - now
             if self.task.seconds_left() <= 0:
-                limit = self.task.params["wait_timeout"]
-                diagnosis = Diagnosis(cause=str(blindness)) if blindness else self.diagnose()
+                limit = self.task.wait_timeout
+                diagnosis = Diagnosis(cause=str(outage)) if outage else self.diagnose()
                 raise diagnosis.error("timeout", f"{self.goal} did not end within {limit} s ({status})")
             if until_stall <= 0 and not seen.patient:
-                if blindness:
-                    raise blindness
+                if outage:
+                    raise outage
                 diagnosis = self.diagnose()
                 if _improves(best, diagnosis.gauges):
-                    progressed = time.monotonic()
+                    progressed = self.task.clock.now()
                 elif now - progressed >= diagnosis.patience:
                     seconds = max(self.stall_timeout, diagnosis.patience)
                     raise diagnosis.error("stalled", f"{self.goal} made no progress for {seconds:g} s ({status})")
@@ -113,9 +117,9 @@ class Wait:
 
     def _sleep(self, seconds: float) -> bool:
         """Sleep in slices, to notice soon that the playbook was killed."""
-        end = time.monotonic() + seconds
-        while (left := end - time.monotonic()) > 0 and not self.task.abandoned():
-            if self.wakeup.wait(min(left, 0.5)):
+        end = self.task.clock.now() + seconds
+        while (left := end - self.task.clock.now()) > 0 and not self.task.abandoned():
+            if self.task.clock.wait(self.wakeup, min(left, 0.5)):
                 return True
         return False
 

@@ -8,6 +8,7 @@ from typing import Any
 from .._base.errors import InputError, LifecycleError
 from .._base.http import segment
 from .._base.options import STATE
+from .._base.permit import Permit
 from .._base.task import Json, given
 from .._lifecycle.changes import Change
 from .repository import Repository
@@ -102,7 +103,7 @@ class Attachments:
             # The reply is the user's rights from all sources, and an owner's cannot be lowered.
             before = {"permission": wanted["permission"] if permission == "owner" else permission}
         after = _if_present(wanted, {"permission": wanted["permission"]})
-        apply = functools.partial(self._repository.write, "PUT" if after else "DELETE", path, after)
+        apply = functools.partial(self._write, "PUT" if after else "DELETE", path, after)
         return Change(f"collaborator {wanted['user']}", before, after, apply)
 
     def _deploy_key(self, path: str, wanted: Json, present: list[Json]) -> Change:
@@ -133,13 +134,13 @@ class Attachments:
         body = {**given(settings), "config": {"content_type": "json", **given(wanted, "url", "secret")}}
         before = {**form(old[0]), **({"copies": len(old)} if len(old) > 1 else {})} if old else None
 
-        def apply() -> None:
+        def apply(permit: Permit) -> None:
             if wanted["state"] == "present" and old and not wanted["secret"] and old[0]["type"] == wanted["type"]:
                 # Editing keeps a secret that the task does not name.
-                self._repository.write("PATCH", f"{path}/{old[0]['id']}", body)
-                self._replace(path, old[1:], None)
+                self._write("PATCH", f"{path}/{old[0]['id']}", body, permit)
+                self._replace(path, old[1:], None, permit)
             else:
-                self._replace(path, old, _if_present(wanted, body))
+                self._replace(path, old, _if_present(wanted, body), permit)
 
         return Change(f"webhook {wanted['url']}", before, _if_present(wanted, form(wanted)), apply)
 
@@ -151,11 +152,14 @@ class Attachments:
         else:
             call = ("POST", path, {"rule_name": wanted["pattern"], **(after or {})})
         before = old and {"enable_push": old["enable_push"]}
-        return Change(f"protection of {wanted['pattern']}", before, after, lambda: self._repository.write(*call))
+        return Change(f"protection of {wanted['pattern']}", before, after, functools.partial(self._write, *call))
 
-    def _replace(self, path: str, old: list[Json], new: Json | None) -> None:
+    def _write(self, method: str, path: str, body: Json | None, permit: Permit) -> None:
+        self._repository.write(method, path, body, permit=permit)
+
+    def _replace(self, path: str, old: list[Json], new: Json | None, permit: Permit) -> None:
         for each in old:
-            self._repository.write("DELETE", f"{path}/{each['id']}", accept=[404])
+            self._repository.write("DELETE", f"{path}/{each['id']}", accept=[404], permit=permit)
         if new:
             # Sent once: a webhook that is posted twice exists twice.
             self._gitea.send("POST", path, new)

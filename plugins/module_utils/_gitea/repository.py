@@ -11,6 +11,7 @@ from urllib.parse import quote
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, Reply, segment
+from .._base.permit import Permit
 from .._base.task import Json
 from .client import MOVED, Gitea
 
@@ -93,9 +94,9 @@ class Repository:
         what = f"Gitea has no organisation {self.owner} that we may see"
         raise LifecycleError("not_found", what, advice="Check the name, or create it with the gitea_org module.")
 
-    def edit(self, identity: int, **settings: Any) -> Json:
+    def edit(self, identity: int, permit: Permit, **settings: Any) -> Json:
         """Change settings and read them back, since Gitea ignores some with a 200."""
-        self.write("PATCH", self.path, settings, identity=identity)
+        self.write("PATCH", self.path, settings, identity=identity, permit=permit)
         stored = dataclasses.replace(self, name=settings.get("name", self.name)).read() or {}
         if stored.get("id") != identity:
             raise LifecycleError("conflict", f"the repository {self} was moved or replaced while we worked on it")
@@ -103,8 +104,8 @@ class Repository:
             raise LifecycleError("conflict", f"Gitea did not keep {', '.join(ignored)} of {self} as given")
         return stored
 
-    def delete(self, identity: int) -> None:
-        self.write("DELETE", self.path, identity=identity, accept=[404])
+    def delete(self, identity: int, permit: Permit) -> None:
+        self.write("DELETE", self.path, identity=identity, accept=[404], permit=permit)
 
     def head(self, branch: str) -> str | None:
         found = self.gitea.request("GET", f"{self.path}/git/refs/heads/{quote(branch)}", accept=[404, 409])
@@ -120,9 +121,10 @@ class Repository:
             raise InputError(f"{path} in {self} is a folder or a link, not a file")
         return File(found["sha"], None if found["content"] is None else base64.b64decode(found["content"]))
 
-    def commit(self, branch: str, edits: list[Edit], message: str) -> str:
-        """Make one commit of all the edits, or none, and return its id."""
+    def commit(self, branch: str, edits: list[Edit], message: str, permit: Permit, *, start: str = "") -> str:
+        """Make one commit of all the edits, or none, and return its id. With `start`, the branch is made from that."""
         body = {"branch": branch, "message": message, "files": [edit.request() for edit in edits]}
+        body.update({"branch": start, "new_branch": branch} if start else {})
         try:
             reply = self.write("POST", f"{self.path}/contents", body, accept=[404])
             if reply.status == 404:
@@ -135,7 +137,7 @@ class Repository:
                 raise
             head = self.head(branch)
             if head and (self.read() or {}).get("empty"):
-                return self._commit_on_wedged_branch(branch, edits, message)
+                return self._commit_on_wedged_branch(branch, edits, message, permit)
             # After a lost reply, the rival that our second try met is our first.
             present = [self.file(edit.path, head) if head else None for edit in edits]
             if head and all(map(Edit.is_done, edits, present)):
@@ -161,7 +163,7 @@ class Repository:
 
         return self.gitea.retry(attempt)
 
-    def _commit_on_wedged_branch(self, branch: str, edits: list[Edit], message: str) -> str:
+    def _commit_on_wedged_branch(self, branch: str, edits: list[Edit], message: str, permit: Permit) -> str:
         """A client that leaves during a first commit can leave it in git, while Gitea calls the repository empty.
 
         No file can be read then, until another commit has gone through.
@@ -170,7 +172,7 @@ class Repository:
         head = str(self.write("POST", f"{self.path}/contents", repair).data["commit"]["sha"])
         again = [dataclasses.replace(edit, before=self.file(edit.path, head)) for edit in edits]
         again = [edit for edit in again if not edit.is_done(edit.before)]
-        return self.commit(branch, again, message) if again else head
+        return self.commit(branch, again, message, permit) if again else head
 
     def _is_own_account(self) -> bool:
         reply = self.gitea.request("GET", "/user", accept=[403])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from .._base.errors import InputError, LifecycleError, RequestError
+from .._base.permit import DRY_RUN, Permit
 from .._base.resources import Resource
 from .._base.task import Json
 from .._lifecycle.changes import Change
@@ -17,6 +18,7 @@ MANAGER = "gitops.lifecycle"
 class Applied:
     cluster: Cluster
     manifest: Json
+    force_conflicts: bool
 
     def __post_init__(self) -> None:
         asked, metadata = self.manifest["apiVersion"], self.manifest["metadata"]
@@ -41,7 +43,7 @@ class Applied:
     def change(self) -> Change:
         before = _comparable(self.live.manifest) if self.live else None
         try:
-            after = _comparable(self._send(dryRun="All"))
+            after = _comparable(self._send(DRY_RUN, dryRun="All"))
         except RequestError as error:
             # An earlier task may be about to create the namespace.
             if error.status != 404 or not self.cluster.task.check_mode:
@@ -50,18 +52,22 @@ class Applied:
             after = _comparable(self.manifest)
         return Change(self.subject, before, after, self._apply)
 
-    def _apply(self) -> None:
-        self.live = Resource.from_manifest(self._send())
+    def _apply(self, permit: Permit) -> None:
+        self.live = Resource.from_manifest(self._send(permit))
         if self.live.terminating:
             # Kubernetes accepts an apply to what is being deleted, and then deletes it.
             raise LifecycleError(
                 "delete_in_progress", f"delete of {self.subject} still in progress", advice="Run again."
             )
 
-    def _send(self, **query: str) -> Json:
-        force = "true" if self.cluster.task.params["force_conflicts"] else None
+    def _send(self, permit: Permit, **query: str) -> Json:
+        force = "true" if self.force_conflicts else None
         body = {**self.manifest, "apiVersion": self.kind.api_version}
-        options = {"query": {"fieldManager": MANAGER, "force": force, **query}, "media": "apply-patch+yaml"}
+        options = {
+            "query": {"fieldManager": MANAGER, "force": force, **query},
+            "media": "apply-patch+yaml",
+            "permit": permit,
+        }
         try:
             return dict(self.cluster.request("PATCH", self.kind.path(self.namespace, self.name), body, **options).data)
         except RequestError as error:

@@ -8,11 +8,14 @@ from collections.abc import Container, Iterator
 from typing import Any
 from urllib.parse import urlencode
 
+from .._base import permit as permits
 from .._base.errors import InputError, LifecycleError, RequestError, refusal
 from .._base.http import CONNECT_SECONDS, REPLY_SECONDS, Reply, segment
+from .._base.permit import Permit
 from .._base.resources import Resource
 from .._base.retry import Retry
 from .._base.task import Json, Task, dig, given
+from .._lifecycle.plan import Action, CheckedPlan
 from .connection import configuration
 
 PAGE_SIZE = 500
@@ -105,7 +108,7 @@ class Cluster:
         return self.retry(attempt)
 
     def read(self, resource: Resource) -> Resource | None:
-        """Read this incarnation again."""
+        """Read the object with this uid again."""
         found = self.get(self.kind_of(resource), resource.namespace, resource.name)
         return found.because(resource.why) if found and found.uid == resource.uid else None
 
@@ -119,12 +122,19 @@ class Cluster:
                 return
             query["continue"] = token
 
-    def patch(self, resource: Resource, operations: list[Json]) -> bool:
+    def patch(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
-        reply = self.request(
-            "PATCH", self.path_of(resource), operations, media="json-patch+json", accept=[404, 409, 422]
-        )
-        return reply.status == 200
+        options = {
+            "media": "json-patch+json",
+            "accept": [404, 409, 422],
+            "permit": plan.permit(resource, Action.RELEASE),
+        }
+        return self.request("PATCH", self.path_of(resource), operations, **options).status == 200
+
+    def delete(self, resource: Resource, policy: str, plan: CheckedPlan) -> None:
+        body = {"preconditions": {"uid": resource.uid}, "propagationPolicy": policy.capitalize()}
+        # 409 says that the name means another object now. The wait decides in any case.
+        self.request("DELETE", self.path_of(resource), body, accept=[404, 409], permit=plan.permit_cascade(resource))
 
     def request(self, method: str, path: str, body: Any = None, **options: Any) -> Reply:
         return self.retry(lambda: self.send(method, path, body, **options))
@@ -138,7 +148,9 @@ class Cluster:
         query: Json | None = None,
         accept: Container[int] = (),
         media: str = "json",
+        permit: Permit | None = None,
     ) -> Reply:
+        permits.require(method, path, permit)
         if method != "GET":
             self.task.stop_if_abandoned()
         response = self.open(

@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import secrets
 import threading
-import time
 from collections.abc import Iterator
 from typing import Any
 
 from .._base.errors import LifecycleError, RequestError
-from .._base.task import Json, Task
-from .record import Record
+from .._base.task import Task
+from .record import Record, Terms
 from .store import Entry, Ledger
 
 LONGEST_RENEWAL_PAUSE = 30.0
@@ -24,7 +23,7 @@ class OutdatedError(Exception):
 class Lease:
     def __init__(self, task: Task, ledger: Ledger, entry: Entry, ttl: int) -> None:
         self._task, self._ledger, self._entry, self._ttl = task, ledger, entry, ttl
-        self._terms = {"holder": secrets.token_hex(8), "ttl": ttl}
+        self._terms = Terms(secrets.token_hex(8), ttl)
         self._lock = threading.RLock()
         self._ended = threading.Event()
         self._written = 0.0
@@ -35,8 +34,8 @@ class Lease:
     def held(self, record: Record) -> Iterator[Lease]:
         """Take the lease by writing `record`. A failure inside the block closes the operation as failed."""
         self._task.stop_if_abandoned()
-        self._written = time.monotonic()
-        running = record.but({"status": "running", "ended_at": None, "error": None}, lease=self._terms)
+        self._written = self._task.clock.now()
+        running = record.with_operation(status="running", ended_at=None, error=None).but(lease=self._terms)
         if not (entry := self._ledger.swap(self._entry, running)):
             raise OutdatedError
         self._entry, self.record = entry, entry.record
@@ -53,14 +52,18 @@ class Lease:
         finally:
             self._ended.set()
 
-    def note(self, operation: Json | None = None, **fields: Any) -> None:
+    def note(self, **fields: Any) -> None:
         """Change the record. That is stored with the next write."""
         with self._lock:
-            self.record = self.record.but(operation, **fields)
+            self.record = self.record.but(**fields)
+
+    def note_operation(self, **fields: Any) -> None:
+        with self._lock:
+            self.record = self.record.with_operation(**fields)
 
     def save(self) -> None:
         with self._lock:
-            started = time.monotonic()
+            started = self._task.clock.now()
             while not (entry := self._ledger.swap(self._entry, self.record)):
                 self._confirm()
             self._entry, self._written = entry, started
@@ -69,7 +72,8 @@ class Lease:
         with self._lock:
             self._ended.set()
             ended_at = None if status == "pending" else self._entry.stamp()
-            self.note({"status": status, "ended_at": ended_at, **operation}, lease=None)
+            self.note_operation(status=status, ended_at=ended_at, **operation)
+            self.note(lease=None)
             self.save()
 
     def fence(self) -> float:
@@ -86,7 +90,7 @@ class Lease:
             return seconds
 
     def _seconds_left(self) -> float:
-        return self._written + self._ttl - time.monotonic()
+        return self._written + self._ttl - self._task.clock.now()
 
     def _confirm(self) -> None:
         entry = self._ledger.latest(self._entry)
@@ -103,8 +107,10 @@ class Lease:
 
     def _keep(self) -> None:
         pause = min(self._ttl / 3, LONGEST_RENEWAL_PAUSE)
-        while not self._ended.wait(max(self._written + pause - time.monotonic(), 1)) and not self._task.abandoned():
+        while (
+            not self._ended.wait(max(self._written + pause - self._task.clock.now(), 1)) and not self._task.abandoned()
+        ):
             # A failure here shows at the next fence.
             with self._lock, contextlib.suppress(LifecycleError):
-                if not self._ended.is_set() and time.monotonic() - self._written >= pause:
+                if not self._ended.is_set() and self._task.clock.now() - self._written >= pause:
                     self.save()

@@ -1,21 +1,42 @@
-"""The ledger's record of one instance. docs/ledger.md describes the format, which every later version must open."""
+"""The ledger's record of one instance. Its stored form is in `codec`."""
 
 from __future__ import annotations
 
 import dataclasses
-import json
-from typing import Any, TypeVar
+import enum
+from typing import Any
 
-from .._argocd.api.application import Site
-from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json
+from .._lifecycle.phases import Recorded
+from .._lifecycle.site import Site
 
-FORMAT = 1
 CREATE, UPDATE, DELETE, ADDON = "instance-create", "instance-update", "instance-delete", "addon-apply"
 ENDED_WELL = ("succeeded", "forced")
 HISTORY_LENGTH = 50
-T = TypeVar("T")
+
+
+class Stage(enum.Enum):
+    """How far a delete has come."""
+
+    NOT_BEGUN = enum.auto()
+    BEGUN = enum.auto()
+    FORCING = enum.auto()  # It has given up on the cascade.
+    SWEEP = enum.auto()  # It only removes what an earlier delete has left.
+
+
+@dataclasses.dataclass(frozen=True)
+class Intent:
+    """What a delete was asked to do, so that another run finishes it in the same way. None was left out."""
+
+    repo_on_delete: str | None = None
+    delete_volumes: bool | None = None
+    keep_volumes: bool | None = None
+    delete_first: list[str] | None = None
+    delete_shared_namespace: bool | None = None
+    adopt: bool | None = None
+    # The id of the repository that it found.
+    repository: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -28,117 +49,123 @@ class Operation:
     ended_at: str | None = None
     uid: str | None = None
     commit: str | None = None
-    # For a re-create, the uid of the incarnation before.
+    # For a re-create, the uid of the Application before.
     replaces: str | None = None
     error: Json | None = None
-    # The rest is a delete's. What it was asked to do, so that another run finishes it in the same way:
-    intent: Json = dataclasses.field(default_factory=dict)
-    begun: bool = False
-    forcing: bool = False
-    # Set when it only sweeps what an earlier delete has left.
-    sweep: bool = False
-    resources: list[Json] = dataclasses.field(default_factory=list)
-    retained: list[Json] = dataclasses.field(default_factory=list)
+    # The rest is a delete's.
+    intent: Intent = Intent()
+    stage: Stage = Stage.NOT_BEGUN
+    going: list[Resource] = dataclasses.field(default_factory=list)
+    retained: list[Resource] = dataclasses.field(default_factory=list)
 
     @property
     def is_unfinished_delete(self) -> bool:
-        return self.kind == DELETE and self.begun and not self.sweep and self.status not in ENDED_WELL
+        return self.kind == DELETE and self.stage in (Stage.BEGUN, Stage.FORCING) and self.status not in ENDED_WELL
+
+    @property
+    def was_interrupted(self) -> bool:
+        return self.status == "running" or (self.error or {}).get("reason") in ("lease_lost", "unreachable")
 
     @property
     def origin(self) -> str:
         return f"started by {signature(self.actor)} at {self.started_at}"
 
-    def summary(self) -> Json:
-        names = ("id", "kind", "status", "actor", "started_at", "ended_at", "uid", "commit", "replaces", "error")
-        return {name: getattr(self, name) for name in names}
-
 
 @dataclasses.dataclass(frozen=True)
-class Remains:
+class LeftBehind:
     """What a delete has left on one cluster."""
 
     site: Site
     uid: str | None = None
-    leftovers: list[Json] = dataclasses.field(default_factory=list)
-    retained: list[Json] = dataclasses.field(default_factory=list)
+    leftovers: list[Resource] = dataclasses.field(default_factory=list)
+    retained: list[Resource] = dataclasses.field(default_factory=list)
     sweepable: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Terms:
+    """A lease. It counts from the commit's time."""
+
+    holder: str
+    ttl: int
 
 
 @dataclasses.dataclass(frozen=True)
 class Record:
     code: str
-    format: int = FORMAT
     # A blob's sha is a hash of its content, so without these an old state could come back and pass for unchanged.
     sequence: int = 0
     nonces: list[str] = dataclasses.field(default_factory=list)
-    # `holder` and `ttl`. It counts from the commit's time.
-    lease: Json | None = None
+    lease: Terms | None = None
     operation: Operation = dataclasses.field(default_factory=Operation)
-    history: list[Json] = dataclasses.field(default_factory=list)
+    history: list[Operation] = dataclasses.field(default_factory=list)
     site: Site | None = None
+    # By the names of the module's options.
     settings: Json = dataclasses.field(default_factory=dict)
     # The living tenant's volumes that a delete would leave, and that Argo CD may no longer see by then.
-    claims: list[Json] = dataclasses.field(default_factory=list)
-    remains: list[Remains] = dataclasses.field(default_factory=list)
+    claims: list[Resource] = dataclasses.field(default_factory=list)
+    # What our own changes have taken out of the chart, until it is pruned. Nothing else ever is.
+    removed: list[Resource] = dataclasses.field(default_factory=list)
+    left_behind: list[LeftBehind] = dataclasses.field(default_factory=list)
     # The id of the deleted tenant's repository, until a create has passed the gate.
     retired_repository: int | None = None
 
-    @classmethod
-    def parse(cls, content: bytes, where: str) -> Record:
-        try:
-            data = json.loads(content)
-            if data["format"] > FORMAT:
-                what = f"{where} has format {data['format']}, and this version of gitops.lifecycle knows {FORMAT}"
-                raise LifecycleError("conflict", what, advice="Upgrade the collection. The record is left as it is.")
-            remains = [_build(Remains, {**each, "site": _build(Site, each["site"])}) for each in data["remains"]]
-            site = data["site"] and _build(Site, data["site"])
-            return _build(
-                cls, {**data, "operation": _build(Operation, data["operation"]), "site": site, "remains": remains}
-            )
-        except (ValueError, KeyError, TypeError, AttributeError):
-            advice = "Put back its last good version from the branch's history. The record is left as it is."
-            raise LifecycleError("conflict", f"{where} is not a ledger record", advice=advice) from None
+    def but(self, **fields: Any) -> Record:
+        return dataclasses.replace(self, **fields)
 
-    def serialise(self) -> bytes:
-        return json.dumps(dataclasses.asdict(self), indent=1).encode() + b"\n"
-
-    def but(self, operation: Json | None = None, **fields: Any) -> Record:
-        """Copy with changes; those in `operation` are made to the present operation."""
-        return dataclasses.replace(self, operation=dataclasses.replace(self.operation, **(operation or {})), **fields)
+    def with_operation(self, **fields: Any) -> Record:
+        return self.but(operation=dataclasses.replace(self.operation, **fields))
 
     def starting(self, operation: Operation) -> Record:
-        history = [each for each in self.log if each["id"] != operation.id]
-        return dataclasses.replace(self, operation=operation, history=history[-HISTORY_LENGTH:])
+        history = [each for each in self.log if each.id != operation.id]
+        return self.but(operation=operation, history=history[-HISTORY_LENGTH:])
 
     @property
-    def log(self) -> list[Json]:
+    def log(self) -> list[Operation]:
         """List the operations, oldest first."""
-        return [*self.history, self.operation.summary()] if self.operation.id else []
+        return [*self.history, self.operation] if self.operation.id else []
+
+    @property
+    def last_uid(self) -> str | None:
+        return next((each.uid for each in reversed(self.log) if each.uid), None)
 
     @property
     def living_uid(self) -> str | None:
-        """Name the incarnation that was made and, as far as the ledger knows, never deleted."""
+        """Name the Application that was made and, as far as the ledger knows, never deleted."""
         for each in reversed(self.log):
-            if each["kind"] == DELETE and each["status"] in ENDED_WELL:
+            if each.kind == DELETE and each.status in ENDED_WELL:
                 return None
-            if each["kind"] != DELETE and each["uid"]:
-                return str(each["uid"])
+            if each.kind != DELETE and each.uid:
+                return each.uid
         return None
 
     @property
+    def recorded(self) -> Recorded:
+        last = self.operation
+        if last.is_unfinished_delete:
+            return Recorded.DELETING
+        if (last.kind, last.status) == (CREATE, "running"):
+            return Recorded.CREATING
+        if self.living_uid:
+            return Recorded.LIVING
+        return Recorded.SWEEPING if (last.kind, last.status) == (DELETE, "running") else Recorded.NOTHING
+
+    @property
     def leftovers(self) -> list[Resource]:
-        return [Resource.from_entry(entry) for each in self.remains for entry in each.leftovers]
+        return [resource for each in self.left_behind for resource in each.leftovers]
 
     @property
     def retained(self) -> list[Resource]:
-        return [Resource.from_entry(entry) for each in self.remains for entry in each.retained]
+        return [resource for each in self.left_behind for resource in each.retained]
+
+    @property
+    def volumes(self) -> list[tuple[Site, Resource]]:
+        """List each claim of this code that may still be on a cluster."""
+        places = [(each.site, each.leftovers + each.retained) for each in self.left_behind]
+        places += [(self.site, self.claims + self.operation.retained + self.operation.going)] if self.site else []
+        return [(site, each) for site, found in places for each in found if each.kind == "PersistentVolumeClaim"]
 
 
 def signature(actor: dict[str, str]) -> str:
     job = f" (AWX job {actor['job']})" if actor.get("job") else ""
     return f"{actor.get('user') or 'an unknown user'}{job}"
-
-
-def _build(kind: type[T], data: Json) -> T:
-    known = getattr(kind, "__dataclass_fields__", {})
-    return kind(**{name: value for name, value in data.items() if name in known})

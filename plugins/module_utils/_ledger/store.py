@@ -10,20 +10,24 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from .._base.clock import format_time, parse_time
 from .._base.errors import LifecycleError, RequestError
+from .._base.permit import LEDGER_WRITE
 from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
 from .._gitea.repository import Edit, Repository, blob_sha, encoded
+from . import codec
 from .record import Record, signature
 
 BRANCH_PREFIX = "i/"
 NONCES_KEPT = 8
 UNREADABLE = "unreadable"
 DESCRIPTION = "Operation log and locks of gitops.lifecycle. Do not edit."
+MOST_VOLUMES_NAMED = 50
+_VOLUMES = re.compile(r"^Volumes: (.*)$", re.MULTILINE)
 _HEADLINE = re.compile(r"\S+: (?P<kind>\S+) (?P<status>[a-z]+)(?P<leftovers> with leftovers)?")
 
 
@@ -41,7 +45,7 @@ class Entry:
 
     @property
     def is_held(self) -> bool:
-        return self.record.lease is not None and self.read_at - self.written_at <= self.record.lease["ttl"]
+        return self.record.lease is not None and self.read_at - self.written_at <= self.record.lease.ttl
 
     def now(self) -> float:
         return self.read_at + time.monotonic() - self._read_on_our_clock
@@ -72,7 +76,7 @@ class Ledger:
         if reply.status == 404:
             return Entry(Record(code), None, now, now)
         self._is_ready = True
-        record = Record.parse(
+        record = codec.decode(
             base64.b64decode(reply.data["content"] or ""), f"the record of {code} in {self.repository}"
         )
         return Entry(record, reply.data["sha"], parse_time(self._written_at(reply.data)), now)
@@ -83,7 +87,7 @@ class Ledger:
         nonce = secrets.token_hex(8)
         nonces = [nonce, *entry.record.nonces][:NONCES_KEPT]
         record = record.but(sequence=entry.record.sequence + 1, nonces=nonces)
-        content, branch = record.serialise(), BRANCH_PREFIX + record.code
+        content, branch = codec.encode(record), BRANCH_PREFIX + record.code
         body = {"content": encoded(content), "message": _message(record)}
         body.update({"branch": branch, "sha": entry.sha} if entry.sha else {"new_branch": branch})
 
@@ -113,19 +117,30 @@ class Ledger:
 
     def headlines(self) -> Iterator[tuple[str, Json]]:
         """Yield each code with its last operation, which the commit message holds so that one list shows them all."""
-        if not self.repository.read():
-            return
-        refs = self._gitea.find(f"{self.repository.path}/git/refs/heads/{BRANCH_PREFIX}") or []
-        unlisted = {ref["ref"].rpartition("/")[2] for ref in (refs if isinstance(refs, list) else [refs])}
-        for branch in self._gitea.pages(f"{self.repository.path}/branches"):
-            code = branch["name"].removeprefix(BRANCH_PREFIX)
-            if code in unlisted and (match := _HEADLINE.match(branch["commit"]["message"])):
-                unlisted.remove(code)
-                yield code, match.groupdict()
-        for code in sorted(unlisted):
-            record = self.legible(code)
-            match = _HEADLINE.match(_message(record)) if record else None
+        for code, message in self._messages().items():
+            if not (match := _HEADLINE.match(message)) and (record := self.legible(code)):
+                match = _HEADLINE.match(_message(record))
             yield code, match.groupdict() if match else {"kind": "unknown", "status": UNREADABLE}
+
+    def codes_that_may_hold(self, claims: Collection[str]) -> list[str]:
+        """List the instances whose records are worth reading for claims of these names."""
+
+        def may_hold(code: str, message: str) -> bool:
+            named = {name for line in _VOLUMES.findall(message) for name in line.split()}
+            return not message or "*" in named or any(code in name or name in named for name in claims)
+
+        return [code for code, message in self._messages().items() if may_hold(code, message)]
+
+    def _messages(self) -> dict[str, str]:
+        """Map each code to its last commit message, which is empty for a branch that Gitea does not list."""
+        if not self.repository.read():
+            return {}
+        refs = self._gitea.find(f"{self.repository.path}/git/refs/heads/{BRANCH_PREFIX}") or []
+        listed = {
+            each["name"]: each["commit"]["message"] for each in self._gitea.pages(f"{self.repository.path}/branches")
+        }
+        codes = sorted(ref["ref"].rpartition("/")[2] for ref in (refs if isinstance(refs, list) else [refs]))
+        return {code: listed.get(BRANCH_PREFIX + code, "") for code in codes}
 
     def legible(self, code: str) -> Record | None:
         """Return None for a damaged or newer record, which must not hide all the others from an audit."""
@@ -149,7 +164,7 @@ class Ledger:
     def _put(self, code: str, body: Json) -> str:
         """Return the commit, if the reply names it."""
         try:
-            reply = self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body)
+            reply = self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body, permit=LEDGER_WRITE)
         except RequestError as error:
             if error.status != 404 or "sha" not in body or not (head := self.repository.head(body["branch"])):
                 raise
@@ -163,10 +178,12 @@ class Ledger:
         detour, branches = f"repair-{secrets.token_hex(6)}", f"{self.repository.path}/branches"
         self._gitea.send("POST", branches, {"new_branch_name": detour, "old_ref_name": head})
         try:
-            self._gitea.send("PUT", self._path(code), {**body, "branch": detour, "new_branch": body["branch"]})
+            self._gitea.send(
+                "PUT", self._path(code), {**body, "branch": detour, "new_branch": body["branch"]}, permit=LEDGER_WRITE
+            )
         finally:
             with contextlib.suppress(RequestError):
-                self._gitea.send("DELETE", f"{branches}/{detour}")
+                self._gitea.send("DELETE", f"{branches}/{detour}", permit=LEDGER_WRITE)
 
     def _prepare(self) -> None:
         def look() -> bool | Pending:
@@ -178,7 +195,7 @@ class Ledger:
             # Gitea would make the first instance's branch the default, from which all others start.
             readme = Edit("README.md", None, f"{DESCRIPTION}\n".encode())
             try:
-                return bool(self.repository.commit(repo["default_branch"], [readme], "Start the ledger"))
+                return bool(self.repository.commit(repo["default_branch"], [readme], "Start the ledger", LEDGER_WRITE))
             except LifecycleError as error:
                 if error.reason in ("forbidden", "unauthorized"):
                     raise
@@ -193,4 +210,7 @@ class Ledger:
 def _message(record: Record) -> str:
     operation = record.operation
     headline = f"{record.code}: {operation.kind} {operation.status}{' with leftovers' if record.leftovers else ''}"
-    return f"{headline}\n\nStarted by {signature(operation.actor)}."
+    # Those that hold the code are found by it. For the others, one list of branches tells which record to read.
+    names = sorted({each.name for _, each in record.volumes if record.code not in each.name})
+    volumes = f"\nVolumes: {' '.join(names) if len(names) <= MOST_VOLUMES_NAMED else '*'}" if names else ""
+    return f"{headline}\n\nStarted by {signature(operation.actor)}.{volumes}"

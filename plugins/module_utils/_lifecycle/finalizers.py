@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from typing import Callable
 
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json
+from .evidence import yes
+from .plan import Action, CheckedPlan, Hazard, Item, Risk
 
 MOST_TRIES = 20
+OPTIONS = ("force", "remove_finalizers")
 VOLUME_PROTECTION = "kubernetes.io/pvc-protection"
 _EXPLAINED = {
     "foregroundDeletion": "waits for the objects that it owns",
@@ -26,7 +29,7 @@ def foreign(resource: Resource) -> list[str]:
 def why_held(resource: Resource) -> str:
     """Say what keeps a terminating object."""
     reasons = [
-        f"finalizer {name}: {_EXPLAINED.get(name, 'its controller has not let go')}" for name in resource.finalizers
+        f"finalizer {name}: {_EXPLAINED.get(name, 'its controller has not removed it')}" for name in resource.finalizers
     ]
     if resource.kind == "Pod" and resource.metadata.get("deletionGracePeriodSeconds"):
         reasons.append(f"its node {resource.manifest['spec'].get('nodeName')} has not confirmed that it stopped")
@@ -45,13 +48,31 @@ def advice_for(blockers: list[Resource]) -> str:
     return " ".join(steps)
 
 
+def release(resource: Resource, name: str, *, needed: str = "") -> Item:
+    """Plan to remove a finalizer. `needed` says why it may go only by name."""
+    what = f"Force removes {name} only if remove_finalizers names it: {needed}"
+    risks = (Risk(Hazard.NEEDED_FINALIZER, yes(what)),) if needed else ()
+    return Item(resource, Action.RELEASE, yes("it holds up the delete"), risks, name)
+
+
+def named_releases(blockers: Iterable[Resource], names: Iterable[str]) -> list[Item]:
+    """Plan to remove, from what is being deleted, the finalizers that the task names."""
+    return [
+        release(each, name, needed="it is another controller's")
+        for each in blockers
+        for name in names
+        if each.terminating and name in each.finalizers
+    ]
+
+
 def remove(
     resource: Resource,
-    names: Collection[str],
+    plan: CheckedPlan,
     read: Callable[[Resource], Resource | None],
-    patch: Callable[[Resource, list[Json]], bool],
+    patch: Callable[[Resource, list[Json], CheckedPlan], bool],
 ) -> bool:
     """Return whether any was removed. `patch` returns False when a test in it failed."""
+    names = plan.finalizers(resource)
     current: Resource | None = resource
     for _ in range(MOST_TRIES):
         if current is None or current.uid != resource.uid:
@@ -63,7 +84,7 @@ def remove(
                 operations += [{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]
         if not operations:
             return False
-        if patch(current, [{"op": "test", "path": "/metadata/uid", "value": resource.uid}, *operations]):
+        if patch(current, [{"op": "test", "path": "/metadata/uid", "value": resource.uid}, *operations], plan):
             return True
         current = read(resource)
     raise LifecycleError("conflict", f"the finalizers of {resource} changed under each of {MOST_TRIES} tries")

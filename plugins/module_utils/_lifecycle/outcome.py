@@ -1,78 +1,15 @@
-"""What a delete is asked to do, whom it tells about it, and how it ended."""
+"""How a delete ended: its plan, with what was proved."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import Protocol
+from typing import Any, Callable
 
-from .._base import options
-from .._base.errors import InputError, LifecycleError
-from .._base.fence import no_lock
-from .._base.resources import Resource, listed, named
-from .._base.task import Json, given
-
-SECONDS_AFTER_FORCE = 10
-SECONDS_AFTER_STALL = 10
-DELETE_OPTIONS: dict[str, Json] = {
-    **options.FORCING,
-    **options.UID,
-    "delete_first": {"type": "list", "elements": "str"},
-    "delete_volumes": {"type": "bool"},
-    "delete_shared_namespace": {"type": "bool"},
-    "protected": {"type": "bool"},
-    "already_stalled": {"type": "bool", "default": False},
-}
-
-
-@dataclasses.dataclass(frozen=True)
-class DeleteOptions:
-    wait: bool = True
-    stall_timeout: int = options.STALL_DELETING
-    force: bool = False
-    remove_finalizers: list[str] = dataclasses.field(default_factory=list)
-    cascade: bool = True
-    propagation_policy: str | None = None
-    delete_first: list[str] = dataclasses.field(default_factory=list)
-    delete_volumes: bool = False
-    delete_shared_namespace: bool = False
-    protected: bool = True
-    already_stalled: bool = False
-    # Set when the ApplicationSet that owns it goes too.
-    with_owner: bool = False
-
-    @classmethod
-    def of(cls, params: Json) -> DeleteOptions:
-        chosen = cls(**given(params, *(field.name for field in dataclasses.fields(cls))))
-        if not chosen.cascade and (chosen.propagation_policy or chosen.delete_first or chosen.delete_volumes):
-            raise InputError("cascade: false does not go with propagation_policy, delete_first or delete_volumes")
-        return chosen
-
-    def patience(self, *, after_force: bool) -> int:
-        """However short the stall timeout is, a cascade that was just freed gets its chance to go on."""
-        if after_force:
-            return max(self.stall_timeout, SECONDS_AFTER_FORCE)
-        return min(self.stall_timeout, SECONDS_AFTER_STALL) if self.already_stalled else self.stall_timeout
-
-
-class Journal(Protocol):
-    """The lock under which a delete runs, and the record from which another run can finish it."""
-
-    def fence(self) -> float: ...
-
-    def forcing(self, leftovers: list[Resource]) -> None: ...
-
-    def retaining(self, retained: list[Resource]) -> None: ...
-
-
-class NoJournal:
-    def fence(self) -> float:
-        return no_lock()
-
-    def forcing(self, leftovers: list[Resource]) -> None:
-        """Without a ledger, the result is the only record."""
-
-    def retaining(self, retained: list[Resource]) -> None:
-        """Likewise."""
+from .._base.errors import LifecycleError
+from .._base.resources import Resource, counted, listed, named
+from .._base.task import Json
+from .evidence import YES, Evidence, all_of
+from .plan import Item, shown, volumes_in
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,31 +20,86 @@ class Outcome:
     retained: list[Resource] = dataclasses.field(default_factory=list)
     forced: bool = False
     finished: bool = True
-    # Why the cascade is not proved done.
-    doubt: str = ""
+    # Whether we could see the cluster. If not, the leftovers are only a guess, and may be incomplete.
+    seen: Evidence = YES
     # The leftovers are of our own making, so nobody has left them on purpose.
     sweepable: bool = False
+    # When force gave up on the leftovers, by the ledger's clock.
+    forced_at: str = ""
+    # What the task has chosen not to wait for, or has no right to look at.
+    unobserved: list[Resource] = dataclasses.field(default_factory=list)
+    plan: list[Item] = dataclasses.field(default_factory=list)
+
+    def but(self, **fields: Any) -> Outcome:
+        return dataclasses.replace(self, **fields)
+
+    def proved(self, is_gone: Callable[[Resource], Evidence]) -> Outcome:
+        """Keep in `deleted` only what is proved gone."""
+        found = [(each, is_gone(each)) for each in self.deleted]
+        left = [each.because(gone.detail) for each, gone in found if not gone.is_yes]
+        doubts = [gone for _, gone in found if not (gone.is_yes or gone.is_no)]
+        deleted = [each for each, gone in found if gone.is_yes]
+        return self.but(deleted=deleted, leftovers=self.leftovers + left, seen=all_of(self.seen, *doubts))
+
+    def joined(self, other: Outcome) -> Outcome:
+        lists = ("deleted", "leftovers", "retained", "unobserved", "plan")
+        return self.but(
+            **{name: getattr(self, name) + getattr(other, name) for name in lists},
+            forced=self.forced or other.forced,
+            seen=all_of(self.seen, other.seen),
+        )
+
+    @property
+    def is_clean(self) -> bool:
+        return self.seen.is_yes and not self.leftovers
+
+    @property
+    def own_retained(self) -> list[Resource]:
+        """What another Application owns must not go on our record."""
+        foreign = {item.resource.key for item in self.plan if item.owner.is_no}
+        return [each for each in self.retained if each.key not in foreign]
 
     def result(self) -> Json:
         lists = {name: listed(getattr(self, name)) for name in ("deleted", "leftovers", "retained")}
-        return {"uid": self.uid, "forced": self.forced, "finished": self.finished, **lists}
+        return {"uid": self.uid, "forced": self.forced, "finished": self.finished, **lists, "plan": shown(self.plan)}
 
     def accepted(self, name: str, *, force: bool) -> Outcome:
         """Raise unless the delete is proved done, or force accepts that it is not."""
-        if not (self.leftovers or self.doubt):
+        if self.is_clean:
             return self
         if force:
-            return dataclasses.replace(self, forced=True)
-        left = (
-            f"these objects are not proved gone: {named(self.leftovers)}"
-            if self.leftovers
-            else "nothing proves its objects gone"
-        )
-        advice = "Remove them, or restore Argo CD's access to the cluster. To accept this, delete with force: true."
-        what = f"the Application {name} is gone, but {left}"
-        raise LifecycleError("leftovers_present", what, quote=self.doubt, advice=advice, **self.result())
-
-    def warning(self, name: str) -> str:
+            return self.but(forced=True)
+        left = "nothing proves its objects gone"
         if self.leftovers:
-            return f"The delete of {name} left behind: {named(self.leftovers)}."
-        return f"Argo CD could not list the objects of {name}, so none is proved gone." if self.doubt else ""
+            left = f"these objects are not proved gone: {named(self.leftovers)}"
+        cure = "Remove them."
+        if not self.seen.is_yes:
+            cure = "Some may be meant to stay, so restore Argo CD's access and look before you remove any."
+        advice = f"{cure} To accept this, delete with force: true."
+        what = f"the Application {name} is gone, but {left}"
+        raise LifecycleError(
+            "leftovers_present", what, quote=self.seen.detail, advice=advice, options=("force",), **self.result()
+        )
+
+    def warnings(self, name: str) -> list[str]:
+        found = []
+        if self.leftovers:
+            found.append(f"The delete of {name} left behind: {named(self.leftovers)}.")
+        elif not self.seen.is_yes:
+            found.append(f"Argo CD could not list the objects of {name}, so none is proved gone.")
+        if self.unobserved:
+            found.append(f"These may still be there after {name}: {named(self.unobserved, explained=True)}.")
+        return found
+
+    def summary(self, name: str, *, check_mode: bool) -> str:
+        verb = "deleted" if self.finished and not check_mode else "would delete" if check_mode else "is deleting"
+        parts = [f"{verb} {counted(len(self.deleted), 'object')}{with_volumes(self.deleted)}"]
+        parts += [f"retained {named(self.retained)}"] if self.retained else []
+        parts += [f"left behind {named(self.leftovers)}"] if self.leftovers else []
+        return f"{name}: {'; '.join(parts)}."
+
+
+def with_volumes(resources: list[Resource]) -> str:
+    """Name every volume, however many there are: they are what cannot be made again."""
+    volumes = volumes_in(resources)
+    return f", with the data in {', '.join(map(str, volumes))}" if volumes else ""

@@ -1,210 +1,296 @@
-"""Creates an instance through the gate, or updates the one that is there."""
+"""Creates an instance through the gate, as a new tenant or as the same one."""
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 
-from .._argocd import temporary_apps as stand_ins
-from .._argocd.api import applications
-from .._argocd.api.application import Application
+from .._argocd import generated_secrets, preview, temporary_apps
+from .._argocd.api import applications, clusters
+from .._argocd.api.application import Application, inert_manifest
 from .._argocd.api.client import DestinationError
 from .._argocd.api.handle import AppHandle
-from .._argocd.create_gate import Gate, Passage
+from .._argocd.create_gate import Gate, GateResult, deployable
 from .._argocd.declared import comparable
+from .._argocd.owned_objects import Managed, managed
 from .._base.errors import InputError, LifecycleError
-from .._base.masking import secret_values
-from .._base.resources import listed
+from .._base.fence import no_lock
+from .._base.resources import Resource
 from .._base.task import Json
 from .._ledger.lease import Lease
-from .._ledger.record import CREATE, UPDATE
-from .._lifecycle.changes import Change, carry_out
-from . import create_gate as admission
-from . import dependencies, settings
-from . import leftovers as remains
-from . import tenant_repository as retirement
-from . import update as rollout
-from . import volumes as claims
-from .instance import Instance, with_fresh_view
-from .platform import Platform
-from .settings import Settings
-from .tenant_repository import Homecoming
-from .values_files import TenantFiles, Values
+from .._ledger.record import CREATE, LeftBehind, Record
+from .._lifecycle.changes import NAMED_BY_TASK, Difference, compared
+from .._lifecycle.checks import Consent, check
+from .._lifecycle.evidence import known
+from .._lifecycle.phases import uid_to_replace
+from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
+from . import (
+    create_gate,
+    dependencies,
+    effects,
+    leftovers,
+    rollout,
+    saved_application,
+    settings,
+    tenant_repository,
+    volumes,
+)
+from .instance import Instance
+from .settings import VALUES_FILE, Settings
+from .tenant_repository import RepositoryChoice
+from .values_files import ValuesFiles
+
+# Only for these does the gate need the rendered manifests.
+_TELLING_KINDS = ("StatefulSet", "CustomResourceDefinition")
 
 
-def provide(platform: Platform, params: Json, *, coming: frozenset[str] = frozenset()) -> Json:
-    """`coming` are instances that the same task has seen to, so that they need no wait."""
-    values = Values.of(params)
-    platform.task.secrets |= secret_values(values and values.data)
-
-    def work(instance: Instance) -> Json:
-        if params["preflight"]:
-            return _Creation(instance, values, coming).preflight()
-        delete_ahead = admission.await_turn(instance)
-        instance.require_ours()
-        app = None if delete_ahead else instance.app
-        if not app and params["must_exist"]:
-            raise instance.missing()
-        if app and app.uid == params["uid"]:
-            if not platform.task.check_mode:
-                raise LifecycleError(
-                    "conflict", f"{app.name} is still the incarnation {app.uid}, which was to be replaced"
-                )
-            app = None
-        return _update(instance, app, values, coming) if app else _Creation(instance, values, coming).run()
-
-    return with_fresh_view(platform, params, work)
-
-
-def _update(instance: Instance, app: Application, values: Values | None, coming: frozenset[str]) -> Json:
-    instance.require_place(app)
-    present = Settings.of(app)
-    wanted = present.overlaid(instance.given)
-    if wanted.namespace != present.namespace or not applications.same_cluster(
-        instance.platform.argocd, wanted.target, present.target
-    ):
-        raise LifecycleError(
-            "conflict",
-            f"{instance.code} is in {present.namespace} on {present.destination}, "
-            f"not in {wanted.namespace} on {wanted.destination}",
-            advice="Moving is a re-create, which deletes its objects: use the instance_recreate role.",
-        )
-    if wanted.depends_on != present.depends_on:
-        dependencies.await_healthy(instance, wanted.depends_on, coming)
-    change = rollout.Rollout(instance, app)
-    if values:
-        change.files.set_values(values)
-    return change.run(UPDATE, f"Update the values of {instance.code}", instance.given)
-
-
-class _Creation:
-    def __init__(self, instance: Instance, values: Values | None, coming: frozenset[str]) -> None:
-        self._instance, self._params, self._task, self._coming = instance, instance.params, instance.task, coming
-        self._argocd = instance.platform.argocd
-        self._settings = Settings().overlaid(
-            settings.checked(instance.platform.defaults), self._inherited_settings(), instance.given
-        )
+class Creation:
+    def __init__(self, instance: Instance, coming: frozenset[str]) -> None:
+        self._instance, self._options, self._task, self._coming = instance, instance.options, instance.task, coming
+        self._argocd, platform = instance.argocd, instance.platform
+        inherited = self._inherited_settings()
+        self._settings = Settings().overlaid(platform.defaults, inherited, self._options.settings)
         if not self._settings.chart_repo:
             what = f"{instance.code} does not exist, and creating it needs chart_repo"
             raise InputError(what, advice="Give chart_repo, or chartRepo in platform.")
-        # A live instance stands here only in a prediction, and its delete will have retired the repository.
-        retiring = instance.app and not self._params["reuse_data"]
-        self._home = (
-            Homecoming(instance, None, None)
-            if retiring
-            else Homecoming.plan(instance, reuse=self._params["reuse_data"])
+        earlier = dataclasses.replace(self._settings, chart_repo=inherited.get("chart_repo", ""))
+        self._settings = self._settings.overlaid(
+            platform.with_chart_url({"chart_repo": self._settings.chart_repo}, earlier)
         )
-        source = self._home.source if self._home.repo and not self._home.repo["empty"] else None
-        self._files = TenantFiles(source, source.head(self._home.branch) if source else None)
-        if values:
-            self._files.set_values(values)
+        self._choice = RepositoryChoice.of(instance)
+        source = self._choice.source if self._choice.repo and not self._choice.repo["empty"] else None
+        self._saved = None
+        if source and self._is_same_tenant:
+            app = instance.app
+            self._saved = (
+                saved_application.snapshot(app) if app else saved_application.load(source, instance.record.last_uid)
+            )
+        self._branch = (self._saved and settings.values_branch(self._saved)) or self._choice.default_branch
+        self._files = ValuesFiles(source, source.head(self._branch) if source else None)
+        if self._options.values:
+            self._files.set_values(self._options.values)
         self._files.complete()
 
     def preflight(self) -> Json:
         """Check all that a create needs, while the instance that it is to replace still runs."""
-        instance = self._instance
+        instance, choice, app = self._instance, self._choice, self._instance.app
         instance.require_ours()
-        manifest = self._manifest(self._home.repo)
-        rollout.try_out(instance, manifest, self._files, "POST")
-        applications.require_update_right(self._argocd, Application(manifest).site)
-        if not self._home.repo:
-            instance.platform.gitea.require_right_to_create_repositories(instance.platform.org)
-        if instance.repo and not instance.repo["permissions"]["admin"]:
-            raise retirement.not_its_administrator(instance)
-        if self._home.source == instance.repository and self._home.repo and self._files.head:
-            site = dataclasses.replace(Application(manifest).site, repo_url=manifest["spec"]["sources"][1]["repoURL"])
-            applications.rehearse(self._argocd, site.inert_manifest(), validate=True)
+        manifest = self._manifest(choice.repo)
+        new = Application(manifest)
+        check(Plan([self._own_item(new)]))
+        spec = rollout.try_out(instance, manifest, self._files, "POST")
+        applications.require_update_right(self._argocd, new.site)
+        self._check_repository(new)
+        check(Plan(deployable(self._argocd, new, app)))
+        create_gate.clear_destination(instance, self._record_after_delete(), new.site, predicting=True)
+        if app and not (app.terminating or self._task.check_mode):
+            with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
+                items = effects.taken_over(instance, app, new, trial.render(spec)) if trial else []
+            check(
+                Plan(items),
+                Consent(
+                    self._consent.hazards | {Hazard.UNCLAIMED} if self._options.reuse_data else self._consent.hazards
+                ),
+            )
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         return {
             "changed": False,
             "code": instance.code,
-            "uid": instance.app and instance.app.uid,
+            "uid": app and app.uid,
+            "replaces": self._replaces(),
             "gate_checked": False,
         }
 
     def run(self) -> Json:
-        instance, code = self._instance, self._instance.code
-        manifest = self._manifest(self._home.repo)
+        instance, code, check_mode = self._instance, self._instance.code, self._task.check_mode
+        manifest = self._manifest(self._choice.repo)
+        site = clusters.located(self._argocd, Application(manifest).site)
+        check(Plan([self._own_item(Application(manifest))]))
+        record = volumes.for_create(instance, site)
         try:
             rollout.try_out(instance, manifest, self._files, "POST")
         except DestinationError:
             # Leftovers on a dead cluster are the more telling refusal.
-            admission.clear_destination(instance, self._settings.target)
+            create_gate.clear_destination(instance, record, site, predicting=check_mode)
             raise
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
-        admission.clear_destination(instance, self._settings.target)
-        if self._is_repair and not self._params["reuse_data"]:
+        create_gate.clear_destination(instance, record, site, predicting=check_mode)
+        if self._is_repair and not self._options.reuse_data:
             self._task.warn(
                 f"Another tool has deleted the Application {code}, but not the instance. It comes back with its "
                 "repository, addons and settings. For a new tenant, delete the instance first."
             )
-        application = Change(f"Application {code}", None, comparable(manifest))
-        planned = carry_out(self._task, [*self._home.changes(), *self._files.changes(code), application])
-        if self._task.check_mode:
-            return {**planned, "code": code, "uid": None, "commit": None, "inherited": [], "gate_checked": False}
-        operation = instance.new_operation(CREATE, replaces=self._params["uid"])
-        record = claims.left_behind(instance, self._settings.target).starting(operation)
+        application = Difference(f"Application {code}", None, comparable(manifest))
+        planned = compared(self._task, [*self._choice.differences(), *self._files.differences(code), application])
+        if check_mode:
+            return {
+                **planned,
+                "code": code,
+                "uid": None,
+                "commit": None,
+                "inherited": [],
+                "plan": [],
+                "gate_checked": False,
+            }
         # The settings stay the earlier tenant's until the gate is passed, since a restore would need them.
-        with instance.leased(record.but(site=Application(manifest).site)) as lease:
+        with instance.leased(
+            record.starting(instance.new_operation(CREATE, replaces=self._options.uid)).but(site=site)
+        ) as lease:
             self._task.report(f"{code}: creating")
             return {**planned, **self._create(lease)}
 
     def _create(self, lease: Lease) -> Json:
         instance, commit = self._instance, self._files.head
-        repo = self._home.carry_out(lease)
+        repo, repository = self._choice.prepare(lease), instance.fenced_repository(lease)
         if self._files.edits:
-            message = rollout.commit_message(instance, f"Create {instance.code}")
-            commit = instance.fenced_repository(lease).commit(self._home.branch, self._files.edits, message)
-        may_inherit = self._params["reuse_data"] or self._params["adopt"]
-        gate = Gate(self._argocd, self._params, self._manifest(repo), may_inherit=may_inherit, fence=lease.fence)
-        if not self._settings.chart_revision:
-            gate.finish = settings.pinned
-        passage = gate.pass_through(self._stand_in(lease))
-        app = passage.handle.app
+            permit = tenant_repository.permit(instance, repository, repo, Action.OVERWRITE)
+            commit = repository.commit(
+                self._branch, self._files.edits, instance.commit_message(f"Create {instance.code}"), permit
+            )
+        passed = self._gate(self._manifest(repo), lease).pass_through(self._temporary(lease))
+        handle, app = passed.handle, passed.handle.app
+        lease.note_operation(uid=app.uid, commit=commit)
         lease.note(
-            {"uid": app.uid, "commit": commit},
-            site=app.site,
-            settings=dataclasses.asdict(Settings.of(app)),
-            claims=self._claims_taken_back(lease, passage),
-            remains=remains.elsewhere(instance, lease.record, app.site.destination),
+            site=clusters.located(self._argocd, app.site),
+            settings=Settings.of(app).as_options(),
+            claims=self._claims_taken_back(lease, passed),
+            left_behind=leftovers.elsewhere(
+                instance, lease.record, app.site, forgetting=self._options.forget_leftovers
+            ),
+            removed=[],
             retired_repository=None,
         )
-        reached = rollout.readiness(instance, passage.handle, self._home.branch, commit, changed=True)
-        reached.reach()
-        lease.note(claims=claims.with_present(lease.record.claims, passage.handle))
+        reached = rollout.readiness(instance, handle, self._branch, commit, changed=True)
+        reached.first_sync = True
+        rollout.reach(reached, has_new_secrets=generated_secrets.has_secrets(app))
+        lease.note(claims=volumes.with_present(lease.record.claims, handle))
+        may_differ = self._saved or generated_secrets.kept(handle.app)
+        if may_differ and (saving := saved_application.edit(instance, handle.app, {**repo, "empty": False})):
+            saved_application.save(instance, lease, repo, saving)
         lease.close("succeeded")
-        return rollout.result(instance, passage, reached, commit)
+        return rollout.result(instance, passed, reached, commit)
 
-    def _claims_taken_back(self, lease: Lease, passage: Passage) -> list[Json]:
-        """The new Application may never bind them, as in another namespace, and the next tenant must not either."""
-        if self._params["forget_leftovers"]:
-            return []
-        here = remains.at(self._instance, lease.record, passage.handle.app.site.destination)
-        tracked = {each.key for each in passage.inherited}
-        return lease.record.claims + listed(
-            data for each in here for data in claims.data_in(each) if data.key not in tracked
+    def _gate(self, manifest: Json, lease: Lease) -> Gate:
+        instance, options = self._instance, self._options
+
+        @functools.cache
+        def rendered(probe: AppHandle) -> list[Managed]:
+            telling = (
+                options.adopt or options.reuse_data or any(each.kind in _TELLING_KINDS for each in probe.app.rendered)
+            )
+            return managed(probe) if telling else []
+
+        def finish(manifest: Json, probe: AppHandle) -> Json:
+            manifest = manifest if self._settings.chart_revision else settings.pinned(manifest, probe.app)
+            return settings.guarded(manifest, on=not rollout.shares_objects(instance, probe.app, rendered(probe)))
+
+        def unseen(probe: AppHandle) -> list[Item]:
+            return volumes.of_others(instance, probe.app.site, rendered(probe))
+
+        return Gate(
+            self._argocd, options.waiting, manifest, self._consent, fence=lease.fence, unseen=unseen, finish=finish
         )
+
+    @property
+    def _consent(self) -> Consent:
+        accepted = {
+            Hazard.EARLIER_DATA: self._options.reuse_data or self._options.adopt,
+            Hazard.UNCLAIMED: self._options.adopt,
+        }
+        return Consent(frozenset(hazard for hazard, given in accepted.items() if given))
+
+    def _own_item(self, new: Application) -> Item:
+        """With the chart's defaults in the place of its values, a tenant's data may meet an older version."""
+        instance, values = self._instance, self._options.values
+        has_data = self._is_same_tenant and (
+            instance.app or instance.record.living_uid or volumes_in(instance.record.retained)
+        )
+        is_lost = not (self._files.has(VALUES_FILE) or (values and not values.merge))
+        what = f"the values of {instance.code} are gone: we see no {VALUES_FILE} in {instance.repository}"
+        return Item(
+            new.as_resource(),
+            Action.CREATE,
+            NAMED_BY_TASK,
+            (Risk(Hazard.VALUES_LOST, known(bool(has_data) and is_lost, what)),),
+        )
+
+    def _check_repository(self, new: Application) -> None:
+        instance, choice, app = self._instance, self._choice, self._instance.app
+        if not choice.repo:
+            instance.platform.gitea.require_right_to_create_repositories(instance.platform.org)
+        if instance.repo and not instance.repo["permissions"]["admin"]:
+            raise tenant_repository.not_its_administrator(instance)
+        if choice.source == instance.repository and choice.repo and self._files.head:
+            site = dataclasses.replace(new.site, repo_url=settings.values_source(new.sources)["repoURL"])
+            applications.rehearse(self._argocd, inert_manifest(site), validate=True)
+        why = saved_application.obstacle(instance, choice.repo) if app and choice.repo else ""
+        if app and why and saved_application.edit(instance, app, choice.repo):
+            raise LifecycleError("conflict", why, advice="Nothing was deleted. Change that, and run again.")
+
+    def _record_after_delete(self) -> Record:
+        """Predict the record as a re-create's delete will leave it."""
+        instance, record, app = self._instance, self._instance.record, self._instance.app
+        if not app:
+            return record
+        claims = (
+            []
+            if self._options.deleting.delete_volumes
+            else volumes.with_present(record.claims, AppHandle(self._argocd, app))
+        )
+        return record.but(
+            left_behind=[
+                *leftovers.elsewhere(instance, record, app.site),
+                LeftBehind(app.site, app.uid, retained=claims),
+            ]
+        )
+
+    def _replaces(self) -> str | None:
+        app, last = self._instance.app, self._instance.operation
+        present = Settings.of(app) if app else self._settings
+        return uid_to_replace(
+            asked=self._options.uid,
+            interrupted=last.replaces if last.was_interrupted else None,
+            live=app.uid if app else None,
+            recorded=last.uid,
+            moves=present.overlaid(self._options.settings).target != present.target,
+        )
+
+    def _claims_taken_back(self, lease: Lease, passed: GateResult) -> list[Resource]:
+        """The new Application may never bind them, as in another namespace, and the next tenant must not either."""
+        if self._options.forget_leftovers:
+            return []
+        here = leftovers.at(self._instance, lease.record, passed.handle.app.site)
+        tracked = {each.key for each in passed.inherited}
+        return lease.record.claims + [
+            each for left in here for each in volumes_in(left.retained) if each.key not in tracked
+        ]
 
     def _inherited_settings(self) -> Json:
         """The same tenant keeps its settings; so does one whose Application another tool has deleted."""
-        instance = self._instance
-        if self._params["reuse_data"] and instance.app:
-            return dataclasses.asdict(Settings.of(instance.app))
-        return instance.record.settings if self._params["reuse_data"] or self._is_repair else {}
+        app = self._instance.app
+        if not self._is_same_tenant:
+            return {}
+        return Settings.of(app).as_options() if app else self._instance.record.settings
+
+    @property
+    def _is_same_tenant(self) -> bool:
+        return self._options.reuse_data or self._is_repair
 
     @property
     def _is_repair(self) -> bool:
         instance = self._instance
         return bool(instance.record.living_uid) and not instance.app and not instance.operation.is_unfinished_delete
 
-    def _stand_in(self, lease: Lease) -> Application | None:
-        """Return one that a killed run has left where the new Application is to be."""
+    def _temporary(self, lease: Lease) -> Application | None:
+        """Return a probe or witness that a killed run has left where the new Application is to be."""
         found = self._instance.occupant
         if found and found.namespace != (self._settings.app_namespace or self._argocd.settings["controllerNamespace"]):
-            stand_ins.remove(AppHandle(self._argocd, found, lease.fence))
+            temporary_apps.remove(AppHandle(self._argocd, found, lease.fence))
             return None
         return found
 
     def _manifest(self, repo: Json | None) -> Json:
-        instance = self._instance
-        source = rollout.values_source(instance, self._settings, repo, self._home.branch)
-        return self._settings.manifest(instance.code, instance.platform.ledger.mark, source)
+        instance, chosen = self._instance, self._settings
+        source = instance.values_source(chosen, repo, self._branch)
+        base = chosen.moved(self._saved, source) if self._saved else None
+        return settings.guarded(chosen.manifest(instance.code, instance.platform.ledger.mark, source, base), on=True)

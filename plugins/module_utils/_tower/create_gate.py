@@ -2,111 +2,135 @@
 
 from __future__ import annotations
 
-from .._argocd.create_gate import await_end_of_delete, delete_in_progress
-from .._base import options
-from .._base.errors import LifecycleError
+import dataclasses
+
+from .._argocd import create_gate
+from .._argocd.delete import sweep
 from .._base.resources import Resource, listed, named
-from .._base.task import Json
 from .._ledger.lease import OutdatedError
-from .._ledger.record import DELETE
-from .._lifecycle.outcome import DeleteOptions
-from . import leftovers as remains
-from . import volumes as claims
-from .delete import Removal
+from .._ledger.record import DELETE, LeftBehind, Record, Stage
+from .._lifecycle import gate
+from .._lifecycle.checks import Consent, check
+from .._lifecycle.evidence import YES, Cause, Evidence, unknown
+from .._lifecycle.options import DeleteOptions
+from .._lifecycle.phases import Holder, Phase, Step, next_step
+from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
+from .._lifecycle.site import Site
+from . import leftovers, marks, tenant_repository
+from .delete import InstanceDelete
 from .instance import Instance
+
+_DATA_ADVICE = (
+    "If it is the same tenant, set reuse_data: true. If not, remove its volumes and set forget_leftovers: true."
+)
+_FORGET_ADVICE = "If you have removed them, or the cluster is gone for good, set forget_leftovers: true."
 
 
 def await_turn(instance: Instance) -> bool:
     """Return when no other operation stands in the way; in check mode, True if a delete is yet to end."""
-    operation, params, app = instance.operation, instance.params, instance.app
-    waits, check_mode = params.get("if_deleting") == "wait", instance.task.check_mode
-    held = instance.entry.is_held
-    if operation.is_unfinished_delete or (held and operation.kind == DELETE):
-        alive = bool(app and app.uid == operation.uid)
-        if not waits and (held or alive):
-            raise delete_in_progress(instance.code, operation.origin, instance.diagnose_delete())
-        if check_mode:
-            return True
-        if held:
-            instance.await_release(options.stall_timeout(params, options.STALL_DELETING))
-        else:
-            _finish_delete(instance, alive=alive, waits=waits)
-        raise OutdatedError
-    if held and not check_mode:
-        instance.await_release(0)
-        raise OutdatedError
-    if app and app.terminating:
-        await_end_of_delete(instance.platform.argocd, app, {"if_deleting": "fail", **params})
-        if check_mode:
-            return True
-        raise OutdatedError
-    return False
+    waiting, app, check_mode = instance.options.waiting, instance.app, instance.task.check_mode
+    # Check mode predicts what follows another job's create or update, and need not wait for it.
+    holder = Holder.NOBODY if check_mode and instance.holder is Holder.OTHER else instance.holder
+    phase = instance.facts.phase
+    step = next_step(phase, gate.request_of(waiting), holder)
+    if step in (Step.CREATE, Step.UPDATE):
+        return False
+    if step is Step.REFUSE:
+        if app and phase is Phase.TERMINATING and holder is Holder.NOBODY:
+            raise create_gate.terminating(instance.argocd, app)
+        raise gate.delete_in_progress(instance.code, instance.operation.origin, instance.diagnose_delete())
+    if check_mode:
+        return True
+    if step is Step.AWAIT_LEASE:
+        instance.await_release(waiting.for_delete if holder is Holder.DELETE else 0)
+    elif app and step is Step.AWAIT_CASCADE:
+        create_gate.await_cascade(instance.argocd, app, waiting)
+    else:
+        _finish_delete(instance, step)
+    raise OutdatedError
 
 
-def clear_destination(instance: Instance, destination: Json) -> None:
+def clear_destination(instance: Instance, record: Record, site: Site, *, predicting: bool) -> None:
     """Refuse a place where an earlier tenant's objects are on record, after sweeping them if the task waits."""
-    params, code = instance.params, instance.code
-    if params["forget_leftovers"]:
+    options = instance.options
+    if options.forget_leftovers:
         return
-    for each in remains.at(instance, instance.record, destination):
-        data = claims.data_in(each)
-        if data and not params["reuse_data"]:
-            advice = (
-                "If it is the same tenant, say reuse_data: true. If not, remove them and say forget_leftovers: true."
-            )
-            what = f"the earlier {code} has left its data there: {named(data)}"
-            raise LifecycleError(
-                "leftovers_present", what, advice=advice, retained=listed(data), leftovers=each.leftovers
-            )
-        if not each.leftovers or (params["reuse_data"] and not each.sweepable):
+    here = leftovers.maybe_at(instance, record, site)
+    data = [item for left, there in here for item in _data(instance, left, there)] + _unrecorded(instance)
+    check(Plan(data), Consent(frozenset([Hazard.EARLIER_DATA] if options.reuse_data else [])))
+    for left, there in here:
+        if not left.leftovers or (options.reuse_data and not left.sweepable):
             continue
-        waits = params["if_deleting"] == "wait"
-        if not remains.can_look(instance, each) or (instance.task.check_mode and not waits):
-            raise _leftovers_present(code, remains.resources(each.leftovers))
-        if instance.task.check_mode:
+        sweeps = options.waiting.awaits_delete
+        if not leftovers.can_look(instance, left) or (predicting and not sweeps):
+            _refuse(instance, left.leftovers, there, sweepable=left.sweepable)
+        if predicting:
+            sweep.predict(instance.argocd, left.site, left.leftovers, _without_force(instance))
             continue
-        last = instance.operation
-        operation = instance.new_operation(DELETE, uid=each.uid, intent=last.intent, begun=True, sweep=True)
+        operation = instance.new_operation(DELETE, uid=left.uid, intent=instance.operation.intent, stage=Stage.SWEEP)
         with instance.leased(instance.record.starting(operation)) as lease:
-            outcome = remains.sweep(instance, lease, each, _without_force(params), only_look=not waits)
-            if outcome.leftovers:
-                raise _leftovers_present(code, outcome.leftovers)
+            outcome = leftovers.sweep(instance, lease, left, _without_force(instance), only_look=not sweeps)
+            _refuse(instance, outcome.leftovers, there, sweepable=outcome.sweepable)
             lease.close("succeeded")
         raise OutdatedError
 
 
-def _leftovers_present(code: str, leftovers: list[Resource]) -> LifecycleError:
-    return LifecycleError(
-        "leftovers_present",
-        f"the delete of {code} has left objects there that are not proved gone: {named(leftovers)}",
-        advice="With if_deleting: wait, what our own force has left is swept first, once the cluster can be reached. "
-        "If you have removed them, or the cluster is gone for good, say forget_leftovers: true.",
-        leftovers=listed(leftovers),
-    )
+def _data(instance: Instance, left: LeftBehind, there: Evidence) -> list[Item]:
+    volumes = volumes_in(left.retained)
+    what = f"the earlier {instance.code} has left its data there: {named(volumes)}"
+    details = {"retained": listed(volumes), "leftovers": listed(left.leftovers)}
+    risk = Risk(Hazard.EARLIER_DATA, _saying(there, what), _DATA_ADVICE, details)
+    return [Item(each, Action.TAKE_OVER, YES, (risk,)) for each in volumes]
 
 
-def _without_force(params: Json) -> DeleteOptions:
-    return DeleteOptions(stall_timeout=options.stall_timeout(params, options.STALL_DELETING))
+def _unrecorded(instance: Instance) -> list[Item]:
+    """An archive with our mark shows that there was a tenant, and only its lost record knew what it left."""
+    repo = instance.repo
+    if instance.entry.sha or not (repo and repo["archived"] and marks.of_repository(repo)):
+        return []
+    what = f"the ledger has lost its record of the earlier {instance.code}, whose volumes may still be on a cluster"
+    risk = Risk(Hazard.EARLIER_DATA, unknown(Cause.NOT_RECORDED, what), _DATA_ADVICE, {"leftovers": []})
+    return [Item(tenant_repository.as_resource(instance.repository, repo), Action.TAKE_OVER, YES, (risk,))]
 
 
-def _finish_delete(instance: Instance, *, alive: bool, waits: bool) -> None:
-    """Finish it as its record intends, and never by force."""
-    params = instance.params
-    finishing = {
-        "force": False,
-        "wait": True,
-        "ignore_dependants": True,
-        # They go on record all the same: a create forgets only those at its own destination.
-        "accept_leftovers": params.get("forget_leftovers"),
-        "forget_leftovers": False,
-    }
-    finishing["stall_timeout"] = params["stall_timeout"]
-    if params.get("reuse_data") and instance.operation.intent.get("repo_on_delete") == "delete":
-        finishing["repo_on_delete"] = "archive"
-    # The create's own project and the like are not the delete's.
-    instance.given = {}
-    removal = Removal(instance, finishing)
-    if alive:
-        removal.run()
+def _refuse(instance: Instance, found: list[Resource], there: Evidence, *, sweepable: bool) -> None:
+    what = f"the delete of {instance.code} has left objects there that are not proved gone: {named(found)}"
+    if not sweepable:
+        cure = (
+            "They are not swept, since they may have been left on purpose. For the same tenant, set reuse_data: true."
+        )
+    elif instance.options.waiting.awaits_delete:
+        cure = "They are swept once Argo CD can see that cluster again."
     else:
-        removal.conclude(sweep=waits)
+        cure = "With if_deleting: wait they are swept first, if Argo CD can see that cluster."
+    risk = Risk(Hazard.LEFTOVERS, _saying(there, what), f"{cure} {_FORGET_ADVICE}")
+    check(Plan([Item(each, Action.TAKE_OVER, YES, (risk,)) for each in found]))
+
+
+def _saying(there: Evidence, what: str) -> Evidence:
+    return dataclasses.replace(there, detail=f"{what} ({there.detail})" if there.detail else what)
+
+
+def _without_force(instance: Instance) -> DeleteOptions:
+    asked = instance.options.deleting
+    return DeleteOptions(stall_timeout=asked.stall_timeout, delete_shared_namespace=asked.delete_shared_namespace)
+
+
+def _finish_delete(instance: Instance, step: Step) -> None:
+    """Finish it as its record intends, and never by force. The create's settings are not the delete's."""
+    asked = instance.options
+    spares_repository = asked.reuse_data and instance.operation.intent.repo_on_delete == "delete"
+    finishing = dataclasses.replace(
+        asked,
+        deleting=_without_force(instance),
+        settings={},
+        repo_on_delete="archive" if spares_repository else None,
+        forget_leftovers=False,
+        adopt=False,
+    )
+    # They go on record all the same: a create forgets only those at its own destination.
+    deletion = InstanceDelete(instance, finishing, accepts_leftovers=asked.forget_leftovers)
+    if step is Step.DELETE:
+        deletion.run(step)
+    else:
+        deletion.verify(may_sweep=asked.waiting.awaits_delete)

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from .._argocd.api import applications
 from .._argocd.api.application import Application
-from .._base import options, ordering
+from .._base import ordering
 from .._base.errors import LifecycleError
 from .._base.waiting import Diagnosis, Pending, Wait
+from .._lifecycle.evidence import known
+from .._lifecycle.plan import Hazard, Risk
 from . import marks
 from .instance import Instance
 from .platform import Platform
@@ -32,21 +34,17 @@ def graph(platform: Platform) -> dict[str, list[str]]:
     return {app.name: Settings.of(app).depends_on for app in listing(platform)}
 
 
-def refuse_dependants(instance: Instance, going_too: frozenset[str]) -> None:
+def dependants(instance: Instance, going_too: frozenset[str]) -> Risk:
     found = listing(instance.platform, marks.DEPENDS_ON + instance.code)
     # The list is a cache, and may still show one that has just been deleted.
     names = [
         app.name
         for app in found
-        if app.name not in going_too
-        and applications.find(instance.platform.argocd, app.name, app.namespace, app.project)
+        if app.name not in going_too and applications.find(instance.argocd, app.name, app.namespace, app.project)
     ]
-    if names:
-        raise LifecycleError(
-            "protected",
-            f"{', '.join(sorted(names))} depend{'s' if len(names) == 1 else ''} on {instance.code}",
-            advice="Delete them first, or together with tower_fleet; or say ignore_dependants: true.",
-        )
+    what = f"{', '.join(sorted(names))} depend{'s' if len(names) == 1 else ''} on {instance.code}"
+    advice = "Delete them first, or together with tower_fleet; or set ignore_dependants: true."
+    return Risk(Hazard.DEPENDANTS, known(bool(names), what), advice)
 
 
 def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str]) -> None:
@@ -54,20 +52,20 @@ def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str])
     if not needed:
         return
     platform, code = instance.platform, instance.code
-    known = graph(platform)
-    ordering.refuse_cycle({**known, code: needed})
+    existing = graph(platform)
+    ordering.refuse_cycle({**existing, code: needed})
     awaited = [name for name in needed if name not in coming]
-    if missing := [name for name in awaited if name not in known]:
+    if missing := [name for name in awaited if name not in existing]:
         raise LifecycleError("not_found", f"{code} depends on {', '.join(missing)}, which does not exist")
 
     def look() -> bool | Pending:
         apps = listing(platform, f"{marks.INSTANCE} in ({','.join(awaited)})")
-        ready = {app.name for app in apps if app.health == "Healthy" and not (app.terminating or app.is_stand_in)}
+        ready = {app.name for app in apps if app.health == "Healthy" and not (app.terminating or app.is_temporary)}
         late = [name for name in awaited if name not in ready]
         return not late or Pending(f"waiting for {', '.join(late)} to be Healthy", {"ready": len(ready)})
 
-    if awaited and instance.params["wait"] and not platform.task.check_mode:
-        stall_timeout = options.stall_timeout(instance.params, options.STALL_GETTING_READY)
+    if awaited and instance.options.waiting.wait and not platform.task.check_mode:
+        stall_timeout = instance.options.waiting.for_rollout
         advice = Diagnosis(advice="tower_instance_info tells what is wrong with it.")
         Wait(platform.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(
             look

@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 
-from .._argocd.api import applications
-from .._argocd.api.application import GROUP, Site
-from .._argocd.delete import verify as aftermath
-from .._base.resources import Resource, listed
-from .._base.task import Json
+from .._argocd.api import clusters
+from .._argocd.api.application import GROUP
+from .._argocd.delete import verify
+from .._argocd.delete.sweep import sweep as sweep_site
+from .._base.resources import Resource
 from .._ledger.lease import Lease
-from .._ledger.record import Record, Remains
-from .._lifecycle.outcome import DeleteOptions, Outcome
+from .._ledger.record import DELETE, LeftBehind, Record, Stage
+from .._lifecycle.evidence import Evidence
+from .._lifecycle.options import DeleteOptions
+from .._lifecycle.outcome import Outcome
+from .._lifecycle.site import Site
 from .instance import Instance
 
 
@@ -22,74 +25,91 @@ class LeaseJournal:
     def fence(self) -> float:
         return self.lease.fence()
 
+    def beginning(self, going: list[Resource], retained: list[Resource]) -> None:
+        last = self.lease.record.operation
+        if last.stage is Stage.NOT_BEGUN or (last.stage is Stage.BEGUN and retained != last.retained):
+            self.lease.note_operation(stage=Stage.BEGUN, going=with_uids(going, last.going), retained=retained)
+            self.lease.save()
+
     def forcing(self, leftovers: list[Resource]) -> None:
         """Store this before the Application goes: afterwards nothing else says that these objects are ours to sweep."""
-        known = self.lease.record.operation.resources
-        self.lease.note({"forcing": True, "resources": entries(leftovers, known)})
-        self.lease.save()
-
-    def retaining(self, retained: list[Resource]) -> None:
-        self.lease.note({"retained": listed(retained)})
-        self.lease.save()
+        last = self.lease.record.operation
+        # What a sweep gives up on is on record already.
+        if last.stage is not Stage.SWEEP:
+            self.lease.note_operation(stage=Stage.FORCING, going=with_uids(leftovers, last.going))
+            self.lease.save()
 
 
-def entries(found: list[Resource], earlier: list[Json] | None = None) -> list[Json]:
-    """List for the record. With a cluster out of sight there are no uids, so those seen earlier are kept."""
-    uids = {each.key: each.uid for each in resources(earlier or [])}
-    return listed(dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found)
+def with_uids(found: list[Resource], earlier: list[Resource]) -> list[Resource]:
+    """With a cluster out of sight there are no uids, so those seen earlier are kept."""
+    uids = {each.key: each.uid for each in earlier}
+    return [dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found]
 
 
-def resources(stored: list[Json]) -> list[Resource]:
-    return [Resource.from_entry(entry) for entry in stored]
-
-
-def at(instance: Instance, record: Record, destination: Json) -> list[Remains]:
+def maybe_at(instance: Instance, record: Record, site: Site) -> list[tuple[LeftBehind, Evidence]]:
     """Argo CD tracks by name across a whole cluster, so the namespace makes no difference."""
-    argocd = instance.platform.argocd
-    return [each for each in record.remains if applications.same_cluster(argocd, each.site.destination, destination)]
+    found = [(each, clusters.same(instance.argocd, each.site, site)) for each in record.left_behind]
+    return [(each, there) for each, there in found if not there.is_no]
 
 
-def elsewhere(instance: Instance, record: Record, destination: Json) -> list[Remains]:
-    here = at(instance, record, destination)
-    return [each for each in record.remains if each not in here]
+def at(instance: Instance, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
+    """What may be on another cluster leaves the record only when the task says to forget it."""
+    return [each for each, there in maybe_at(instance, record, site) if there.is_yes or forgetting]
 
 
-def replaced(instance: Instance, record: Record, site: Site, outcome: Outcome) -> list[Remains]:
-    leftovers = entries(outcome.leftovers, record.operation.resources)
-    new = Remains(site, outcome.uid, leftovers, listed(outcome.retained), outcome.sweepable)
-    return elsewhere(instance, record, site.destination) + ([new] if new.leftovers or new.retained else [])
+def elsewhere(instance: Instance, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
+    here = at(instance, record, site, forgetting=forgetting)
+    return [each for each in record.left_behind if each not in here]
+
+
+def replaced(instance: Instance, record: Record, site: Site, outcome: Outcome) -> list[LeftBehind]:
+    earlier = record.operation.going + [each for left in at(instance, record, site) for each in left.leftovers]
+    new = LeftBehind(site, outcome.uid, with_uids(outcome.leftovers, earlier), outcome.own_retained, outcome.sweepable)
+    return elsewhere(instance, record, site) + ([new] if new.leftovers or new.retained else [])
 
 
 def intention(instance: Instance, uid: str | None) -> Outcome:
     """Tell what the delete of an Application that is gone has set out to remove, as far as the record knows."""
     record, last = instance.record, instance.operation
+    forced = last.is_unfinished_delete and last.stage is Stage.FORCING
     # A create that was killed before it had a uid leaves standing what the delete before it has left there.
-    here = at(instance, record, record.site.destination) if record.site else []
-    earlier = next((each for each in here if uid in (None, each.uid)), None)
+    here = at(instance, record, record.site) if record.site else []
+    if earlier := next((each for each in here if uid in (None, each.uid)), None):
+        return as_outcome(record, earlier).but(uid=uid, forced=forced)
     kept = last.retained if last.is_unfinished_delete else record.claims
-    going, kept = (earlier.leftovers, earlier.retained) if earlier else (last.resources, kept)
-    forced = last.is_unfinished_delete and last.forcing
-    sweepable = earlier.sweepable if earlier else forced
-    return Outcome(uid, resources(going), retained=resources(kept), forced=forced, sweepable=sweepable)
+    return Outcome(uid, last.going, retained=kept, forced=forced, sweepable=forced)
+
+
+def as_outcome(record: Record, left: LeftBehind) -> Outcome:
+    forces = [
+        each.ended_at for each in record.log if (each.kind, each.status, each.uid) == (DELETE, "forced", left.uid)
+    ]
+    forced_at = next(filter(None, forces), "")
+    return Outcome(left.uid, left.leftovers, retained=left.retained, sweepable=left.sweepable, forced_at=forced_at)
 
 
 def with_the_unknown(outcome: Outcome, site: Site) -> Outcome:
     """Where nothing could even be listed, the Application stands for its objects, so that the doubt stays on record."""
-    unknown = Resource(GROUP, "Application", site.app_namespace, site.name, why="its objects could not be listed")
-    return dataclasses.replace(outcome, leftovers=[unknown]) if outcome.doubt and not outcome.leftovers else outcome
+    unlisted = Resource(GROUP, "Application", site.app_namespace, site.name, why="its objects could not be listed")
+    return outcome if outcome.seen.is_yes or outcome.leftovers else outcome.but(leftovers=[unlisted])
 
 
-def can_look(instance: Instance, remains: Remains) -> bool:
-    return bool(remains.leftovers) and not applications.outage(instance.platform.argocd, remains.site)
+def can_look(instance: Instance, left: LeftBehind) -> bool:
+    return bool(left.leftovers) and not clusters.obstacle(instance.argocd, left.site)
+
+
+def look(
+    instance: Instance, lease: Lease, site: Site, intended: Outcome, options: DeleteOptions, *, sweeps: bool
+) -> Outcome:
+    if sweeps and intended.sweepable:
+        return sweep_site(instance.argocd, site, intended, options, LeaseJournal(lease))
+    return verify.prove(instance.argocd, site, intended, options, lease.fence)
 
 
 def sweep(
-    instance: Instance, lease: Lease, remains: Remains, options: DeleteOptions, *, only_look: bool = False
+    instance: Instance, lease: Lease, left: LeftBehind, options: DeleteOptions, *, only_look: bool = False
 ) -> Outcome:
     """Bring the record up to date with the cluster, removing first what our own force has left."""
-    left, kept = resources(remains.leftovers), resources(remains.retained)
-    intended = Outcome(remains.uid, left, retained=kept, sweepable=remains.sweepable)
-    look = aftermath.sweep if remains.sweepable and not only_look else aftermath.judge
-    outcome = look(instance.platform.argocd, remains.site, intended, options, LeaseJournal(lease))
-    lease.note(remains=replaced(instance, lease.record, remains.site, outcome))
+    outcome = look(instance, lease, left.site, as_outcome(lease.record, left), options, sweeps=not only_look)
+    lease.note(left_behind=replaced(instance, lease.record, left.site, outcome))
     return outcome

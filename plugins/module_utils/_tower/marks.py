@@ -34,5 +34,7 @@ def require(what: str, found: str | None, ledger: str, *, adopt: bool) -> None:
         advice = "Two ledgers would be two locks. Use the gitea_org and ledger_repo that the mark names."
         raise LifecycleError("not_owned", f"{what} belongs to the ledger {found}, not {ledger}", advice=advice)
     if not found and not adopt:
-        advice = "If it is this instance, say adopt: true."
-        raise LifecycleError("not_owned", f"{what} exists, but was not made by gitops.lifecycle", advice=advice)
+        advice = "If it is this instance, set adopt: true."
+        raise LifecycleError(
+            "not_owned", f"{what} exists, but was not made by gitops.lifecycle", advice=advice, options=("adopt",)
+        )

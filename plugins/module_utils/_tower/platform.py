@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import getpass
 import os
+import re
 
 from .._argocd.api.applications import PLACE
 from .._argocd.api.client import ARGOCD, ArgoCD
@@ -13,7 +14,10 @@ from .._base.options import text
 from .._base.task import Json, Task, given
 from .._gitea.client import GITEA, Gitea
 from .._gitea.names import plain_name
+from .._gitea.repository import Repository
 from .._ledger.store import Ledger
+from . import settings
+from .settings import Settings
 
 TOWER: dict[str, Json] = {
     **ARGOCD.options,
@@ -49,13 +53,30 @@ class Platform:
         self.task = task
         platform = task.params["platform"] or {}
         task.params.update({**_from_platform(platform, _CONNECTION_KEYS), **given(task.params)})
-        self.defaults = _from_platform(platform, _DEFAULT_KEYS)
+        self.defaults = settings.checked(_from_platform(platform, _DEFAULT_KEYS))
         if not (org := task.params["gitea_org"] or os.environ.get("GITEA_ORG", "").strip()):
             raise InputError("gitea_org is missing", advice="Set gitea_org (GITEA_ORG), or giteaOrg in platform.")
         self.org = plain_name(org, "gitea_org")
         self.gitea, self.argocd = Gitea(task), ArgoCD(task)
         self.ledger = Ledger(self.gitea, self.org, plain_name(task.params["ledger_repo"], "ledger_repo"))
         self.actor = _actor(task.params.get("actor") or {})
+
+    def with_chart_url(self, asked: Json, present: Settings) -> Json:
+        """Turn a `chart_repo` that is `name` or `org/name` in Gitea into its URL."""
+        name = asked.get("chart_repo", "")
+        if name == present.chart_repo or not re.fullmatch(r"([\w.-]+/)?[\w.-]+", name, re.ASCII):
+            return asked
+        org, _, bare = name.removesuffix(".git").rpartition("/")
+        repository = Repository(self.gitea, plain_name(org or self.org, "chart_repo"), plain_name(bare, "chart_repo"))
+        if settings.is_url_of(present.chart_repo, str(repository)):
+            return {**asked, "chart_repo": present.chart_repo}
+        base = asked.get("gitea_clone_url") or present.gitea_clone_url
+        return {**asked, "chart_repo": self.clone_url(repository, base, None if base else repository.read())}
+
+    def clone_url(self, repository: Repository, base: str, repo: Json | None) -> str:
+        """Give the address at which Argo CD reaches a repository: below `base`, or where Gitea says that it is."""
+        base = base.rstrip("/") or (repo["clone_url"].rsplit("/", 2)[0] if repo else self.gitea.connection.url)
+        return f"{base}/{repository}.git"
 
 
 def _from_platform(platform: Json, keys: dict[str, str]) -> Json:

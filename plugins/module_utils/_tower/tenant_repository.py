@@ -5,20 +5,41 @@ from __future__ import annotations
 import dataclasses
 
 from .._base.errors import LifecycleError, RequestError
+from .._base.permit import Permit
+from .._base.resources import Resource
 from .._base.task import Json
 from .._gitea.repository import Repository
 from .._ledger.lease import Lease
-from .._lifecycle.changes import Change
+from .._lifecycle.changes import Difference
+from .._lifecycle.checks import check
+from .._lifecycle.evidence import known
+from .._lifecycle.plan import Action, Item, Plan
 from . import marks
 from .instance import Instance
 
 BRANCH = "main"
+ACTIONS = {"archive": Action.OVERWRITE, "keep": Action.KEEP, "delete": Action.DELETE}
 
 
-def change(instance: Instance, fate: str) -> Change:
+def as_resource(repository: Repository, repo: Json, why: str = "") -> Resource:
+    return Resource("gitea", "Repository", repository.owner, repository.name, str(repo["id"]), why=why)
+
+
+def item(instance: Instance, repository: Repository, repo: Json, action: Action, why: str = "") -> Item:
+    mark = marks.of_repository(repo)
+    ours = mark == instance.platform.ledger.mark or (not mark and instance.may_adopt)
+    return Item(as_resource(repository, repo, why), action, known(ours, "whether it has this ledger's mark"))
+
+
+def permit(instance: Instance, repository: Repository, repo: Json, action: Action) -> Permit:
+    planned = item(instance, repository, repo, action)
+    return check(Plan([planned])).permit(planned.resource, action)
+
+
+def difference(instance: Instance, fate: str) -> Difference:
     before = instance.repo and {"archived": instance.repo["archived"]}
     after = {"archive": before and {"archived": True}, "keep": before, "delete": None}[fate]
-    return Change(f"repository {instance.repository}", before, after)
+    return Difference(f"repository {instance.repository}", before, after)
 
 
 def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None:
@@ -30,7 +51,7 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
     set_aside = None if lease.record.retired_repository == repo["id"] else lease.record.retired_repository
     if fate == "delete":
         try:
-            repository.delete(repo["id"])
+            repository.delete(repo["id"], permit(instance, repository, repo, Action.DELETE))
             lease.note(retired_repository=set_aside)
             return None
         except RequestError as error:
@@ -43,20 +64,19 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
     if any(repo[name] != value for name, value in wanted.items()):
         if not repo["permissions"]["admin"]:
             raise not_its_administrator(instance)
-        repository.edit(repo["id"], **wanted)
+        repository.edit(repo["id"], permit(instance, repository, repo, Action.OVERWRITE), **wanted)
     lease.note(retired_repository=set_aside or repo["id"])
     return refusal
 
 
 def not_its_administrator(instance: Instance) -> LifecycleError:
     advice = "Make this account one, or run the job as its creator. A delete with repo_on_delete: keep needs neither."
-    return LifecycleError(
-        "forbidden", f"archiving {instance.repository} takes one of its administrators", advice=advice
-    )
+    what = f"archiving {instance.repository} takes one of its administrators"
+    return LifecycleError("forbidden", what, advice=advice, options=("repo_on_delete",))
 
 
 @dataclasses.dataclass(frozen=True)
-class Homecoming:
+class RepositoryChoice:
     """The repository that a create will use: `source` as it is now, or a new one if that is None."""
 
     instance: Instance
@@ -64,8 +84,11 @@ class Homecoming:
     repo: Json | None
 
     @classmethod
-    def plan(cls, instance: Instance, *, reuse: bool) -> Homecoming:
-        repo, retired = instance.repo, instance.record.retired_repository
+    def of(cls, instance: Instance) -> RepositoryChoice:
+        repo, retired, reuse = instance.repo, instance.record.retired_repository, instance.options.reuse_data
+        # A live instance stands here only in a prediction, and its delete will have retired the repository.
+        if instance.app and not reuse:
+            return cls(instance, None, None)
         if reuse and retired and not (repo and repo["id"] == retired):
             # A create that was refused at the gate has moved it aside.
             aside = _aside(instance.repository, retired)
@@ -77,22 +100,23 @@ class Homecoming:
         return cls(instance, None, None)
 
     @property
-    def branch(self) -> str:
+    def default_branch(self) -> str:
         return str(self.repo["default_branch"]) if self.repo else BRANCH
 
-    def changes(self) -> list[Change]:
+    def differences(self) -> list[Difference]:
         name, found = str(self.instance.repository), []
         if obstacle := self._obstacle():
             aside = _aside(self.instance.repository, obstacle["id"])
-            found.append(Change("the earlier tenant's repository", {"name": name}, {"name": str(aside)}))
+            found.append(Difference("the earlier tenant's repository", {"name": name}, {"name": str(aside)}))
         before = self.repo and {"name": str(self.source), "archived": self.repo["archived"]}
-        return [*found, Change(f"repository {name}", before, {"name": name, "archived": False})]
+        return [*found, Difference(f"repository {name}", before, {"name": name, "archived": False})]
 
-    def carry_out(self, lease: Lease) -> Json:
+    def prepare(self, lease: Lease) -> Json:
         instance, mark = self.instance, self.instance.platform.ledger.mark
         repository = instance.fenced_repository(lease)
         if obstacle := self._obstacle():
-            repository.edit(obstacle["id"], name=_aside(repository, obstacle["id"]).name, archived=True)
+            moving = permit(instance, repository, obstacle, Action.OVERWRITE)
+            repository.edit(obstacle["id"], moving, name=_aside(repository, obstacle["id"]).name, archived=True)
         if not self.source or not self.repo:
             description = marks.marked_description(f"Values of {instance.code}", mark)
             repo = repository.create(private=True, description=description, default_branch=BRANCH)
@@ -102,7 +126,8 @@ class Homecoming:
         wanted = {"name": repository.name, "archived": False, "description": description}
         if all(self.repo[name] == value for name, value in wanted.items()):
             return self.repo
-        return dataclasses.replace(self.source, fence=lease.fence).edit(self.repo["id"], **wanted)
+        taking = permit(instance, self.source, self.repo, Action.TAKE_OVER)
+        return dataclasses.replace(self.source, fence=lease.fence).edit(self.repo["id"], taking, **wanted)
 
     def _obstacle(self) -> Json | None:
         return None if self.source == self.instance.repository else self.instance.repo

@@ -4,27 +4,28 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
+from typing import Callable
 
-from .._argocd.api import applications
+from .._argocd import generated_secrets, preview
+from .._argocd.api import clusters
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle, GoneError
-from .._argocd.create_gate import Passage
+from .._argocd.create_gate import GateResult
 from .._argocd.declared import comparable
 from .._argocd.readiness import Readiness
 from .._base.errors import LifecycleError
-from .._base.masking import disguised, secret_values
-from .._base.resources import listed
 from .._base.task import Json
-from .._ledger.lease import Lease
-from .._ledger.record import signature
-from .._lifecycle.changes import Change, carry_out
-from . import leftovers as remains
-from . import marks, settings
-from . import volumes as claims
+from .._ledger.lease import Lease, OutdatedError
+from .._ledger.record import DELETE, UPDATE, Record
+from .._lifecycle.changes import Difference, compared
+from .._lifecycle.checks import Consent, check
+from .._lifecycle.evidence import yes
+from .._lifecycle.plan import Action, CheckedPlan, Hazard, Item, Plan
+from . import dependencies, effects, leftovers, marks, rollout, saved_application, settings, tenant_repository, volumes
+from .effects import Effects
 from .instance import Instance
 from .settings import Settings
-from .values_files import TenantFiles
+from .values_files import ValuesFiles
 
 
 class _NeedsLeaseError(Exception):
@@ -35,154 +36,223 @@ def _without_lease() -> float:
     raise _NeedsLeaseError
 
 
-def try_out(instance: Instance, manifest: Json, files: TenantFiles, method: str) -> None:
-    """Have Argo CD render the chart with the planned values, so that bad ones fail before they are committed."""
-    values = files.as_helm_sees()
-    instance.task.secrets |= (secrets := secret_values(values))
-
-    def render(tried: Json) -> None:
-        applications.rehearse(
-            instance.platform.argocd, settings.with_inline_values(manifest, tried), validate=True, method=method
+def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> Json:
+    options, present = instance.options, Settings.of(app)
+    instance.require_place(app, options.settings)
+    asked = instance.platform.with_chart_url(options.settings, present)
+    wanted = present.overlaid(asked)
+    there = clusters.same(
+        instance.argocd, dataclasses.replace(app.site, destination=wanted.target), app.site, both_in_use=True
+    )
+    if wanted.namespace != present.namespace or not there.is_yes:
+        raise LifecycleError(
+            "conflict",
+            f"{instance.code} is in {present.namespace} on {present.destination}, "
+            f"not in {wanted.namespace} on {wanted.destination}",
+            advice="Moving is a re-create, which deletes its objects: use the instance_recreate role.",
         )
-
-    try:
-        # Argo CD's server may log the request, so secrets go along only if the chart does not render without them.
-        render(disguised(values, secrets))
-    except LifecycleError as error:
-        if not secrets or error.reason != "invalid_input":
-            raise
-        render(values)
+    if wanted.depends_on != present.depends_on:
+        dependencies.await_healthy(instance, wanted.depends_on, coming)
+    change = Update(instance, app, asked)
+    if options.values:
+        change.files.set_values(options.values)
+    return change.run(UPDATE, f"Update the values of {instance.code}")
 
 
-def commit_message(instance: Instance, subject: str) -> str:
-    return f"{subject}\n\nStarted by {signature(instance.platform.actor)}."
+class Update:
+    """The caller plans its edits in `files`, then calls `run`. `wanted` are the settings to change."""
 
-
-def values_source(instance: Instance, chosen: Settings, repo: Json | None, branch: str) -> Json:
-    base = chosen.gitea_clone_url.rstrip("/")
-    if repo and not base:
-        base = repo["clone_url"].rsplit("/", 2)[0]
-    return {
-        "repoURL": f"{base or instance.platform.gitea.connection.url}/{instance.repository}.git",
-        "targetRevision": branch,
-    }
-
-
-def readiness(instance: Instance, handle: AppHandle, branch: str, commit: str | None, *, changed: bool) -> Readiness:
-    @functools.cache
-    def is_later(revision: str | None) -> bool:
-        """Someone may push after us, and Argo CD then never shows our commit."""
-        return bool(revision) and revision == instance.repository.head(branch)
-
-    def is_current(app: Application) -> bool:
-        revision = settings.values_revision(app)
-        return revision == commit or is_later(revision)
-
-    return Readiness(handle, instance.params, is_current, prune=True, changed=changed)
-
-
-def result(instance: Instance, passage: Passage, reached: Readiness, commit: str | None) -> Json:
-    app = passage.handle.app
-    names = {"code": instance.code, "uid": app.uid, "repository": str(instance.repository), "commit": commit}
-    return {**names, "application": app.summary(), "retained": listed(reached.spared), **passage.result()}
-
-
-class Rollout:
-    """The caller plans its edits in `files`, then calls `run`."""
-
-    def __init__(self, instance: Instance, app: Application) -> None:
-        self._instance, self._task, self._app = instance, instance.task, app
-        if not instance.repo:
-            raise LifecycleError(
-                "not_found",
-                f"the instance {instance.code} has an Application, "
-                f"but no repository {instance.repository} that we may see",
-                advice="Restore the repository, or delete the instance.",
-            )
-        self._repo = instance.repo
+    def __init__(self, instance: Instance, app: Application, wanted: Json) -> None:
+        self._instance, self._task, self._app, self._wanted = instance, instance.task, app, wanted
+        self._repo = _require_repository(instance, app)
         self._branch = settings.values_branch(app) or self._repo["default_branch"]
-        self.files = TenantFiles(instance.repository, instance.repository.head(self._branch))
+        self.files = ValuesFiles(instance.repository, instance.repository.head(self._branch))
+        self._effects = Effects()
 
-    def run(self, kind: str, subject: str, wanted: Json) -> Json:
-        """`subject` leads the commit message; `wanted` are the settings to change."""
+    def run(self, kind: str, subject: str) -> Json:
+        """`subject` leads the commit message."""
         instance, app, files = self._instance, self._app, self.files
-        manifest = self._manifest(app, wanted)
+        manifest = self._manifest(app)
         if files.edits or not marks.of_application(app):
             files.complete()
-        application = Change(f"Application {instance.code}", comparable(app.raw), comparable(manifest))
-        planned = carry_out(
-            self._task, [self._marking(), *files.changes(instance.code), application, self._forgetting()]
+        application = Difference(f"Application {instance.code}", comparable(app.raw), comparable(manifest))
+        if files.edits or application.needed:
+            application = dataclasses.replace(application, after=comparable(settings.guarded(manifest, on=True)))
+        planned = compared(
+            self._task, [self._marking(), *files.differences(instance.code), application, self._forgetting()]
         )
-        if files.edits and self._repo["archived"]:
-            what = f"the repository {instance.repository} of the live instance {instance.code} is archived"
-            raise LifecycleError("conflict", what, advice="Unarchive it with gitea_repo, and run again.")
-        if files.edits or (application.needed and manifest["spec"] != app.spec):
-            try_out(instance, manifest, files, "PUT")
+        self._require_writable()
+        deploys = bool(files.edits) or (application.needed and manifest["spec"] != app.spec)
+        spec = rollout.try_out(instance, manifest, files, "PUT") if deploys else None
 
-        passage = Passage(AppHandle(instance.platform.argocd, app, _without_lease))
-        watching = readiness(instance, passage.handle, self._branch, files.head, changed=False)
+        handle = AppHandle(instance.argocd, app, _without_lease)
+        watching = self._readiness(handle, files.head, changed=False)
         changed = planned["changed"] or self._is_unfinished()
         if self._task.check_mode:
+            passed = GateResult(handle, plan=self._checked(application).items)
             return {
                 **planned,
-                **result(instance, passage, watching, files.head),
                 "changed": changed or watching.needs_sync(),
+                **rollout.result(instance, passed, watching, files.head),
             }
         if not changed:
             with contextlib.suppress(_NeedsLeaseError):
                 watching.reach()
-                return {**planned, **result(instance, passage, watching, files.head)}
-        operation = instance.new_operation(kind, uid=app.uid, replaces=instance.params.get("uid"))
-        chosen = dataclasses.asdict(Settings.of(Application(manifest)))
-        record = instance.record.starting(operation).but(site=app.site, settings=chosen, retired_repository=None)
-        # This change may prune a StatefulSet.
-        with instance.leased(record.but(claims=claims.with_present(record.claims, passage.handle))) as lease:
-            return {**planned, **self._apply(lease, subject, wanted if application.needed else None), "changed": True}
+                return {**planned, **rollout.result(instance, GateResult(handle), watching, files.head)}
+        # A killed job may have committed a password, and not yet have let its Secret change.
+        if not spec and instance.operation.was_interrupted and generated_secrets.has_secrets(app):
+            spec = rollout.try_out(instance, manifest, files, "PUT")
+        if spec:
+            self._preview(watching, spec)
+        plan = self._checked(application)
+        with instance.leased(self._started(kind, handle)) as lease:
+            return {
+                **planned,
+                **self._apply(lease, plan, subject, rewrites=application.needed or bool(spec)),
+                "changed": True,
+            }
+
+    def _preview(self, watching: Readiness, spec: Json) -> None:
+        try:
+            self._app = watching.await_current()
+            self._effects = effects.of_update(self._instance, watching.handle, spec)
+        except GoneError:
+            # The job that has taken the lease meanwhile has removed our preview, or the Application.
+            raise OutdatedError from None
+
+    def _checked(self, application: Difference) -> CheckedPlan:
+        instance = self._instance
+        writes = self.files.edits or self._marking().needed
+        items = [tenant_repository.item(instance, instance.repository, self._repo, Action.OVERWRITE)] if writes else []
+        rewrites = application.needed or self._effects.generated or self._effects.given or self._effects.items
+        action = Action.OVERWRITE if marks.of_application(self._app) else Action.TAKE_OVER
+        items += (
+            [Item(self._app.as_resource(), action, yes("it has our mark, or is adopted"))]
+            if rewrites or writes or instance.operation.was_interrupted
+            else []
+        )
+        accepted = {
+            Hazard.UNCLAIMED: instance.options.adopt,
+            Hazard.SHARED_NAMESPACE: instance.options.deleting.delete_shared_namespace,
+        }
+        return check(
+            Plan(items + self._effects.items), Consent(frozenset(each for each, given in accepted.items() if given))
+        )
+
+    def _started(self, kind: str, handle: AppHandle) -> Record:
+        instance, app, record = self._instance, self._app, self._instance.record
+        removed = {
+            each.key: each for each in record.removed + (self._effects.removed if self._effects.is_exact else [])
+        }
+        return record.starting(instance.new_operation(kind, uid=app.uid, replaces=instance.options.uid)).but(
+            site=clusters.located(instance.argocd, app.site),
+            settings=Settings.of(Application(self._manifest(app))).as_options(),
+            retired_repository=None,
+            removed=[*removed.values()],
+            # This change may prune a StatefulSet.
+            claims=volumes.with_present(record.claims, handle),
+        )
+
+    def _apply(self, lease: Lease, plan: CheckedPlan, subject: str, *, rewrites: bool) -> Json:
+        instance, commit = self._instance, self.files.head
+        repository, handle = instance.fenced_repository(lease), AppHandle(instance.argocd, self._app, lease.fence)
+        repo = tenant_repository.as_resource(repository, self._repo)
+        if (marking := self._marking()).needed:
+            repository.edit(self._repo["id"], plan.permit(repo, Action.OVERWRITE), **(marking.after or {}))
+        if self.files.edits:
+            # What guards the rollout must be there before the commit that starts it.
+            self._write(handle, plan, lambda latest: self._guarded(latest.manifest(), {}))
+            commit = repository.commit(
+                self._branch, self.files.edits, instance.commit_message(subject), plan.permit(repo, Action.OVERWRITE)
+            )
+        lease.note_operation(commit=commit)
+        if self._forgetting().needed:
+            elsewhere = leftovers.elsewhere(instance, lease.record, self._app.site, forgetting=True)
+            lease.note(left_behind=elsewhere, claims=volumes.with_present([], handle))
+        if rewrites:
+            self._write(handle, plan, lambda latest: self._guarded(self._manifest(latest), self._effects.given))
+        preview.remove_abandoned(instance.argocd, self._app.site, lease.fence)
+        reached = self._readiness(handle, commit, changed=True)
+        was_cut_short = self._is_unfinished() and generated_secrets.has_secrets(self._app)
+        rollout.reach(reached, has_new_secrets=self._effects.has_new_secrets or was_cut_short)
+        if instance.options.waiting.wait:
+            extra = {each.key for each in handle.app.extra}
+            lease.note(removed=[each for each in lease.record.removed if each.key in extra])
+        lease.note(claims=volumes.with_present(lease.record.claims, handle))
+        if saving := saved_application.edit(instance, handle.app, self._repo):
+            saved_application.save(instance, lease, self._repo, saving)
+        lease.close("succeeded")
+        taken = [each for each in plan.resources(Action.TAKE_OVER) if each.uid != handle.app.uid]
+        return rollout.result(instance, GateResult(handle, taken, plan=plan.items), reached, commit)
+
+    def _write(self, handle: AppHandle, plan: CheckedPlan, edit: Callable[[Application], Json]) -> None:
+        if (
+            Difference("", comparable(handle.app.raw), comparable(edit(handle.app))).needed
+            and handle.replace(edit, plan).terminating
+        ):
+            raise GoneError(self._instance.code)
+
+    def _guarded(self, manifest: Json, given: generated_secrets.SecretKeys) -> Json:
+        keys = generated_secrets.union(generated_secrets.kept(Application(manifest)), self._effects.generated)
+        keeping = generated_secrets.keeping(manifest, generated_secrets.without(keys, given))
+        return settings.guarded(keeping, on=not self._effects.shares_objects)
+
+    def _readiness(self, handle: AppHandle, commit: str | None, *, changed: bool) -> Readiness:
+        reached = rollout.readiness(self._instance, handle, self._branch, commit, changed=changed)
+        reached.removed = self._instance.record.removed + self._effects.removed
+        return reached
 
     def _is_unfinished(self) -> bool:
         """The ledger must not go on showing a killed or failed operation on an instance that is well."""
         last = self._instance.operation
-        return last.status == "running" or (
-            last.status == "failed" and not last.intent and self._instance.params["wait"]
-        )
+        has_failed = last.status == "failed" and last.kind != DELETE and self._instance.options.waiting.wait
+        return last.status == "running" or has_failed
 
-    def _apply(self, lease: Lease, subject: str, wanted: Json | None) -> Json:
-        instance, commit = self._instance, self.files.head
-        repository = instance.fenced_repository(lease)
-        handle = AppHandle(instance.platform.argocd, self._app, lease.fence)
-        if (marking := self._marking()).needed:
-            repository.edit(self._repo["id"], **(marking.after or {}))
-        if self.files.edits:
-            commit = repository.commit(self._branch, self.files.edits, commit_message(instance, subject))
-        lease.note({"commit": commit})
-        if self._forgetting().needed:
-            elsewhere = remains.elsewhere(instance, lease.record, self._app.site.destination)
-            lease.note(remains=elsewhere, claims=claims.with_present([], handle))
-        if wanted is not None and handle.replace(lambda latest: self._manifest(latest, wanted)).terminating:
-            raise GoneError(instance.code)
-        reached = readiness(instance, handle, self._branch, commit, changed=True)
-        reached.reach()
-        lease.note(claims=claims.with_present(lease.record.claims, handle))
-        lease.close("succeeded")
-        return result(instance, Passage(handle), reached, commit)
+    def _require_writable(self) -> None:
+        repository = self._instance.repository
+        if self.files.edits and self._repo["archived"]:
+            what = f"the repository {repository} of the live instance {self._instance.code} is archived"
+            raise LifecycleError("conflict", what, advice="Unarchive it with gitea_repo, and run again.")
+        if self.files.edits and not (self.files.head or self._repo["empty"]):
+            what = f"{self._instance.code} reads its values at {self._branch}, which is not a branch of {repository}"
+            raise LifecycleError("conflict", what, advice="Nothing was changed. Point the Application at a branch.")
 
-    def _manifest(self, app: Application, wanted: Json) -> Json:
+    def _manifest(self, app: Application) -> Json:
         instance = self._instance
         if app.terminating:
             raise GoneError(instance.code)
-        chosen = Settings.of(app).overlaid(wanted)
-        source = values_source(instance, chosen, self._repo, self._branch)
+        chosen = Settings.of(app).overlaid(self._wanted)
+        source = instance.values_source(chosen, self._repo, self._branch)
         return chosen.manifest(instance.code, instance.platform.ledger.mark, source, app)
 
-    def _marking(self) -> Change:
+    def _marking(self) -> Difference:
         description = self._repo["description"]
         marked = marks.marked_description(description, self._instance.platform.ledger.mark)
-        return Change(f"repository {self._instance.repository}", {"description": description}, {"description": marked})
+        return Difference(
+            f"repository {self._instance.repository}", {"description": description}, {"description": marked}
+        )
 
-    def _forgetting(self) -> Change:
+    def _forgetting(self) -> Difference:
         instance, record, found = self._instance, self._instance.record, []
-        if instance.params.get("forget_leftovers"):
-            found = claims.unseen(record.claims, AppHandle(instance.platform.argocd, self._app))
-            for each in remains.at(instance, record, self._app.site.destination):
-                found += remains.resources(each.leftovers + each.retained)
-        return Change(f"leftovers of {instance.code}", {"on_record": [*map(str, found)]}, {"on_record": []})
+        if instance.options.forget_leftovers:
+            found = volumes.unseen(record.claims, AppHandle(instance.argocd, self._app))
+            for each in leftovers.at(instance, record, self._app.site, forgetting=True):
+                found += each.leftovers + each.retained
+        return Difference(f"leftovers of {instance.code}", {"on_record": [*map(str, found)]}, {"on_record": []})
+
+
+def _require_repository(instance: Instance, app: Application) -> Json:
+    """The trial rendering has the values inline, so it cannot show that the Application would read others."""
+    url = settings.values_source(app.sources).get("repoURL", "")
+    if url and not settings.is_url_of(url, str(instance.repository)):
+        what = (
+            f"{instance.code} reads its values from {settings.without_credentials(url)}, not from {instance.repository}"
+        )
+        advice = "Nothing was changed. To manage it as an instance, move its values there and point it at them."
+        raise LifecycleError("conflict", what, advice=advice)
+    if not instance.repo:
+        what = f"the Application {instance.code} has no repository {instance.repository} that we may see"
+        raise LifecycleError(
+            "not_found", what, advice="Put that repository back or create it, and check this account's access."
+        )
+    return instance.repo

@@ -9,7 +9,7 @@ from .._base.errors import InputError
 from .._base.task import Json
 from .._base.yaml_text import dump, load_mapping, merged, same
 from .._gitea.repository import Edit, File, Repository
-from .._lifecycle.changes import Change
+from .._lifecycle.changes import Difference
 from .settings import ADDONS_FILE, VALUES_FILE
 
 _EMPTY: dict[str, Json] = {VALUES_FILE: {}, ADDONS_FILE: {"addons": {}}}
@@ -24,17 +24,16 @@ class Values:
     merge: bool = False
 
     @classmethod
-    def of(cls, params: Json) -> Values | None:
-        source = params["values"]
+    def of(cls, source: object, *, merge: bool) -> Values | None:
         if source is None or (isinstance(source, str) and not source.strip()):
             return None
         if isinstance(source, list):
             raise InputError("values must be a mapping of keys to values, not a list")
         text = str(source).lstrip("\ufeff") if isinstance(source, str) else None
-        return cls(load_mapping(source, "values"), text, bool(params["merge_values"]))
+        return cls(load_mapping(source, "values"), text, merge)
 
 
-class TenantFiles:
+class ValuesFiles:
     """The files at one commit, and the edits that are planned for them."""
 
     def __init__(self, repository: Repository | None, head: str | None) -> None:
@@ -70,15 +69,20 @@ class TenantFiles:
             if name not in self._planned and not self._file(name):
                 self.set(name, empty)
 
-    def as_helm_sees(self) -> Json:
-        return merged(self.meaning(VALUES_FILE), self.meaning(ADDONS_FILE))
+    def has(self, name: str) -> bool:
+        return bool(self._file(name))
+
+    def as_helm_sees(self, names: list[str]) -> Json:
+        return functools.reduce(merged, map(self.meaning, names), {})
 
     @property
     def edits(self) -> list[Edit]:
         return [Edit(name, self._file(name), text.encode()) for name, (_, text) in self._planned.items()]
 
-    def changes(self, code: str) -> list[Change]:
-        return [Change(f"{name} of {code}", self._readable(name), data) for name, (data, _) in self._planned.items()]
+    def differences(self, code: str) -> list[Difference]:
+        return [
+            Difference(f"{name} of {code}", self._readable(name), data) for name, (data, _) in self._planned.items()
+        ]
 
     def _readable(self, name: str) -> Json | None:
         """A file that someone has broken by hand can still be replaced."""

@@ -1,36 +1,75 @@
-"""Remembers a tenant's volumes. Argo CD sees a StatefulSet's claim only while that StatefulSet exists."""
+"""A tenant's volumes. Argo CD sees a StatefulSet's claim only while the set exists, so the ledger remembers."""
 
 from __future__ import annotations
 
-from .._argocd.api.applications import same_cluster
+import dataclasses
+
+from .._argocd.api import applications, clusters
 from .._argocd.api.handle import AppHandle
-from .._argocd.owned_objects import survey
-from .._base.resources import Resource, listed
-from .._base.task import Json
-from .._ledger.record import Record, Remains
+from .._argocd.api.tracking import Tracking
+from .._argocd.owned_objects import Managed, claims_of, inventory
+from .._base.resources import Resource
+from .._ledger.record import LeftBehind, Record
+from .._lifecycle.evidence import YES, no
+from .._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
+from .._lifecycle.site import Site
 from .instance import Instance
-from .leftovers import resources
 
 
-def with_present(known: list[Json], handle: AppHandle) -> list[Json]:
+def with_present(known: list[Resource], handle: AppHandle) -> list[Resource]:
     if not any(entry.get("kind") == "StatefulSet" for entry in handle.app.resources):
         return known
-    found = survey(handle)
-    return listed(found.claims + found.out_of_sight(resources(known)))
+    found = inventory(handle)
+    return found.claims + found.out_of_sight(known)
 
 
-def unseen(known: list[Json], handle: AppHandle) -> list[Resource]:
-    return survey(handle).out_of_sight(resources(known)) if known else []
+def unseen(known: list[Resource], handle: AppHandle) -> list[Resource]:
+    return inventory(handle).out_of_sight(known) if known else []
 
 
-def left_behind(instance: Instance, destination: Json) -> Record:
+def for_create(instance: Instance, site: Site) -> Record:
     """Return the record for a create there. The claims on another cluster stay on record under that one."""
-    record, site = instance.record, instance.record.site
-    if not (record.claims and site) or same_cluster(instance.platform.argocd, site.destination, destination):
+    record, old = instance.record, instance.record.site
+    if not (record.claims and old) or clusters.same(instance.argocd, old, site).is_yes:
         return record
-    return record.but(claims=[], remains=[*record.remains, Remains(site, record.living_uid, retained=record.claims)])
+    return record.but(
+        claims=[], left_behind=[*record.left_behind, LeftBehind(old, record.living_uid, retained=record.claims)]
+    )
 
 
-def data_in(remains: Remains) -> list[Resource]:
-    kinds = ("PersistentVolumeClaim", "PersistentVolume")
-    return [each for each in resources(remains.retained) if each.kind in kinds]
+def of_others(instance: Instance, site: Site, rendered: list[Managed]) -> list[Item]:
+    """Plan the claims that a rendering would bind or take over, and that another tenant has or had."""
+    tracking, own = Tracking(instance.argocd), {each.key for _, each in instance.record.volumes}
+    sets = [each for each in rendered if each.target and each.key[:2] == ("apps", "StatefulSet")]
+    bound = {claim.key for each in sets if each.live for claim in claims_of(each.live)}
+    wanted = [
+        claim
+        for each in sets
+        if each.target
+        for claim in claims_of(dataclasses.replace(each.target, namespace=each.key[2]))
+    ]
+    wanted += [each for each in volumes_in(one.live for one in rendered if one.live) if not tracking.tracker(each)]
+    if not (new := {each.key for each in wanted} - own - bound):
+        return []
+    items = []
+    for other in applications.listing(instance.argocd, ("metadata.annotations", "spec", "status.resources")):
+        theirs = [
+            each
+            for each in other.rendered
+            if each.key in new and other.name != instance.code and not other.is_temporary
+        ]
+        if theirs and not clusters.same(instance.argocd, other.site, site, both_in_use=True).is_no:
+            items += [Item(each, Action.TAKE_OVER, no(f"the Application {other.name} tracks it")) for each in theirs]
+    ledger = instance.platform.ledger
+    for code in ledger.codes_that_may_hold({key[3] for key in new}):
+        record = None if code == instance.code else ledger.legible(code)
+        for place, claim in record.volumes if record else []:
+            if claim.key in new:
+                there = clusters.same(instance.argocd, place, site)
+                what = f"{instance.code} would bind {claim}, which holds the data of {code}"
+                advice = (
+                    f"Use another name. Or remove that volume, and run the task of {code} with forget_leftovers: true."
+                )
+                risk = Risk(Hazard.OTHER_TENANTS_DATA, dataclasses.replace(there, detail=what), advice)
+                items += [] if there.is_no else [Item(claim, Action.TAKE_OVER, YES, (risk,))]
+    return items

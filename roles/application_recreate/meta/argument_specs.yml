@@ -17,7 +17,7 @@ argument_specs:
         description: The spec, in the place of a definition.
         type: raw
       application_uid:
-        description: The incarnation to replace. With it, a second run changes nothing.
+        description: The uid of the Application to replace. With it, a second run changes nothing.
         type: str
       application_force:
         description: Force a delete that has stalled. On unless given.

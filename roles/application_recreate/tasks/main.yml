@@ -43,7 +43,7 @@
     state: present
   module_defaults:
     gitops.lifecycle.argocd_application: >-
-      {{ application_recreate_options | combine({'uid': application_recreate_uid or none}) }}
+      {{ application_recreate_options | combine({'uid': application_recreate_found.replaces}) }}
   register: application_recreate_created
 
 - name: Keep the outcome

@@ -3,13 +3,12 @@ application_recreate_options: >-
   {{ {'force': true, 'if_deleting': 'wait'}
      | combine(lookup('gitops.lifecycle.answers', 'argocd_application', prefix='application_')) }}
 application_recreate_old: "{{ application_recreate_found.application or {} }}"
-application_recreate_uid: "{{ application_recreate_options.uid | default('') or application_recreate_found.uid or '' }}"
 # The new definition may name another project than the old Application is in.
 application_recreate_target:
   state: absent
   name: "{{ application_recreate_old.name }}"
   app_namespace: "{{ application_recreate_old.app_namespace }}"
   project: "{{ application_recreate_old.project }}"
-  uid: "{{ application_recreate_uid }}"
+  uid: "{{ application_recreate_found.replaces }}"
   definition: null
   spec: null

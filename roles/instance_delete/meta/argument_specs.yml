@@ -14,8 +14,11 @@ argument_specs:
         description: The Gitea organisation. Falls back on C(GITEA_ORG).
         type: str
       instance_uid:
-        description: The incarnation to delete. Left out, the one that is there when the role starts.
+        description: The uid of the Application to delete. Left out, the one that is there when the role starts.
         type: str
+      instance_keep_volumes:
+        description: Keep the chart's own volumes too. Off unless given.
+        type: raw
       instance_force:
         description: Force a delete that has stalled. On unless given.
         type: raw

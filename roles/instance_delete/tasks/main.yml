@@ -34,6 +34,10 @@
       when: instance_delete_waited.reason is defined
       register: instance_delete_forced
 
+    - name: Say what was deleted, and what stays
+      ansible.builtin.debug:
+        msg: "{{ (instance_delete_steps | last).msg }}"
+
   always:
     - name: Keep the outcome
       ansible.builtin.set_fact:

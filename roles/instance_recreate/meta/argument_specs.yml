@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Re-create a tenant instance
     description:
-      - It keeps the settings, values and addons that are not given anew. Run again after a kill, it resumes.
+      - It keeps the whole Application, and the values and addons that are not given anew. Run again after a kill, it resumes.
       - Each option of M(gitops.lifecycle.tower_instance) is read from the variable C(instance_<option>); a blank one is left out.
       - The results are in C(instance_delete_result) and C(instance_create_result).
     options:
@@ -15,7 +15,7 @@ argument_specs:
         description: The Gitea organisation. Falls back on C(GITEA_ORG).
         type: str
       instance_uid:
-        description: The incarnation to replace. With it, a second run changes nothing.
+        description: The uid of the Application to replace. With it, a second run changes nothing.
         type: str
       instance_values:
         description: The Helm values, as a mapping or as YAML text. Left out, the present ones stay.
@@ -26,6 +26,9 @@ argument_specs:
       instance_namespace:
         description: The namespace of the tenant's objects.
         type: str
+      instance_keep_volumes:
+        description: Keep the chart's own volumes too. Off unless given.
+        type: raw
       instance_force:
         description: Force a delete that has stalled. On unless given.
         type: raw

@@ -8,36 +8,16 @@ import re
 
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
+from ..._lifecycle.evidence import YES, Cause, Evidence, unknown
+from ..._lifecycle.site import Site
 
 GROUP = "argoproj.io"
 CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
-IN_CLUSTER = "https://kubernetes.default.svc"
 PROBE = "gitops.lifecycle/probe"
 WITNESS = "gitops.lifecycle/witness"
-PROTECTED = "gitops.lifecycle/protected"
-
-
-@dataclasses.dataclass(frozen=True)
-class Site:
-    """Where an Application stands or stood: all that a stand-in needs to take its place."""
-
-    name: str
-    app_namespace: str
-    project: str
-    destination: dict[str, str]
-    repo_url: str
-
-    @property
-    def cluster(self) -> str:
-        return cluster_of(self.destination)
-
-    def inert_manifest(self, annotations: dict[str, str] | None = None) -> Json:
-        """Describe an Application that renders nothing, and so can neither sync nor run a hook."""
-        source = {"repoURL": self.repo_url, "path": ".", "directory": {"include": "nothing-by-this-name"}}
-        return {
-            "metadata": {"name": self.name, "namespace": self.app_namespace, "annotations": annotations or {}},
-            "spec": {"project": self.project, "destination": self.destination, "source": source},
-        }
+PREVIEW = "gitops.lifecycle/preview"
+# Argo CD ignores the second, which says that the first is ours.
+HOLD_OPTIONS = ("Delete=confirm", "gitops.lifecycle/held-for-hook=true")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -89,12 +69,12 @@ class Application:
         return bool(self.metadata.get("deletionTimestamp"))
 
     @property
-    def stand_in_mark(self) -> tuple[str | None, str | None]:
-        return self.annotations.get(PROBE), self.annotations.get(WITNESS)
+    def temporary_mark(self) -> tuple[str | None, ...]:
+        return tuple(map(self.annotations.get, (PROBE, WITNESS, PREVIEW)))
 
     @property
-    def is_stand_in(self) -> bool:
-        return any(self.stand_in_mark)
+    def is_temporary(self) -> bool:
+        return any(self.temporary_mark)
 
     @property
     def sources(self) -> list[Json]:
@@ -142,10 +122,53 @@ class Application:
         return "; ".join(each.get("message", "") for each in conditions if each.get("type") in types)
 
     @property
-    def blindness(self) -> str:
-        """Why Argo CD cannot see the cluster for this Application. Its lists then look empty, or are stale."""
+    def rendered(self) -> list[Resource]:
+        """What its source describes, as far as its status is current."""
+        return [
+            Resource.from_entry(each)
+            for each in self.resources
+            if not (each.get("requiresPruning") or each.get("hook"))
+        ]
+
+    @property
+    def out_of_sync(self) -> list[Resource]:
+        return [
+            Resource.from_entry(each)
+            for each in self.resources
+            if each.get("status") == "OutOfSync" and not each.get("hook")
+        ]
+
+    @property
+    def extra(self) -> list[Resource]:
+        """What has left its source, and is still on the cluster."""
+        rendered = {each.key for each in self.rendered}
+        return [each for each in self.out_of_sync if each.key not in rendered]
+
+    @property
+    def has_deployed(self) -> bool:
+        return bool(self.status.get("history"))
+
+    @property
+    def cascades(self) -> bool:
+        return any(name.startswith(CASCADE_FINALIZER) for name in self.finalizers)
+
+    @property
+    def is_held_for_hook(self) -> bool:
+        return HOLD_OPTIONS[1] in (dig(self.spec, "syncPolicy", "syncOptions") or [])
+
+    @property
+    def sync_options(self) -> list[str]:
+        """Its author's, without our hold."""
+        options = dig(self.spec, "syncPolicy", "syncOptions") or []
+        return [each for each in options if not (self.is_held_for_hook and each in HOLD_OPTIONS)]
+
+    @property
+    def sees_cluster(self) -> Evidence:
+        """When Argo CD cannot see the cluster for this Application, its lists look empty, or are stale."""
+        if invalid := self.condition("InvalidSpecError"):
+            return unknown(Cause.PROJECT_REFUSES, invalid)
         comparison = self.condition("ComparisonError")
-        return self.condition("InvalidSpecError") or (comparison if "live state" in comparison else "")
+        return unknown(Cause.CLUSTER_ERROR, comparison) if "live state" in comparison else YES
 
     def manifest(self) -> Json:
         """Copy the parts that a write replaces."""
@@ -154,7 +177,7 @@ class Application:
             {"metadata": {"name": self.name, "namespace": self.namespace, **metadata}, "spec": self.spec}
         )
 
-    def as_resource(self, why: str) -> Resource:
+    def as_resource(self, why: str = "") -> Resource:
         return Resource.from_manifest({**self.raw, "apiVersion": f"{GROUP}/v1alpha1", "kind": "Application"}, why)
 
     def summary(self) -> Json:
@@ -179,10 +202,13 @@ def revisions_of(holder: Json) -> list[str]:
     return holder.get("revisions") or ([holder["revision"]] if holder.get("revision") else [])
 
 
-def cluster_of(destination: Json) -> str:
-    """Name a destination's cluster, by URL or by name as the destination does."""
-    cluster = (destination.get("server") or destination.get("name") or "").rstrip("/")
-    return IN_CLUSTER if cluster == "in-cluster" else cluster
+def inert_manifest(site: Site, annotations: dict[str, str] | None = None) -> Json:
+    """Describe an Application that renders nothing, and so can neither sync nor run a hook."""
+    source = {"repoURL": site.repo_url, "path": ".", "directory": {"include": "nothing-by-this-name"}}
+    return {
+        "metadata": {"name": site.name, "namespace": site.app_namespace, "annotations": annotations or {}},
+        "spec": {"project": site.project, "destination": site.destination, "source": source},
+    }
 
 
 def is_missing(entry: Json) -> bool:

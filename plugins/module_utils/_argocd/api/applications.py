@@ -6,9 +6,13 @@ from typing import Any
 
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import segment
+from ..._base.permit import DRY_RUN, Permit
 from ..._base.resources import MOST_NAMED
 from ..._base.task import Json
-from .application import Application, Site, cluster_of
+from ..._lifecycle.evidence import Cause, known
+from ..._lifecycle.plan import Hazard, Risk
+from ..._lifecycle.site import Site
+from .application import Application
 from .client import ArgoCD, DestinationError
 
 PLACE: dict[str, Json] = {"project": {"type": "str"}, "app_namespace": {"type": "str"}}
@@ -51,6 +55,12 @@ def _look_up(argocd: ArgoCD, name: str, app_namespace: str | None, project: str 
     )
 
 
+def find_tracker(argocd: ArgoCD, tracker: str, project: str) -> Application | None:
+    """Find the Application that a tracking mark names."""
+    namespace, _, name = tracker.rpartition("_")
+    return find(argocd, name, namespace, project)
+
+
 def find_in_project(argocd: ArgoCD, name: str, app_namespace: str | None, project: str | None) -> Application | None:
     """Like `find`, but refuse an Application of another project than the one that was asked for."""
     app = find(argocd, name, app_namespace, project)
@@ -71,13 +81,20 @@ def listing(argocd: ArgoCD, fields: tuple[str, ...] = (), **query: Any) -> list[
 
 
 def write(
-    argocd: ArgoCD, method: str, manifest: Json, *, validate: bool, timeout: float = VALIDATION_SECONDS, **query: Any
+    argocd: ArgoCD,
+    method: str,
+    manifest: Json,
+    *,
+    validate: bool,
+    timeout: float = VALIDATION_SECONDS,
+    permit: Permit | None = None,
+    **query: Any,
 ) -> Application:
     """Send one POST or PUT of a whole Application."""
     path = "/applications" if method == "POST" else f"/applications/{segment(manifest['metadata']['name'])}"
     query["validate"] = str(validate).lower()
     try:
-        return _application(argocd.send(method, path, manifest, query=query, timeout=timeout).data)
+        return _application(argocd.send(method, path, manifest, query=query, timeout=timeout, permit=permit).data)
     except RequestError as error:
         raise _explained(error) from None
 
@@ -101,43 +118,18 @@ def rehearse(
 
     def attempt() -> None:
         try:
-            write(argocd, method, doomed, validate=validate, timeout=timeout)
+            write(argocd, method, doomed, validate=validate, timeout=timeout, permit=DRY_RUN)
         except RequestError as error:
             if error.timed_out:
                 argocd.get("//api/version")
-                raise DestinationError(f"the check of cluster and sources took over {timeout:g} s") from None
+                raise DestinationError(
+                    f"the check of cluster and sources took over {timeout:g} s", Cause.TIMEOUT
+                ) from None
             # Several complaints come in brackets, and then one of them is about the user's input.
             if 'is invalid: metadata.labels: Invalid value: "never stored"' not in error.quote:
                 raise
 
     argocd.retry(attempt)
-
-
-def rejection(argocd: ArgoCD, site: Site) -> str:
-    """Say why Argo CD no longer accepts a destination: it is unregistered, or the project forbids it."""
-    try:
-        rehearse(argocd, site.inert_manifest(), validate=False)
-    except RequestError as error:
-        if error.status == 400:
-            return error.quote
-        if error.status != 403:
-            raise
-    return ""
-
-
-def outage(argocd: ArgoCD, site: Site) -> str:
-    """Say why Argo CD cannot work on a destination now. A dead cluster's status looks healthy, so this touches it."""
-    try:
-        if rejected := rejection(argocd, site):
-            return rejected
-        rehearse(argocd, site.inert_manifest(), validate=True, timeout=20)
-    except DestinationError as error:
-        return str(error)
-    except RequestError as error:
-        # The repository is checked after the cluster.
-        if error.status not in (400, 403):
-            raise
-    return ""
 
 
 def may(argocd: ArgoCD, action: str, site: Site) -> bool:
@@ -154,22 +146,13 @@ def require_update_right(argocd: ArgoCD, site: Site) -> None:
         raise LifecycleError("forbidden", f"the create gate needs the right to update {site.name}", advice=advice)
 
 
-def same_cluster(argocd: ArgoCD, one: Json, other: Json) -> bool:
-    """Compare destinations, of which one may name the cluster and the other give its URL."""
-    names = {cluster_of(one), cluster_of(other)}
-    if len(names) == 1 or len({"://" in name for name in names}) == 1:
-        return len(names) == 1
-    clusters = argocd.get("/clusters").get("items") or []
-    return any(names == {cluster["server"].rstrip("/"), cluster.get("name")} for cluster in clusters)
-
-
-def refuse_in_use(argocd: ArgoCD, subject: str, listed: list[Application]) -> None:
+def in_use(argocd: ArgoCD, subject: str, listed: list[Application]) -> Risk:
     # The list is a cache, and may still show one that has just been deleted.
-    if any(find(argocd, app.name, app.namespace, app.project) for app in listed):
-        names = sorted(app.name for app in listed)
-        shown = ", ".join(names[:MOST_NAMED]) + (" and more" if len(names) > MOST_NAMED else "")
-        advice = "Delete or move them first: without it Argo CD can no longer remove what they have deployed."
-        raise LifecycleError("protected", f"{subject} is in use by {shown}", advice=advice, applications=names)
+    used = any(find(argocd, app.name, app.namespace, app.project) for app in listed)
+    names = sorted(app.name for app in listed)
+    shown = ", ".join(names[:MOST_NAMED]) + (" and more" if len(names) > MOST_NAMED else "")
+    advice = "Delete or move them first: without it Argo CD can no longer remove what they have deployed."
+    return Risk(Hazard.IN_USE, known(used, f"{subject} is in use by {shown}"), advice, {"applications": names})
 
 
 def credential_advice(message: str) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import re
 import threading
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import Client, Reply
 from ..._base.masking import secret_values
 from ..._base.task import Json, Task
+from ..._lifecycle.evidence import Cause
 from .application import Application
 from .events import Events
 
@@ -26,13 +28,34 @@ ARGOCD = Service(
 )
 # Argo CD itself gives up on a silent cluster after 10 s.
 DESTINATION_SECONDS = 15.0
+# What only Argo CD's controller has to do deserves some patience, however short the stall timeout is.
+CONTROLLER_SECONDS = 60
+# Go's words for a server that is not there. One that refuses a token or a certificate is alive.
+_NO_ANSWER = (
+    "connection re",
+    "imeout",
+    "deadline",
+    "no such host",
+    "no route",
+    "unreachable",
+    "EOF",
+    "unable to handle",
+)
 
 
 class DestinationError(LifecycleError):
     """Argo CD answers, but cannot use the cluster that an Application deploys to."""
 
-    def __init__(self, quote: str) -> None:
-        super().__init__("unreachable", "Argo CD cannot reach the destination cluster", quote=quote)
+    def __init__(self, quote: str, cause: Cause | None = None) -> None:
+        is_down = "k8s server version" in quote and any(sign in quote for sign in _NO_ANSWER)
+        self.cause = cause or (Cause.CLUSTER_DOWN if is_down else Cause.CLUSTER_ERROR)
+        slow = self.cause is Cause.TIMEOUT
+        what = (
+            "Argo CD is too slow to tell about the destination"
+            if slow
+            else "Argo CD cannot reach the destination cluster"
+        )
+        super().__init__("unreachable", what, quote=quote)
 
     @property
     def hides_state(self) -> bool:
@@ -47,6 +70,9 @@ class ArgoCD(Client):
         self._login_lock = threading.Lock()
         self._refused_login: RequestError | None = None
         self._searched_specs: dict[str, Json] = {}
+        # What this task has seen of each cluster; see `clusters.dead`.
+        self.failing_since: dict[str, float] = {}
+        self.has_answered: set[str] = set()
 
     def hide_secrets_of(self, app: Application) -> None:
         """A failed rendering quotes Helm's command line. Waits read a spec often, so each is searched only once."""
@@ -61,6 +87,15 @@ class ArgoCD(Client):
     @functools.cached_property
     def version(self) -> str:
         return str(self.get("//api/version").get("Version", "")).partition("+")[0]
+
+    def is_at_least(self, *release: int) -> bool:
+        return tuple(map(int, re.findall(r"\d+", self.version))) >= release
+
+    @functools.cached_property
+    def cluster_urls(self) -> dict[str, str]:
+        """Map the name of each cluster that this account may see to its URL."""
+        found = self.request("GET", "/clusters", accept=[403]).data.get("items") or []
+        return {each.get("name", ""): each["server"].rstrip("/") for each in found}
 
     @functools.cached_property
     def schemas(self) -> Json:
@@ -109,7 +144,7 @@ class ArgoCD(Client):
         except RequestError as error:
             if error.timed_out:
                 self.get("//api/version")
-                raise DestinationError("it does not answer") from None
+                raise DestinationError("it does not answer in time", Cause.TIMEOUT) from None
             if error.status >= 500 or (error.status == 403 and "is forbidden: User" in error.quote):
                 raise DestinationError(error.quote) from None
             raise

@@ -45,9 +45,14 @@ class Events:
     @contextlib.contextmanager
     def shared(self) -> Iterator[None]:
         """Serve all subscriptions from one stream, which is opened when the first needs it."""
-        with contextlib.ExitStack() as self._sharing:
+        if self._sharing:
             yield
-        self._sharing = None
+            return
+        try:
+            with contextlib.ExitStack() as self._sharing:
+                yield
+        finally:
+            self._sharing = None
 
     @contextlib.contextmanager
     def about(self, name: str, app_namespace: str) -> Iterator[Subscription]:

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import json
 import math
-import time
 from typing import Any, Callable, TypeVar
 
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.fence import Fence, no_lock
 from ..._base.http import REPLY_SECONDS, segment
+from ..._base.permit import Permit
 from ..._base.resources import Resource
 from ..._base.task import Json
+from ..._lifecycle.plan import Action, CheckedPlan
 from . import applications
 from .application import Application
 from .client import DESTINATION_SECONDS, ArgoCD
@@ -38,9 +39,9 @@ class AppHandle:
         self._nudged = -math.inf
 
     def read(self) -> Application | None:
-        """Return None once it is gone. A successor, or a stand-in that another job took over, is not it."""
+        """Return None once it is gone. A successor, or a temporary one that another job took over, is not it."""
         found = applications.find(self.argocd, self.app.name, self.app.namespace, self.app.project)
-        if not found or (found.uid, found.stand_in_mark) != (self.app.uid, self.app.stand_in_mark):
+        if not found or (found.uid, found.temporary_mark) != (self.app.uid, self.app.temporary_mark):
             return None
         self.app = found
         return found
@@ -52,7 +53,7 @@ class AppHandle:
 
     def nudge(self) -> bool:
         """Like `refresh`, but at most every few seconds."""
-        due = time.monotonic() - self._nudged >= NUDGE_SECONDS
+        due = self.argocd.task.clock.now() - self._nudged >= NUDGE_SECONDS
         return due and not self.argocd.task.check_mode and self.refresh()
 
     def refresh(self) -> bool:
@@ -63,7 +64,7 @@ class AppHandle:
         except RequestError:
             return False
         finally:
-            self._nudged = time.monotonic()
+            self._nudged = self.argocd.task.clock.now()
         return True
 
     def view(self, name: str) -> Json:
@@ -71,11 +72,15 @@ class AppHandle:
         reply = self.argocd.retry(lambda: self._ask_destination("GET", f"/{name}", None, self._query()))
         return dict(reply.data)
 
-    def replace(self, edit: Callable[[Application], Json]) -> Application:
+    def replace(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
         """Write the manifest that `edit` makes of the latest state. Validation would widen the gap after the check."""
 
+        permit = plan.permit(self.app.as_resource(), Action.OVERWRITE, Action.TAKE_OVER, Action.DELETE, Action.RELEASE)
+
         def call(seconds: float) -> Application:
-            written = applications.write(self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds)
+            written = applications.write(
+                self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds, permit=permit
+            )
             if written.uid != self.app.uid:
                 what = f"{self.app.name} was re-created in the instant before our write, which changed the new one"
                 raise LifecycleError("conflict", what, advice="Apply the new Application's definition again.")
@@ -84,21 +89,24 @@ class AppHandle:
 
         return self.guarded(call)
 
-    def delete(self, *, cascade: bool, propagation_policy: str | None = None) -> None:
+    def delete(self, plan: CheckedPlan, *, cascade: bool, propagation_policy: str | None = None) -> None:
+        itself = self.app.as_resource()
+        permit = plan.permit_cascade(itself) if cascade else plan.permit(itself, Action.DELETE)
         query = {"cascade": str(cascade).lower(), "propagationPolicy": propagation_policy if cascade else None}
         # Without cascade, the server removes a terminating Application and then answers 404.
-        self._call("DELETE", "", query=query, accept=[404])
+        self._call("DELETE", "", query=query, accept=[404], permit=permit)
 
-    def end_sync(self) -> None:
+    def end_sync(self, plan: CheckedPlan) -> None:
         try:
-            self._call("DELETE", "/operation")
+            self._call("DELETE", "/operation", permit=plan.permit(self.app.as_resource(), Action.DELETE))
         except RequestError as error:
             # The sync has ended meanwhile, or the whole Application has. The next read tells which.
             if error.status not in (400, 404):
                 raise
 
-    def sync(self, **request: Any) -> bool:
-        """Return False when another operation is running."""
+    def sync(self, pruning: CheckedPlan | None = None, **request: Any) -> bool:
+        """Return False when another operation is running. Only with a plan that lists something does it prune."""
+        request["prune"] = bool(pruning and pruning.resources(Action.PRUNE))
         try:
             self._call("POST", "/sync", {"name": self.app.name, **self._query(), **request})
         except RequestError as error:
@@ -118,22 +126,24 @@ class AppHandle:
             raise GoneError(self.app.name)
         return None
 
-    def patch_resource(self, resource: Resource, operations: list[Json]) -> bool:
+    def patch_resource(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
         query = {**self._resource_query(resource), "patchType": "application/json-patch+json"}
-        return self._change_resource("POST", json.dumps(operations), query)
+        return self._change_resource(
+            "POST", json.dumps(operations), query, plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE)
+        )
 
-    def delete_resource(self, resource: Resource) -> None:
-        self._change_resource("DELETE", None, self._resource_query(resource))
+    def delete_resource(self, resource: Resource, plan: CheckedPlan) -> None:
+        self._change_resource("DELETE", None, self._resource_query(resource), plan.permit(resource, Action.DELETE))
 
     def guarded(self, call: Callable[[float], T]) -> T:
         """Check the lease and the uid before each try, and keep the try inside the lease."""
 
         def attempt() -> T:
             self.argocd.task.stop_if_abandoned()
-            deadline = time.monotonic() + self.fence()
+            deadline = self.argocd.task.clock.now() + self.fence()
             self.require()
-            if (seconds := deadline - time.monotonic()) < 1:
+            if (seconds := deadline - self.argocd.task.clock.now()) < 1:
                 raise RequestError(
                     "unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True
                 )
@@ -153,9 +163,9 @@ class AppHandle:
 
         self.guarded(call)
 
-    def _change_resource(self, method: str, body: str | None, query: Json) -> bool:
+    def _change_resource(self, method: str, body: str | None, query: Json, permit: Permit) -> bool:
         def call(seconds: float) -> bool:
-            options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS)}
+            options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS), "permit": permit}
             return bool(self._ask_destination(method, "/resource", body, query, **options).status == 200)
 
         return self.guarded(call)

@@ -1,4 +1,4 @@
-"""The marks by which Argo CD knows which Application an object belongs to."""
+"""The marks by which Argo CD knows which Application an object belongs to, and whether its cascade takes it."""
 
 from __future__ import annotations
 
@@ -12,6 +12,11 @@ from .client import ArgoCD
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+HELM_POLICY = "helm.sh/resource-policy"
+# Says that the keep policy beside it is ours, and was meant for one delete.
+KEPT = "gitops.lifecycle/kept"
+# Earlier versions ignore Delete= and Prune= among an Application's own sync options.
+APP_LEVEL_OPTIONS_SINCE = (3, 4)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,43 +24,63 @@ class Tracking:
     argocd: ArgoCD
 
     @property
-    def _label(self) -> str:
+    def label(self) -> str:
         return str(self.argocd.settings.get("appLabelKey") or "app.kubernetes.io/instance")
 
     @property
-    def _by_label(self) -> bool:
+    def by_label(self) -> bool:
         method = self.argocd.settings.get("trackingMethod")
-        return method == "label" if method else self.argocd.version.startswith("v2.")
+        return method == "label" if method else not self.argocd.is_at_least(3, 0)
 
     def name_of(self, app: Application) -> str:
-        at_home = app.namespace == self.argocd.settings.get("controllerNamespace")
+        at_home = app.namespace in ("", self.argocd.settings.get("controllerNamespace"))
         return app.name if at_home else f"{app.namespace}_{app.name}"
 
     def tracker(self, resource: Resource) -> str:
         """Name the Application that tracks an object, if any."""
-        if self._by_label:
-            return resource.labels.get(self._label, "")
+        if self.by_label:
+            return resource.labels.get(self.label, "")
         return resource.annotations.get(TRACKING_ID, "").partition(":")[0]
 
-    def claim(self, resource: Resource, app: Application) -> list[Json]:
+    def taking(self, resource: Resource, app: Application, installation: str) -> list[Json]:
         """Make the JSON patch after which the Application's cascade takes an object."""
-        if self._by_label:
-            field, marks = "labels", {self._label: self.name_of(app)}
-        else:
-            identity = f"{self.name_of(app)}:{resource.group}/{resource.kind}:{resource.namespace}/{resource.name}"
-            field, marks = "annotations", {TRACKING_ID: identity}
-            if installation := self.argocd.settings.get("installationID"):
-                marks[INSTALLATION_ID] = installation
-        return [
-            {"op": "test", "path": "/metadata/uid", "value": resource.uid},
-            {"op": "add", "path": f"/metadata/{field}", "value": {**(resource.metadata.get(field) or {}), **marks}},
-        ]
+        unmarking = [KEPT, HELM_POLICY] if KEPT in resource.annotations else []
+        removals = [{"op": "remove", "path": _path("annotations", name)} for name in unmarking]
+        if self.by_label:
+            return _marking(resource, "labels", {self.label: self.name_of(app)}) + removals
+        identity = f"{self.name_of(app)}:{resource.group}/{resource.kind}:{resource.namespace}/{resource.name}"
+        marks = {TRACKING_ID: identity, **({INSTALLATION_ID: installation} if installation else {})}
+        return _marking(resource, "annotations", marks) + removals
+
+
+def keeping(resource: Resource) -> list[Json]:
+    """Make the JSON patch after which no cascade takes an object. Self-heal would undo a change to its sync options."""
+    return _marking(resource, "annotations", {HELM_POLICY: "keep", KEPT: "true"})
+
+
+def own_option(name: str, resource: Resource) -> str:
+    return _option(name, resource.annotations.get(SYNC_OPTIONS, "").split(","))
+
+
+def app_option(name: str, app: Application) -> str:
+    return _option(name, app.sync_options)
 
 
 def sync_option(name: str, resource: Resource, app: Application) -> str:
     """Return an option such as Delete, from the object or else from the Application."""
-    of_app = (app.spec.get("syncPolicy") or {}).get("syncOptions") or []
-    options = [
-        option.strip().partition("=") for option in [*resource.annotations.get(SYNC_OPTIONS, "").split(","), *of_app]
-    ]
-    return next((str(value) for key, _, value in options if key == name), "")
+    return own_option(name, resource) or app_option(name, app)
+
+
+def _option(name: str, options: list[str]) -> str:
+    return next((value for key, _, value in (each.strip().partition("=") for each in options) if key == name), "")
+
+
+def _marking(resource: Resource, field: str, marks: dict[str, str]) -> list[Json]:
+    operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
+    if not resource.metadata.get(field):
+        operations.append({"op": "add", "path": f"/metadata/{field}", "value": {}})
+    return operations + [{"op": "add", "path": _path(field, name), "value": value} for name, value in marks.items()]
+
+
+def _path(field: str, name: str) -> str:
+    return f"/metadata/{field}/{name.replace('/', '~1')}"

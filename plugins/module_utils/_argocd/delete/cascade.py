@@ -1,289 +1,307 @@
-"""Deletes one incarnation of an Application: cascade, wait, force as the fallback, and proof."""
+"""Carries out the delete of one Application, known by its uid."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-from typing import Callable
+import threading
 
 from ..._base.errors import LifecycleError, RequestError
-from ..._base.resources import Resource, named
-from ..._base.task import Json
-from ..._base.waiting import Diagnosis, Pending, Wait
-from ..._lifecycle import finalizers
-from ..._lifecycle.outcome import DeleteOptions, Journal, NoJournal, Outcome
-from .. import temporary_apps as stand_ins
-from ..api import applications
-from ..api.application import CASCADE_FINALIZER, Application
-from ..api.client import ArgoCD, DestinationError
+from ..._base.resources import Resource
+from ..._base.waiting import Diagnosis, Pending
+from ..._lifecycle import delete_loop
+from ..._lifecycle.checks import check
+from ..._lifecycle.evidence import YES
+from ..._lifecycle.journal import Journal, NoJournal
+from ..._lifecycle.options import DeleteOptions
+from ..._lifecycle.outcome import Outcome, with_volumes
+from ..._lifecycle.plan import Action, Item, Plan
+from .. import preview, temporary_apps
+from ..api import clusters
+from ..api.client import DestinationError
 from ..api.events import Subscription
 from ..api.handle import AppHandle, GoneError
-from ..api.tracking import Tracking
-from ..owned_objects import FINISHED_HOOK, Holdings, survey, verified
-from . import planning as refusals
-from . import verify as aftermath
-from .progress import FORCE_ADVICE, OUT_OF_SIGHT, Cascade, Stuck, approval_error, remove_named_finalizers, unapproved
+from ..owned_objects import POST_DELETE, PRE_DELETE
+from . import approval, fates, force, hazards, marks, planning, verify
+from .first_objects import FirstObjects
+from .hook_hold import HookHold
+from .progress import FORCE_ADVICE, OUT_OF_SIGHT, Progress, Stuck
 
 STREAM_SECONDS = 1.0
 
 
-class Teardown:
-    """Making one reads, and refuses what must not be deleted; only `run` writes."""
+class ApplicationDelete:
+    """A target of the delete loop. Making one plans and checks; only `run` writes.
 
-    def __init__(self, argocd: ArgoCD, app: Application, options: DeleteOptions, known: Holdings | None = None) -> None:
-        self._argocd, self._task, self._options = argocd, argocd.task, options
-        self._target = AppHandle(argocd, app)
+    `earlier` is the record's word: `deleted` was seen before, and `retained` may be out of Argo CD's sight by now.
+    `with_owner` says that the ApplicationSet that owns it goes too.
+    """
+
+    def __init__(
+        self, handle: AppHandle, options: DeleteOptions, earlier: Outcome | None = None, *, with_owner: bool = False
+    ) -> None:
+        self._handle, self._options, self._with_owner = handle, options, with_owner
+        self._argocd, self._task = handle.argocd, handle.argocd.task
+        self._earlier = earlier or Outcome(handle.app.uid)
         self._journal: Journal = NoJournal()
+        self._progress, self._hold = Progress(handle, options.stall_timeout), HookHold(handle)
+        self._events: dict[str, Subscription] = {}
+        self._stuck: Stuck | None = None
+        self._missed: list[Resource] = []
+        self._obstacle = ""
         self._forced = False
-        self._events: Subscription
-        if options.protected and not app.terminating:
-            refusals.refuse_protected(app)
-        found = survey(self._target)
-        self._claims = found.claims if options.delete_volumes else []
-        self.holdings = (found.with_claims_going() if options.delete_volumes else found).completed_by(
-            known or Holdings()
+        # The last event can vouch only for a cascade that nothing has disturbed.
+        self._undisturbed = not (handle.app.syncing or {PRE_DELETE, POST_DELETE} & {*handle.app.finalizers})
+        self._make_plan()
+
+    @property
+    def subject(self) -> str:
+        return self._handle.app.name
+
+    @property
+    def patience(self) -> float:
+        return self._options.patience_after_force if self._forced else self._options.patience
+
+    @property
+    def wakeup(self) -> threading.Event:
+        return self._events[self._handle.app.uid].wakeup
+
+    @property
+    def can_begin_at_once(self) -> bool:
+        """False while objects must first be marked, which a job of 1.0.0 that finished this delete would not do."""
+        return self._plan.complete.is_yes and not marks.keeps_any(self._cascade)
+
+    def intended(self) -> Outcome:
+        """What the plan says of the Application's own objects."""
+        cascade, earlier, missed = self._cascade, self._earlier, {each.key for each in self._missed}
+        going = cascade.going if cascade.fates or cascade.found.seen.is_yes else earlier.deleted
+        remembered = cascade.found.out_of_sight(earlier.retained)
+        kept = missed | {each.key for each in remembered}
+        plan = [
+            dataclasses.replace(item, action=Action.KEEP) if item.resource.key in missed else item
+            for item in self._plan.items
+        ]
+        return earlier.but(
+            deleted=[each for each in going if each.key not in kept],
+            leftovers=cascade.hidden,
+            retained=cascade.retained + remembered + self._missed,
+            forced=self._forced,
+            plan=plan + [Item(each, Action.KEEP, YES) for each in remembered],
         )
-        if not options.cascade:
-            kept = [each.because("the delete did not cascade") for each in found.roots]
-            self.holdings = Holdings(staying=kept + found.staying)
-        self._first = [] if app.terminating else self._choose_first()
-        if not app.terminating:
-            self._refuse(app)
-        # The last event can vouch only for the plain case; see `aftermath.shown_done`.
-        self._plain = not (app.syncing or self._claims or self.holdings.blindness or _hook_finalizers(app))
-
-    @property
-    def retained(self) -> list[Resource]:
-        return [each for each in self.holdings.staying if each.why != FINISHED_HOOK]
-
-    @property
-    def has_begun(self) -> bool:
-        return self._target.has_written
 
     def predict(self) -> Outcome:
         """Tell what `run` would return, as far as that can be known."""
-        app = self._target.app
-        self._raise_if_unapproved(app)
-        outcome = self._intended(finished=self._options.wait)
-        if self._options.cascade and (doubt := applications.rejection(self._argocd, app.site)):
-            return aftermath.unproved(outcome, doubt)
+        self._raise_if_unapproved()
+        outcome = self.intended().but(finished=self._options.wait)
+        for child in list(self._cascade.walk())[1:]:
+            outcome = outcome.joined(verify.planned(child))
+        if not self._plan.complete.is_yes:
+            self._task.warn(
+                f"The cascade of {self.subject} waits until Argo CD lists its objects: {self._plan.complete.detail}"
+            )
+        if self._options.cascade and (accepted := clusters.accepted(self._argocd, self._handle.app.site)).is_no:
+            return verify.unproved(outcome, accepted)
         return outcome
 
     def run(self, journal: Journal) -> Outcome:
         self._journal = journal
-        self._target.fence = journal.fence
-        with self._argocd.events.about(self._target.app.name, self._target.app.namespace) as self._events:
-            with contextlib.suppress(GoneError):
-                self._begin()
-                if not self._options.wait:
-                    return dataclasses.replace(self.predict(), finished=False)
-                if abandoned := self._await_cascade():
-                    return abandoned
-            outcome = self._intended()
-            if not self._options.cascade or (self._plain and aftermath.shown_done(self._events, outcome)):
-                return outcome
-        blind = bool(self.holdings.blindness)
-        return aftermath.judge(self._argocd, self._target.app.site, outcome, self._options, journal, blind=blind)
+        with contextlib.ExitStack() as stack:
+            stack.enter_context(self._argocd.events.shared() if self._cascade.children else contextlib.nullcontext())
+            for level in self._cascade.walk():
+                level.handle.fence, app = journal.fence, level.handle.app
+                self._events[app.uid] = stack.enter_context(self._argocd.events.about(app.name, app.namespace))
+            self._events[self._handle.app.uid].connected.wait(STREAM_SECONDS if self._options.wait else 0)
+            try:
+                return delete_loop.delete(self._task, self, self._options)
+            except LifecycleError as error:
+                error.details.setdefault("uid", self._earlier.uid)
+                raise
 
-    def _intended(self, *, finished: bool = True) -> Outcome:
-        going = self.holdings.going
-        return Outcome(self._target.app.uid, going, retained=self.retained, forced=self._forced, finished=finished)
+    def prepare(self) -> None:
+        """Mark the objects, for a cascade that someone else is about to start."""
+        if not self._plan.complete.is_yes:
+            raise DestinationError(self._plan.complete.detail)
+        marks.keep(self._cascade, self._plan)
 
-    def _choose_first(self) -> list[Resource]:
-        candidates = self.holdings.going
-        if any("=" in selector for selector in self._options.delete_first):
-            with contextlib.suppress(DestinationError):
-                unread = [each for each in candidates if not each.manifest]
-                candidates = [each for each in candidates if each.manifest] + verified(self._target, unread)
-        return refusals.selected(candidates, self._options.delete_first)
+    def start(self) -> Pending | None:
+        if self._options.cluster_dead_for is not None and not self._handle.app.terminating:
+            # A cascade would take the data if the cluster came back.
+            raise self._cannot_begin("Its cluster is dead", "")
+        with contextlib.suppress(GoneError):
+            if self._obstacle:
+                self._handle.require()
+                self._make_plan()
+            self._obstacle = self._mark()
+            if self._obstacle:
+                return Pending(f"the cascade cannot start yet: {self._obstacle}")
+            self._begin()
+        self._obstacle = ""
+        return None
 
-    def _refuse(self, app: Application) -> None:
-        if not self._options.with_owner:
-            refusals.refuse_owned(self._argocd, app)
-        if not self._options.delete_shared_namespace:
-            refusals.refuse_shared_namespace(self._argocd, app, self.holdings)
-        refusals.refuse_unconfirmed(app, self.holdings, deleting_first=bool(self._first))
-        if hazard := refusals.finalizer_hazard(self.holdings, self._first):
-            self._task.warn(hazard)
+    def observe(self) -> Pending | None:
+        with contextlib.suppress(GoneError):
+            app = self._handle.require()
+            self._raise_if_unapproved()
+            if app.syncing:
+                # A request to end a retrying sync can be lost, so it is repeated.
+                self._undisturbed = False
+                force.end_sync(self._handle, self._plan)
+            progress = self._progress.pending(self._cascade.retained)
+            held = self._hold.lift_once_done(self._plan)
+            return (
+                dataclasses.replace(held, gauges={**progress.gauges, "hooks": 0, **held.gauges}) if held else progress
+            )
+        return None
+
+    def diagnose(self) -> Diagnosis:
+        if self._obstacle:
+            advice = f"Nothing was deleted. Restore Argo CD's access, and delete again. {FORCE_ADVICE}"
+            return Diagnosis(self._cascade.going, self._obstacle, advice, options=("force",))
+        self._stuck = self._progress.examine_if_there()
+        return self._stuck.diagnosis
+
+    def release(self) -> bool:
+        handle, stuck, options = self._handle, self._stuck, self._options
+        if not stuck or not stuck.is_readable:
+            return False
+        try:
+            freed = force.release_named(handle, stuck.diagnosis.blockers, options)
+            waits_for_hook = PRE_DELETE in handle.app.finalizers or self._hold.is_on
+            if not freed and waits_for_hook and PRE_DELETE in options.remove_finalizers and handle.app.cascades:
+                self._hold.lift(force.skip_pre_delete_hook(handle, options))
+                freed = True
+        except GoneError:
+            return True
+        self._forced |= freed
+        return freed
+
+    def give_up(self, stall: LifecycleError) -> Outcome:
+        handle, stuck, intended = self._handle, self._stuck, self.intended()
+        hooks = {each.hook for each in stuck.found.unfinished_hooks} if stuck and self._hold.is_on else set()
+        planner = force.removal_planner(handle, self._options, hooks)
+        try:
+            planner(handle.app)
+        except LifecycleError as refusal:
+            raise force.refused(stall, refusal) if refusal.reason == "stalled" else refusal from None
+        self._task.report(f"{self.subject}: forcing, giving up on the cascade")
+        seen = stuck.seen if stuck else self._cascade.found.seen
+        # Once Argo CD's cache of a dead cluster has run out, it lists nothing at all.
+        unseen = [each.because(OUT_OF_SIGHT) for each in intended.deleted] if not (stuck and seen.is_yes) else []
+        kept = {each.key for each in intended.retained}
+        leftovers = [each for each in (stuck.remaining if stuck else []) if each.key not in kept] or unseen
+        self._journal.forcing(leftovers + intended.leftovers)
+        temporary_apps.remove_without_cascade(handle, planner)
+        left = {each.key for each in leftovers}
+        deleted = [each for each in intended.deleted if each.key not in left]
+        given_up = intended.but(
+            deleted=deleted, leftovers=leftovers + intended.leftovers, seen=seen, forced=True, sweepable=True
+        )
+        return self._with_children(given_up)
+
+    def verify(self) -> Outcome:
+        intended = self.intended()
+        if not self._options.cascade:
+            return intended
+        if self._hold.leaves_doubt and not self._forced:
+            self._task.warn(
+                f"Only Argo CD's word says that the PreDelete hook of {self.subject} succeeded, "
+                "and it can skip one. Check the hook's work."
+            )
+        return self._with_children(self._proved(self._cascade, intended))
+
+    def unfinished(self) -> Outcome:
+        if self._obstacle:
+            self._task.warn(
+                f"The cascade of {self.subject} has not started: {self._obstacle}. Delete again, with wait."
+            )
+        with contextlib.suppress(GoneError):
+            self._hold.lift_once_running(self._plan)
+        return self.predict()
+
+    def _survey(self) -> planning.Cascade:
+        if not self._options.cascade:
+            return planning.without_cascade(self._handle)
+        return planning.survey(self._handle, planning.rules_of(self._options))
+
+    def _planned(self) -> Plan:
+        return planning.plan(self._cascade, self._first, with_owner=self._with_owner)
+
+    def _make_plan(self) -> None:
+        self._cascade, app = self._survey(), self._handle.app
+        self._first = [] if app.terminating else planning.first_objects(self._cascade, self._options.delete_first or [])
+        self._plan = check(self._planned(), self._options.consent)
+        if not app.terminating and (
+            warning := hazards.finalizer_warning(fates.roots(self._cascade.fates), self._first)
+        ):
+            self._task.warn(warning)
+
+    def _mark(self) -> str:
+        """Say what keeps the cascade from starting, if anything."""
+        handle, options = self._handle, self._options
+        if not self._plan.complete.is_yes:
+            return f"Argo CD cannot list its objects ({self._plan.complete.detail})"
+        if handle.app.syncing:
+            force.end_sync(handle, self._plan)
+            if not self.can_begin_at_once:
+                return "a sync is running, and may add objects that must be kept"
+        try:
+            marks.keep(self._cascade, self._plan)
+        except DestinationError as error:
+            return f"what must be kept cannot be marked ({error})"
+        must_reach = not (options.force or handle.app.terminating)
+        self._missed = marks.take(self._cascade, self._plan, must_reach=must_reach)
+        return ""
 
     def _begin(self) -> None:
-        target, options = self._target, self._options
-        self._events.connected.wait(STREAM_SECONDS if options.wait else 0)
-        if target.app.syncing:
-            self._end_sync()
-        self._hand_over_claims()
+        handle, options, intended = self._handle, self._options, self.intended()
+        self._journal.beginning(intended.deleted, intended.own_retained)
+        if not handle.app.is_temporary:
+            preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
+        if volumes := with_volumes(self._plan.resources(Action.DELETE)):
+            self._task.report(f"{self.subject}: deleting{volumes}")
         try:
             if self._first:
-                self._delete_first()
+                first = FirstObjects(handle, self._first, self._plan, options, self.wakeup, self._forced)
+                self._forced = delete_loop.delete(self._task, first, dataclasses.replace(options, wait=True)).forced
         except DestinationError:
             if not options.force:
                 raise
-        if target.app.terminating and options.cascade:
+        if options.cascade and not self._with_owner and (options.wait or not handle.app.terminating):
+            self._hold.place(self._plan)
+        if handle.app.terminating and options.cascade:
             return
         try:
-            target.delete(cascade=options.cascade, propagation_policy=options.propagation_policy)
+            handle.delete(self._plan, cascade=options.cascade, propagation_policy=options.propagation_policy)
         except RequestError as error:
             # Without its project, Argo CD refuses even to begin.
             if error.status != 400:
                 raise
-            if not options.force:
-                stuck = Diagnosis(self.holdings.going, error.quote, f"Create its project again. {FORCE_ADVICE}")
-                stall = stuck.error("stalled", f"delete of {target.app.name} cannot begin")
-                stall.details["uid"] = target.app.uid
-                raise stall from None
-            self._journal.forcing(self.holdings.going)
-            self._forced, self._plain = True, False
-            stand_ins.clear_finalizers(target)
+            raise self._cannot_begin(error.quote, "Create its project again. ") from None
 
-    def _hand_over_claims(self) -> None:
-        """Mark them so that the cascade takes them. One that cannot be marked stays, and no witness would see it."""
-        target, missed = self._target, list(self._claims)
-        try:
-            for claim in self._claims:
-                if target.patch_resource(claim, Tracking(self._argocd).claim(claim, target.app)):
-                    missed.remove(claim)
-        except DestinationError:
-            if not (self._options.force or target.app.terminating):
-                raise
-        finally:
-            if missed:
-                kept = [each.because("delete_volumes could not reach it") for each in missed]
-                self.holdings = self.holdings.keeping(kept)
-                self._journal.retaining(self.retained)
+    def _cannot_begin(self, cause: str, advice: str) -> LifecycleError:
+        stuck = Diagnosis(self._cascade.going, cause, advice + FORCE_ADVICE, options=("force",))
+        return stuck.error("stalled", f"delete of {self.subject} cannot begin")
 
-    def _end_sync(self) -> None:
-        try:
-            self._target.end_sync()
-        except RequestError as error:
-            if error.status != 403:
-                raise
-            self._task.warn(
-                f"A sync of {self._target.app.name} holds up its delete; ending it needs the right to sync."
-            )
+    def _raise_if_unapproved(self) -> None:
+        going = {each.key for each in self._cascade.going}
+        if waiting := [each for each in approval.awaited(self._handle.app) if each.key in going]:
+            raise approval.error(self._handle.app, waiting)
 
-    def _delete_first(self) -> None:
-        """Remove objects while the controller that clears their finalizers still runs."""
-        target = self._target
-        if target.app.automation is not None:
-            target.replace(_without_auto_sync)
-        remaining = self._first
+    def _proved(self, level: planning.Cascade, intended: Outcome) -> Outcome:
+        app, seen = level.handle.app, level.found.seen
+        intended = verify.without_background(level, intended, self._options)
+        events = self._events.get(app.uid)
+        if (
+            events
+            and self._undisturbed
+            and seen.is_yes
+            and not marks.needs_any(level)
+            and verify.shown_done(events, app.uid, intended)
+        ):
+            return intended
+        return verify.prove(self._argocd, app.site, intended.but(seen=seen), self._options, self._journal.fence)
 
-        def look() -> bool | Pending:
-            nonlocal remaining
-            if target.require().syncing:
-                self._end_sync()
-                return Pending("deleting, waiting for a running sync to end")
-            remaining = verified(target, remaining)
-            for each in remaining:
-                if not each.terminating:
-                    target.delete_resource(each)
-            return not remaining or Pending(f"deleting first: {named(remaining)}", {"objects": -len(remaining)})
-
-        def diagnose() -> Diagnosis:
-            blockers = [each.because(finalizers.why_held(each)) for each in remaining]
-            return Diagnosis(blockers, advice=f"Auto-sync stays paused. {finalizers.advice_for(blockers)}")
-
-        while self._stalls(look, diagnose) and self._remove_named_finalizers(remaining):
-            pass
-
-    def _await_cascade(self) -> Outcome | None:
-        """Return None once the Application has gone by itself, else the outcome of abandoning it."""
-        cascade = Cascade(self._target, self._options.stall_timeout)
-
-        def look() -> bool | Pending:
-            if not (app := self._target.read()):
-                return True
-            self._raise_if_unapproved(app)
-            if app.syncing:
-                # A request to end a retrying sync can be lost, so it is repeated.
-                self._plain = False
-                self._end_sync()
-            return cascade.progress(self.holdings.staying)
-
-        stuck: list[Stuck] = []
-
-        def diagnose() -> Diagnosis:
-            stuck.append(cascade.examine())
-            return stuck[-1].diagnosis
-
-        while stall := self._stalls(look, diagnose):
-            if not self._loosen(stuck[-1]):
-                return self._abandon(stuck[-1], stall)
-        return None
-
-    def _stalls(self, look: Callable[[], bool | Pending], diagnose: Callable[[], Diagnosis]) -> LifecycleError | None:
-        """Wait. A stall is returned if force may deal with it, and raised if not."""
-        name = self._target.app.name
-        patience = self._options.patience(after_force=self._forced)
-        wait = Wait(self._task, name, f"delete of {name}", patience, self._events.wakeup, diagnose)
-        try:
-            wait.until(look)
-        except LifecycleError as error:
-            error.details["uid"] = self._target.app.uid
-            if error.reason != "stalled" or not self._options.force:
-                raise
-            return error
-        return None
-
-    def _raise_if_unapproved(self, app: Application) -> None:
-        going = {each.key for each in self.holdings.going}
-        if waiting := [each for each in unapproved(app) if each.key in going]:
-            raise approval_error(app, waiting)
-
-    def _loosen(self, stuck: Stuck) -> bool:
-        """Remove the finalizers that were named, so that the cascade can go on. Return whether any was."""
-        if stuck.cluster_is_down:
-            return False
-        if self._remove_named_finalizers(stuck.diagnosis.blockers):
-            return True
-        present = self._target.app.finalizers
-        hooks = set(stuck.holdings.running_hooks.values()) & set(self._options.remove_finalizers) & set(present)
-        if not hooks or not any(name.startswith(CASCADE_FINALIZER) for name in present):
-            return False
-        self._target.replace(lambda app: _without_finalizers(app, tuple(hooks)))
-        self._forced = True
-        return True
-
-    def _remove_named_finalizers(self, blockers: list[Resource]) -> bool:
-        removed = remove_named_finalizers(self._target, blockers, self._options.remove_finalizers)
-        self._forced |= removed
-        return removed
-
-    def _abandon(self, stuck: Stuck, stall: LifecycleError) -> Outcome:
-        app = self._target.app
-        protected = finalizers.foreign(app.as_resource(""))
-        if not stuck.cluster_is_down and not (stuck.holdings.blindness and applications.outage(self._argocd, app.site)):
-            running = stuck.holdings.running_hooks.values()
-            protected += [name for name in _hook_finalizers(app) if name in running or stuck.holdings.blindness]
-        if unnamed := [name for name in protected if name not in self._options.remove_finalizers]:
-            stall.advice = f"Force removes {', '.join(unnamed)} only if remove_finalizers names it. {stall.advice}"
-            raise stall
-        if skipped := [name for name in _hook_finalizers(app) if name not in protected]:
-            self._task.warn(f"The forced delete of {app.name} skipped the hooks behind {', '.join(skipped)}.")
-        self._task.report(f"{app.name}: forcing, giving up on the cascade")
-        # Once Argo CD's cache of a dead cluster has run out, it lists nothing at all.
-        unseen = [each.because(OUT_OF_SIGHT) for each in self.holdings.going] if stuck.doubt else []
-        leftovers = stuck.remaining or unseen
-        self._journal.forcing(leftovers)
-        stand_ins.remove(self._target)
-        left = {each.key for each in leftovers}
-        deleted = [each for each in self.holdings.going if each.key not in left]
-        return dataclasses.replace(
-            self._intended(), deleted=deleted, leftovers=leftovers, doubt=stuck.doubt, forced=True, sweepable=True
-        )
-
-
-def _hook_finalizers(app: Application) -> list[str]:
-    return [name for name in app.finalizers if name.endswith("-delete-finalizer.argocd.argoproj.io")]
-
-
-def _without_auto_sync(app: Application) -> Json:
-    manifest = app.manifest()
-    manifest["spec"].get("syncPolicy", {}).pop("automated", None)
-    return manifest
-
-
-def _without_finalizers(app: Application, prefixes: tuple[str, ...]) -> Json:
-    manifest = app.manifest()
-    manifest["metadata"]["finalizers"] = [name for name in app.finalizers if not name.startswith(prefixes)]
-    return manifest
+    def _with_children(self, outcome: Outcome) -> Outcome:
+        for child in list(self._cascade.walk())[1:]:
+            outcome = outcome.joined(verify.of_child(child, self._proved))
+        return outcome

@@ -1,87 +1,134 @@
-"""What is checked before a delete begins, so that it takes neither too much nor too little."""
+"""Builds the plan of a cascade, through every level of child Applications. It only reads."""
 
 from __future__ import annotations
 
 import contextlib
-import re
+import dataclasses
+from collections.abc import Iterable, Iterator
 
-from ..._base.errors import LifecycleError, RequestError
-from ..._base.resources import Resource, named
-from ..._lifecycle import finalizers
-from ..api import applications
-from ..api.application import GROUP, PROTECTED, Application
-from ..api.client import ArgoCD
-from ..api.tracking import Tracking, sync_option
-from ..owned_objects import Holdings
-from .progress import APPROVAL, approval_error, unapproved
+from ..._base.errors import RequestError
+from ..._base.resources import Key, Resource
+from ..._lifecycle.changes import NAMED_BY_TASK
+from ..._lifecycle.checks import protection
+from ..._lifecycle.evidence import YES, Cause, Evidence, all_of, unknown
+from ..._lifecycle.options import DeleteOptions
+from ..._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
+from .. import generated_secrets
+from ..api import applications, projects, tracking
+from ..api.application import GROUP, Application, is_missing
+from ..api.client import DestinationError
+from ..api.handle import AppHandle
+from ..owned_objects import Inventory, inventory, reread
+from . import approval, fates, hazards
+from .fates import Fate, Rules
 
-WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod")
-
-
-def refuse_protected(app: Application) -> None:
-    if app.annotations.get(PROTECTED) == "true":
-        raise LifecycleError("protected", f"{app.name} is protected", advice="To delete it, say protected: false.")
-
-
-def refuse_owned(argocd: ArgoCD, app: Application) -> None:
-    """Refuse what its owner would bring back. With its cluster unregistered, it must be able to go all the same."""
-    owners = [ref["name"] for ref in app.metadata.get("ownerReferences") or [] if ref.get("kind") == "ApplicationSet"]
-    if owners:
-        owner, advice = f"the ApplicationSet {owners[0]}", "Take it out of that set's generators, or delete the set."
-    elif parent := _self_healing_parent(argocd, app):
-        owner, advice = f"the Application {parent.name}", "Take it out of that parent's source, or turn selfHeal off."
-    else:
-        return
-    if not applications.rejection(argocd, app.site):
-        raise LifecycleError("not_owned", f"{app.name} belongs to {owner}, which would bring it back", advice=advice)
-    argocd.task.warn(f"{app.name} belongs to {owner}, which may bring it back. {advice}")
+WORKLOADS_STAY = "this Application goes, but its workloads stay, since it has no resources finalizer"
+_APPLICATION = (GROUP, "Application")
 
 
-def refuse_shared_namespace(argocd: ArgoCD, app: Application, holdings: Holdings) -> None:
-    namespaces = {each.name for each in holdings.going if (each.group, each.kind) == ("", "Namespace")}
-    if not namespaces:
-        return
-    going_too = {(each.namespace, each.name) for each in holdings.going if each.kind == "Application"}
-    going_too -= {(each.namespace, each.name) for each in holdings.staying}
-    for other in applications.listing(argocd, ("spec", "status.resources")):
-        used = {other.site.destination.get("namespace"), *(entry.get("namespace") for entry in other.resources)}
-        if (other.namespace, other.name) in {(app.namespace, app.name), *going_too} or not used & namespaces:
-            continue
-        if applications.same_cluster(argocd, other.site.destination, app.site.destination):
-            shared = min(name for name in namespaces if name in used)
-            raise LifecycleError(
-                "protected",
-                f"deleting {app.name} would take the Namespace {shared}, to which {other.name} deploys",
-                advice="Give the Namespace the sync option Delete=false, or say delete_shared_namespace: true.",
-            )
+@dataclasses.dataclass(frozen=True)
+class Cascade:
+    """One Application, and what goes and stays with it."""
+
+    handle: AppHandle
+    found: Inventory
+    fates: list[Fate]
+    children: list[Cascade] = dataclasses.field(default_factory=list)
+    # What the source renders and the project hides.
+    hidden: list[Resource] = dataclasses.field(default_factory=list)
+    # Whether we see enough to keep what must stay.
+    is_safe: Evidence = YES
+
+    def walk(self) -> Iterator[Cascade]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def going(self) -> list[Resource]:
+        return fates.going(self.fates)
+
+    @property
+    def retained(self) -> list[Resource]:
+        leaving = [each for each in self.going if each.key[:2] == _APPLICATION and _leaves_workloads(each)]
+        return fates.retained(self.fates) + [each.because(WORKLOADS_STAY) for each in leaving]
+
+    @property
+    def is_complete(self) -> Evidence:
+        return all_of(*(each.is_safe for each in self.walk()))
 
 
-def refuse_unconfirmed(app: Application, holdings: Holdings, *, deleting_first: bool) -> None:
-    """Stand in for Delete=confirm where Argo CD would not hold the delete: on old servers, and for delete_first."""
-    held = set() if deleting_first else {each.key for each in unapproved(app)}
-    wanted = [each for each in holdings.roots if sync_option("Delete", each, app) == "confirm" and each.key not in held]
-    if wanted and APPROVAL not in app.annotations:
-        raise approval_error(app, wanted)
-
-
-def finalizer_hazard(holdings: Holdings, first: list[Resource]) -> str:
-    """Warn of objects whose controller may go before it has cleared their finalizers. High waves go first."""
-    waves = [_wave(each) for each in holdings.roots if each.kind in WORKLOADS]
-    at_risk = [
-        each
-        for each in holdings.roots
-        if waves and finalizers.foreign(each) and each not in first and _wave(each) <= max(waves)
-    ]
-    if not at_risk:
-        return ""
-    kinds = ", ".join(sorted({each.kind for each in at_risk}))
-    return (
-        f"Another controller's finalizers are on {named(at_risk)}, which would go with or after a workload. "
-        f"If that workload is the controller, the delete gets stuck: use delete_first: [{kinds}]."
+def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset()) -> Cascade:
+    app, found = handle.app, inventory(handle)
+    own_rules = dataclasses.replace(
+        rules,
+        secrets=frozenset(generated_secrets.kept(app)),
+        too_late_to_keep=rules.too_late_to_keep or app.terminating,
     )
+    decided = fates.decide(found, own_rules)
+    inherited = Rules(rules.delete_volumes, rules.keep_volumes)
+    below = children(handle, fates.going(decided), inherited, above | {app.uid})
+    return Cascade(handle, found, decided, below, _hidden(handle, found), _is_safe(handle, found, own_rules))
 
 
-def selected(resources: list[Resource], selectors: list[str]) -> list[Resource]:
+def without_cascade(handle: AppHandle) -> Cascade:
+    found = inventory(handle)
+    kept = [
+        Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True)
+        for each in fates.decide(found, Rules())
+    ]
+    return Cascade(handle, found, kept)
+
+
+def children(handle: AppHandle, going: list[Resource], rules: Rules, above: frozenset[str]) -> list[Cascade]:
+    """Survey the Applications among `going` whose own cascade will follow."""
+    found = [_child(handle, each) for each in going if each.key[:2] == _APPLICATION]
+    cascading = [app for app in found if app and app.cascades and app.uid not in above]
+    return [survey(AppHandle(handle.argocd, app, handle.fence), rules, above) for app in cascading]
+
+
+def plan(cascade: Cascade, first: list[Resource], *, with_owner: bool) -> Plan:
+    argocd, app = cascade.handle.argocd, cascade.handle.app
+    itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK)
+    if not app.terminating:
+        itself = itself.at_risk(
+            [protection(itself.resource), *([] if with_owner else [hazards.comes_back(argocd, app)])]
+        )
+    return Plan([itself, *items([cascade], first, begun=app.terminating)], cascade.is_complete)
+
+
+def items(
+    cascades: list[Cascade], first: list[Resource], *, begun: bool = False, going_too: Iterable[tuple[str, str]] = ()
+) -> list[Item]:
+    """What a cascade that has begun will take can no longer be refused."""
+    levels = [level for cascade in cascades for level in cascade.walk()]
+    leaving = {*going_too, *((each.handle.app.namespace, each.handle.app.name) for each in levels)}
+
+    def risks_of(handle: AppHandle, resource: Resource) -> list[Risk]:
+        return risks(handle, resource, leaving) + approval.risks(handle.app, resource, deleting_first=bool(first))
+
+    return [
+        fate.item.at_risk([] if begun or not fate.goes else risks_of(level.handle, fate.resource))
+        for level in levels
+        for fate in level.fates
+        if fate.goes or fates.is_retained(fate)
+    ]
+
+
+def risks(handle: AppHandle, resource: Resource, going_too: set[tuple[str, str]]) -> list[Risk]:
+    """Gather the risks of removing one object of an Application, by a cascade or by a prune."""
+    app, subject = handle.app, resource
+    found = hazards.shared_namespace(handle.argocd, app.site, resource, going_too)
+    if resource.key[:2] == _APPLICATION:
+        child = _child(handle, resource)
+        if not (child or resource.manifest or _may_see(handle, resource)):
+            doubt = unknown(Cause.FORBIDDEN, f"this account may not see {resource}, which may be protected")
+            found.append(Risk(Hazard.PROTECTED, doubt))
+        subject = child.as_resource() if child else resource
+    return [*found, protection(subject)]
+
+
+def first_objects(cascade: Cascade, selectors: list[str]) -> list[Resource]:
     """Pick by `Kind`, `Kind.group` or `label=value,label=value`."""
 
     def matches(resource: Resource, selector: str) -> bool:
@@ -90,22 +137,68 @@ def selected(resources: list[Resource], selectors: list[str]) -> list[Resource]:
             return all(resource.labels.get(key.strip()) == value.strip() for key, _, value in pairs)
         return selector.lower() in (resource.kind.lower(), f"{resource.kind}.{resource.group}".lower())
 
-    return [each for each in resources if any(matches(each, selector) for selector in selectors)]
+    candidates = cascade.going
+    if any("=" in selector for selector in selectors):
+        with contextlib.suppress(DestinationError):
+            unread = [each for each in candidates if not each.manifest]
+            candidates = [each for each in candidates if each.manifest] + reread(cascade.handle, unread)
+    planned = {(each.key, each.uid) for each in cascade.going}
+    return [
+        each for each in candidates if (each.key, each.uid) in planned and any(matches(each, one) for one in selectors)
+    ]
 
 
-def _wave(resource: Resource) -> int:
-    wave = resource.annotations.get("argocd.argoproj.io/sync-wave", "").strip()
-    return int(wave) if re.fullmatch(r"[-+]?[0-9]+", wave) else 0
+def rules_of(options: DeleteOptions) -> Rules:
+    return Rules(bool(options.delete_volumes), bool(options.keep_volumes))
 
 
-def _self_healing_parent(argocd: ArgoCD, app: Application) -> Application | None:
-    if not (app.labels or app.annotations):
-        return None
-    namespace, _, name = Tracking(argocd).tracker(app.as_resource("")).rpartition("_")
-    parent = None
+def _child(parent: AppHandle, resource: Resource) -> Application | None:
+    """Read it afresh. One that we may not see is known only as its parent's cache has it."""
+    cached = Application(resource.manifest) if resource.manifest else None
     with contextlib.suppress(RequestError):
-        parent = applications.find(argocd, name, namespace, app.project) if name else None
-    if not parent or parent.uid == app.uid or parent.terminating or not (parent.automation or {}).get("selfHeal"):
-        return None
-    rendered = [Resource.from_entry(entry).key for entry in parent.resources if not entry.get("requiresPruning")]
-    return parent if (GROUP, "Application", app.namespace, app.name) in rendered else None
+        found = applications.find(parent.argocd, resource.name, resource.namespace, (cached or parent.app).project)
+        if found and resource.uid in ("", found.uid):
+            return found
+    return cached
+
+
+def _may_see(handle: AppHandle, resource: Resource) -> bool:
+    return handle.argocd.can("get", "applications", f"*/{resource.name}")
+
+
+def _leaves_workloads(resource: Resource) -> bool:
+    return bool(resource.manifest) and not Application(resource.manifest).cascades
+
+
+def _hidden(handle: AppHandle, found: Inventory) -> list[Resource]:
+    """What the project has stopped permitting looks as if it were missing."""
+    app = handle.app
+    listed: set[Key] = {each.resource.key for each in found.objects}
+    absent = [
+        entry for entry in app.resources if Resource.from_entry(entry).key not in listed and not entry.get("hook")
+    ]
+    if not (absent and app.has_deployed and found.seen.is_yes):
+        return []
+    rules, hidden = projects.rules(handle.argocd, app.project), []
+    for entry in absent:
+        permitted = projects.permits(rules, resource := Resource.from_entry(entry))
+        flagged = entry.get("status") == "Unknown" and not app.condition("ComparisonError")
+        if permitted.is_no or (flagged and not permitted.is_yes and is_missing(entry)):
+            hidden.append(resource.because("its project does not permit it, so Argo CD neither sees nor deletes it"))
+    return [each for each in hidden if each.kind != "CustomResourceDefinition"]
+
+
+def _is_safe(handle: AppHandle, found: Inventory, rules: Rules) -> Evidence:
+    app, argocd = handle.app, handle.argocd
+    # With an invalid spec, Argo CD deletes nothing.
+    if found.seen.is_yes or rules.too_late_to_keep or app.condition("InvalidSpecError"):
+        return YES
+    resources = [each.resource for each in found.objects]
+    has_claims = any(each.kind == "StatefulSet" for each in resources) and not rules.delete_volumes
+    ignored = tracking.app_option("Delete", app) and not argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE)
+    needs_marks = (
+        (rules.keep_volumes and bool(volumes_in(resources) or has_claims))
+        or (has_claims and tracking.Tracking(argocd).by_label)
+        or ignored
+    )
+    return found.seen if needs_marks or (app.has_deployed and not resources) else YES

@@ -1,7 +1,7 @@
-"""Judges a delete whose Application is gone, and sweeps what our own force has left.
+"""Proves a delete whose Application is gone.
 
 An Application also vanishes with all its objects alive: when its cluster is unregistered, when its project forbids
-the destination, or when another tool drops its finalizer.
+the destination, or when another tool drops its finalizer. So a witness looks: an empty Application of the same name.
 """
 
 from __future__ import annotations
@@ -9,174 +9,208 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Iterator
+from typing import Callable
 
-from ..._base.errors import LifecycleError, RequestError
+from ..._base.clock import parse_time
+from ..._base.errors import RequestError
+from ..._base.fence import Fence
 from ..._base.resources import Resource, named
 from ..._base.waiting import Diagnosis, Pending, Wait
-from ..._lifecycle.outcome import DeleteOptions, Journal, Outcome
-from .. import temporary_apps as stand_ins
-from ..api.application import WITNESS, Application, Site, is_missing
-from ..api.client import ArgoCD
+from ..._lifecycle.evidence import YES, Cause, Evidence, known, no, unknown, yes
+from ..._lifecycle.options import DeleteOptions
+from ..._lifecycle.outcome import Outcome
+from ..._lifecycle.site import Site
+from .. import temporary_apps
+from ..api import projects
+from ..api.application import WITNESS, Application, is_missing
+from ..api.client import CONTROLLER_SECONDS, ArgoCD
 from ..api.events import Subscription
 from ..api.handle import AppHandle, GoneError
-from ..owned_objects import FINISHED_HOOK
-from .progress import OUT_OF_SIGHT, Cascade, Stuck, remove_named_finalizers
+from . import fates
+from .planning import Cascade
+from .progress import OUT_OF_SIGHT, Progress, Stuck
 
 LAST_EVENT_SECONDS = 0.5
 
 
-def shown_done(events: Subscription, intended: Outcome) -> bool:
+def shown_done(events: Subscription, uid: str, intended: Outcome) -> bool:
     """Whether the Application's last event shows each object as missing. That proof costs no request."""
-    if intended.uid not in events.deleted and events.connected.is_set():
+    if uid not in events.deleted and events.connected.is_set():
         events.wakeup.clear()
-        while intended.uid not in events.deleted and events.wakeup.wait(LAST_EVENT_SECONDS):
+        while uid not in events.deleted and events.wakeup.wait(LAST_EVENT_SECONDS):
             events.wakeup.clear()
-    last = Application(events.deleted.get(intended.uid or "", {}))
+    last = Application(events.deleted.get(uid, {}))
     if last.sync_status in ("", "Unknown") or last.condition("InvalidSpecError", "ComparisonError"):
         return False
-    present = {Resource.from_entry(entry).key for entry in last.resources if not is_missing(entry)}
+    unproved = [entry for entry in last.resources if not is_missing(entry) or entry.get("status") == "Unknown"]
+    present = {Resource.from_entry(entry).key for entry in unproved}
     return bool(last.resources or not intended.deleted) and present <= {each.key for each in intended.retained}
 
 
-def unproved(intended: Outcome, doubt: str) -> Outcome:
-    leftovers = [each.because("Argo CD no longer manages this destination") for each in intended.deleted]
-    return dataclasses.replace(
-        intended, deleted=[], leftovers=leftovers, doubt=doubt if leftovers else "", sweepable=True
+def planned(level: Cascade) -> Outcome:
+    return Outcome(level.handle.app.uid, level.going, level.hidden, level.retained)
+
+
+def unproved(intended: Outcome, refusal: Evidence) -> Outcome:
+    """For a destination at which no witness can stand."""
+    forbidden = refusal.cause is Cause.FORBIDDEN
+    why = (
+        "checking it needs the right to create Applications"
+        if forbidden
+        else "Argo CD no longer manages this destination"
     )
+    doubt = unknown(refusal.cause or Cause.PROJECT_REFUSES, refusal.detail)
+    seen = doubt if intended.deleted or not intended.seen.is_yes else YES
+    outcome = intended.proved(lambda _: dataclasses.replace(doubt, detail=why))
+    return outcome.but(seen=seen, sweepable=intended.sweepable or not forbidden)
 
 
-def judge(
-    argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal, *, blind: bool = False
-) -> Outcome:
-    """Look through a witness. `intended.deleted` should be gone; with `blind`, that list may be incomplete."""
-    return _Aftermath(argocd, site, intended, options, journal).settle(blind=blind, sweep=False)
+def without_background(level: Cascade, intended: Outcome, options: DeleteOptions) -> Outcome:
+    """A cascade in the background does not wait for pods, and nothing shows them once their owner has gone."""
+    if options.propagation_policy != "background" and not any(
+        each.endswith("/background") for each in level.handle.app.finalizers
+    ):
+        return intended
+    below = {fate.resource.key for fate in level.fates if fate.owned.parents}
+    unobserved = [each.because("the cascade ran in the background") for each in intended.deleted if each.key in below]
+    return intended.but(deleted=[each for each in intended.deleted if each.key not in below], unobserved=unobserved)
 
 
-def sweep(
-    argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal, *, blind: bool = False
-) -> Outcome:
-    """Like `judge`, but resume the cascade if all that it would take is, by uid, in `intended.deleted`."""
-    return _Aftermath(argocd, site, intended, options, journal).settle(blind=blind, sweep=True)
+def of_child(child: Cascade, prove_gone: Callable[[Cascade, Outcome], Outcome]) -> Outcome:
+    intended = planned(child)
+    hidden = intended.but(
+        deleted=[], unobserved=[each.because("this account may not look there") for each in intended.deleted]
+    )
+    try:
+        with contextlib.suppress(GoneError):
+            child.handle.require()
+            stuck = Progress(child.handle).examine()
+            left = {each.key: each.why for each in stuck.remaining}
+            return intended.proved(lambda each: no(left[each.key]) if each.key in left else stuck.seen)
+        outcome = prove_gone(child, intended)
+    except RequestError as error:
+        if error.status != 403:
+            raise
+        return hidden
+    return hidden if outcome.seen.cause is Cause.FORBIDDEN else outcome
 
 
-@dataclasses.dataclass
-class _Aftermath:
-    argocd: ArgoCD
-    site: Site
-    intended: Outcome
-    options: DeleteOptions
-    journal: Journal
+def prove(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Outcome:
+    """`intended.deleted` should be gone. Unless `intended.seen` is yes, that list may be incomplete."""
+    with witnessed(argocd, site, intended, options, fence) as view:
+        return view.outcome
 
-    def settle(self, *, blind: bool, sweep: bool) -> Outcome:
-        try:
-            witness = stand_ins.summon_witness(self.argocd, self.site, self.intended.uid or "", self.journal.fence)
-            # If this fails, the witness stays. Without a ledger, nothing else tells the next run that work is left.
-            seen = self._look(witness)
-            with _dismissed_afterwards(witness):
-                if sweep and self._may_sweep(witness, seen):
-                    return self._sweep(witness)
-                return self._outcome(witness, seen, blind)
-        except RequestError as error:
-            if error.status not in (400, 403) or error.method != "POST":
-                raise
-            outcome = unproved(self.intended, error.quote)
-            if error.status == 403:
-                leftovers = [
-                    each.because("checking it needs the right to create Applications") for each in outcome.leftovers
-                ]
-                outcome = dataclasses.replace(outcome, leftovers=leftovers, sweepable=self.intended.sweepable)
-            return dataclasses.replace(outcome, doubt=error.quote) if blind else outcome
 
-    def _wait(self, events: Subscription, stall_timeout: float, cascade: Cascade) -> Wait:
-        name = self.site.name
-        return Wait(self.argocd.task, name, f"delete of {name}", stall_timeout, events.wakeup, cascade.diagnose)
-
-    def _look(self, witness: AppHandle) -> Stuck:
-        cascade = Cascade(witness)
-        named_hooks = self.options.remove_finalizers if self.options.force else []
-
-        def reconciled() -> bool | Pending:
-            return bool(witness.require().sync_status) or Pending("checking what is left")
-
-        def without_running_hook() -> Stuck | Pending:
-            seen = cascade.examine()
-            # A PostDelete hook can outlive its Application.
-            running = [
-                each
-                for each in seen.remaining
-                if seen.holdings.running_hooks.get(each.key, "-") not in ("-", *named_hooks)
-            ]
-            if running and not seen.cluster_is_down and not self.intended.sweepable:
-                return Pending(f"deleting, waiting for the hook {named(running)}")
-            return seen
-
-        with self.argocd.events.about(self.site.name, self.site.app_namespace) as events:
-            wait = self._wait(events, self.options.patience(after_force=False), cascade)
-            cause = "Argo CD's application controller has not looked at the cluster; check that it runs"
-            idle = Diagnosis(cause=cause, patience=stand_ins.CONTROLLER_SECONDS)
-            dataclasses.replace(wait, diagnose=lambda: idle).until(reconciled)
-            return wait.until(without_running_hook)
-
-    def _outcome(self, witness: AppHandle, seen: Stuck, blind: bool) -> Outcome:
-        if seen.holdings.blindness and not seen.holdings.going:
-            lost = [each.because(OUT_OF_SIGHT) for each in self.intended.deleted]
-            doubt = seen.holdings.blindness if lost or blind else ""
-            return dataclasses.replace(self.intended, deleted=[], leftovers=lost, doubt=doubt)
-        kept = {each.uid for each in self.intended.retained}
-        leftovers = [each for each in seen.remaining if each.uid not in kept]
-        retained = {each.key: each for each in seen.holdings.staying if each.why != FINISHED_HOOK}
-        if WITNESS not in witness.app.annotations:
-            # A successor has the name, and has objects of its own.
-            ours = {each.uid for each in self.intended.deleted}
-            leftovers, retained = [each for each in leftovers if each.uid in ours], {}
-        retained.update({each.key: each for each in self.intended.retained})
-        left = {each.key for each in leftovers} | retained.keys()
-        deleted = [each for each in self.intended.deleted if each.key not in left]
-        # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
-        sweepable = self.intended.sweepable and self._all_on_record(seen)
-        return dataclasses.replace(
-            self.intended, deleted=deleted, leftovers=leftovers, retained=[*retained.values()], sweepable=sweepable
-        )
-
-    def _may_sweep(self, witness: AppHandle, seen: Stuck) -> bool:
-        in_sight = not (seen.cluster_is_down or seen.holdings.blindness)
-        return WITNESS in witness.app.annotations and in_sight and bool(seen.remaining) and self._all_on_record(seen)
-
-    def _all_on_record(self, seen: Stuck) -> bool:
-        recorded = {each.uid for each in self.intended.deleted if each.uid}
-        return all(each.uid in recorded for each in seen.remaining if each.key not in seen.holdings.dependents)
-
-    def _sweep(self, sweeper: AppHandle) -> Outcome:
-        """A cascading delete of the witness resumes the cascade, with its waves and its exceptions."""
-        cascade = Cascade(sweeper, self.options.stall_timeout)
-        with (
-            self.argocd.events.about(self.site.name, self.site.app_namespace) as events,
-            contextlib.suppress(GoneError),
-        ):
-            sweeper.delete(cascade=True)
-            while True:
-                try:
-                    wait = self._wait(events, self.options.patience(after_force=self.intended.forced), cascade)
-                    wait.until(lambda: not sweeper.read() or cascade.progress(self.intended.retained))
-                    break
-                except LifecycleError as error:
-                    if error.reason != "stalled" or not self.options.force:
-                        raise
-                stuck = cascade.examine()
-                self.intended = dataclasses.replace(self.intended, forced=True)
-                if not self._loosen(sweeper, stuck):
-                    return self._outcome(sweeper, stuck, blind=False)
-        return self.settle(blind=False, sweep=False)
-
-    def _loosen(self, sweeper: AppHandle, stuck: Stuck) -> bool:
-        names = self.options.remove_finalizers
-        return not stuck.cluster_is_down and remove_named_finalizers(sweeper, stuck.diagnosis.blockers, names)
+@dataclasses.dataclass(frozen=True)
+class View:
+    outcome: Outcome
+    # None if none could stand there, or a successor has the name.
+    witness: AppHandle | None = None
 
 
 @contextlib.contextmanager
-def _dismissed_afterwards(witness: AppHandle) -> Iterator[None]:
+def witnessed(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Iterator[View]:
     try:
-        yield
+        handle = temporary_apps.create_witness(argocd, site, intended.uid or "", fence)
+    except RequestError as error:
+        if error.status not in (400, 403) or error.method != "POST":
+            raise
+        yield View(
+            unproved(intended, no(error.quote, Cause.FORBIDDEN if error.status == 403 else Cause.PROJECT_REFUSES))
+        )
+        return
+    # If this fails, the witness stays. Without a ledger, nothing else tells the next run that work is left.
+    stuck = _look(handle, options, awaits_hooks=not intended.sweepable)
+    witness = handle if WITNESS in handle.app.annotations else None
+    try:
+        yield View(_judged(handle, intended, stuck), witness)
     finally:
-        if WITNESS in witness.app.annotations:
-            stand_ins.remove(witness)
+        if witness:
+            temporary_apps.remove(witness)
+
+
+def on_record(resource: Resource, intended: Outcome) -> Evidence:
+    """Whether an object that has the Application's tracking mark is one that its delete set out to remove."""
+    if any(each.uid == resource.uid for each in intended.deleted if each.uid):
+        return yes("its uid is on record")
+    # While Argo CD's cache is lost, a force can record only names.
+    if any(each.key == resource.key and not each.uid for each in intended.deleted) and resource.manifest:
+        made = parse_time(resource.metadata["creationTimestamp"])
+        return known(
+            not intended.forced_at or made <= parse_time(intended.forced_at), "its name is on record; its age decides"
+        )
+    return no("the delete did not list it")
+
+
+def _look(witness: AppHandle, options: DeleteOptions, *, awaits_hooks: bool) -> Stuck:
+    progress, app = Progress(witness), witness.app
+
+    def reconciled() -> bool | Pending:
+        return bool(witness.require().sync_status) or Pending("checking what is left")
+
+    def without_running_hook() -> Stuck | Pending:
+        stuck = progress.examine()
+        # A hook can outlive its Application.
+        hooks = {
+            each.resource.key
+            for each in stuck.found.objects
+            if each.is_running and each.hook not in options.consent.finalizers
+        }
+        running = [each for each in stuck.remaining if each.key in hooks]
+        return (
+            Pending(f"deleting, waiting for the hook {named(running)}")
+            if running and stuck.is_readable and awaits_hooks
+            else stuck
+        )
+
+    with witness.argocd.events.about(app.name, app.namespace) as events:
+        wait = Wait(
+            witness.argocd.task, app.name, f"delete of {app.name}", options.patience, events.wakeup, progress.diagnose
+        )
+        cause = "Argo CD's application controller has not looked at the cluster; check that it runs"
+        idle = Diagnosis(cause=cause, patience=CONTROLLER_SECONDS)
+        dataclasses.replace(wait, diagnose=lambda: idle).until(reconciled)
+        return wait.until(without_running_hook)
+
+
+def _judged(witness: AppHandle, intended: Outcome, stuck: Stuck) -> Outcome:
+    if not stuck.seen.is_yes and not stuck.remaining:
+        lost = intended.proved(lambda _: dataclasses.replace(stuck.seen, detail=OUT_OF_SIGHT))
+        return lost.but(seen=stuck.seen if lost.leftovers or not intended.seen.is_yes else YES)
+    kept = {each.key for each in intended.retained if not each.uid} | {
+        each.key for each in stuck.remaining if each.uid in {one.uid for one in intended.retained}
+    }
+    there = [each for each in stuck.remaining if each.key not in kept]
+    retained = {each.key: each for each in fates.retained(stuck.fates)}
+    if WITNESS not in witness.app.annotations:
+        # A successor has the name, and has objects of its own.
+        ours = {each.uid for each in intended.deleted}
+        there, retained = [each for each in there if each.uid in ours], {}
+    retained.update({each.key: each for each in intended.retained})
+    listed = {each.key for each in there} | retained.keys()
+    unlisted = [each for each in intended.deleted if each.key not in listed]
+    rules = projects.rules(witness.argocd, witness.app.project) if unlisted else None
+
+    def is_gone(resource: Resource) -> Evidence:
+        permitted = projects.permits(rules, resource)
+        return (
+            unknown(Cause.PROJECT_REFUSES, permitted.detail)
+            if permitted.is_no and resource.kind != "Application"
+            else YES
+        )
+
+    below = {fate.resource.key for fate in stuck.fates if fate.owned.parents}
+    # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
+    ours_to_sweep = not stuck.is_readable or all(
+        on_record(each, intended).is_yes for each in there if each.key not in below
+    )
+    hidden = [each for each in intended.leftovers if each.key not in listed]
+    return intended.but(
+        deleted=unlisted,
+        leftovers=there + hidden,
+        retained=[*retained.values()],
+        seen=stuck.seen if there else YES,
+        sweepable=intended.sweepable
+        and ours_to_sweep
+        and not any(each.key not in {one.key for one in intended.deleted} | below for each in there),
+    ).proved(is_gone)

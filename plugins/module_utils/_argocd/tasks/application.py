@@ -2,26 +2,63 @@
 
 from __future__ import annotations
 
-from ..._base.errors import InputError, LifecycleError
+import dataclasses
+
+from ..._base.errors import InputError
+from ..._base.fence import no_lock
 from ..._base.masking import masked
+from ..._base.options import typed
 from ..._base.task import Json, Task, dig
-from ..._lifecycle.changes import Change, carry_out
-from ..._lifecycle.outcome import DeleteOptions, NoJournal, Outcome
-from .. import temporary_apps as stand_ins
-from ..api import applications, schema
-from ..api.application import PROBE, PROTECTED, WITNESS, Application
+from ..._lifecycle import gate, phases
+from ..._lifecycle.changes import NAMED_BY_TASK, Difference, compared
+from ..._lifecycle.checks import Consent, check
+from ..._lifecycle.evidence import Cause, known, unknown
+from ..._lifecycle.journal import NoJournal
+from ..._lifecycle.options import DeleteOptions, WaitOptions
+from ..._lifecycle.outcome import Outcome
+from ..._lifecycle.phases import Facts, Step
+from ..._lifecycle.plan import PROTECTED, Action, Hazard, Item, Plan
+from .. import create_gate, generated_secrets, preview, prune, takeover, temporary_apps
+from ..api import applications, schema, tracking
+from ..api.application import WITNESS, Application
 from ..api.client import ArgoCD
 from ..api.handle import AppHandle, GoneError
-from ..create_gate import Gate, Passage, await_end_of_delete
+from ..comparison import equivalent
+from ..create_gate import Gate, GateResult
 from ..declared import Declared, comparable
-from ..delete import verify as aftermath
-from ..delete.cascade import Teardown
+from ..delete import verify
+from ..delete.cascade import ApplicationDelete
+from ..owned_objects import managed
 from ..readiness import Readiness
+
+# Without a ledger nothing says whose an untracked object is, so it is taken over with a warning.
+_INHERITING = frozenset([Hazard.EARLIER_DATA, Hazard.UNCLAIMED])
+MOST_DELETES_AWAITED = 50
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    state: str
+    ignore_fields: list[str]
+    preflight: bool
+    validate: bool
+    guard: bool
+    waiting: WaitOptions
+    deleting: DeleteOptions
+    project: str | None = None
 
 
 def converge(task: Task) -> Json:
-    state = _ApplicationState(task)
-    return state.absent() if task.params["state"] == "absent" else state.present()
+    params = task.params
+    options = typed(Options, params, waiting=typed(WaitOptions, params), deleting=typed(DeleteOptions, params))
+    declared = Declared(task, "Application", options.ignore_fields)
+    in_spec = dig(declared.spec, "project")
+    if options.project and in_spec and in_spec != options.project:
+        raise InputError(f"project is {options.project}, but spec.project is {in_spec}")
+    if options.state == "absent" or options.preflight:
+        options.deleting.refuse_contradictions()
+    state = _ApplicationState(ArgoCD(task), declared, options)
+    return state.absent() if options.state == "absent" else state.present()
 
 
 def described(app: Application) -> Json:
@@ -30,130 +67,215 @@ def described(app: Application) -> Json:
 
 
 class _ApplicationState:
-    def __init__(self, task: Task) -> None:
-        self._task, self._params = task, task.params
-        self._declared = Declared(task, "Application")
-        self._name = self._declared.name
-        in_spec = dig(self._declared.spec, "project")
-        if self._params["project"] and in_spec and in_spec != self._params["project"]:
-            raise InputError(f"project is {self._params['project']}, but spec.project is {in_spec}")
-        self._project = self._params["project"] or (in_spec if isinstance(in_spec, str) else None)
-        self._argocd = ArgoCD(task)
+    def __init__(self, argocd: ArgoCD, declared: Declared, options: Options) -> None:
+        self._argocd, self._task, self._declared, self._options = argocd, argocd.task, declared, options
+        self._name, in_spec = declared.name, dig(declared.spec, "project")
+        self._project = options.project or (in_spec if isinstance(in_spec, str) else None)
 
     def _find(self, *, only_in_project: bool) -> Application | None:
         find = applications.find_in_project if only_in_project else applications.find
         return find(self._argocd, self._name, self._declared.namespace, self._project)
 
     def absent(self) -> Json:
-        options = DeleteOptions.of(self._params)
+        options = self._options.deleting
         app = self._find(only_in_project=True)
-        uid = app and app.annotations.get(WITNESS, app.uid)
-        if not app or self._params["uid"] not in (None, uid):
-            return {"changed": False, **Outcome(self._params["uid"]).result()}
-        changed = options.wait or not app.terminating
-        if app.is_stand_in:
-            outcome = self._remove_stand_in(app, options)
+        if not app or options.uid not in (None, app.annotations.get(WITNESS, app.uid)):
+            return {"changed": False, **Outcome(options.uid).result()}
+        if app.is_temporary:
+            outcome = self._remove_temporary(app, options)
         else:
-            teardown = Teardown(self._argocd, app, options)
-            outcome = teardown.predict() if self._task.check_mode else teardown.run(NoJournal())
+            deletion = ApplicationDelete(AppHandle(self._argocd, app), options)
+            outcome = deletion.predict() if self._task.check_mode else deletion.run(NoJournal())
         if options.wait:
             outcome = outcome.accepted(self._name, force=options.force)
-        if warning := outcome.warning(self._name):
-            self._task.warn(warning)
-        return {**carry_out(self._task, [self._change(app, None)]), **outcome.result(), "changed": changed}
+        self._task.warn(*outcome.warnings(self._name))
+        return {
+            **compared(self._task, [self._difference(app, None)]),
+            **outcome.result(),
+            "changed": options.wait or not app.terminating,
+            "msg": outcome.summary(self._name, check_mode=self._task.check_mode),
+        }
 
-    def _remove_stand_in(self, app: Application, options: DeleteOptions) -> Outcome:
+    def _remove_temporary(self, app: Application, options: DeleteOptions) -> Outcome:
         """A witness is left by a delete that was killed while it checked; a probe by a create, and it owns nothing."""
         outcome = Outcome(app.annotations.get(WITNESS, app.uid))
         if self._task.check_mode:
             return outcome
-        if PROBE not in app.annotations:
-            return aftermath.judge(self._argocd, app.site, outcome, options, NoJournal(), blind=True)
-        stand_ins.remove(AppHandle(self._argocd, app))
+        if WITNESS in app.annotations:
+            unlisted = outcome.but(seen=unknown(Cause.NOT_RECORDED, "the job that listed its objects was killed"))
+            return verify.prove(self._argocd, app.site, unlisted, options, no_lock)
+        temporary_apps.remove(AppHandle(self._argocd, app))
         if (found := self._find(only_in_project=False)) and found.uid == app.uid:
             raise GoneError(self._name)
         return outcome
 
     def present(self) -> Json:
-        app = self._find(only_in_project=bool(self._params["project"]))
-        if self._params["preflight"]:
-            self._check(manifest := self._manifest(None), "POST")
-            if self._params["guard"]:
-                applications.require_update_right(self._argocd, Application(manifest).site)
-            return {
-                "changed": False,
-                "uid": app and app.uid,
-                "application": app and described(app),
-                "gate_checked": False,
-            }
-        while app and app.terminating and not app.is_stand_in:
+        options = self._options
+        for _ in range(MOST_DELETES_AWAITED):
+            found = self._find(only_in_project=bool(options.project))
+            app = None if not found or found.is_temporary else found
+            if options.preflight:
+                return self._preflight(found)
+            facts = Facts(known(bool(app)), terminating=bool(app and app.terminating))
+            step = phases.next_step(facts.phase, gate.request_of(options.waiting))
+            if not app or step is Step.CREATE:
+                return self._create(found)
+            if step is Step.UPDATE and app.uid != options.deleting.uid:
+                return self._update(app)
             self._check(self._manifest(None), None)
-            await_end_of_delete(self._argocd, app, self._params)
-            app = None if self._task.check_mode else self._find(only_in_project=bool(self._params["project"]))
-        if app and app.uid == self._params["uid"] and not app.is_stand_in:
-            if not self._task.check_mode:
-                raise LifecycleError(
-                    "conflict", f"{self._name} is still the incarnation {app.uid}, which was to be replaced"
+            if step is Step.REFUSE:
+                raise create_gate.terminating(self._argocd, app)
+            if self._task.check_mode:
+                return self._create(None)
+            if step is Step.UPDATE:
+                raise gate.still_there(self._name, app.uid)
+            create_gate.await_cascade(self._argocd, app, options.waiting)
+        raise GoneError(self._name)
+
+    def _preflight(self, app: Application | None) -> Json:
+        self._check(manifest := self._manifest(None), "POST")
+        new = Application(manifest)
+        if self._options.guard:
+            applications.require_update_right(self._argocd, new.site)
+        items = create_gate.deployable(self._argocd, new, app) if app or new.automation is not None else []
+        check(Plan(items))
+        if app and not (app.is_temporary or app.terminating) and self._may_preview(new):
+            with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
+                check(
+                    Plan(takeover.by_update(self._argocd, app, trial.render(new.spec) if trial else [])),
+                    Consent(_INHERITING),
                 )
-            app = None
-        return self._update(app) if app and not app.is_stand_in else self._create(app)
+        uid = app and app.uid
+        replaces = phases.uid_to_replace(
+            asked=self._options.deleting.uid, interrupted=None, live=uid or None, recorded=None, moves=False
+        )
+        return {
+            "changed": False,
+            "uid": uid,
+            "replaces": replaces,
+            "application": app and described(app),
+            "gate_checked": False,
+        }
 
     def _manifest(self, app: Application | None) -> Json:
         manifest = self._declared.manifest(app.raw if app else None)
         project = manifest["spec"].get("project") or self._project or (app.project if app else "default")
         manifest["spec"] = {**manifest["spec"], "project": project}
-        annotations = manifest["metadata"]["annotations"]
-        if self._params["protected"] is not None:
+        annotations, protected = manifest["metadata"]["annotations"], self._options.deleting.protected
+        if protected is not None:
             annotations.pop(PROTECTED, None)
-            annotations.update({PROTECTED: "true"} if self._params["protected"] else {})
+            annotations.update({PROTECTED: "true"} if protected else {})
         return manifest
 
-    def _change(self, app: Application | None, manifest: Json | None) -> Change:
-        return Change(f"Application {self._name}", comparable(app.raw if app else None), comparable(manifest))
+    def _difference(self, app: Application | None, manifest: Json | None) -> Difference:
+        return Difference(f"Application {self._name}", comparable(app.raw if app else None), comparable(manifest))
 
     def _check(self, manifest: Json, rehearsal: str | None) -> None:
         schema.check(self._argocd, "Application", manifest["spec"])
         _require_fields(manifest["spec"])
+        new = Application(manifest)
+        relies_on_option = (new.automation or {}).get("prune") and tracking.app_option("Prune", new)
+        if relies_on_option and not self._argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE):
+            what = (
+                f"Argo CD {self._argocd.version} ignores the sync option Prune of an Application, and would prune all"
+            )
+            raise InputError(what, advice="Turn automated.prune off, or put the option on each object.")
         if rehearsal:
-            applications.rehearse(self._argocd, manifest, validate=self._params["validate"], method=rehearsal)
+            applications.rehearse(self._argocd, manifest, validate=self._options.validate, method=rehearsal)
 
-    def _create(self, stand_in: Application | None) -> Json:
-        manifest = self._manifest(None)
+    def _create(self, temporary: Application | None) -> Json:
+        manifest, options = self._manifest(None), self._options
         # The real run needs no rehearsal: its first write is validated in the same way.
         self._check(manifest, "POST" if self._task.check_mode else None)
-        result = carry_out(self._task, [self._change(None, manifest)])
+        result = compared(self._task, [self._difference(None, manifest)])
         if self._task.check_mode:
-            return {**result, "uid": None, "inherited": [], "gate_checked": False}
-        gate = Gate(self._argocd, self._params, manifest, validate=self._params["validate"])
-        passage = gate.pass_through(stand_in) if self._params["guard"] or stand_in else gate.create_unguarded()
-        self._declared.confirm(manifest, passage.handle.app.raw)
-        return {**result, **self._reach(passage, changed=True)}
+            return {**result, "uid": None, "inherited": [], "plan": [], "gate_checked": False}
+        gate = Gate(self._argocd, options.waiting, manifest, Consent(_INHERITING), options.validate)
+        passed = gate.pass_through(temporary) if options.guard or temporary else gate.create_unguarded()
+        self._declared.confirm(manifest, passed.handle.app.raw)
+        return {**result, **self._reach(passed, changed=True)}
 
     def _update(self, app: Application) -> Json:
-        manifest = self._manifest(app)
-        result = carry_out(self._task, [self._change(app, manifest)])
-        handle = AppHandle(self._argocd, app)
+        manifest, handle = self._manifest(app), AppHandle(self._argocd, app)
+        result = compared(self._task, [self._difference(app, manifest)])
+        items = []
         if result["changed"]:
             self._check(manifest, "PUT")
+            items = [
+                Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK),
+                *self._effects(handle, Application(manifest)),
+            ]
+        plan = check(Plan(items), Consent(_INHERITING | self._options.deleting.consent.hazards - {Hazard.PROTECTED}))
         if result["changed"] and not self._task.check_mode:
-            written = handle.replace(self._edited)
+            written = handle.replace(self._edited, plan)
             if written.terminating:
                 raise GoneError(self._name)
             self._declared.confirm(self._manifest(written), written.raw)
-        return {**result, **self._reach(Passage(handle), changed=result["changed"])}
+            preview.remove_abandoned(self._argocd, app.site, no_lock)
+        return {
+            **result,
+            **self._reach(
+                GateResult(handle, plan.resources(Action.TAKE_OVER), plan=plan.items), changed=result["changed"]
+            ),
+        }
+
+    def _may_preview(self, new: Application) -> bool:
+        """A plugin may render by the Application's name, which a preview cannot have."""
+        has_plugin = any("plugin" in source for source in new.sources)
+        return (
+            self._options.guard
+            and self._options.validate
+            and bool(new.sources)
+            and not (has_plugin or self._task.check_mode)
+        )
+
+    def _effects(self, handle: AppHandle, new: Application) -> list[Item]:
+        """Plan what auto-sync will take over and prune once the new spec is written."""
+        app = handle.app
+        same = equivalent([app.sources, app.site.destination], [new.sources, new.site.destination])
+        if (
+            new.automation is None
+            or (same and equivalent(app.automation, new.automation))
+            or not self._may_preview(new)
+        ):
+            return []
+        with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
+            if not trial:
+                return []
+            rendered = trial.render(new.spec)
+            ignores_secrets = any(
+                each.get("kind") in ("Secret", "*") for each in new.spec.get("ignoreDifferences") or []
+            )
+            changes_secrets = generated_secrets.compared(rendered)[1] and not ignores_secrets
+            may_compare = changes_secrets and not app.condition("ComparisonError") and app.project == new.project
+            if may_compare and (keys := generated_secrets.find(managed(handle), trial.render(app.spec))):
+                self._task.warn(
+                    f"The source of {app.name} makes these at random, so each rendering changes them: "
+                    f"{generated_secrets.described(keys)}. To keep them, list them in spec.ignoreDifferences and add "
+                    f"the sync option {generated_secrets.RESPECT}."
+                )
+        staying = {each.key for each in rendered if each.target}
+        moves = app.site.cluster != new.site.cluster
+        leaving = [
+            each
+            for each in app.rendered + app.extra
+            if each.key not in staying and new.automation.get("prune") and not moves
+        ]
+        pruning = prune.with_risks(handle, prune.plan(handle, leaving, leaving, volumes=True))
+        return takeover.by_update(self._argocd, app, rendered) + pruning.items
 
     def _edited(self, latest: Application) -> Json:
         if latest.terminating:
             raise GoneError(self._name)
         return self._manifest(latest)
 
-    def _reach(self, passage: Passage, *, changed: bool) -> Json:
-        readiness = Readiness(passage.handle, self._params, changed=changed)
+    def _reach(self, passed: GateResult, *, changed: bool) -> Json:
+        readiness = Readiness(passed.handle, self._options.waiting, deleting=self._options.deleting, changed=changed)
         if self._task.check_mode:
-            app, changed = passage.handle.app, changed or readiness.needs_sync()
+            app, changed = passed.handle.app, changed or readiness.needs_sync()
         else:
             app, changed = readiness.reach(), readiness.changed
-        return {"changed": changed, "uid": app.uid, "application": described(app), **passage.result()}
+        return {"changed": changed, "uid": app.uid, "application": described(app), **passed.result()}
 
 
 def _require_fields(spec: Json) -> None:

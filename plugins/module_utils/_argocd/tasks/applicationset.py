@@ -3,32 +3,51 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+from typing import Callable
 
-from ..._base import options
 from ..._base.errors import InputError
 from ..._base.http import segment
+from ..._base.options import typed
+from ..._base.permit import Permit
 from ..._base.task import Json, Task, dig
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._lifecycle.changes import Change, carry_out
-from ..._lifecycle.outcome import DeleteOptions, NoJournal, Outcome
+from ..._lifecycle.gate import delete_in_progress
+from ..._lifecycle.journal import NoJournal
+from ..._lifecycle.options import DeleteOptions, WaitOptions
+from ..._lifecycle.outcome import Outcome
+from .. import create_gate
 from ..api import applications, schema
 from ..api.application import CASCADE_FINALIZER, Application
-from ..api.client import ArgoCD
+from ..api.client import CONTROLLER_SECONDS, ArgoCD
 from ..api.handle import AppHandle
-from ..create_gate import await_end_of_delete, delete_in_progress
 from ..declared import Declared, comparable
-from ..delete.cascade import Teardown
+from ..delete.cascade import ApplicationDelete
+
+_CONTROLLER_IS_IDLE = "check that Argo CD's ApplicationSet controller runs"
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    state: str
+    ignore_fields: list[str]
+    waiting: WaitOptions
+    deleting: DeleteOptions
 
 
 def converge(task: Task) -> Json:
-    state = _SetState(task)
-    return state.absent() if task.params["state"] == "absent" else state.present()
+    params = task.params
+    options = typed(Options, params, waiting=typed(WaitOptions, params), deleting=typed(DeleteOptions, params))
+    declared = Declared(task, "ApplicationSet", options.ignore_fields)
+    state = _SetState(ArgoCD(task), declared, options)
+    return state.absent() if options.state == "absent" else state.present()
 
 
 class _SetState:
-    def __init__(self, task: Task) -> None:
-        self._task, self._declared = task, Declared(task, "ApplicationSet")
-        self._argocd, self._name = ArgoCD(task), self._declared.name
+    def __init__(self, argocd: ArgoCD, declared: Declared, options: Options) -> None:
+        self._argocd, self._task, self._declared, self._options = argocd, argocd.task, declared, options
+        self._name = declared.name
         self._path, self._subject = f"/applicationsets/{segment(self._name)}", f"ApplicationSet {self._name}"
         self._query = {"appsetNamespace": self._declared.namespace or None}
 
@@ -48,47 +67,74 @@ class _SetState:
                 ((live or {}).get("metadata", {}).get(field) or {}).keys() - manifest["metadata"][field].keys()
             ):
                 raise InputError(f"Argo CD's API cannot remove {field} from an ApplicationSet: {', '.join(dropped)}")
-        change = Change(self._subject, comparable(live), comparable(manifest), lambda: self._write(manifest))
+        change = Change(self._subject, comparable(live), comparable(manifest), functools.partial(self._write, manifest))
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
         return carry_out(self._task, [change])
 
     def absent(self) -> Json:
-        live, chosen = self._read(), DeleteOptions.of(self._task.params)
-        if self._task.params["uid"] and live and live["metadata"]["uid"] != self._task.params["uid"]:
-            return {"changed": False, **Outcome(self._task.params["uid"]).result()}
-        # Each is surveyed, and may refuse, before the set's delete starts all their cascades.
+        live, options = self._read(), self._options.deleting
+        if options.uid and live and live["metadata"]["uid"] != options.uid:
+            return {"changed": False, **Outcome(options.uid).result()}
+        preserving = _preserves(live)
+        if live and preserving and not self._task.check_mode:
+            self._await_finalizers_gone(live)
+        # Each is planned, and may refuse, before the set's delete starts all their cascades.
         apps = self._generated(live)
-        teardowns = [Teardown(self._argocd, app, _for(app, chosen)) for app in apps]
-        result = carry_out(self._task, [Change(self._subject, comparable(live), None, self._delete)])
-        watching = chosen.wait and not self._task.check_mode
+        deletions = [self._deletion(app, preserving=preserving) for app in apps]
+
+        def delete(permit: Permit) -> None:
+            for each in deletions:
+                each.prepare()
+            self._argocd.request("DELETE", self._path, query=self._query, accept=[404], permit=permit)
+
+        result = carry_out(self._task, [Change(self._subject, comparable(live), None, delete)])
+        watching = options.wait and not self._task.check_mode
         spared = self._spared(live, apps, watching=watching)
-        outcomes = [Outcome(retained=[app.as_resource("the set's policy keeps its Applications") for app in spared])]
-        outcomes += [
-            each.run(NoJournal()) if watching else each.predict()
-            for app, each in zip(apps, teardowns)
-            if app not in spared
-        ]
+        total = Outcome(
+            live["metadata"]["uid"] if live else None,
+            retained=[app.as_resource("the set's policy keeps its Applications") for app in spared],
+            finished=options.wait,
+        )
+        for app, each in zip(apps, deletions):
+            if app not in spared:
+                total = total.joined(each.run(NoJournal()) if watching else each.predict())
         if watching and live:
             self._await_end(live)
-            # The set may have made more between the survey and its end.
-            late = [app for app in self._generated(live) if app.uid not in {each.uid for each in apps}]
-            outcomes += [Teardown(self._argocd, app, _for(app, chosen)).run(NoJournal()) for app in late]
-        lists = {
-            name: [each for outcome in outcomes for each in getattr(outcome, name)]
-            for name in ("deleted", "leftovers", "retained")
+            # The set may have made more between the plan and its end.
+            for app in [app for app in self._generated(live) if app.uid not in {each.uid for each in apps}]:
+                total = total.joined(self._deletion(app, preserving=preserving).run(NoJournal()))
+        total = total.accepted(self._name, force=options.force) if options.wait else total
+        self._task.warn(*total.warnings(self._name))
+        return {
+            **result,
+            **total.result(),
+            "changed": result["changed"] or (options.wait and bool(apps)),
+            "applications": [app.name for app in apps],
+            "msg": total.summary(self._name, check_mode=self._task.check_mode),
         }
-        total = dataclasses.replace(
-            Outcome(
-                (live and live["metadata"]["uid"]) or None, lists["deleted"], lists["leftovers"], lists["retained"]
-            ),
-            forced=any(each.forced for each in outcomes),
-            finished=chosen.wait,
-            doubt="; ".join({each.doubt for each in outcomes if each.doubt}),
-        )
-        total = total.accepted(self._name, force=chosen.force) if chosen.wait else total
-        changed = result["changed"] or (chosen.wait and bool(apps))
-        return {**result, **total.result(), "changed": changed, "applications": [app.name for app in apps]}
+
+    def _deletion(self, app: Application, *, preserving: bool) -> ApplicationDelete:
+        cascade = app.terminating or (app.cascades and not preserving)
+        options = dataclasses.replace(self._options.deleting, cascade=cascade)
+        return ApplicationDelete(AppHandle(self._argocd, app), options, with_owner=True)
+
+    def _await_finalizers_gone(self, live: Json) -> None:
+        """preserveResourcesOnDeletion works only once the controller has taken the finalizer off each Application."""
+        late: list[Application] = []
+
+        def look() -> bool | Pending:
+            late[:] = [app for app in self._generated(live) if app.cascades and not app.terminating]
+            return not late or Pending(
+                "waiting for its Applications to lose their finalizer", {"applications": -len(late)}, soon=True
+            )
+
+        def diagnose() -> Diagnosis:
+            blockers = [app.as_resource("it still has the resources finalizer") for app in late]
+            advice = f"Nothing was deleted. Let the set's policy update its Applications, and {_CONTROLLER_IS_IDLE}."
+            return Diagnosis(blockers, advice=advice, patience=CONTROLLER_SECONDS)
+
+        self._wait(f"delete of the {self._subject}", diagnose).until(look)
 
     def _spared(self, live: Json | None, apps: list[Application], *, watching: bool) -> list[Application]:
         """Under a policy that forbids deletes, a set with the resources finalizer disowns its Applications."""
@@ -119,39 +165,52 @@ class _SetState:
         return [found for app, found in fresh if found and found.uid == app.uid and self._owners(found)]
 
     def _pass_gate(self, dying: Json | None) -> None:
-        for app in self._generated(dying):
-            if app.terminating:
-                await_end_of_delete(self._argocd, app, self._task.params)
-        if dying and self._task.params["if_deleting"] == "fail":
+        waiting = self._options.waiting
+        for app in [app for app in self._generated(dying) if app.terminating]:
+            if not waiting.awaits_delete:
+                raise create_gate.terminating(self._argocd, app)
+            create_gate.await_cascade(self._argocd, app, waiting)
+        if dying and not waiting.awaits_delete:
             raise delete_in_progress(self._name, f"started at {dying['metadata']['deletionTimestamp']}", Diagnosis())
         if dying and not self._task.check_mode:
             self._await_end(dying)
 
-    def _write(self, manifest: Json) -> None:
-        stored = self._argocd.request("POST", "/applicationsets", manifest, query={"upsert": "true"}).data
-        if stored["metadata"].get("deletionTimestamp"):
-            raise delete_in_progress(self._name, f"started at {stored['metadata']['deletionTimestamp']}", Diagnosis())
+    def _write(self, manifest: Json, permit: Permit) -> None:
+        stored = self._argocd.request(
+            "POST", "/applicationsets", manifest, query={"upsert": "true"}, permit=permit
+        ).data
+        metadata = stored["metadata"]
+        if metadata.get("deletionTimestamp"):
+            raise delete_in_progress(self._name, f"started at {metadata['deletionTimestamp']}", Diagnosis())
         self._declared.confirm(manifest, stored)
-        if set(stored["metadata"].get("finalizers") or []) != set(manifest["metadata"]["finalizers"]):
+        if set(metadata.get("finalizers") or []) != set(manifest["metadata"]["finalizers"]):
             what = f"Argo CD {self._argocd.version} stored the {self._subject}, but left its finalizers as they were"
             raise InputError(what, advice="Older versions take them only at creation. Set them through Kubernetes.")
 
-    def _delete(self) -> None:
-        self._argocd.request("DELETE", self._path, query=self._query, accept=[404])
+        def is_cached() -> bool | Pending:
+            """The next task must not plan a delete from the spec before."""
+            found = (self._read() or {}).get("metadata", {})
+            outdated = found.get("uid") == metadata["uid"] and found["generation"] < metadata["generation"]
+            return not outdated or Pending("waiting for Argo CD to see the change", soon=True)
+
+        self._wait(f"the change of the {self._subject}", lambda: Diagnosis(patience=CONTROLLER_SECONDS)).until(
+            is_cached
+        )
 
     def _await_end(self, dying: Json) -> None:
         def look() -> bool | Pending:
             found = self._read()
             return not found or found["metadata"]["uid"] != dying["metadata"]["uid"] or Pending("deleting", soon=True)
 
-        stall_timeout = options.stall_timeout(self._task.params, options.STALL_DELETING)
-        cause = Diagnosis(cause="A finalizer holds it; check that Argo CD's ApplicationSet controller runs")
-        Wait(self._task, self._name, f"delete of the {self._subject}", stall_timeout, diagnose=lambda: cause).until(
-            look
-        )
+        cause = Diagnosis(cause=f"A finalizer holds it; {_CONTROLLER_IS_IDLE}")
+        self._wait(f"delete of the {self._subject}", lambda: cause).until(look)
+
+    def _wait(self, goal: str, diagnose: Callable[[], Diagnosis]) -> Wait:
+        return Wait(self._task, self._name, goal, self._options.waiting.for_delete, diagnose=diagnose)
 
 
-def _for(app: Application, chosen: DeleteOptions) -> DeleteOptions:
-    """A set that preserves resources gives its Applications no finalizer."""
-    cascade = app.terminating or any(name.startswith(CASCADE_FINALIZER) for name in app.finalizers)
-    return dataclasses.replace(chosen, cascade=cascade, with_owner=True)
+def _preserves(live: Json | None) -> bool:
+    """A finalizer in the template wins over the policy."""
+    in_template = dig(live, "spec", "template", "metadata", "finalizers") or []
+    policy = dig(live, "spec", "syncPolicy", "preserveResourcesOnDeletion")
+    return bool(policy) and not any(name.startswith(CASCADE_FINALIZER) for name in in_template)

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import base64
+import dataclasses
 import hashlib
 import json
 
 from ..._base import manifests
 from ..._base.errors import InputError, LifecycleError
 from ..._base.http import segment
-from ..._base.options import text
+from ..._base.options import text, typed
+from ..._base.permit import Permit
 from ..._base.task import Json, Task, dig, given
 from ..._base.yaml_text import merged, plain
 from ..._lifecycle.changes import Change, carry_out
+from ..._lifecycle.plan import Risk
+from ..._lifecycle.site import IN_CLUSTER
 from ..api import applications, credentials
-from ..api.application import IN_CLUSTER
 from ..api.client import ArgoCD
 
 FINGERPRINT = "gitops.lifecycle/connection"
@@ -22,21 +25,38 @@ _FIELDS = {"name": "name", "namespaces": "namespaces", "cluster_resources": "clu
 _COMPARED = (*_FIELDS.values(), "labels", "annotations", "shard")
 
 
+@dataclasses.dataclass(frozen=True)
+class Options:
+    state: str
+    server: str | None = None
+    name: str | None = None
+    bearer_token: str | None = None
+    ca_data: str | None = None
+    insecure: bool | None = None
+    config: Json | None = None
+    namespaces: list[str] | None = None
+    cluster_resources: bool | None = None
+    project: str | None = None
+    labels: Json | None = None
+    annotations: Json | None = None
+
+
 def converge(task: Task) -> Json:
-    state = _ClusterState(task)
-    return state.absent() if task.params["state"] == "absent" else state.present()
+    options = typed(Options, task.params)
+    state = _ClusterState(task, options)
+    return state.absent() if options.state == "absent" else state.present()
 
 
 class _ClusterState:
-    def __init__(self, task: Task) -> None:
-        self._task, self._params = task, task.params
-        server, name = (task.params["server"] or "").strip().rstrip("/"), task.params["name"]
+    def __init__(self, task: Task, options: Options) -> None:
+        self._task, self._options = task, options
+        server, name = (options.server or "").strip().rstrip("/"), options.name
         if server and not server.startswith(("https://", "http://")):
             raise InputError("server must be the URL of the cluster's API server")
         self._argocd = ArgoCD(task)
         # A GET of a missing cluster is a 403, so only the list can tell.
         self._clusters = self._argocd.get("/clusters").get("items") or []
-        registering = server and task.params["state"] == "present"
+        registering = server and options.state == "present"
         if not (self._clusters or registering or self._argocd.can("get", "clusters", "*")):
             what = f"Argo CD shows this account no cluster, which says nothing about whether {server or name} exists"
             raise LifecycleError("forbidden", what, advice="Add the policy `p, <account>, clusters, get, *, allow`.")
@@ -49,11 +69,12 @@ class _ClusterState:
         self._path, self._subject = f"/clusters/{segment(self._server)}", f"cluster {server or name}"
 
     def absent(self) -> Json:
+        risks = []
         if self._live:
             if self._server == IN_CLUSTER:
                 raise InputError("Argo CD's own cluster cannot be removed through its API")
-            self._refuse_in_use(f"the {self._subject}", self._server, self._live.get("name"))
-        change = Change(self._subject, self._live and _shown(self._live), None, self._delete)
+            risks.append(self._in_use(f"the {self._subject}", self._server, self._live.get("name")))
+        change = Change(self._subject, self._live and _shown(self._live), None, self._delete, tuple(risks))
         return carry_out(self._task, [change])
 
     def present(self) -> Json:
@@ -63,10 +84,10 @@ class _ClusterState:
         before = live and _comparable(live)
         wanted = {
             **(before or {"server": self._server}),
-            **{_FIELDS[k]: v for k, v in given(self._params, *_FIELDS).items()},
+            **{_FIELDS[k]: v for k, v in given(vars(self._options), *_FIELDS).items()},
         }
         for field in ("labels", "annotations"):
-            entries = plain(self._params[field] or {}, field)
+            entries = plain(getattr(self._options, field) or {}, field)
             checked = {key: None if value is None else text(value, f"{field}.{key}") for key, value in entries.items()}
             wanted[field] = manifests.overlaid(wanted.get(field) or {}, checked)
         if config:
@@ -74,11 +95,11 @@ class _ClusterState:
         after = _comparable(wanted)
         if any(each.get("name") == after.get("name") and each["server"] != self._server for each in self._clusters):
             raise InputError(f"another cluster has the name {after.get('name')}")
-        if before and before.get("name") != after.get("name"):
-            self._refuse_in_use(f"the name {before.get('name')}", before.get("name"))
+        old_name = before.get("name") if before else None
+        risks = (self._in_use(f"the name {old_name}", old_name),) if before and old_name != after.get("name") else ()
         stale = bool(before and config and dig(before, "annotations", FINGERPRINT) != after["annotations"][FINGERPRINT])
 
-        def apply() -> None:
+        def apply(permit: Permit) -> None:
             if not before:
                 credentials.write(self._argocd, "POST", "/clusters", {**after, "config": config})
             else:
@@ -86,33 +107,35 @@ class _ClusterState:
                 fields = [name for name in _COMPARED if before.get(name) != after.get(name)] + (
                     ["config"] if stale else []
                 )
-                credentials.write(self._argocd, "PUT", self._path, {**after, "config": config}, updatedFields=fields)
+                credentials.write(
+                    self._argocd, "PUT", self._path, {**after, "config": config}, permit=permit, updatedFields=fields
+                )
 
         shown = {**_shown(after), **(credentials.CHANGED if stale else {})}
-        change = Change(self._subject, before and _shown(before), shown, apply)
+        change = Change(self._subject, before and _shown(before), shown, apply, risks)
         return {**carry_out(self._task, [change]), "cluster": _shown(after)}
 
     def _config(self) -> Json:
-        params = self._params
+        options = self._options
         tls = {
-            "insecure": params["insecure"],
-            "caData": params["ca_data"] and base64.b64encode(params["ca_data"].encode()).decode(),
+            "insecure": options.insecure,
+            "caData": options.ca_data and base64.b64encode(options.ca_data.encode()).decode(),
         }
         chosen = given(
             {
-                "bearerToken": params["bearer_token"] and params["bearer_token"].strip(),
+                "bearerToken": options.bearer_token and options.bearer_token.strip(),
                 "tlsClientConfig": given(tls) or None,
             }
         )
-        return merged(plain(params["config"] or {}, "config"), chosen)
+        return merged(plain(options.config or {}, "config"), chosen)
 
-    def _refuse_in_use(self, subject: str, *names: str | None) -> None:
+    def _in_use(self, subject: str, *names: str | None) -> Risk:
         listed, wanted = applications.listing(self._argocd, ("spec",)), set(filter(None, names))
         targeting = [app for app in listed if wanted & {app.site.cluster, app.site.destination.get("name")}]
-        applications.refuse_in_use(self._argocd, subject, targeting)
+        return applications.in_use(self._argocd, subject, targeting)
 
-    def _delete(self) -> None:
-        self._argocd.send("DELETE", self._path)
+    def _delete(self, permit: Permit) -> None:
+        self._argocd.send("DELETE", self._path, permit=permit)
 
 
 def _comparable(cluster: Json) -> Json:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from typing import Callable
 
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.http import segment
-from ..._base.task import Json, Task
+from ..._base.options import typed
+from ..._base.task import Json, Task, given
 from ..._lifecycle.changes import Change, carry_out
 from ..api import credentials
 from ..api.client import ArgoCD
@@ -22,15 +24,27 @@ _SHARED = {"type": "type", "username": "username", "enable_oci": "enableOCI", "p
 _OF_ONE = {"name": "name", "project": "project", "insecure": "insecure", "enable_lfs": "enableLfs"}
 
 
+@dataclasses.dataclass(frozen=True)
+class Options:
+    url: str
+    state: str
+    prefix: bool
+    # The other options that are set, by their own names.
+    settings: Json
+    project: str = ""
+
+
 def converge(task: Task) -> Json:
-    params, url = task.params, task.params["url"].strip()
+    chosen = given(task.params, *_SECRET, *_SHARED, *_OF_ONE)
+    options = typed(Options, task.params, settings={name: value for name, value in chosen.items() if value})
+    url, settings = options.url.strip(), options.settings
     if re.match(r"https?://[^/]*@", url):
         raise InputError("url holds credentials", advice="Give them as username and password.")
-    if params["prefix"] and (extra := [name for name in _OF_ONE if params[name]]):
+    if options.prefix and (extra := [name for name in _OF_ONE if name in settings]):
         raise InputError(f"{', '.join(extra)} can be set for one repository, but not with prefix: true")
-    path, key = ("/repocreds", "url") if params["prefix"] else ("/repositories", "repo")
+    path, key = ("/repocreds", "url") if options.prefix else ("/repositories", "repo")
     argocd, subject = ArgoCD(task), f"credential for {url}"
-    project = params["project"] or ""
+    project = options.project
 
     def stored() -> list[Json]:
         items = argocd.get(path).get("items") or []
@@ -39,27 +53,32 @@ def converge(task: Task) -> Json:
     found = stored()
     live = found[0] if found else None
     url = live[key] if live else url
-    if params["state"] == "absent":
+    if options.state == "absent":
         query = {"appProject": project or None}
         change = Change(
             subject,
             live and {key: url},
             None,
-            lambda: argocd.request("DELETE", f"{path}/{segment(url)}", query=query, accept=[404]),
+            lambda permit: argocd.request("DELETE", f"{path}/{segment(url)}", query=query, accept=[404], permit=permit),
         )
         return carry_out(task, [change])
 
-    after = {key: url, **{field: params[name] for name, field in {**_SHARED, **_OF_ONE}.items() if params[name]}}
-    body = {**after, **{field: params[name] for name, field in _SECRET.items() if params[name]}}
+    after = {key: url, **{field: settings[name] for name, field in {**_SHARED, **_OF_ONE}.items() if name in settings}}
+    body = {**after, **{field: settings[name] for name, field in _SECRET.items() if name in settings}}
     before = after if live else None
-    if live and (_prefix_differs(argocd, body, found, stored) if params["prefix"] else _differs(argocd, path, body)):
+    if live and (_prefix_differs(argocd, body, found, stored) if options.prefix else _differs(argocd, path, body)):
         # The server shows little of what it has, so a difference that we cannot see is put down to the secret.
         before = {
             **after,
             **{field: live[field] for field in (*_SHARED.values(), *_OF_ONE.values()) if live.get(field)},
         }
         after = {**after, **(credentials.CHANGED if before == after else {})}
-    change = Change(subject, before, after, lambda: credentials.write(argocd, "POST", path, body, upsert="true"))
+    change = Change(
+        subject,
+        before,
+        after,
+        lambda permit: credentials.write(argocd, "POST", path, body, permit=permit, upsert="true"),
+    )
     return {**carry_out(task, [change]), "url": url}
 
 

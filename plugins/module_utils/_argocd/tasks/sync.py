@@ -2,46 +2,65 @@
 
 from __future__ import annotations
 
+import dataclasses
+import json
 import secrets
-import time
 
-from ..._base import options
 from ..._base.errors import InputError, LifecycleError
+from ..._base.http import segment
+from ..._base.options import object_name, text, typed
+from ..._base.resources import Resource
 from ..._base.task import Json, Task
 from ..._base.waiting import Pending, Wait
 from ..._lifecycle.changes import Change, carry_out
+from ..._lifecycle.checks import check
+from ..._lifecycle.options import WaitOptions
+from ..._lifecycle.plan import CheckedPlan, Plan, shown
+from .. import prune
 from ..api import applications
 from ..api.application import Application, revisions_of
 from ..api.client import ArgoCD
 from ..api.handle import AppHandle, GoneError
-from ..create_gate import await_end_of_delete
+from ..comparison import compared_with_spec
+from ..create_gate import terminating
 from ..delete.progress import TreeReader
-from ..readiness import SYNC_MARK, compared_with_spec, is_ours, rollout_progress, sync_failure, unhealthy
+from ..readiness import SYNC_MARK, is_ours, rollout_progress, sync_failure, unhealthy
 from .application import described
 
 CACHE_SECONDS = 5
 
 
+@dataclasses.dataclass(frozen=True)
+class Options:
+    name: str
+    source_position: int
+    prune: bool
+    always: bool
+    waiting: WaitOptions
+    revision: str | None = None
+    project: str | None = None
+    app_namespace: str | None = None
+
+
 def converge(task: Task) -> Json:
-    params = task.params
-    name = options.object_name(params["name"], "name")
-    if params["revision"] is not None:
-        options.text(params["revision"], "revision")
+    options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
+    name = object_name(options.name, "name")
+    if options.revision is not None:
+        text(options.revision, "revision")
     argocd = ArgoCD(task)
-    if not (app := applications.find_in_project(argocd, name, params["app_namespace"], params["project"])):
+    if not (app := applications.find_in_project(argocd, name, options.app_namespace, options.project)):
         raise LifecycleError("not_found", f"there is no Application {name}")
     if app.terminating:
-        await_end_of_delete(argocd, app, {"if_deleting": "fail"})
-    return _Sync(AppHandle(argocd, app)).converge()
+        raise terminating(argocd, app)
+    return _Sync(AppHandle(argocd, app), options).converge()
 
 
 class _Sync:
-    def __init__(self, handle: AppHandle) -> None:
-        self._handle, self._task = handle, handle.argocd.task
-        self._params, self._nonce = self._task.params, secrets.token_hex(8)
-        self._stall_timeout = options.stall_timeout(self._params, options.STALL_GETTING_READY)
+    def __init__(self, handle: AppHandle, options: Options) -> None:
+        self._handle, self._task, self._options = handle, handle.argocd.task, options
+        self._nonce, self._stall_timeout = secrets.token_hex(8), options.waiting.for_rollout
         self._tree = TreeReader(handle, self._stall_timeout)
-        self._index = self._params["source_position"] - 1
+        self._index = self._options.source_position - 1
         if not 0 <= self._index < max(len(handle.app.sources), 1):
             raise InputError(f"source_position must be from 1 to {len(handle.app.sources)}")
 
@@ -53,25 +72,49 @@ class _Sync:
             app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
-            change = Change(f"Application {app.name}", before, after, lambda: wait.until(self._requested))
+            pruning = self._pruning(app)
+            change = Change(
+                f"Application {app.name}", before, after, lambda _: wait.until(lambda: self._requested(pruning))
+            )
             result = carry_out(self._task, [change])
-            if self._params["wait"] and not self._task.check_mode:
+            if self._options.waiting.wait and not self._task.check_mode:
                 if result["changed"]:
                     wait.until(self._ended)
                     wait.until(self._refreshed_and_idle)
                     self._await_cache(wait)
                 wait.until(self._healthy)
-        return {**result, "uid": app.uid, "application": described(self._handle.app)}
+        return {**result, "uid": app.uid, "plan": shown(pruning.items), "application": described(self._handle.app)}
+
+    def _pruning(self, app: Application) -> CheckedPlan:
+        if not self._options.prune:
+            return check(Plan([]))
+        leaving = app.extra
+        if self._options.revision and self._targets(app) != app.revisions:
+            # Argo CD compares with the spec's revision only.
+            query = {"project": app.project, "appNamespace": app.namespace, **self._at_revision()}
+            found = (
+                self._handle.argocd.get(f"/applications/{segment(app.name)}/manifests", query).get("manifests") or []
+            )
+            staying = {
+                (each.group, each.kind, each.name) for each in map(Resource.from_manifest, map(json.loads, found))
+            }
+            leaving = [each for each in app.rendered + app.extra if (each.group, each.kind, each.name) not in staying]
+        return check(prune.with_risks(self._handle, prune.plan(self._handle, leaving, leaving, volumes=True)))
+
+    def _at_revision(self) -> Json:
+        if (revision := self._options.revision) and self._handle.app.spec.get("sources"):
+            return {"revisions": [revision], "sourcePositions": [self._index + 1]}
+        return {"revision": revision} if revision else {}
 
     def _targets(self, app: Application) -> list[str]:
-        revision = self._params["revision"]
+        revision = self._options.revision
         return [
             revision if revision and index == self._index else each for index, each in enumerate(app.revisions or [""])
         ]
 
     def _is_needed(self, app: Application) -> bool:
         last = app.last_sync
-        if self._params["always"] or last.get("phase") in ("Failed", "Error"):
+        if self._options.always or last.get("phase") in ("Failed", "Error"):
             return True
         if self._targets(app) != app.revisions:
             # Argo CD compares with the spec's revision only, so what is known of another is the last sync.
@@ -82,7 +125,7 @@ class _Sync:
     def _has_drifted(self, app: Application) -> bool:
         drifted = [entry for entry in app.resources if entry.get("status") == "OutOfSync"]
         return app.sync_status not in ("Synced", "OutOfSync") or any(
-            self._params["prune"] or not entry.get("requiresPruning") for entry in drifted
+            self._options.prune or not entry.get("requiresPruning") for entry in drifted
         )
 
     def _read(self) -> Application:
@@ -98,19 +141,16 @@ class _Sync:
             return Pending("waiting for Argo CD to look at the source")
         app = self._read()
         if message := app.condition("InvalidSpecError") or (
-            "" if self._params["revision"] else app.condition("ComparisonError")
+            "" if self._options.revision else app.condition("ComparisonError")
         ):
             raise sync_failure(app, f"Argo CD cannot work out what {app.name} should deploy", message)
         return app if compared_with_spec(app) and not app.syncing else Pending("waiting for Argo CD to see the change")
 
-    def _requested(self) -> bool | Pending:
-        request: Json = {"prune": self._params["prune"], "infos": [{"name": SYNC_MARK, "value": self._nonce}]}
-        if (revision := self._params["revision"]) and self._handle.app.spec.get("sources"):
-            request.update(revisions=[revision], sourcePositions=[self._index + 1])
-        elif revision:
-            request.update(revision=revision)
+    def _requested(self, pruning: CheckedPlan) -> bool | Pending:
+        request: Json = {"infos": [{"name": SYNC_MARK, "value": self._nonce}]}
+        request.update(self._at_revision())
         already = is_ours(self._read().last_sync, self._nonce)
-        return already or self._handle.sync(**request) or Pending("waiting for another sync to end")
+        return already or self._handle.sync(pruning, **request) or Pending("waiting for another sync to end")
 
     def _ended(self) -> bool | Pending:
         app = self._read()
@@ -123,14 +163,14 @@ class _Sync:
 
     def _await_cache(self, wait: Wait) -> None:
         """The controller may not have seen its own writes yet. Drift that lasts is no failure of the sync."""
-        deadline = time.monotonic() + (0 if self._params["revision"] else CACHE_SECONDS)
+        deadline = self._task.clock.now() + (0 if self._options.revision else CACHE_SECONDS)
         waiting = Pending("waiting for Argo CD to see the change", patient=True, soon=True)
-        wait.until(lambda: time.monotonic() >= deadline or not self._has_drifted(self._read()) or waiting)
+        wait.until(lambda: self._task.clock.now() >= deadline or not self._has_drifted(self._read()) or waiting)
 
     def _healthy(self) -> bool | Pending:
         app = self._read()
         return (
-            self._params["wait_for"] == "synced"
+            self._options.waiting.wait_for == "synced"
             or app.health in ("Healthy", "Suspended")
             or rollout_progress(app, self._tree)
         )

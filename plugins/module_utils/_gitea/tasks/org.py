@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from ..._base.errors import LifecycleError
 from ..._base.http import segment
+from ..._base.options import typed
+from ..._base.permit import Permit
 from ..._base.task import Json, Task, given
 from ..._lifecycle.changes import Change, carry_out
+from ..._lifecycle.evidence import NO, yes
+from ..._lifecycle.plan import Hazard, Risk
 from ..attachments import Attachments
 from ..client import Gitea
 from ..names import plain_name
@@ -14,24 +20,35 @@ from ..repository import Repository
 _SETTINGS = ("full_name", "description", "website", "location", "visibility")
 
 
+@dataclasses.dataclass(frozen=True)
+class _Options:
+    name: str
+    state: str
+    settings: Json
+
+
 def converge(task: Task) -> Json:
-    name = plain_name(task.params["name"], "name")
+    options = typed(_Options, task.params, settings=given(task.params, *_SETTINGS))
+    name = plain_name(options.name, "name")
     gitea, path, subject = Gitea(task), f"/orgs/{segment(name)}", f"organisation {name}"
     hooks = Attachments(Repository(gitea, name, ""), task.params, path)
     org = gitea.organisation(name)
     before = org and {setting: org[setting] for setting in _SETTINGS}
-    if task.params["state"] == "absent":
-        if org and (repo := next(gitea.pages(f"{path}/repos"), None)):
-            what = f"the {subject} still has repositories, such as {repo['name']}"
-            raise LifecycleError("protected", what, advice="Delete or transfer them first.")
-        return carry_out(task, [Change(subject, before, None, lambda: gitea.request("DELETE", path, accept=[404]))])
+
+    def delete(permit: Permit) -> None:
+        gitea.request("DELETE", path, accept=[404], permit=permit)
+
+    if options.state == "absent":
+        repo = org and next(gitea.pages(f"{path}/repos"), None)
+        in_use = yes(f"the {subject} still has repositories, such as {repo['name']}") if repo else NO
+        return carry_out(task, [Change(subject, before, None, delete, (Risk(Hazard.IN_USE, in_use),))])
 
     # An edit blanks the settings that it leaves out.
-    after = {**(before or {"visibility": "private"}), **given(task.params, *_SETTINGS)}
+    after = {**(before or {"visibility": "private"}), **options.settings}
 
-    def apply() -> None:
+    def apply(permit: Permit) -> None:
         if org:
-            gitea.request("PATCH", path, after)
+            gitea.request("PATCH", path, after, permit=permit)
         else:
             gitea.request("POST", "/orgs", {"username": name, **after})
         stored = gitea.organisation(name) or {}

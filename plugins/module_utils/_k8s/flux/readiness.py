@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..._base import options
 from ..._base.errors import LifecycleError
 from ..._base.resources import Resource, listed, named
 from ..._base.task import dig
 from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._lifecycle.options import WaitOptions
 from ..client import Cluster
 from ..controllers import condition
 from ..watch import watching
@@ -34,14 +34,14 @@ def report(release: Resource) -> str:
 
 
 class FluxReadiness:
-    def __init__(self, cluster: Cluster, release: Resource) -> None:
-        self._cluster, self._release, self._params = cluster, release, cluster.task.params
+    def __init__(self, cluster: Cluster, release: Resource, waiting: WaitOptions) -> None:
+        self._cluster, self._release, self._waiting = cluster, release, waiting
         self._kind = cluster.kind_of(release)
         self._steps: set[tuple[str, str]] = set()
 
     def reach(self) -> Resource:
         release, key = self._release, key_of(self._release.manifest)
-        stall_timeout = options.stall_timeout(self._params, options.STALL_GETTING_READY)
+        stall_timeout = self._waiting.for_rollout
         with watching(
             self._cluster, self._kind, release.namespace, fieldSelector=f"metadata.name={release.name}"
         ) as wakeup:
@@ -65,10 +65,10 @@ class FluxReadiness:
                 blockers=blockers,
             )
         if dig(release.manifest, "spec", "suspend"):
-            raise Diagnosis([release.because(report(release))], advice="Say suspend: false.").error(
+            raise Diagnosis([release.because(report(release))], advice="Set suspend: false.").error(
                 "stalled", f"{release} cannot become Ready"
             )
-        if is_ready(release) and self._params["wait_for"] == "ready":
+        if is_ready(release) and self._waiting.wait_for == "ready":
             return release
         chain, _ = self._chain()
         deployed = [workload for each in chain for workload in workloads.of_release(self._cluster, each)]

@@ -2,76 +2,111 @@
 
 from __future__ import annotations
 
-from ..._base import options, ordering
+import dataclasses
+
+from ..._base import ordering
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.masking import secret_values
-from ..._base.resources import Resource, named
+from ..._base.options import typed
+from ..._base.resources import Resource, listed, named
 from ..._base.task import Json, Task, dig
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._lifecycle.changes import carry_out
-from .. import controllers
+from ..._lifecycle.checks import check
+from ..._lifecycle.evidence import known
+from ..._lifecycle.gate import WAIT_ADVICE
+from ..._lifecycle.options import DeleteOptions, WaitOptions
+from ..._lifecycle.outcome import with_volumes
+from ..._lifecycle.plan import Action, Hazard, Item, Plan, Risk, shown
+from .. import controllers, steps
 from ..apply import Applied
 from ..client import Cluster, Kind
-from ..delete import Teardown
+from ..flux import reinstall
 from ..flux.manifests import Wanted, dependencies, key_of, source_of
 from ..flux.readiness import FluxReadiness, is_ready, report
+from ..steps import Step
 from ..watch import watching
-from .teardown import Step, shown
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    state: str
+    force_conflicts: bool
+    waiting: WaitOptions
+    deleting: DeleteOptions
 
 
 def converge(task: Task) -> Json:
-    wanted = Wanted.of(task.params)
+    params = task.params
+    options = typed(Options, params, waiting=typed(WaitOptions, params), deleting=typed(DeleteOptions, params))
+    wanted = Wanted.of(params)
     task.secrets |= secret_values(wanted.release["spec"].get("values"))
-    if task.params["state"] == "absent":
-        return _ReleaseState(task, wanted).absent()
+    if options.state == "absent":
+        return _ReleaseState(Cluster(task), wanted, options).absent()
     wanted.check()
-    if task.params["wait_for"] == "workloads" and wanted.release["spec"].get("kubeConfig"):
+    if options.waiting.wait_for == "workloads" and wanted.release["spec"].get("kubeConfig"):
         raise InputError("wait_for: workloads cannot see into the other cluster that spec.kubeConfig names")
-    return _ReleaseState(task, wanted).present()
+    return _ReleaseState(Cluster(task), wanted, options).present()
 
 
 class _ReleaseState:
-    def __init__(self, task: Task, wanted: Wanted) -> None:
-        self._task, self._params, self._cluster = task, task.params, Cluster(task)
-        self._release = Applied(self._cluster, wanted.release)
-        self._repository = Applied(self._cluster, wanted.repository) if wanted.repository else None
+    def __init__(self, cluster: Cluster, wanted: Wanted, options: Options) -> None:
+        self._task, self._cluster, self._waiting, self._deleting = (
+            cluster.task,
+            cluster,
+            options.waiting,
+            options.deleting,
+        )
+        self._release = Applied(cluster, wanted.release, options.force_conflicts)
+        self._repository = Applied(cluster, wanted.repository, options.force_conflicts) if wanted.repository else None
         self._key = key_of(wanted.release)
 
     def present(self) -> Json:
         objects = [each for each in (self._repository, self._release) if each]
-        waits = self._params["wait"] and self._params["wait_for"] != "applied" and not self._task.check_mode
+        waits = self._waiting.wait and self._waiting.wait_for != "applied" and not self._task.check_mode
         self._check_dependencies(waits=waits)
+        uninstalled = self._keep_identity()
         changes = [each.change() for each in objects]
         if dying := [each for each in objects if each.live and each.live.terminating]:
             for each in dying:
                 self._await_end_of_delete(each)
             changes = [each.change() for each in objects]
+        plan = check(Plan([change.item for change in changes if change.needed] + uninstalled))
+        if going := plan.resources(Action.DELETE):
+            notice = (
+                f"Flux uninstalls {self._key}, since {going[0].why}. That deletes {named(going)}{with_volumes(going)}."
+            )
+            self._task.report(notice)
+            self._task.warn(notice)
         result = carry_out(self._task, changes)
         live = self._release.live
         if waits and self._release.manifest["spec"].get("suspend"):
             self._task.warn(f"{self._release.subject} is suspended, so nothing is awaited.")
         elif waits and live:
-            live = FluxReadiness(self._cluster, live).reach()
-        return {**result, "uid": live and live.uid, "release": live and _described(live)}
+            live = FluxReadiness(self._cluster, live, self._waiting).reach()
+        return {**result, "uid": live and live.uid, "release": live and _described(live), "plan": shown(plan.items)}
 
     def absent(self) -> Json:
-        live, teardown = self._release.live, Teardown(self._cluster, self._params)
-        if live and self._params["uid"] not in (None, live.uid):
-            return {"changed": False, **teardown.result()}
+        live, source = self._release.live, self._repository
+        if live and self._deleting.uid not in (None, live.uid):
+            return steps.run(self._task, [], self._deleting)
         others = [each for each in self._everywhere(self._release.kind) if key_of(each.manifest) != self._key]
-        if live and not (live.terminating or self._params["ignore_dependants"]):
-            self._refuse_dependants(others)
-        changed = [self._remove(self._release, teardown)]
-        source = self._repository
-        if source and source.is_ours and not self._is_in_use(source, others):
-            changed.append(self._remove(source, teardown))
-        return {**shown(self._task, teardown.deleted), **teardown.result(), "changed": any(changed)}
+        found = [self._step(live, self._dependants(others))] if live else []
+        if source and source.live and source.is_ours and not self._is_in_use(source, others):
+            found.append(self._step(source.live))
+        return steps.run(self._task, found, self._deleting, awaits_earlier=False)
 
-    def _remove(self, target: Applied, teardown: Teardown) -> bool:
-        if not target.live:
-            return False
-        step = Step(self._cluster, target.kind, target.namespace, target.name, uid=target.live.uid)
-        return step.carry_out(teardown, wait=self._params["wait"])
+    def _keep_identity(self) -> list[Item]:
+        """Keep what the task leaves out, and plan the uninstall that a change of it would cause."""
+        release, live = self._release, self._release.live
+        if not live or live.terminating:
+            return []
+        release.manifest = reinstall.keeping_identity(release.manifest, live.manifest)
+        causes = reinstall.causes(release.manifest, live.manifest)
+        return reinstall.plan(self._cluster, live, " and ".join(causes)) if causes else []
+
+    def _step(self, live: Resource, *risks: Risk) -> Step:
+        return Step(self._cluster, self._cluster.kind_of(live), live.namespace, live.name, uid=live.uid, risks=risks)
 
     def _is_in_use(self, source: Applied, others: list[Resource]) -> bool:
         return any(
@@ -79,14 +114,14 @@ class _ReleaseState:
             for each in others
         )
 
-    def _refuse_dependants(self, others: list[Resource]) -> None:
+    def _dependants(self, others: list[Resource]) -> Risk:
         """Flux ignores dependsOn when it deletes."""
-        if dependants := [each for each in others if self._key in dependencies(each.manifest)]:
-            what = f"{self._release.subject} is needed by {named(dependants)}"
-            advice = "Delete them first, or together with the flux_stack role; or say ignore_dependants: true."
-            raise Diagnosis([each.because("it depends on this release") for each in dependants], advice=advice).error(
-                "protected", what
-            )
+        found = [
+            each.because("it depends on this release") for each in others if self._key in dependencies(each.manifest)
+        ]
+        advice = "Delete them first, or together with the flux_stack role; or set ignore_dependants: true."
+        needed = known(bool(found), f"{self._release.subject} is needed by {named(found)}")
+        return Risk(Hazard.DEPENDANTS, needed, advice, {"blockers": listed(found)})
 
     def _everywhere(self, kind: Kind) -> list[Resource]:
         try:
@@ -124,19 +159,15 @@ class _ReleaseState:
             return not dying or Pending("waiting for its delete to end")
 
         def diagnose() -> Diagnosis:
-            advice = (
-                "Run again when it has ended, or say if_deleting: wait."
-                if self._params["if_deleting"] == "fail"
-                else ""
-            )
+            advice = "" if self._waiting.awaits_delete else WAIT_ADVICE
             return Diagnosis([controllers.held(each) for each in (target.live,) if each], advice=advice)
 
-        if self._params["if_deleting"] == "fail":
+        if not self._waiting.awaits_delete:
             raise diagnose().error("delete_in_progress", f"delete of {target.name} still in progress")
         if self._task.check_mode:
             target.live = None
             return
-        stall_timeout = options.stall_timeout(self._params, options.STALL_DELETING)
+        stall_timeout = self._waiting.for_delete
         with watching(
             self._cluster, target.kind, target.namespace, fieldSelector=f"metadata.name={target.name}"
         ) as wakeup:

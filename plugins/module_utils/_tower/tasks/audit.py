@@ -11,20 +11,24 @@ from ..._argocd.readiness import unhealthy
 from ..._base.errors import LifecycleError
 from ..._base.http import segment
 from ..._base.resources import listed
-from ..._base.task import Json, Task
+from ..._base.task import Json, Task, given
 from ..._base.waiting import Diagnosis
+from ..._ledger import codec
 from ..._ledger.record import DELETE, ENDED_WELL
 from ..._ledger.store import UNREADABLE
+from ..._lifecycle.evidence import known
+from ..._lifecycle.phases import Facts, Recorded
 from .. import dependencies, marks, settings
 from ..instance import Instance
+from ..options import InstanceOptions
 from ..platform import Platform
 from ..settings import Settings
 
 
 def report(task: Task) -> Json:
     platform = Platform(task)
-    if task.params["code"] is not None:
-        return {"changed": False, **_in_full(Instance(platform, task.params))}
+    if given(task.params, "code"):
+        return {"changed": False, **_in_full(Instance(platform, InstanceOptions.of(task.params)))}
     instances = survey(platform)
     return {
         "changed": False,
@@ -37,16 +41,23 @@ def survey(platform: Platform) -> list[Json]:
     with ThreadPoolExecutor() as pool:
         listing_repos = pool.submit(_archived_by_code, platform)
         listing_operations = pool.submit(lambda: dict(platform.ledger.headlines()))
-        apps = {app.name: app for app in dependencies.listing(platform)}
+        apps = {app.name: app for app in dependencies.listing(platform) if not app.is_temporary}
     archived, operations = listing_repos.result(), listing_operations.result()
-    codes = sorted({*apps, *archived, *operations})
-    instances = [_in_brief(code, apps.get(code), archived.get(code), operations.get(code, {})) for code in codes]
-    for each in instances:
-        if not each["settings"] and "unfinished_operation" in each["findings"]:
-            # With its Application gone, only the record says where an unfinished delete was.
-            record = platform.ledger.legible(each["code"])
-            each["settings"] = record.settings if record else {}
-    return instances
+
+    def audited(code: str) -> Json:
+        app, last = apps.get(code), operations.get(code, {})
+        # A headline tells all about an operation that has ended well. Of any other, only the record does.
+        if last.get("status") in (None, *ENDED_WELL):
+            record, recorded = None, Recorded.NOTHING if last.get("kind") in (None, DELETE) else Recorded.LIVING
+        else:
+            record = platform.ledger.legible(code)
+            recorded = record.recorded if record else Recorded.UNREADABLE
+        brief = _in_brief(
+            code, app, archived.get(code), last, Facts(known(bool(app)), bool(app and app.terminating), recorded)
+        )
+        return {**brief, "settings": brief["settings"] or (record.settings if record else {})}
+
+    return list(map(audited, sorted({*apps, *archived, *operations})))
 
 
 def _archived_by_code(platform: Platform) -> dict[str, bool]:
@@ -59,16 +70,10 @@ def _archived_by_code(platform: Platform) -> dict[str, bool]:
     }
 
 
-def _in_brief(code: str, occupant: Application | None, archived: bool | None, last: Json) -> Json:
+def _in_brief(code: str, app: Application | None, archived: bool | None, last: Json, facts: Facts) -> Json:
     """`archived` is None where there is no repository."""
-    app = None if not occupant or occupant.is_stand_in else occupant
     deleted = last.get("kind") == DELETE and last.get("status") in ENDED_WELL
     unfinished = bool(last) and last["status"] not in (*ENDED_WELL, UNREADABLE)
-    state = "present" if app else "absent"
-    if (app and app.terminating) or (last.get("kind") == DELETE and last["status"] in ("pending", "running")):
-        state = "deleting"
-    elif not app and last.get("status") == "running":
-        state = "creating"
     findings = {
         "terminating": app and app.terminating,
         "unhealthy": app and app.health != "Healthy",
@@ -80,10 +85,10 @@ def _in_brief(code: str, occupant: Application | None, archived: bool | None, la
         "repository_without_application": not app and archived is False and not deleted,
         "application_without_repository": app and archived is not False,
     }
-    chosen = dataclasses.asdict(Settings.of(app)) if app else {}
+    chosen = Settings.of(app).as_options() if app else {}
     return {
         "code": code,
-        "state": state,
+        "state": facts.state,
         "health": app and app.health,
         "sync": app and app.sync_status,
         "settings": chosen,
@@ -95,21 +100,20 @@ def _in_brief(code: str, occupant: Application | None, archived: bool | None, la
 
 def _in_full(instance: Instance) -> Json:
     app, repo, record, operation = instance.app, instance.repo, instance.record, instance.operation
-    last = {**operation.summary(), "leftovers": record.leftovers} if operation.id else {}
-    brief = _in_brief(instance.code, instance.occupant, repo["archived"] if repo else None, last)
+    last = {**codec.summary(operation), "leftovers": record.leftovers} if operation.id else {}
+    brief = _in_brief(instance.code, app, repo["archived"] if repo else None, last, instance.facts)
     diagnosis = _diagnosis(instance)
     branch = (app and settings.values_branch(app)) or (repo and repo["default_branch"])
     return {
         **brief,
-        **({"state": "deleting"} if operation.is_unfinished_delete else {}),
         "settings": brief["settings"] or record.settings,
         "uid": app and app.uid,
         "managed": not app or marks.of_application(app) == instance.platform.ledger.mark,
         "repository": str(instance.repository),
         "commit": instance.repository.head(branch) if repo and branch else None,
         "synced_commit": app and settings.values_revision(app),
-        "last_operation": operation.summary() if operation.id else None,
-        "operations": record.log,
+        "last_operation": codec.summary(operation) if operation.id else None,
+        "operations": list(map(codec.summary, record.log)),
         "lease_held": instance.entry.is_held,
         "blockers": listed(diagnosis.blockers) if diagnosis else [],
         "diagnosis": str(diagnosis or ""),
@@ -123,5 +127,5 @@ def _diagnosis(instance: Instance) -> Diagnosis | None:
     if instance.operation.is_unfinished_delete or (app and app.terminating):
         return instance.diagnose_delete()
     if app and (app.health, app.sync_status) != ("Healthy", "Synced"):
-        return dataclasses.replace(unhealthy(AppHandle(instance.platform.argocd, app)), advice="")
+        return dataclasses.replace(unhealthy(AppHandle(instance.argocd, app)), advice="")
     return None

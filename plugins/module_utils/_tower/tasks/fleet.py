@@ -3,57 +3,75 @@
 from __future__ import annotations
 
 import collections
+import dataclasses
 import graphlib
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from ..._base import ordering
 from ..._base.adapter import failure, validated
 from ..._base.errors import InputError, LifecycleError
+from ..._base.options import typed
 from ..._base.task import Json, Task, given
 from .. import dependencies
-from ..create import provide
-from ..delete import remove
+from ..delete import absent
+from ..options import CODE, INSTANCE, InstanceOptions
 from ..platform import Platform
-from .instance import CODE, INSTANCE, check_input
+from .instance import present
 
-# What is about one handle, or one task's time, makes no sense for all, or for one, of a list.
+# What is about one Application, or one task's time, makes no sense for all, or for one, of a list.
 SHARED = {name: option for name, option in INSTANCE.items() if name not in ("uid", "depends_on", "preflight")}
 _PER_INSTANCE = {**CODE, **{name: option for name, option in INSTANCE.items() if name != "wait_timeout"}}
 
 
+@dataclasses.dataclass(frozen=True)
+class Options:
+    instances: list[Json]
+    concurrency: int
+    lease_ttl: int
+    max_failures: int | None = None
+
+
 def converge(task: Task) -> Json:
-    items = _items(task.params)
-    return _Fleet(Platform(task), items).converge()
+    options = typed(Options, task.params)
+    items = _items(
+        options, {name: value for name, value in given(task.params, *SHARED).items() if name in _PER_INSTANCE}
+    )
+    return _Fleet(Platform(task), options, items).converge()
 
 
-def _items(params: Json) -> dict[str, Json]:
-    shared = {name: value for name, value in given(params, *SHARED).items() if name in _PER_INSTANCE}
-    items: dict[str, Json] = {}
-    for index, listed in enumerate(params["instances"]):
+def _items(options: Options, shared: Json) -> dict[str, InstanceOptions]:
+    items: dict[str, InstanceOptions] = {}
+    for index, listed in enumerate(options.instances):
         try:
-            item = validated({**shared, **given(listed)}, _PER_INSTANCE)
-            check_input(item)
+            item = InstanceOptions.of(
+                {**validated({**shared, **given(listed)}, _PER_INSTANCE), "lease_ttl": options.lease_ttl}
+            )
         except InputError as error:
             error.what = f"instances[{index}]: {error.what}"
             raise
-        if item["code"] in items:
-            raise InputError(f"instances lists {item['code']} twice")
-        items[item["code"]] = {**item, "lease_ttl": params["lease_ttl"]}
+        if item.code in items:
+            raise InputError(f"instances lists {item.code} twice")
+        items[item.code] = item
     return items
 
 
 class _Fleet:
-    def __init__(self, platform: Platform, items: dict[str, Json]) -> None:
-        self._platform, self._task, self._items = platform, platform.task, items
-        self._absent = frozenset(code for code, item in items.items() if item["state"] == "absent")
+    def __init__(self, platform: Platform, options: Options, items: dict[str, InstanceOptions]) -> None:
+        self._platform, self._task, self._options, self._items = platform, platform.task, options, items
+        self._absent = frozenset(code for code, item in items.items() if item.state == "absent")
         self._present = frozenset(items) - self._absent
         self._results: dict[str, Json] = {}
         self._before = self._order()
         self._followed = frozenset().union(*self._before.values())
 
     def converge(self) -> Json:
-        with self._platform.argocd.events.shared(), ThreadPoolExecutor(self._task.params["concurrency"]) as pool:
-            self._run(pool)
+        with self._platform.argocd.events.shared(), ThreadPoolExecutor(self._options.concurrency) as pool:
+            try:
+                self._run(pool)
+            except BaseException:
+                # Such as the task's `timeout`, which reaches only this thread.
+                self._task.cancel()
+                raise
         results = [self._results.get(code) or _skipped(code, "max_failures was exceeded") for code in self._items]
         diff = [change for each in results for change in each.pop("diff", [])]
         summary: Json = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
@@ -67,7 +85,9 @@ class _Fleet:
     def _order(self) -> dict[str, set[str]]:
         """Map each code to those that must be done before it."""
         live = dependencies.graph(self._platform)
-        listed = {code: item["depends_on"] for code, item in self._items.items() if item["depends_on"] is not None}
+        listed = {
+            code: item.settings["depends_on"] for code, item in self._items.items() if "depends_on" in item.settings
+        }
         needs = {**live, **listed}
         ordering.refuse_cycle(needs)
         before: dict[str, set[str]] = {code: set() for code in self._items}
@@ -90,14 +110,10 @@ class _Fleet:
         ready: collections.deque[str] = collections.deque()
         running: dict[Future[Json], str] = {}
         counts: collections.Counter[str] = collections.Counter()
-        limit = self._task.params["max_failures"]
+        limit = self._options.max_failures
         while True:
             ready.extend(sorted(sorter.get_ready(), key=position.__getitem__))
-            while (
-                ready
-                and len(running) < self._task.params["concurrency"]
-                and (limit is None or counts["failed"] <= limit)
-            ):
+            while ready and len(running) < self._options.concurrency and (limit is None or counts["failed"] <= limit):
                 code = ready.popleft()
                 running[pool.submit(self._converge_one, code)] = code
             if not running:
@@ -114,12 +130,15 @@ class _Fleet:
     def _converge_one(self, code: str) -> Json:
         if stopped := sorted(name for name in self._before[code] if self._results[name].keys() & {"failed", "skipped"}):
             return _skipped(code, f"{', '.join(stopped)} had to come first, and did not succeed")
-        item = {**self._items[code], **({"wait": True, "wait_for": "healthy"} if code in self._followed else {})}
+        item = self._items[code]
+        if code in self._followed:
+            waiting = dataclasses.replace(item.waiting, wait=True, wait_for="healthy")
+            item = dataclasses.replace(item, waiting=waiting, deleting=dataclasses.replace(item.deleting, wait=True))
         try:
             if code in self._absent:
                 done_before = frozenset(self._before[code]) if self._task.check_mode else frozenset()
-                return remove(self._platform, item, going_too=done_before)
-            return provide(self._platform, item, coming=self._present)
+                return absent(self._platform, item, going_too=done_before)
+            return present(self._platform, item, coming=self._present)
         except LifecycleError as error:
             return {"code": code, "changed": False, **error.details, **failure(self._task, error)}
 

@@ -1,45 +1,39 @@
-"""The options of one instance, and the choice between providing and removing it."""
+"""Brings one instance to the state that a task asks for."""
 
 from __future__ import annotations
 
-from ..._argocd.readiness import WAIT_FOR
-from ..._base import options
+from ..._base.masking import secret_values
 from ..._base.task import Json, Task
-from ..._lifecycle.outcome import DELETE_OPTIONS
-from .. import settings
-from ..create import provide
-from ..delete import remove
+from ..._lifecycle.gate import still_there
+from .. import create_gate, update
+from ..create import Creation
+from ..delete import absent
+from ..instance import Instance, with_fresh_view
+from ..options import InstanceOptions
 from ..platform import Platform
-from ..values_files import Values
-
-CODE: dict[str, Json] = {"code": {"type": "raw", "required": True}}
-# All that one instance takes but its code, so that a fleet can take the same.
-INSTANCE: dict[str, Json] = {
-    **options.STATE,
-    **options.WAITING,
-    **options.GATE,
-    **options.PREFLIGHT,
-    **WAIT_FOR,
-    **DELETE_OPTIONS,
-    **settings.SETTINGS,
-    "values": {"type": "raw"},
-    "merge_values": {"type": "bool", "default": False},
-    "repo_on_delete": {"type": "str", "choices": ["archive", "delete", "keep"]},
-    "reuse_data": {"type": "bool", "default": False},
-    "forget_leftovers": {"type": "bool", "default": False},
-    "must_exist": {"type": "bool", "default": False},
-    "adopt": {"type": "bool", "default": False},
-    "ignore_dependants": {"type": "bool", "default": False},
-}
-
-
-def check_input(params: Json) -> None:
-    settings.instance_code(params["code"])
-    settings.checked(params)
-    if params["state"] == "present":
-        Values.of(params)
 
 
 def converge(task: Task) -> Json:
-    check_input(task.params)
-    return (remove if task.params["state"] == "absent" else provide)(Platform(task), task.params)
+    options = InstanceOptions.of(task.params)
+    return (absent if options.state == "absent" else present)(Platform(task), options)
+
+
+def present(platform: Platform, options: InstanceOptions, coming: frozenset[str] = frozenset()) -> Json:
+    """`coming` are instances that the same task has seen to, so that they need no wait."""
+    platform.task.secrets |= secret_values(options.values and options.values.data)
+
+    def work(instance: Instance) -> Json:
+        if options.preflight:
+            return Creation(instance, coming).preflight()
+        delete_ahead = create_gate.await_turn(instance)
+        instance.require_ours()
+        app = None if delete_ahead else instance.app
+        if not app and options.must_exist:
+            raise instance.missing()
+        if app and app.uid == options.uid:
+            if not platform.task.check_mode:
+                raise still_there(app.name, app.uid)
+            app = None
+        return update.to_options(instance, app, coming) if app else Creation(instance, coming).run()
+
+    return with_fresh_view(platform, options, work)

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 from typing import Callable
 
-from ..._argocd.api import applications
-from ..._argocd.api.application import Application
+from ..._argocd.api import applications, clusters
+from ..._argocd.api.application import Application, inert_manifest
 from ..._base.errors import LifecycleError
 from ..._base.http import segment
+from ..._base.permit import DRY_RUN
 from ..._base.task import Json, Task
 from ..._ledger.store import BRANCH_PREFIX
 from .. import marks, settings
@@ -18,7 +19,7 @@ from ..settings import Settings
 # Each returns what is wrong, or nothing.
 Check = Callable[[], str]
 _CODE = "preflight"
-_OPTIONAL_RIGHTS = {"update/*": "remove_finalizers and delete_volumes", "delete/*": "delete_first"}
+_OPTIONAL_RIGHTS = {"update/*": "remove_finalizers, delete_volumes and keep_volumes", "delete/*": "delete_first"}
 
 
 def report(task: Task) -> Json:
@@ -29,9 +30,7 @@ def report(task: Task) -> Json:
 class _Preflight:
     def __init__(self, platform: Platform) -> None:
         self._platform, self._argocd, self._gitea = platform, platform.argocd, platform.gitea
-        self._settings = Settings().overlaid(
-            settings.checked(platform.defaults), settings.checked(platform.task.params)
-        )
+        self._settings = Settings().overlaid(platform.defaults, settings.checked(platform.task.params))
         self._ledger, self._org = platform.ledger.repository, f"/orgs/{segment(platform.org)}"
         self._results: list[Json] = []
 
@@ -69,18 +68,26 @@ class _Preflight:
         # can-i cannot ask about an Application's objects. The call itself checks the right, and then finds nothing.
         method, body = ("POST", "{}") if action == "update/*" else ("DELETE", None)
         query = {"project": project, "appNamespace": namespace, "version": "v1", "kind": "None", "resourceName": "none"}
-        options = {"query": {**query, "patchType": "application/merge-patch+json"}, "accept": [400, 403, 404]}
+        options = {
+            "query": {**query, "patchType": "application/merge-patch+json"},
+            "accept": [400, 403, 404],
+            "permit": DRY_RUN,
+        }
         return self._argocd.request(method, f"/applications/{_CODE}/resource", body, **options).status != 403
 
     def _check_through_destination(self, *, gitea: bool) -> None:
         site = self._application(self._ledger_url()).site
-        if not self._check("destination reachable", lambda: applications.outage(self._argocd, site)):
+        if not self._check("destination reachable", lambda: clusters.obstacle(self._argocd, site)):
             return
         if gitea and self._ledger.read():
             # The ledger stands in for the tenants' repositories: it is as private, and in the same organisation.
             self._check("repository credential", lambda: self._try(self._ledger_url(), validate=True))
         if self._settings.chart_repo:
-            self._check("chart repository", lambda: self._try(self._settings.chart_repo, validate=True))
+            self._check("chart repository", self._chart)
+
+    def _chart(self) -> str:
+        asked = self._platform.with_chart_url(self._settings.as_options(), Settings())
+        return self._try(asked["chart_repo"], validate=True)
 
     def _organisation(self) -> str:
         found = self._gitea.organisation(self._platform.org)
@@ -129,5 +136,5 @@ class _Preflight:
         return Application(chosen.manifest(marks.REPOSITORY_PREFIX + _CODE, self._platform.ledger.mark, {}))
 
     def _try(self, repo_url: str, *, validate: bool) -> str:
-        applications.rehearse(self._argocd, self._application(repo_url).site.inert_manifest(), validate=validate)
+        applications.rehearse(self._argocd, inert_manifest(self._application(repo_url).site), validate=validate)
         return ""

@@ -1,0 +1,129 @@
+"""Decides, for each object of an Application, whether a delete takes it. Pure functions."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..._base.resources import Key, Resource
+from ..._lifecycle.evidence import yes
+from ..._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
+from ..api.tracking import KEPT
+from ..owned_objects import Inventory, Owned
+
+CLAIM = "a StatefulSet's claim outlives it; delete_volumes removes it"
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    delete_volumes: bool = False
+    keep_volumes: bool = False
+    # Secrets without which the kept data is of no use.
+    secrets: frozenset[Key] = frozenset()
+    # Once a cascade runs, no mark can be sure to come before it.
+    too_late_to_keep: bool = False
+    # What an earlier delete has retained.
+    retained: frozenset[Key] = frozenset()
+
+
+@dataclasses.dataclass(frozen=True)
+class Fate:
+    owned: Owned
+    # Empty for what goes.
+    why_it_stays: str
+    risks: tuple[Risk, ...] = ()
+    # It goes with its owner or its Namespace, and not by Argo CD's own hand.
+    indirect: bool = False
+
+    @property
+    def goes(self) -> bool:
+        return not self.why_it_stays
+
+    @property
+    def resource(self) -> Resource:
+        return self.owned.resource.because(self.why_it_stays)
+
+    @property
+    def needs_mark(self) -> bool:
+        """Whether Argo CD would do otherwise."""
+        return self.goes != self.owned.cascades and not (
+            self.indirect or self.owned.parents or self.owned.has_succeeded
+        )
+
+    @property
+    def item(self) -> Item:
+        owner = yes("it is in a Namespace that goes") if self.indirect and not self.owned.parents else self.owned.owner
+        return Item(self.resource, Action.DELETE if self.goes else Action.KEEP, owner, self.risks)
+
+
+# What a cascade does with the objects as they are marked now.
+AS_MARKED = Rules(too_late_to_keep=True)
+
+
+def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
+    objects = {each.resource.key: each for each in inventory.objects}
+    volumes = volumes_in(each.resource for each in inventory.objects) if rules.keep_volumes else []
+    wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
+    wanted |= rules.secrets if rules.keep_volumes else set()
+    reasons = {key: _why_root_stays(each, rules, key in wanted) for key, each in objects.items() if not each.parents}
+
+    def fate(owned: Owned, visited: frozenset[Key]) -> Fate:
+        key = owned.resource.key
+        if owned.parents:
+            above = [
+                fate(objects[each], visited | {key})
+                for each in owned.parents
+                if each in objects and each not in visited
+            ]
+            stays = above and not any(each.goes for each in above)
+            return Fate(owned, above[0].why_it_stays if stays else "", indirect=True)
+        if reasons[key] and reasons.get(("", "Namespace", "", owned.resource.namespace)) == "":
+            return Fate(owned, "", indirect=True)
+        return Fate(owned, reasons[key])
+
+    fates = [fate(each, frozenset()) for each in inventory.objects]
+    return [_lost(each) if each.goes and each.resource.key in wanted else each for each in fates]
+
+
+def going(fates: list[Fate]) -> list[Resource]:
+    return [each.resource for each in fates if each.goes]
+
+
+def roots(fates: list[Fate]) -> list[Resource]:
+    return [each.resource for each in fates if each.goes and not each.owned.parents]
+
+
+def retained(fates: list[Fate]) -> list[Resource]:
+    return [each.resource for each in fates if is_retained(each)]
+
+
+def is_retained(fate: Fate) -> bool:
+    """What stays with its owner is not listed, nor is a hook that has done its work."""
+    return not (fate.goes or fate.owned.parents or fate.owned.has_succeeded)
+
+
+def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
+    if owned.has_succeeded:
+        return "a delete hook that has ended"
+    if owned.resource.key in rules.retained:
+        return owned.kept_by or "an earlier delete has retained it"
+    if rules.too_late_to_keep and owned.cascades:
+        return ""
+    if owned.kept_by:
+        return owned.kept_by
+    if not owned.owner.is_yes:
+        return owned.owner.detail
+    if owned.is_claim:
+        return "" if rules.delete_volumes else CLAIM
+    if wanted:
+        return "keep_volumes keeps it"
+    if rules.too_late_to_keep:
+        return (
+            "a delete has marked it to be kept" if KEPT in owned.resource.annotations else "Argo CD does not track it"
+        )
+    return ""
+
+
+def _lost(fate: Fate) -> Fate:
+    why = "it goes with its owner" if fate.owned.parents else "the cascade has already begun"
+    risk = Risk(Hazard.CANNOT_KEEP, yes(f"keep_volumes cannot keep {fate.resource}: {why}"))
+    return dataclasses.replace(fate, risks=(risk,))

@@ -1,0 +1,88 @@
+"""Gathers the evidence for the checks: who else needs what would go, and who would bring it back."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+
+from ..._base.errors import RequestError
+from ..._base.resources import Resource, named
+from ..._lifecycle import finalizers
+from ..._lifecycle.evidence import NO, Evidence, yes
+from ..._lifecycle.plan import Hazard, Risk
+from ..._lifecycle.site import Site
+from ..api import applications, clusters
+from ..api.application import GROUP, PREVIEW, Application
+from ..api.client import ArgoCD
+from ..api.tracking import Tracking
+
+WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod")
+
+
+def comes_back(argocd: ArgoCD, app: Application) -> Risk:
+    """With its cluster unregistered, an Application must be able to go all the same."""
+    owners = [ref["name"] for ref in app.metadata.get("ownerReferences") or [] if ref.get("kind") == "ApplicationSet"]
+    if owners:
+        owner, advice = f"the ApplicationSet {owners[0]}", "Take it out of that set's generators, or delete the set."
+    elif parent := _self_healing_parent(argocd, app):
+        owner, advice = f"the Application {parent.name}", "Take it out of that parent's source, or turn selfHeal off."
+    else:
+        return Risk(Hazard.COMES_BACK, NO)
+    if clusters.accepted(argocd, app.site).is_no:
+        argocd.task.warn(f"{app.name} belongs to {owner}, which may bring it back. {advice}")
+        return Risk(Hazard.COMES_BACK, NO)
+    return Risk(Hazard.COMES_BACK, yes(f"{app.name} belongs to {owner}, which would bring it back"), advice)
+
+
+def shared_namespace(argocd: ArgoCD, site: Site, resource: Resource, going_too: set[tuple[str, str]]) -> list[Risk]:
+    """`going_too` has the namespace and name of each Application whose objects go in the same step."""
+    if (resource.group, resource.kind) != ("", "Namespace") or resource.terminating:
+        return []
+    found = []
+    for other in applications.listing(argocd, ("metadata.annotations", "spec", "status.resources")):
+        used = {other.site.destination.get("namespace"), *(entry.get("namespace") for entry in other.resources)}
+        if (
+            resource.name in used
+            and (other.namespace, other.name) not in going_too
+            and PREVIEW not in other.annotations
+        ):
+            there = clusters.same(argocd, other.site, site, both_in_use=True)
+            what = f"{site.name} would take the Namespace {resource.name} with it, to which {other.name} deploys"
+            found.append(
+                Risk(
+                    Hazard.SHARED_NAMESPACE, Evidence(there.answer, f"{what}. {there.detail}".strip(" ."), there.cause)
+                )
+            )
+    return found
+
+
+def finalizer_warning(roots: list[Resource], first: list[Resource]) -> str:
+    """Warn of objects whose controller may go before it has cleared their finalizers. High waves go first."""
+    waves = [_wave(each) for each in roots if each.kind in WORKLOADS]
+    at_risk = [
+        each for each in roots if waves and finalizers.foreign(each) and each not in first and _wave(each) <= max(waves)
+    ]
+    if not at_risk:
+        return ""
+    kinds = ", ".join(sorted({each.kind for each in at_risk}))
+    return (
+        f"Another controller's finalizers are on {named(at_risk)}, which would go with or after a workload. "
+        f"If that workload is the controller, the delete gets stuck: use delete_first: [{kinds}]."
+    )
+
+
+def _wave(resource: Resource) -> int:
+    wave = resource.annotations.get("argocd.argoproj.io/sync-wave", "").strip()
+    return int(wave) if re.fullmatch(r"[-+]?[0-9]+", wave) else 0
+
+
+def _self_healing_parent(argocd: ArgoCD, app: Application) -> Application | None:
+    if not (app.labels or app.annotations):
+        return None
+    parent = None
+    with contextlib.suppress(RequestError):
+        tracker = Tracking(argocd).tracker(app.as_resource())
+        parent = applications.find_tracker(argocd, tracker, app.project) if tracker else None
+    if not parent or parent.uid == app.uid or parent.terminating or not (parent.automation or {}).get("selfHeal"):
+        return None
+    return parent if (GROUP, "Application", app.namespace, app.name) in {each.key for each in parent.rendered} else None

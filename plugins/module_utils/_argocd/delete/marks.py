@@ -1,0 +1,80 @@
+"""Marks objects so that Argo CD's cascade does what the plan says: keeps these, and takes those."""
+
+from __future__ import annotations
+
+from ..._base.errors import LifecycleError, RequestError
+from ..._base.resources import Resource, named
+from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._lifecycle.plan import CheckedPlan
+from ..api import tracking
+from ..api.client import CONTROLLER_SECONDS, DestinationError
+from ..api.handle import AppHandle
+from .planning import Cascade
+
+
+def keeps_any(cascade: Cascade) -> bool:
+    return any(fate.needs_mark and not fate.goes for level in cascade.walk() for fate in level.fates)
+
+
+def needs_any(cascade: Cascade) -> bool:
+    return any(fate.needs_mark for level in cascade.walk() for fate in level.fates)
+
+
+def keep(cascade: Cascade, plan: CheckedPlan) -> None:
+    """Raise unless each is marked, and Argo CD's controller has seen that."""
+    for level in cascade.walk():
+        wanted = [fate.resource for fate in level.fates if fate.needs_mark and not fate.goes]
+        for each in wanted:
+            try:
+                is_marked = level.handle.patch_resource(each, tracking.keeping(each), plan)
+            except RequestError as error:
+                if error.status == 403:
+                    error.what = f"Argo CD's cascade would take {named(wanted)}, and we may not mark that to be kept"
+                    policy = f"p, <account>, applications, update/*, {level.handle.app.project}/*, allow"
+                    error.advice = f"Nothing was deleted. Add the policy `{policy}`."
+                raise
+            if not is_marked and level.handle.read_resource(each):
+                raise LifecycleError("conflict", f"{each} changed while we marked it to be kept", advice="Run again.")
+        _await_cache(level.handle, wanted)
+
+
+def take(cascade: Cascade, plan: CheckedPlan, *, must_reach: bool) -> list[Resource]:
+    """Return those that could not be marked. They stay, and no later look would see them."""
+    missed = []
+    for level in cascade.walk():
+        handle, marked = level.handle, []
+        for fate in [fate for fate in level.fates if fate.needs_mark and fate.goes]:
+            patch = tracking.Tracking(handle.argocd).taking(fate.resource, handle.app, level.found.installation)
+            try:
+                if handle.patch_resource(fate.resource, patch, plan):
+                    marked.append(fate.resource)
+                    continue
+            except DestinationError:
+                if must_reach:
+                    raise
+            except RequestError as error:
+                if error.status != 403 or fate.owned.is_claim:
+                    raise
+            missed.append(fate.resource.because("it could not be marked for the cascade"))
+        _await_cache(handle, marked)
+    return missed
+
+
+def _await_cache(handle: AppHandle, marked: list[Resource]) -> None:
+    """The cascade works from the controller's cache of the cluster, as the tree does."""
+    before = {each.uid: each.metadata.get("resourceVersion") for each in marked}
+
+    def look() -> bool | Pending:
+        if handle.refresh():
+            nodes = handle.view("resource-tree").get("nodes") or []
+            if not any(
+                node.get("uid") in before and node.get("resourceVersion") == before[node["uid"]] for node in nodes
+            ):
+                return True
+        handle.require()
+        return Pending(f"waiting for Argo CD to see the marks on {named(marked)}", soon=True)
+
+    if marked:
+        name = handle.app.name
+        idle = Diagnosis(marked, "Argo CD's application controller has not seen them; check that it runs")
+        Wait(handle.argocd.task, name, f"delete of {name}", CONTROLLER_SECONDS, diagnose=lambda: idle).until(look)

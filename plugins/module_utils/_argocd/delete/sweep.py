@@ -1,0 +1,56 @@
+"""Resumes a cascade that our own force gave up: it deletes a witness with cascade, through the same plan and checks."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..._base.resources import Resource
+from ..._lifecycle.checks import check
+from ..._lifecycle.evidence import YES
+from ..._lifecycle.journal import Journal
+from ..._lifecycle.options import DeleteOptions
+from ..._lifecycle.outcome import Outcome
+from ..._lifecycle.plan import Action, Item, Plan
+from ..._lifecycle.site import Site
+from ..api.client import ArgoCD
+from . import hazards, planning, verify
+from .cascade import ApplicationDelete
+from .fates import Rules
+
+
+def sweep(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal) -> Outcome:
+    """Like `verify.prove`, but first remove what is left, if all of it is on record."""
+    with verify.witnessed(argocd, site, intended, options, journal.fence) as view:
+        found = view.outcome
+        if not (view.witness and found.sweepable and found.seen.is_yes and found.leftovers):
+            return found
+        sweeping = dataclasses.replace(options, wait=True, delete_first=None, cluster_dead_for=None)
+        swept = _Sweep(view.witness, sweeping, found.but(deleted=found.leftovers, leftovers=[])).run(journal)
+        return swept.but(deleted=found.deleted + swept.deleted)
+
+
+def predict(argocd: ArgoCD, site: Site, leftovers: list[Resource], options: DeleteOptions) -> None:
+    """Check mode cannot look, so it raises what a sweep would if all on record were still there."""
+    own = {(site.app_namespace, site.name)}
+    items = [
+        Item(each, Action.DELETE, YES).at_risk(hazards.shared_namespace(argocd, site, each, own)) for each in leftovers
+    ]
+    check(Plan(items), options.consent)
+
+
+class _Sweep(ApplicationDelete):
+    def _survey(self) -> planning.Cascade:
+        retained = frozenset(each.key for each in self._earlier.retained)
+        return planning.survey(self._handle, Rules(too_late_to_keep=True, retained=retained))
+
+    def _planned(self) -> Plan:
+        """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""
+        plan = super()._planned()
+        roots = {fate.resource.key for fate in self._cascade.fates if fate.goes and not fate.owned.parents}
+        items = [
+            dataclasses.replace(item, owner=verify.on_record(item.resource, self._earlier))
+            if item.resource.key in roots
+            else item
+            for item in plan.items
+        ]
+        return Plan(items, self._cascade.found.seen)

@@ -1,0 +1,118 @@
+"""Sees what a spec would deploy, before it is written: through a temporary Application that never syncs."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+import hashlib
+import secrets
+from collections.abc import Iterator
+
+from .._base.errors import LifecycleError
+from .._base.fence import Fence
+from .._base.task import Json
+from .._base.waiting import Diagnosis, Pending, Wait
+from .._lifecycle.site import Site
+from . import temporary_apps
+from .api import applications
+from .api.application import PREVIEW, Application, sources_of
+from .api.client import CONTROLLER_SECONDS, ArgoCD
+from .api.handle import AppHandle
+from .comparison import compared_with_spec
+from .owned_objects import Managed, managed
+
+_RIGHTS = ("create", "update", "delete")
+
+
+class Preview:
+    def __init__(self, argocd: ArgoCD, app: Application, fence: Fence, name: str) -> None:
+        self._argocd, self._app, self._fence, self._name = argocd, app, fence, name
+        self.handle: AppHandle | None = None
+
+    def render(self, spec: Json) -> list[Managed]:
+        self.compare(spec)
+        return managed(self.handle) if self.handle else []
+
+    def compare(self, spec: Json) -> Application:
+        """Return the temporary Application once Argo CD has compared this spec with the cluster."""
+        manifest = self._manifest(spec)
+        if self.handle:
+            self.handle.replace(lambda _: manifest, temporary_apps.plan(self.handle.app))
+        handle = self.handle = self.handle or temporary_apps.create(self._argocd, manifest, self._fence)
+
+        def look() -> Application | Pending:
+            app = handle.require()
+            if compared_with_spec(app) and not _failure(app):
+                return app
+            if _failure(app):
+                handle.nudge()
+            return Pending("checking what the change would deploy", soon=True)
+
+        def diagnose() -> Diagnosis:
+            cause = _failure(handle.app) or "Argo CD's application controller has not looked at it; check that it runs"
+            return Diagnosis(cause=cause, advice="Nothing of this change was written.")
+
+        name = self._app.name
+        with self._argocd.events.about(self._name, handle.app.namespace) as events:
+            return Wait(
+                self._argocd.task, name, f"the preview of {name}", CONTROLLER_SECONDS, events.wakeup, diagnose
+            ).until(look)
+
+    def _manifest(self, spec: Json) -> Json:
+        spec = copy.deepcopy({key: value for key, value in spec.items() if key != "syncPolicy"})
+        types = self._app.status.get("sourceTypes") or [self._app.status.get("sourceType")]
+        were_helm = [source.get("path") for source, kind in zip(self._app.sources, types) if kind == "Helm"]
+        for source in sources_of(spec):
+            if source.get("chart") or source.get("helm") or (source.get("path") and source["path"] in were_helm):
+                helm = source["helm"] = source.get("helm") or {}
+                helm["releaseName"] = helm.get("releaseName") or self._app.name
+                for parameter in helm.get("parameters") or []:
+                    parameter["value"] = parameter.get("value", "").replace("$ARGOCD_APP_NAME", self._app.name)
+        marks = {"labels": {PREVIEW: _tag(self._app.name)}, "annotations": {PREVIEW: self._app.name}}
+        return {"metadata": {"name": self._name, "namespace": self._app.namespace, **marks}, "spec": spec}
+
+
+@contextlib.contextmanager
+def previewing(argocd: ArgoCD, app: Application, project: str, fence: Fence) -> Iterator[Preview | None]:
+    """Give None, with a warning, to an account that lacks the rights. An update needed none of them in 1.0.0."""
+    name = f"{app.name[:40].rstrip('.-')}-preview-{secrets.token_hex(3)}"
+    site = dataclasses.replace(app.site, name=name, project=project)
+    if not all(applications.may(argocd, action, site) for action in _RIGHTS):
+        argocd.task.warn(
+            f"The change of {app.name} is not previewed, so nothing checks if it takes over an object or rotates a "
+            f"generated Secret. That needs the rights to {', '.join(_RIGHTS)} Applications in {project}."
+        )
+        yield None
+        return
+    preview = Preview(argocd, app, fence, name)
+    try:
+        yield preview
+    except LifecycleError:
+        with contextlib.suppress(LifecycleError):
+            _remove(preview)
+        raise
+    _remove(preview)
+
+
+def remove_abandoned(argocd: ArgoCD, site: Site, fence: Fence) -> None:
+    """Remove the previews that killed jobs have left. A live job's is outdated by the caller's own change."""
+    for found in applications.listing(
+        argocd, selector=f"{PREVIEW}={_tag(site.name)}", appNamespace=site.app_namespace or None
+    ):
+        if found.annotations.get(PREVIEW) == site.name:
+            temporary_apps.remove(AppHandle(argocd, found, fence))
+
+
+def _remove(preview: Preview) -> None:
+    if preview.handle:
+        temporary_apps.remove(preview.handle)
+
+
+def _tag(name: str) -> str:
+    """A name may be too long for a label."""
+    return hashlib.sha256(name.encode()).hexdigest()[:32]
+
+
+def _failure(app: Application) -> str:
+    return app.condition("InvalidSpecError", "ComparisonError")

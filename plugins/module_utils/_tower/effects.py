@@ -1,0 +1,78 @@
+"""Previews a change of a live instance: what it would take over, prune, and do to generated Secrets."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._argocd import generated_secrets, preview, prune, takeover
+from .._argocd.api.application import Application
+from .._argocd.api.handle import AppHandle
+from .._argocd.generated_secrets import SecretKeys
+from .._argocd.owned_objects import Managed, managed
+from .._argocd.preview import Preview
+from .._base.fence import no_lock
+from .._base.masking import secret_values, texts
+from .._base.resources import Resource
+from .._base.task import Json, dig
+from .._lifecycle.plan import Item
+from . import rollout, settings, volumes
+from .instance import Instance
+
+MOST_TEXTS, LONGEST_TEXT = 500, 4096
+
+
+@dataclasses.dataclass(frozen=True)
+class Effects:
+    items: list[Item] = dataclasses.field(default_factory=list)
+    # What the change takes out of the chart.
+    removed: list[Resource] = dataclasses.field(default_factory=list)
+    # Without a preview, that is all that the chart had: only the rollout will show which of it has left.
+    is_exact: bool = True
+    # Keys to keep from before the commit, and keys that the values now give.
+    generated: SecretKeys = dataclasses.field(default_factory=dict)
+    given: SecretKeys = dataclasses.field(default_factory=dict)
+    has_new_secrets: bool = False
+    shares_objects: bool = False
+
+
+def of_update(instance: Instance, handle: AppHandle, spec: Json) -> Effects:
+    """The status of `handle` is current. `spec` has the planned values inline."""
+    app = handle.app
+    # While the source does not render, its status lists what an earlier commit had.
+    before = [] if app.condition("ComparisonError") else app.rendered
+    with preview.previewing(instance.argocd, app, app.project, no_lock) as trial:
+        if not trial:
+            return Effects(removed=before, is_exact=False)
+        after = trial.render(spec)
+        generated, given = _secrets(handle, trial, spec, after)
+    staying = {each.key for each in after if each.target}
+    leaving = [each for each in before if each.key not in staying]
+    pruning = prune.plan(handle, leaving, leaving, volumes=bool(instance.options.deleting.delete_volumes))
+    return Effects(
+        items=taken_over(instance, app, Application({"spec": spec, "metadata": app.metadata}), after)
+        + prune.with_risks(handle, pruning).items,
+        removed=[item.resource.because("") for item in pruning.items if item.resource.uid],
+        generated=generated,
+        given=given,
+        has_new_secrets=bool(generated_secrets.compared(after)[2]),
+        shares_objects=rollout.shares_objects(instance, app, after),
+    )
+
+
+def taken_over(instance: Instance, app: Application, new: Application, rendered: list[Managed]) -> list[Item]:
+    return takeover.by_update(instance.argocd, app, rendered) + volumes.of_others(instance, new.site, rendered)
+
+
+def _secrets(handle: AppHandle, trial: Preview, spec: Json, after: list[Managed]) -> tuple[SecretKeys, SecretKeys]:
+    app = handle.app
+    changing, kept = generated_secrets.compared(after)[1], generated_secrets.kept(app)
+    generated: SecretKeys = {}
+    if generated_secrets.without(changing, kept) and not app.condition("ComparisonError"):
+        generated = generated_secrets.find(managed(handle), trial.render(app.spec))
+    suspects = generated_secrets.common(generated_secrets.union(kept, generated), changing)
+    values = dig(settings.chart_source(spec["sources"]), "helm", "valuesObject")
+    secrets = secret_values(values)
+    candidates = sorted(
+        {each for each in texts(values) if 0 < len(each) <= LONGEST_TEXT}, key=lambda each: (each not in secrets, each)
+    )
+    return generated, generated_secrets.now_given(trial, spec, after, suspects, candidates[:MOST_TEXTS])

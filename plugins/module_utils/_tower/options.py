@@ -1,0 +1,72 @@
+"""The options of one instance."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._argocd.readiness import WAIT_FOR
+from .._base import options
+from .._base.errors import InputError
+from .._base.options import typed
+from .._base.task import Json
+from .._lifecycle.options import DELETE_OPTIONS, DeleteOptions, WaitOptions
+from . import settings
+from .values_files import Values
+
+CODE: dict[str, Json] = {"code": {"type": "raw", "required": True}}
+# All that one instance takes but its code, so that a fleet can take the same.
+INSTANCE: dict[str, Json] = {
+    **options.STATE,
+    **options.WAITING,
+    **options.GATE,
+    **options.PREFLIGHT,
+    **WAIT_FOR,
+    **DELETE_OPTIONS,
+    **settings.SETTINGS,
+    "values": {"type": "raw"},
+    "merge_values": {"type": "bool", "default": False},
+    "repo_on_delete": {"type": "str", "choices": ["archive", "delete", "keep"]},
+    "reuse_data": {"type": "bool", "default": False},
+    "forget_leftovers": {"type": "bool", "default": False},
+    "must_exist": {"type": "bool", "default": False},
+    "adopt": {"type": "bool", "default": False},
+    "ignore_dependants": {"type": "bool", "default": False},
+    "cluster_dead_for": {"type": "int"},
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class InstanceOptions:
+    code: str
+    waiting: WaitOptions
+    deleting: DeleteOptions
+    # The settings that the task gives, by their options' names.
+    settings: Json
+    values: Values | None
+    state: str = "present"
+    uid: str | None = None
+    preflight: bool = False
+    repo_on_delete: str | None = None
+    reuse_data: bool = False
+    forget_leftovers: bool = False
+    must_exist: bool = False
+    adopt: bool = False
+    lease_ttl: int = 120
+
+    @classmethod
+    def of(cls, params: Json) -> InstanceOptions:
+        code, chosen, absent = (
+            settings.instance_code(params["code"]),
+            settings.checked(params),
+            params.get("state") == "absent",
+        )
+        values = None if absent else Values.of(params.get("values"), merge=bool(params.get("merge_values")))
+        waiting, deleting = typed(WaitOptions, params), typed(DeleteOptions, params)
+        found = typed(cls, params, code=code, waiting=waiting, deleting=deleting, settings=chosen, values=values)
+        if absent or found.preflight:
+            deleting.refuse_contradictions()
+        if found.preflight and deleting.keep_volumes and not found.reuse_data:
+            raise InputError(
+                "keep_volumes needs reuse_data in a re-create, since a new tenant may not have the volumes"
+            )
+        return found

@@ -1,0 +1,136 @@
+"""What a create and an update share: trying the values first, and awaiting the rollout afterwards."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import functools
+
+from .._argocd import generated_secrets, preview
+from .._argocd.api import applications
+from .._argocd.api.application import Application
+from .._argocd.api.handle import AppHandle
+from .._argocd.api.tracking import Tracking
+from .._argocd.create_gate import GateResult
+from .._argocd.owned_objects import Managed, managed
+from .._argocd.readiness import Readiness
+from .._base.errors import LifecycleError
+from .._base.masking import disguised, secret_values
+from .._base.resources import listed
+from .._base.task import Json
+from .._base.waiting import Pending, Wait
+from .._lifecycle.changes import NAMED_BY_TASK
+from .._lifecycle.checks import check
+from .._lifecycle.plan import Action, Item, Plan
+from . import settings
+from .instance import Instance
+from .values_files import ValuesFiles
+
+SECRETS_SECONDS = 20
+
+
+def try_out(instance: Instance, manifest: Json, files: ValuesFiles, method: str) -> Json:
+    """Have Argo CD render the chart with the planned values, so that bad ones fail before they are committed.
+
+    Return a spec that renders the same.
+    """
+    values = files.as_helm_sees(settings.value_files(manifest))
+    instance.task.secrets |= (secrets := secret_values(values))
+
+    def render(tried: Json) -> Json:
+        inline = settings.with_inline_values(manifest, tried)
+        applications.rehearse(instance.argocd, inline, validate=True, method=method)
+        return dict(inline["spec"])
+
+    try:
+        # Argo CD's server may log the request, so secrets go along only if the chart does not render without them.
+        return render(disguised(values, secrets))
+    except LifecycleError as error:
+        if not secrets or error.reason != "invalid_input":
+            raise
+        return render(values)
+
+
+def shares_objects(instance: Instance, app: Application, rendered: list[Managed]) -> bool:
+    """FailOnSharedResource would fail each sync over a labelled CRD, and the first over what `adopt` takes."""
+    tracking = Tracking(instance.argocd)
+    labelled = any(
+        each.target and each.key[1] == "CustomResourceDefinition" and tracking.tracker(each.target) for each in rendered
+    )
+    trackers = {tracking.tracker(each.live) for each in rendered if each.live and each.target}
+    return labelled or bool(trackers - {"", tracking.name_of(app)})
+
+
+def readiness(instance: Instance, handle: AppHandle, branch: str, commit: str | None, *, changed: bool) -> Readiness:
+    @functools.cache
+    def is_later(revision: str | None) -> bool:
+        """Someone may push after us, and Argo CD then never shows our commit."""
+        return bool(revision) and revision == instance.repository.head(branch)
+
+    def is_current(app: Application) -> bool:
+        revision = settings.values_revision(app)
+        return not settings.values_source(app.sources) or revision == commit or is_later(revision)
+
+    deleting = dataclasses.replace(instance.options.deleting, protected=None)
+    return Readiness(handle, instance.options.waiting, is_current, deleting=deleting, changed=changed)
+
+
+def reach(reached: Readiness, *, has_new_secrets: bool) -> None:
+    """Await the rollout, then keep what the chart has generated, before Argo CD renders it again."""
+    try:
+        reached.reach()
+    except LifecycleError as error:
+        if has_new_secrets and error.reason in ("stalled", "sync_failed"):
+            with contextlib.suppress(LifecycleError):
+                _keep_generated(reached.handle)
+        raise
+    if has_new_secrets and not reached.waiting.wait:
+        _await_secrets(reached)
+    if has_new_secrets and _keep_generated(reached.handle):
+        reached.reach()
+
+
+def result(instance: Instance, passed: GateResult, reached: Readiness, commit: str | None) -> Json:
+    app, planned = passed.handle.app, {(item.resource.key, item.action) for item in passed.plan}
+    plan = passed.plan + [item for item in reached.pruned if (item.resource.key, item.action) not in planned]
+    pruned = [item.resource for item in reached.pruned if item.action is Action.PRUNE and reached.waiting.wait]
+    return {
+        **{"code": instance.code, "uid": app.uid, "repository": str(instance.repository), "commit": commit},
+        **{"application": app.summary(), "deleted": listed(pruned), "retained": listed(reached.spared)},
+        **dataclasses.replace(passed, plan=plan).result(),
+    }
+
+
+def _await_secrets(reached: Readiness) -> None:
+    """Only a Secret that is on the cluster can be told from a generated one."""
+    handle, name = reached.handle, reached.handle.app.name
+
+    def look() -> bool | Pending:
+        app = handle.require()
+        is_late = not reached.is_current(app) or any(each.kind == "Secret" for each in app.out_of_sync)
+        return not is_late or Pending("waiting for its Secrets", soon=True)
+
+    try:
+        Wait(handle.argocd.task, name, f"the rollout of {name}", SECRETS_SECONDS).until(look)
+    except LifecycleError as error:
+        if error.reason != "stalled":
+            raise
+        handle.argocd.task.warn(
+            f"The Secrets of {name} are not there yet. Generated ones are kept from its next update."
+        )
+
+
+def _keep_generated(handle: AppHandle) -> bool:
+    app = handle.app
+    with preview.previewing(handle.argocd, app, app.project, handle.fence) as trial:
+        found = generated_secrets.find(managed(handle), trial.render(app.spec)) if trial else {}
+    if not generated_secrets.without(found, generated_secrets.kept(app)):
+        return False
+
+    def edit(latest: Application) -> Json:
+        return generated_secrets.keeping(
+            latest.manifest(), generated_secrets.union(generated_secrets.kept(latest), found)
+        )
+
+    handle.replace(edit, check(Plan([Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK)])))
+    return True

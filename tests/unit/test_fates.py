@@ -1,0 +1,153 @@
+"""Which objects a delete takes, for every kind of object and every request; and the evidence behind that."""
+
+import itertools
+
+import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import generated_secrets
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api import projects
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api.application import Application
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api.client import DestinationError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.delete import approval
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.delete.fates import Rules, decide
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.owned_objects import (
+    Inventory,
+    Owned,
+    claim_owner,
+)
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
+from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.evidence import YES, Cause, no, unknown
+from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.plan import Hazard
+from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.site import Site
+
+BOTH = (False, True)
+OWNERS = [YES, no("theirs"), *(unknown(cause, "unsure") for cause in Cause)]
+REQUESTS = [Rules(), Rules(delete_volumes=True), Rules(keep_volumes=True)]
+PVC = "PersistentVolumeClaim"
+
+
+def resource(kind, name="x", namespace="tenants", labels=None, **fields):
+    metadata = {"name": name, "namespace": namespace, "uid": f"{kind}-{name}", "labels": labels}
+    return Resource.from_manifest({"apiVersion": "v1", "kind": kind, "metadata": metadata, **fields})
+
+
+def test_an_object_goes_only_if_it_is_proved_ours_and_nothing_asks_to_keep_it():
+    kinds = [("ConfigMap", False), (PVC, False), (PVC, True)]
+    for (kind, is_claim), owner, cascades, kept_by, rules in itertools.product(
+        kinds, OWNERS, BOTH, ("", "wish"), REQUESTS
+    ):
+        (fate,) = decide(Inventory([Owned(resource(kind), owner, (), cascades, kept_by, is_claim)]), rules)
+        asked = rules.delete_volumes if is_claim else not (kind == PVC and rules.keep_volumes)
+        assert fate.goes == (owner == YES and not kept_by and asked)
+        assert fate.needs_mark == (fate.goes != cascades)
+
+
+@pytest.mark.parametrize("rules", REQUESTS)
+def test_a_namespace_takes_what_is_in_it_unless_a_volume_there_is_kept(rules):
+    objects = [Owned(resource("Namespace", "tenants", "")), Owned(resource(PVC), cascades=False, is_claim=True)]
+    assert [fate.goes for fate in decide(Inventory(objects), rules)] == [not rules.keep_volumes] * 2
+
+
+def test_a_volume_that_cannot_be_kept_is_a_hazard():
+    owner = Owned(resource("StatefulSet"))
+    owned = decide(Inventory([owner, Owned(resource(PVC), parents=(owner.resource.key,))]), Rules(keep_volumes=True))
+    late = decide(Inventory([Owned(resource(PVC))]), Rules(keep_volumes=True, too_late_to_keep=True))
+    assert [risk.hazard for fate in owned + late for risk in fate.risks] == [Hazard.CANNOT_KEEP] * 2
+
+
+@pytest.mark.parametrize(
+    ("name", "labels", "tracker", "answer"),
+    [
+        ("data-x-0", {"app": "x"}, "", "yes"),
+        ("data-x-2", {"app": "x"}, "x-2", "no"),
+        ("data-x-2", {"app": "x-2"}, "", "no"),
+        ("data-x-2", {}, "", "unknown"),
+        ("old-data-x-0", {"app": "x"}, "", "no"),
+        ("data-x-pg-0", {"app": "x"}, "", "no"),
+    ],
+)
+def test_a_name_is_no_proof_that_a_claim_is_ours(name, labels, tracker, answer):
+    spec = {"selector": {"matchLabels": {"app": "x"}}, "volumeClaimTemplates": [{"metadata": {"name": "data"}}]}
+    found = claim_owner(resource(PVC, name, labels=labels), [resource("StatefulSet", spec=spec)], tracker)
+    assert found.answer.value == answer
+
+
+@pytest.mark.parametrize(
+    ("stamp", "before_the_delete", "during_it"),
+    [
+        ("2020-01-01T00:00:00Z", False, False),
+        ("2026-01-01T11:10:00Z", False, False),
+        ("2026-01-01T11:40:00Z", True, False),
+        ("2026-01-01T11:55:00Z", True, True),
+        ("yes", False, False),
+    ],
+)
+def test_an_approval_counts_only_for_this_delete(stamp, before_the_delete, during_it):
+    metadata = {"annotations": {approval.APPROVAL: stamp}, "creationTimestamp": "2019-01-01T00:00:00Z"}
+    status = {"operationState": {"finishedAt": "2026-01-01T11:30:00Z"}}
+    apps = [
+        Application({"metadata": {**metadata, **more}, "status": status})
+        for more in ({}, {"deletionTimestamp": "2026-01-01T11:50:00Z"})
+    ]
+    assert [approval.is_approved(app, parse_time("2026-01-01T12:00:00Z")) for app in apps] == [
+        before_the_delete,
+        during_it,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("quote", "is_down"),
+    [
+        ("error getting k8s server version: dial tcp 127.0.0.1:1: connect: connection refused", True),
+        ("error getting k8s server version: net/http: TLS handshake timeout", True),
+        ("error getting k8s server version: the server has asked for the client to provide credentials", False),
+        ("error getting k8s server version: x509: certificate has expired", False),
+        ("error getting API resources: context deadline exceeded", False),
+        ("repo server: connection refused", False),
+    ],
+)
+def test_only_the_clusters_own_silence_counts_as_down(quote, is_down):
+    assert (DestinationError(quote).cause is Cause.CLUSTER_DOWN) == is_down
+
+
+def test_which_windows_apply_and_when_they_are_closed():
+    site = Site("shop", "argocd", "p", {"name": "eu", "namespace": "tenants"}, "")
+    windows = [{}, {"applications": ["sh*"]}, {"clusters": ["us"]}, {"clusters": ["us"], "namespaces": ["*"]}]
+    assert [projects.applies(each, site) for each in windows] == [False, True, False, True]
+    assert not projects.applies({**windows[-1], "andOperator": True}, site)
+    allow, deny = {"kind": "allow"}, {"kind": "deny"}
+    cases = [([], []), ([deny], []), ([allow], [allow]), ([allow], []), ([allow, deny], [allow, deny])]
+    assert [projects.closed(*each, site).is_yes for each in cases] == [False, False, False, True, True]
+
+
+def test_what_a_project_permits():
+    anywhere, secrets = {"destinations": [{"namespace": "*"}]}, [{"group": "", "kind": "Secret"}]
+    specs = [
+        None,
+        anywhere,
+        {**anywhere, "namespaceResourceBlacklist": secrets},
+        {**anywhere, "namespaceResourceWhitelist": secrets},
+    ]
+    specs += [{"destinations": [{"namespace": each}]} for each in ("other", "!tenants", "!other")]
+    assert [projects.permits(spec, resource("Secret")).answer.value for spec in specs] == [
+        "unknown",
+        "yes",
+        "no",
+        "yes",
+        "no",
+        "no",
+        "yes",
+    ]
+    assert projects.permits(anywhere, resource("Namespace", namespace="")).is_no
+
+
+def test_keeping_generated_keys_leaves_other_peoples_entries():
+    theirs = {"kind": "Deployment", "jsonPointers": ["/spec/replicas"]}
+    manifest, key = {"metadata": {"name": "x"}, "spec": {"ignoreDifferences": [theirs]}}, ("", "Secret", "tenants", "x")
+    for names in ({"a", "b.c"}, {"a"}):
+        manifest = generated_secrets.keeping(manifest, {key: frozenset(names)})
+        assert (generated_secrets.kept(Application(manifest)), len(manifest["spec"]["ignoreDifferences"])) == (
+            {key: names},
+            2,
+        )
+    assert generated_secrets.keeping(manifest, {})["spec"]["ignoreDifferences"] == [theirs]
