@@ -36,6 +36,8 @@ class Owned:
     parents: tuple[Key, ...] = ()
     # Whether Argo CD's cascade takes it as it is marked now.
     cascades: bool = True
+    # The cascade leaves it only for as long as a neighbour's StatefulSet is there.
+    is_shielded: bool = False
     # Why its author wants it kept.
     kept_by: str = ""
     # Made from a StatefulSet's template.
@@ -202,39 +204,44 @@ class _Tree:
 
     def _owned(self, node: Json) -> Owned:
         refs = node.get("parentRefs") or []
+        # Argo CD gives a claim each StatefulSet that its name fits as an owner, though Kubernetes knows none.
         paired = node["kind"] == "PersistentVolumeClaim" and any(ref.get("kind") == "StatefulSet" for ref in refs)
         resource = self._resource(node, needed=paired or not refs)
-        # Argo CD adds owners of its own to those that Kubernetes knows.
         real = (resource.metadata.get("ownerReferences") or []) if paired else refs
-        if parents := tuple(self._keys[ref["uid"]] for ref in real if ref.get("uid") in self._keys):
+        if parents := self._parents(resource, real):
             return Owned(resource, yes("an object of this Application owns it"), parents)
-        if not paired and (inferred := self._inferred_parents(node)):
-            return Owned(resource, yes("an object of this Application made it"), inferred)
-        tracker, own_name = self._tracking.tracker(resource), self._tracking.name_of(self._app)
-        # With a release name of its own, a chart's selector gives its claims that name as their tracking label.
-        in_selector = any(
-            dig(each.manifest, "spec", "selector", "matchLabels", self._tracking.label) == tracker
-            for each in self._sets
-        )
-        is_claim = paired and not (
-            resource.key in self._live and not any(names_claim(each, resource) for each in self._sets)
-        )
         if real:
-            owner = no(f"it is owned by {real[0].get('kind')} {real[0].get('name')}, which is not this Application's")
-        elif is_claim and tracker != own_name:
-            owner = claim_owner(resource, self._sets, "" if self._tracking.by_label and in_selector else tracker)
-        else:
-            owner = self._by_tracking(resource, tracker, own_name)
+            theirs = f"it is owned by {real[0].get('kind')} {real[0].get('name')}, which is not this Application's"
+            return Owned(resource, no(theirs), cascades=False)
+        tracker, own_name = self._tracking.tracker(resource), self._tracking.name_of(self._app)
         tracked = (tracker == own_name and self._is_of_this_installation(resource)) or not (resource.manifest or paired)
-        return Owned(
+        found = Owned(
             resource,
-            owner,
-            cascades=tracked and not real and not self._is_spared(resource),
+            self._by_tracking(resource, tracker, own_name),
+            cascades=tracked and not self._is_spared(resource),
             kept_by=_kept_by(resource, self._app),
-            is_claim=is_claim,
             hook=_delete_hook(resource),
             health=dig(node, "health", "status") or "",
         )
+        return self._as_claim(found, tracker, own_name) if paired else found
+
+    def _as_claim(self, found: Owned, tracker: str, own_name: str) -> Owned:
+        resource = found.resource
+        if resource.key in self._live and not any(names_claim(each, resource) for each in self._sets):
+            why = "Argo CD takes it for a claim of another Application's StatefulSet, and leaves it"
+            return dataclasses.replace(found, kept_by=found.kept_by or why, is_shielded=found.cascades, cascades=False)
+        if tracker == own_name:
+            return dataclasses.replace(found, is_claim=True)
+        # With a release name of its own, a chart's selector gives its claims that name as their tracking label.
+        selected = [dig(each.manifest, "spec", "selector", "matchLabels", self._tracking.label) for each in self._sets]
+        other = "" if self._tracking.by_label and tracker in selected else tracker
+        return dataclasses.replace(found, owner=claim_owner(resource, self._sets, other), is_claim=True)
+
+    def _parents(self, resource: Resource, refs: list[Json]) -> tuple[Key, ...]:
+        """An owner that Argo CD has inferred, such as the Service of an Endpoints object, comes without a uid."""
+        by_uid = [self._keys[ref["uid"]] for ref in refs if ref.get("uid") in self._keys]
+        named = [(ref.get("kind"), resource.namespace, ref.get("name")) for ref in refs if not ref.get("uid")]
+        return (*by_uid, *(key for key in (self._keys.values() if named else ()) if key[1:] in named))
 
     def _resource(self, node: Json, *, needed: bool) -> Resource:
         """Hooks and claims are not among the managed resources, but their manifests decide their fate."""
@@ -246,15 +253,6 @@ class _Tree:
         except DestinationError as error:
             self._seen = unknown(error.cause, error.quote)
             return bare
-
-    def _inferred_parents(self, node: Json) -> tuple[Key, ...]:
-        """Such as the Service of an Endpoints object, which comes without a uid."""
-        named = [
-            (ref.get("kind"), node.get("namespace", ""), ref.get("name"))
-            for ref in node.get("parentRefs") or []
-            if not ref.get("uid")
-        ]
-        return tuple(key for key in self._keys.values() if key[1:] in named) if named else ()
 
     def _by_tracking(self, resource: Resource, tracker: str, own_name: str) -> Evidence:
         if not resource.manifest:

@@ -185,7 +185,9 @@ class Readiness:
         return self.is_current(app) and (self._refreshed or not self._status_hides_change)
 
     def _needs_refresh(self, app: Application) -> bool:
-        return bool(app.condition("InvalidSpecError", "ComparisonError")) or not self._is_current(app)
+        # Argo CD does not track a CRD, and so does not notice when a new one has been established.
+        awaits_crd = app.health == "Degraded" and any(each.kind == "CustomResourceDefinition" for each in app.rendered)
+        return bool(app.condition("InvalidSpecError", "ComparisonError")) or not self._is_current(app) or awaits_crd
 
     def _settled(self, app: Application) -> bool:
         known = app.sync_status in ("Synced", "OutOfSync") and not app.condition("InvalidSpecError", "ComparisonError")

@@ -61,7 +61,8 @@ def clear_destination(instance: Instance, record: Record, site: Site, *, predict
     for left, there in here:
         if not left.leftovers or (options.reuse_data and not left.sweepable):
             continue
-        sweeps = options.waiting.awaits_delete
+        # The delete that follows a preflight sweeps too.
+        sweeps = options.waiting.awaits_delete or options.preflight
         if not leftovers.can_look(instance, left) or (predicting and not sweeps):
             _refuse(instance, left.leftovers, there, sweepable=left.sweepable)
         if predicting:

@@ -151,7 +151,9 @@ class InstanceDelete:
         is_begun = self._resuming or (deletion.can_begin_at_once and not saving)
         intended, stage = deletion.intended(), Stage.BEGUN if is_begun else Stage.NOT_BEGUN
         record = self._started(app.uid, stage, resuming=self._resuming).with_operation(
-            stage=stage, going=leftovers.with_uids(intended.deleted, earlier.deleted), retained=intended.own_retained
+            stage=stage,
+            going=leftovers.with_uids(intended.deleted + intended.leftovers, earlier.deleted),
+            retained=intended.own_retained,
         )
         if not self._resuming:
             site = clusters.located(self._argocd, app.site)

@@ -174,6 +174,8 @@ def _application(data: Any) -> Application:
 def _explained(error: RequestError) -> LifecycleError:
     if error.status >= 500 and any(sign in error.quote for sign in ("k8s server version", "API resources")):
         return DestinationError(error.quote)
+    if error.status == 400 and any(f"code = {sign}" in error.quote for sign in ("Unavailable", "DeadlineExceeded")):
+        return DestinationError(error.quote, Cause.TIMEOUT)
     if error.status == 400:
         error.what = "Argo CD refuses the Application"
         if advice := credential_advice(error.quote):

@@ -51,7 +51,7 @@ class DestinationError(LifecycleError):
         self.cause = cause or (Cause.CLUSTER_DOWN if is_down else Cause.CLUSTER_ERROR)
         slow = self.cause is Cause.TIMEOUT
         what = (
-            "Argo CD is too slow to tell about the destination"
+            "Argo CD is too slow to check the sources and the destination"
             if slow
             else "Argo CD cannot reach the destination cluster"
         )

@@ -72,10 +72,14 @@ class ApplicationDelete:
         return self._plan.complete.is_yes and not marks.keeps_any(self._cascade)
 
     def intended(self) -> Outcome:
-        """What the plan says of the Application's own objects."""
+        """What the plan says of the Application's own objects, with what the record has from before."""
         cascade, earlier, missed = self._cascade, self._earlier, {each.key for each in self._missed}
-        going = cascade.going if cascade.fates or cascade.found.seen.is_yes else earlier.deleted
-        remembered = cascade.found.out_of_sight(earlier.retained)
+        planned, remembered = (
+            cascade.outcome(self._options.propagation_policy),
+            cascade.found.out_of_sight(earlier.retained),
+        )
+        listed = {each.key for each in [*(fate.resource for fate in cascade.fates), *cascade.hidden]}
+        going = planned.deleted + [each for each in earlier.deleted if each.key not in listed]
         kept = missed | {each.key for each in remembered}
         plan = [
             dataclasses.replace(item, action=Action.KEEP) if item.resource.key in missed else item
@@ -83,8 +87,9 @@ class ApplicationDelete:
         ]
         return earlier.but(
             deleted=[each for each in going if each.key not in kept],
-            leftovers=cascade.hidden,
-            retained=cascade.retained + remembered + self._missed,
+            leftovers=planned.leftovers,
+            retained=planned.retained + remembered + self._missed,
+            unobserved=planned.unobserved,
             forced=self._forced,
             plan=plan + [Item(each, Action.KEEP, YES) for each in remembered],
         )
@@ -94,7 +99,7 @@ class ApplicationDelete:
         self._raise_if_unapproved()
         outcome = self.intended().but(finished=self._options.wait)
         for child in list(self._cascade.walk())[1:]:
-            outcome = outcome.joined(verify.planned(child))
+            outcome = outcome.joined(child.outcome())
         if not self._plan.complete.is_yes:
             self._task.warn(
                 f"The cascade of {self.subject} waits until Argo CD lists its objects: {self._plan.complete.detail}"
@@ -254,7 +259,7 @@ class ApplicationDelete:
 
     def _begin(self) -> None:
         handle, options, intended = self._handle, self._options, self.intended()
-        self._journal.beginning(intended.deleted, intended.own_retained)
+        self._journal.beginning(intended.deleted + intended.leftovers, intended.own_retained)
         if not handle.app.is_temporary:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
         if volumes := with_volumes(self._plan.resources(Action.DELETE)):
@@ -289,7 +294,6 @@ class ApplicationDelete:
 
     def _proved(self, level: planning.Cascade, intended: Outcome) -> Outcome:
         app, seen = level.handle.app, level.found.seen
-        intended = verify.without_background(level, intended, self._options)
         events = self._events.get(app.uid)
         if (
             events

@@ -60,7 +60,7 @@ AS_MARKED = Rules(too_late_to_keep=True)
 
 
 def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
-    objects = {each.resource.key: each for each in inventory.objects}
+    objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects}
     volumes = volumes_in(each.resource for each in inventory.objects) if rules.keep_volumes else []
     wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
     wanted |= rules.secrets if rules.keep_volumes else set()
@@ -80,7 +80,7 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
             return Fate(owned, "", indirect=True)
         return Fate(owned, reasons[key])
 
-    fates = [fate(each, frozenset()) for each in inventory.objects]
+    fates = [fate(each, frozenset()) for each in objects.values()]
     return [_lost(each) if each.goes and each.resource.key in wanted else each for each in fates]
 
 
@@ -99,6 +99,12 @@ def retained(fates: list[Fate]) -> list[Resource]:
 def is_retained(fate: Fate) -> bool:
     """What stays with its owner is not listed, nor is a hook that has done its work."""
     return not (fate.goes or fate.owned.parents or fate.owned.has_succeeded)
+
+
+def _relied_on(owned: Owned, rules: Rules) -> Owned:
+    """keep_volumes does not count on a neighbour's StatefulSet staying."""
+    must_mark = owned.is_shielded and rules.keep_volumes and not rules.too_late_to_keep
+    return dataclasses.replace(owned, cascades=True) if must_mark else owned
 
 
 def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:

@@ -12,6 +12,7 @@ from ..._lifecycle.changes import NAMED_BY_TASK
 from ..._lifecycle.checks import protection
 from ..._lifecycle.evidence import YES, Cause, Evidence, all_of, unknown
 from ..._lifecycle.options import DeleteOptions
+from ..._lifecycle.outcome import Outcome
 from ..._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
 from .. import generated_secrets
 from ..api import applications, projects, tracking
@@ -52,6 +53,17 @@ class Cascade:
     def retained(self) -> list[Resource]:
         leaving = [each for each in self.going if each.key[:2] == _APPLICATION and _leaves_workloads(each)]
         return fates.retained(self.fates) + [each.because(WORKLOADS_STAY) for each in leaving]
+
+    def outcome(self, propagation_policy: str | None = None) -> Outcome:
+        """A cascade in the background does not wait for pods, and nothing shows them once their owner has gone."""
+        app = self.handle.app
+        in_background = propagation_policy == "background" or any(
+            each.endswith("/background") for each in app.finalizers
+        )
+        below = [fate.resource for fate in self.fates if in_background and fate.goes and fate.owned.parents]
+        unobserved = [each.because("the cascade runs in the background") for each in below]
+        deleted = fates.roots(self.fates) if in_background else self.going
+        return Outcome(app.uid, deleted, self.hidden, self.retained, unobserved=unobserved)
 
     @property
     def is_complete(self) -> Evidence:

@@ -47,10 +47,6 @@ def shown_done(events: Subscription, uid: str, intended: Outcome) -> bool:
     return bool(last.resources or not intended.deleted) and present <= {each.key for each in intended.retained}
 
 
-def planned(level: Cascade) -> Outcome:
-    return Outcome(level.handle.app.uid, level.going, level.hidden, level.retained)
-
-
 def unproved(intended: Outcome, refusal: Evidence) -> Outcome:
     """For a destination at which no witness can stand."""
     forbidden = refusal.cause is Cause.FORBIDDEN
@@ -65,19 +61,8 @@ def unproved(intended: Outcome, refusal: Evidence) -> Outcome:
     return outcome.but(seen=seen, sweepable=intended.sweepable or not forbidden)
 
 
-def without_background(level: Cascade, intended: Outcome, options: DeleteOptions) -> Outcome:
-    """A cascade in the background does not wait for pods, and nothing shows them once their owner has gone."""
-    if options.propagation_policy != "background" and not any(
-        each.endswith("/background") for each in level.handle.app.finalizers
-    ):
-        return intended
-    below = {fate.resource.key for fate in level.fates if fate.owned.parents}
-    unobserved = [each.because("the cascade ran in the background") for each in intended.deleted if each.key in below]
-    return intended.but(deleted=[each for each in intended.deleted if each.key not in below], unobserved=unobserved)
-
-
 def of_child(child: Cascade, prove_gone: Callable[[Cascade, Outcome], Outcome]) -> Outcome:
-    intended = planned(child)
+    intended = child.outcome()
     hidden = intended.but(
         deleted=[], unobserved=[each.because("this account may not look there") for each in intended.deleted]
     )
@@ -174,13 +159,12 @@ def _look(witness: AppHandle, options: DeleteOptions, *, awaits_hooks: bool) -> 
 
 
 def _judged(witness: AppHandle, intended: Outcome, stuck: Stuck) -> Outcome:
-    if not stuck.seen.is_yes and not stuck.remaining:
+    # A list that is only a guess must not replace the one by which we sweep.
+    if not stuck.seen.is_yes and (intended.sweepable or not stuck.remaining):
         lost = intended.proved(lambda _: dataclasses.replace(stuck.seen, detail=OUT_OF_SIGHT))
         return lost.but(seen=stuck.seen if lost.leftovers or not intended.seen.is_yes else YES)
-    kept = {each.key for each in intended.retained if not each.uid} | {
-        each.key for each in stuck.remaining if each.uid in {one.uid for one in intended.retained}
-    }
-    there = [each for each in stuck.remaining if each.key not in kept]
+    kept = {(each.key, each.uid) for each in intended.retained}
+    there = [each for each in stuck.remaining if not {(each.key, each.uid), (each.key, "")} & kept]
     retained = {each.key: each for each in fates.retained(stuck.fates)}
     if WITNESS not in witness.app.annotations:
         # A successor has the name, and has objects of its own.
@@ -190,27 +174,18 @@ def _judged(witness: AppHandle, intended: Outcome, stuck: Stuck) -> Outcome:
     listed = {each.key for each in there} | retained.keys()
     unlisted = [each for each in intended.deleted if each.key not in listed]
     rules = projects.rules(witness.argocd, witness.app.project) if unlisted else None
+    itself = witness.app.as_resource().key
 
     def is_gone(resource: Resource) -> Evidence:
         permitted = projects.permits(rules, resource)
-        return (
-            unknown(Cause.PROJECT_REFUSES, permitted.detail)
-            if permitted.is_no and resource.kind != "Application"
-            else YES
-        )
+        return unknown(Cause.PROJECT_REFUSES, permitted.detail) if permitted.is_no and resource.key != itself else YES
 
-    below = {fate.resource.key for fate in stuck.fates if fate.owned.parents}
-    # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
-    ours_to_sweep = not stuck.is_readable or all(
-        on_record(each, intended).is_yes for each in there if each.key not in below
-    )
-    hidden = [each for each in intended.leftovers if each.key not in listed]
+    roots = {each.key for each in fates.roots(stuck.fates)}
     return intended.but(
         deleted=unlisted,
-        leftovers=there + hidden,
+        leftovers=there + [each for each in intended.leftovers if each.key not in listed],
         retained=[*retained.values()],
         seen=stuck.seen if there else YES,
-        sweepable=intended.sweepable
-        and ours_to_sweep
-        and not any(each.key not in {one.key for one in intended.deleted} | below for each in there),
+        # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
+        sweepable=intended.sweepable and all(on_record(each, intended).is_yes for each in there if each.key in roots),
     ).proved(is_gone)
