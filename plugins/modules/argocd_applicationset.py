@@ -10,6 +10,8 @@ version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Creates or changes an ApplicationSet. It does not wait for the Applications to be generated.
+  - A change that drops an Application passes the checks of that Application's delete, and is not awaited either.
+    Argo CD 2.12 cannot tell which go, so there a change of the generators checks them all.
   - A delete waits for each generated Application, as M(gitops.lifecycle.argocd_application) would, with the same
     refusals. Those that the set's policy keeps, given its resources finalizer, stay and are listed in C(retained).
 extends_documentation_fragment:
@@ -93,7 +95,7 @@ plan:
     - What the task set out to do. Each entry names an object, with its C(action) and with C(owned), which is V(yes),
       V(no) or V(unknown).
     - The actions are V(delete), V(prune), V(keep), V(take_over), V(overwrite) and V(create).
-  returned: deleting
+  returned: success
   type: list
   elements: dict
   version_added: 1.1.0

@@ -82,7 +82,7 @@ def test_the_delete_of_a_parent_lists_the_objects_of_all_its_descendants(app):
     going = {name for each in descendants for name in (f"Application/{each.name}", f"ConfigMap/{each.name}-config")}
     predicted, result = app.delete(check=True), app.delete()
     assert names(predicted["deleted"]) == names(result["deleted"]) == going
-    assert planned(predicted, "delete") == planned(result, "delete") == going
+    assert planned(predicted, "delete") == planned(result, "delete") == going | {f"Application/{app.name}"}
     assert still_there(app.kube, result["deleted"]) == set()
 
 

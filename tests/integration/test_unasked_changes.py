@@ -29,7 +29,7 @@ def test_check_mode_returns_the_plan_that_the_delete_carries_out(app):
     predicted, result = app.delete(check=True), app.delete()
     assert all(set(each) >= PLAN_FIELDS for each in result["plan"])
     assert entries(predicted) == entries(result)
-    assert planned(result, "delete") == names(result["deleted"])
+    assert planned(result, "delete") == names(result["deleted"]) | {f"Application/{app.name}"}
     assert planned(result, "keep") == names(result["retained"]) == {f"{CLAIM}/data-{app.name}-0"}
 
 

@@ -173,12 +173,14 @@ def _from_status(app: Application, seen: Evidence) -> Inventory:
     )
 
 
-def _kept_by(resource: Resource, app: Application) -> str:
+def _kept_by(resource: Resource, app: Application, target: Resource | None = None) -> str:
     if resource.kind == "CustomResourceDefinition":
         return "Argo CD never deletes a CustomResourceDefinition"
     if tracking.sync_option("Delete", resource, app) == "false":
         return "it has the sync option Delete=false"
-    if resource.annotations.get(HELM_POLICY) == "keep" and KEPT not in resource.annotations:
+    # Our mark says that the policy beside it is ours, but the chart may have gained its own since.
+    authors = target if KEPT in resource.annotations else resource
+    if authors and authors.annotations.get(HELM_POLICY) == "keep":
         return "it has Helm's resource policy keep"
     return ""
 
@@ -188,6 +190,7 @@ class _Tree:
         self._handle, self._app, self._tracking = handle, handle.app, Tracking(handle.argocd)
         self._nodes = sorted(nodes, key=lambda node: (bool(node.get("parentRefs")), node["kind"], node["name"]))
         self._live = {each.key: each.live for each in found if each.live}
+        self._targets = {each.key: each.target for each in found}
         self._keys = {node["uid"]: Resource.from_entry(node).key for node in nodes if node["uid"] != self._app.uid}
         self._sets = [each for each in self._live.values() if each.kind == "StatefulSet"]
         self._seen = self._app.sees_cluster
@@ -219,7 +222,7 @@ class _Tree:
             resource,
             self._by_tracking(resource, tracker, own_name),
             cascades=tracked and not self._is_spared(resource),
-            kept_by=_kept_by(resource, self._app),
+            kept_by=_kept_by(resource, self._app, self._targets.get(resource.key)),
             hook=_delete_hook(resource),
             health=dig(node, "health", "status") or "",
         )

@@ -29,6 +29,7 @@ class Preview:
     def __init__(self, argocd: ArgoCD, app: Application, fence: Fence, name: str) -> None:
         self._argocd, self._app, self._fence, self._name = argocd, app, fence, name
         self.handle: AppHandle | None = None
+        self._charts = _chart_paths(app)
 
     def render(self, spec: Json) -> list[Managed]:
         self.compare(spec)
@@ -37,6 +38,12 @@ class Preview:
     def compare(self, spec: Json) -> Application:
         """Return the temporary Application once Argo CD has compared this spec with the cluster."""
         manifest = self._manifest(spec)
+        found = self._compared(manifest)
+        # Only Argo CD knows whether a new path holds a chart, whose release must not be named after the preview.
+        self._charts |= _chart_paths(found)
+        return found if manifest == self._manifest(spec) else self._compared(self._manifest(spec))
+
+    def _compared(self, manifest: Json) -> Application:
         if self.handle:
             self.handle.replace(lambda _: manifest, temporary_apps.plan(self.handle.app))
         handle = self.handle = self.handle or temporary_apps.create(self._argocd, manifest, self._fence)
@@ -61,10 +68,8 @@ class Preview:
 
     def _manifest(self, spec: Json) -> Json:
         spec = copy.deepcopy({key: value for key, value in spec.items() if key != "syncPolicy"})
-        types = self._app.status.get("sourceTypes") or [self._app.status.get("sourceType")]
-        were_helm = [source.get("path") for source, kind in zip(self._app.sources, types) if kind == "Helm"]
         for source in sources_of(spec):
-            if source.get("chart") or source.get("helm") or (source.get("path") and source["path"] in were_helm):
+            if source.get("chart") or source.get("helm") or source.get("path") in self._charts:
                 helm = source["helm"] = source.get("helm") or {}
                 helm["releaseName"] = helm.get("releaseName") or self._app.name
                 for parameter in helm.get("parameters") or []:
@@ -107,6 +112,11 @@ def remove_abandoned(argocd: ArgoCD, site: Site, fence: Fence) -> None:
 def _remove(preview: Preview) -> None:
     if preview.handle:
         temporary_apps.remove(preview.handle)
+
+
+def _chart_paths(app: Application) -> set[str]:
+    types = app.status.get("sourceTypes") or [app.status.get("sourceType")]
+    return {source["path"] for source, kind in zip(app.sources, types) if kind == "Helm" and source.get("path")}
 
 
 def _tag(name: str) -> str:

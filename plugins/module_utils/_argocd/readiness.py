@@ -19,10 +19,10 @@ from .._lifecycle.evidence import Cause
 from .._lifecycle.options import DeleteOptions, WaitOptions
 from .._lifecycle.outcome import with_volumes
 from .._lifecycle.plan import Action, Item, Plan
-from . import prune
+from . import prune, takeover
 from .api.application import Application, revisions_of
 from .api.applications import credential_advice
-from .api.client import DestinationError
+from .api.client import CONTROLLER_SECONDS, DestinationError
 from .api.handle import AppHandle, GoneError
 from .comparison import compared_with_spec, same_sources, without_nulls
 from .delete.progress import TreeReader
@@ -155,13 +155,8 @@ class Readiness:
             return Pending("waiting for Argo CD to see the change", soon=True)
 
         name = self.handle.app.name
-        return Wait(
-            self._task,
-            name,
-            f"the rollout of {name}",
-            self.waiting.for_rollout,
-            diagnose=lambda: unhealthy(self.handle),
-        ).until(look)
+        goal = f"the check before the change of {name}"
+        return Wait(self._task, name, goal, CONTROLLER_SECONDS, diagnose=lambda: unhealthy(self.handle)).until(look)
 
     def _look(self, tree: TreeReader) -> Application | Pending:
         app = self.handle.require()
@@ -226,10 +221,9 @@ class Readiness:
 
     def _pruning(self, app: Application) -> Plan:
         """Plan what has left the source, and keep the part that stays in `spared`."""
-        by_policy = bool((app.automation or {}).get("prune"))
         keys = {each.key for each in app.extra}
-        asked = app.extra if by_policy else [each for each in self.removed if each.key in keys]
-        plan = prune.plan(self.handle, app.extra, asked, volumes=by_policy or bool(self.deleting.delete_volumes))
+        asked = app.extra if app.prunes else [each for each in self.removed if each.key in keys]
+        plan = prune.plan(self.handle, app.extra, asked, volumes=bool(self.deleting.delete_volumes))
         self.spared = plan.resources(Action.KEEP)
         return plan
 
@@ -253,7 +247,9 @@ class Readiness:
             "retryStrategy": DEFAULT_RETRY if retry is None else retry,
         }
         plan = None
-        if kind is _Sync.PRUNE or (app.automation or {}).get("prune"):
+        if kind is _Sync.ALL:
+            check(Plan(takeover.by_sync(self.handle)), takeover.INHERITING)
+        if kind is _Sync.PRUNE or app.prunes:
             plan = check(prune.with_risks(self.handle, self._pruning(app)), self.deleting.consent)
         if plan and kind is _Sync.PRUNE:
             if not (pruned := plan.resources(Action.PRUNE)):

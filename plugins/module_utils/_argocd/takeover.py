@@ -4,20 +4,33 @@ from __future__ import annotations
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
+from .._lifecycle.checks import Consent
 from .._lifecycle.evidence import YES, Cause, Evidence, known, no, unknown, yes
 from .._lifecycle.plan import Action, Hazard, Item, Risk
 from .api import applications
 from .api.application import Application
 from .api.client import ArgoCD
+from .api.handle import AppHandle
 from .api.tracking import Tracking
-from .owned_objects import Managed
+from .owned_objects import Managed, managed
+
+# Where no ledger says whose an untracked object is, it is taken over with a warning.
+INHERITING = Consent(frozenset([Hazard.EARLIER_DATA, Hazard.UNCLAIMED]))
 
 
 def by_create(argocd: ArgoCD, app: Application, found: list[Resource]) -> list[Item]:
     return [_item(argocd, app, each, Hazard.EARLIER_DATA) for each in found if _holds_data(each)]
 
 
-def by_update(argocd: ArgoCD, app: Application, rendered: list[Managed]) -> list[Item]:
+def by_sync(handle: AppHandle) -> list[Item]:
+    """Argo CD warns of each rendered object that another Application tracks, so most syncs need no look."""
+    shares = handle.app.condition("SharedResourceWarning")
+    return by_update(handle.argocd, handle.app, managed(handle)) if shares else []
+
+
+def by_update(
+    argocd: ArgoCD, app: Application, rendered: list[Managed], unless_tracked: Hazard = Hazard.UNCLAIMED
+) -> list[Item]:
     tracking = Tracking(argocd)
     live = [each.live for each in rendered if each.target and each.live and _holds_data(each.live)]
     deployed = {each.key for each in app.rendered}
@@ -26,7 +39,7 @@ def by_update(argocd: ArgoCD, app: Application, rendered: list[Managed]) -> list
         tracker = tracking.tracker(resource)
         return tracker != tracking.name_of(app) and (bool(tracker) or resource.key not in deployed)
 
-    return [_item(argocd, app, each, Hazard.UNCLAIMED) for each in live if is_new(each)]
+    return [_item(argocd, app, each, unless_tracked) for each in live if is_new(each)]
 
 
 def _holds_data(resource: Resource) -> bool:

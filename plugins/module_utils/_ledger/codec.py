@@ -79,6 +79,7 @@ def _encode_operation(operation: Operation) -> Json:
         "keep_volumes": intent.keep_volumes,
         "delete_first": intent.delete_first,
         "delete_shared_namespace": intent.delete_shared_namespace,
+        "protected": intent.protected,
         "adopt": intent.adopt,
     }
     return {
@@ -169,6 +170,7 @@ def _decode_operation(data: Json) -> Operation:
             keep_volumes=_field(intent, "keep_volumes", bool, _NULL),
             delete_first=_field(intent, "delete_first", list, _NULL),
             delete_shared_namespace=_field(intent, "delete_shared_namespace", bool, _NULL),
+            protected=_field(intent, "protected", bool, _NULL),
             adopt=_field(intent, "adopt", bool, _NULL),
             repository=_field(intent, "repository", int, _NULL),
         ),

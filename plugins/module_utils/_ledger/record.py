@@ -34,6 +34,7 @@ class Intent:
     keep_volumes: bool | None = None
     delete_first: list[str] | None = None
     delete_shared_namespace: bool | None = None
+    protected: bool | None = None
     adopt: bool | None = None
     # The id of the repository that it found.
     repository: int | None = None
@@ -159,11 +160,18 @@ class Record:
         return [resource for each in self.left_behind for resource in each.retained]
 
     @property
+    def left_volumes(self) -> list[tuple[Site, Resource]]:
+        return [claim for each in self.left_behind for claim in _claims(each.site, each.leftovers + each.retained)]
+
+    @property
     def volumes(self) -> list[tuple[Site, Resource]]:
         """List each claim of this code that may still be on a cluster."""
-        places = [(each.site, each.leftovers + each.retained) for each in self.left_behind]
-        places += [(self.site, self.claims + self.operation.retained + self.operation.going)] if self.site else []
-        return [(site, each) for site, found in places for each in found if each.kind == "PersistentVolumeClaim"]
+        own = self.claims + self.operation.retained + self.operation.going
+        return self.left_volumes + (_claims(self.site, own) if self.site else [])
+
+
+def _claims(site: Site, resources: list[Resource]) -> list[tuple[Site, Resource]]:
+    return [(site, each) for each in resources if each.kind == "PersistentVolumeClaim"]
 
 
 def signature(actor: dict[str, str]) -> str:

@@ -15,10 +15,12 @@ from collections.abc import Collection, Iterator
 from .._base.clock import format_time, parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.permit import LEDGER_WRITE
+from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
 from .._gitea.repository import Edit, Repository, blob_sha, encoded
+from .._lifecycle.site import Site
 from . import codec
 from .record import Record, signature
 
@@ -28,6 +30,7 @@ UNREADABLE = "unreadable"
 DESCRIPTION = "Operation log and locks of gitops.lifecycle. Do not edit."
 MOST_VOLUMES_NAMED = 50
 _VOLUMES = re.compile(r"^Volumes: (.*)$", re.MULTILINE)
+_LEFT_IN = re.compile(r"^Volumes left in: (.*)$", re.MULTILINE)
 _HEADLINE = re.compile(r"\S+: (?P<kind>\S+) (?P<status>[a-z]+)(?P<leftovers> with leftovers)?")
 
 
@@ -131,6 +134,16 @@ class Ledger:
 
         return [code for code, message in self._messages().items() if may_hold(code, message)]
 
+    def volumes_in(self, namespace: str) -> list[tuple[Site, Resource]]:
+        """List the claims that deletes have left in a namespace, on whichever cluster."""
+
+        def may_have(message: str) -> bool:
+            line = _LEFT_IN.search(message)
+            return not line or namespace in line[1].split()
+
+        records = [self.legible(code) for code, message in self._messages().items() if may_have(message)]
+        return [each for record in records if record for each in record.left_volumes if each[1].namespace == namespace]
+
     def _messages(self) -> dict[str, str]:
         """Map each code to its last commit message, which is empty for a branch that Gitea does not list."""
         if not self.repository.read():
@@ -213,4 +226,5 @@ def _message(record: Record) -> str:
     # Those that hold the code are found by it. For the others, one list of branches tells which record to read.
     names = sorted({each.name for _, each in record.volumes if record.code not in each.name})
     volumes = f"\nVolumes: {' '.join(names) if len(names) <= MOST_VOLUMES_NAMED else '*'}" if names else ""
-    return f"{headline}\n\nStarted by {signature(operation.actor)}.{volumes}"
+    left_in = " ".join(sorted({each.namespace for _, each in record.left_volumes})) or "-"
+    return f"{headline}\n\nStarted by {signature(operation.actor)}.{volumes}\nVolumes left in: {left_in}"

@@ -5,13 +5,14 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from .._argocd import generated_secrets, preview, temporary_apps
+from .._argocd import generated_secrets, preview, takeover, temporary_apps
 from .._argocd.api import applications, clusters
 from .._argocd.api.application import Application, inert_manifest
 from .._argocd.api.client import DestinationError
 from .._argocd.api.handle import AppHandle
 from .._argocd.create_gate import Gate, GateResult, deployable
 from .._argocd.declared import comparable
+from .._argocd.delete import planning
 from .._argocd.owned_objects import Managed, managed
 from .._base.errors import InputError, LifecycleError
 from .._base.fence import no_lock
@@ -22,12 +23,12 @@ from .._ledger.record import CREATE, LeftBehind, Record
 from .._lifecycle.changes import NAMED_BY_TASK, Difference, compared
 from .._lifecycle.checks import Consent, check
 from .._lifecycle.evidence import known
+from .._lifecycle.outcome import Outcome
 from .._lifecycle.phases import uid_to_replace
 from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
 from . import (
     create_gate,
     dependencies,
-    effects,
     leftovers,
     rollout,
     saved_application,
@@ -85,13 +86,9 @@ class Creation:
         create_gate.clear_destination(instance, self._record_after_delete(), new.site, predicting=True)
         if app and not (app.terminating or self._task.check_mode):
             with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
-                items = effects.taken_over(instance, app, new, trial.render(spec)) if trial else []
-            check(
-                Plan(items),
-                Consent(
-                    self._consent.hazards | {Hazard.UNCLAIMED} if self._options.reuse_data else self._consent.hazards
-                ),
-            )
+                rendered = trial.render(spec) if trial else []
+            taken = takeover.by_update(self._argocd, app, rendered, Hazard.EARLIER_DATA)
+            check(Plan(taken + volumes.of_others(instance, new.site, rendered)), self._consent)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         return {
             "changed": False,
@@ -232,11 +229,9 @@ class Creation:
         instance, record, app = self._instance, self._instance.record, self._instance.app
         if not app:
             return record
-        claims = (
-            []
-            if self._options.deleting.delete_volumes
-            else volumes.with_present(record.claims, AppHandle(self._argocd, app))
-        )
+        rules = planning.rules_of(self._options.deleting, record.claims)
+        cascade = planning.survey(AppHandle(self._argocd, app), rules)
+        claims = Outcome(retained=cascade.retained, plan=[each.item for each in cascade.fates]).own_retained
         return record.but(
             left_behind=[
                 *leftovers.elsewhere(instance, record, app.site),

@@ -95,7 +95,7 @@ class InstanceDelete:
             keep_volumes=intent.keep_volumes,
             delete_first=intent.delete_first,
             delete_shared_namespace=intent.delete_shared_namespace,
-            protected=False if self._resuming else options.deleting.protected,
+            protected=intent.protected,
         )
 
     def run(self, step: Step) -> tuple[Outcome, Json]:
@@ -214,7 +214,7 @@ class InstanceDelete:
         if is_living:
             protected = Settings.of(app).protected if app else bool(instance.record.settings.get("protected"))
             risks.append(Risk(Hazard.PROTECTED, known(protected, f"{instance.code} is protected")))
-        if is_living and app and not (app.terminating or options.ignore_dependants):
+        if is_living and not ((app and app.terminating) or options.ignore_dependants):
             risks.append(dependencies.dependants(instance, self._going_too))
         if site and options.cluster_dead_for is not None:
             dead = clusters.dead(self._argocd, site, options.cluster_dead_for)
@@ -304,6 +304,7 @@ def _intent(earlier: Intent, options: InstanceOptions) -> Intent:
         "keep_volumes": False if deleting.delete_volumes else deleting.keep_volumes,
         "delete_first": deleting.delete_first,
         "delete_shared_namespace": deleting.delete_shared_namespace,
+        "protected": deleting.protected,
         "adopt": options.adopt or None,
     }
     return dataclasses.replace(earlier, **given(asked))

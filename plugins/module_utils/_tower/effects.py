@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 
 from .._argocd import generated_secrets, preview, prune, takeover
-from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.generated_secrets import SecretKeys
 from .._argocd.owned_objects import Managed, managed
@@ -49,7 +48,8 @@ def of_update(instance: Instance, handle: AppHandle, spec: Json) -> Effects:
     leaving = [each for each in before if each.key not in staying]
     pruning = prune.plan(handle, leaving, leaving, volumes=bool(instance.options.deleting.delete_volumes))
     return Effects(
-        items=taken_over(instance, app, Application({"spec": spec, "metadata": app.metadata}), after)
+        items=takeover.by_update(instance.argocd, app, after)
+        + volumes.of_others(instance, app.site, after)
         + prune.with_risks(handle, pruning).items,
         removed=[item.resource.because("") for item in pruning.items if item.resource.uid],
         generated=generated,
@@ -57,10 +57,6 @@ def of_update(instance: Instance, handle: AppHandle, spec: Json) -> Effects:
         has_new_secrets=bool(generated_secrets.compared(after)[2]),
         shares_objects=rollout.shares_objects(instance, app, after),
     )
-
-
-def taken_over(instance: Instance, app: Application, new: Application, rendered: list[Managed]) -> list[Item]:
-    return takeover.by_update(instance.argocd, app, rendered) + volumes.of_others(instance, new.site, rendered)
 
 
 def _secrets(handle: AppHandle, trial: Preview, spec: Json, after: list[Managed]) -> tuple[SecretKeys, SecretKeys]:

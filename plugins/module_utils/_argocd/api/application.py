@@ -94,6 +94,11 @@ class Application:
         return None if automated is None or automated.get("enabled") is False else automated
 
     @property
+    def prunes(self) -> bool:
+        """Whether auto-sync prunes by itself."""
+        return bool((self.automation or {}).get("prune"))
+
+    @property
     def syncing(self) -> bool:
         return bool(self.raw.get("operation"))
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import functools
 import re
 import threading
-from typing import Any
+from typing import Any, Callable
 
 from ..._base.connection import Service
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import Client, Reply
 from ..._base.masking import secret_values
+from ..._base.resources import Resource
 from ..._base.task import Json, Task
 from ..._lifecycle.evidence import Cause
+from ..._lifecycle.site import Site
 from .application import Application
 from .events import Events
 
@@ -73,6 +75,8 @@ class ArgoCD(Client):
         # What this task has seen of each cluster; see `clusters.dead`.
         self.failing_since: dict[str, float] = {}
         self.has_answered: set[str] = set()
+        # Lists the volumes in a namespace that Argo CD does not show. Only a ledger knows of any.
+        self.unseen_volumes: Callable[[str], list[tuple[Site, Resource]]] = lambda namespace: []
 
     def hide_secrets_of(self, app: Application) -> None:
         """A failed rendering quotes Helm's command line. Waits read a spec often, so each is searched only once."""

@@ -11,11 +11,10 @@ from ..._base.resources import Resource
 from ..._base.waiting import Diagnosis, Pending
 from ..._lifecycle import delete_loop
 from ..._lifecycle.checks import check
-from ..._lifecycle.evidence import YES
 from ..._lifecycle.journal import Journal, NoJournal
 from ..._lifecycle.options import DeleteOptions
 from ..._lifecycle.outcome import Outcome, with_volumes
-from ..._lifecycle.plan import Action, Item, Plan
+from ..._lifecycle.plan import Action, Plan
 from .. import preview, temporary_apps
 from ..api import clusters
 from ..api.client import DestinationError
@@ -74,24 +73,20 @@ class ApplicationDelete:
     def intended(self) -> Outcome:
         """What the plan says of the Application's own objects, with what the record has from before."""
         cascade, earlier, missed = self._cascade, self._earlier, {each.key for each in self._missed}
-        planned, remembered = (
-            cascade.outcome(self._options.propagation_policy),
-            cascade.found.out_of_sight(earlier.retained),
-        )
+        planned = cascade.outcome(self._options.propagation_policy)
         listed = {each.key for each in [*(fate.resource for fate in cascade.fates), *cascade.hidden]}
         going = planned.deleted + [each for each in earlier.deleted if each.key not in listed]
-        kept = missed | {each.key for each in remembered}
         plan = [
             dataclasses.replace(item, action=Action.KEEP) if item.resource.key in missed else item
             for item in self._plan.items
         ]
         return earlier.but(
-            deleted=[each for each in going if each.key not in kept],
+            deleted=[each for each in going if each.key not in missed],
             leftovers=planned.leftovers,
-            retained=planned.retained + remembered + self._missed,
+            retained=planned.retained + self._missed,
             unobserved=planned.unobserved,
             forced=self._forced,
-            plan=plan + [Item(each, Action.KEEP, YES) for each in remembered],
+            plan=plan,
         )
 
     def predict(self) -> Outcome:
@@ -224,9 +219,8 @@ class ApplicationDelete:
         return self.predict()
 
     def _survey(self) -> planning.Cascade:
-        if not self._options.cascade:
-            return planning.without_cascade(self._handle)
-        return planning.survey(self._handle, planning.rules_of(self._options))
+        rules = planning.rules_of(self._options, self._earlier.retained)
+        return (planning.survey if self._options.cascade else planning.without_cascade)(self._handle, rules)
 
     def _planned(self) -> Plan:
         return planning.plan(self._cascade, self._first, with_owner=self._with_owner)

@@ -21,8 +21,12 @@ class Rules:
     secrets: frozenset[Key] = frozenset()
     # Once a cascade runs, no mark can be sure to come before it.
     too_late_to_keep: bool = False
+    # The delete has begun further up, and what it has marked to be kept stays so.
+    has_begun: bool = False
     # What an earlier delete has retained.
     retained: frozenset[Key] = frozenset()
+    # What a record knows to stay, and Argo CD may no longer show.
+    remembered: tuple[Resource, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,8 +64,12 @@ AS_MARKED = Rules(too_late_to_keep=True)
 
 
 def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
-    objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects}
-    volumes = volumes_in(each.resource for each in inventory.objects) if rules.keep_volumes else []
+    unseen = [
+        Owned(each, yes("it is on record"), cascades=False, kept_by=each.why or CLAIM)
+        for each in inventory.out_of_sight([*rules.remembered])
+    ]
+    objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
+    volumes = volumes_in(each.resource for each in objects.values()) if rules.keep_volumes else []
     wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
     wanted |= rules.secrets if rules.keep_volumes else set()
     reasons = {key: _why_root_stays(each, rules, key in wanted) for key, each in objects.items() if not each.parents}
@@ -122,11 +130,9 @@ def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
         return "" if rules.delete_volumes else CLAIM
     if wanted:
         return "keep_volumes keeps it"
-    if rules.too_late_to_keep:
-        return (
-            "a delete has marked it to be kept" if KEPT in owned.resource.annotations else "Argo CD does not track it"
-        )
-    return ""
+    if (rules.too_late_to_keep or rules.has_begun) and KEPT in owned.resource.annotations:
+        return "a delete has marked it to be kept"
+    return "Argo CD does not track it" if rules.too_late_to_keep else ""
 
 
 def _lost(fate: Fate) -> Fate:

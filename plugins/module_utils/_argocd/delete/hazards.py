@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import re
 
 from ..._base.errors import RequestError
 from ..._base.resources import Resource, named
 from ..._lifecycle import finalizers
-from ..._lifecycle.evidence import NO, Evidence, yes
+from ..._lifecycle.evidence import NO, yes
 from ..._lifecycle.plan import Hazard, Risk
 from ..._lifecycle.site import Site
 from ..api import applications, clusters
@@ -38,22 +39,28 @@ def shared_namespace(argocd: ArgoCD, site: Site, resource: Resource, going_too: 
     """`going_too` has the namespace and name of each Application whose objects go in the same step."""
     if (resource.group, resource.kind) != ("", "Namespace") or resource.terminating:
         return []
-    found = []
-    for other in applications.listing(argocd, ("metadata.annotations", "spec", "status.resources")):
-        used = {other.site.destination.get("namespace"), *(entry.get("namespace") for entry in other.resources)}
-        if (
-            resource.name in used
-            and (other.namespace, other.name) not in going_too
-            and PREVIEW not in other.annotations
-        ):
-            there = clusters.same(argocd, other.site, site, both_in_use=True)
-            what = f"{site.name} would take the Namespace {resource.name} with it, to which {other.name} deploys"
-            found.append(
-                Risk(
-                    Hazard.SHARED_NAMESPACE, Evidence(there.answer, f"{what}. {there.detail}".strip(" ."), there.cause)
-                )
-            )
-    return found
+    users = [
+        (other.site, f"to which {other.name} deploys")
+        for other in applications.listing(argocd, ("metadata.annotations", "spec", "status.resources"))
+        if resource.name
+        in {other.site.destination.get("namespace"), *(one.get("namespace") for one in other.resources)}
+        and PREVIEW not in other.annotations
+    ]
+    keepers = [
+        (other, f"where {other.name} has left {volume}") for other, volume in argocd.unseen_volumes(resource.name)
+    ]
+
+    def risk(other: Site, use: str, *, is_in_use: bool) -> Risk:
+        there = clusters.same(argocd, other, site, both_in_use=is_in_use)
+        what = f"{site.name} would take the Namespace {resource.name} with it, {use}. {there.detail}"
+        return Risk(Hazard.SHARED_NAMESPACE, dataclasses.replace(there, detail=what.strip(" .")))
+
+    return [
+        risk(other, use, is_in_use=found is users)
+        for found in (users, keepers)
+        for other, use in found
+        if (other.app_namespace, other.name) not in going_too
+    ]
 
 
 def finalizer_warning(roots: list[Resource], first: list[Resource]) -> str:

@@ -50,6 +50,10 @@ class Cascade:
         return fates.going(self.fates)
 
     @property
+    def all_going(self) -> list[Resource]:
+        return [each for level in self.walk() for each in level.going]
+
+    @property
     def retained(self) -> list[Resource]:
         leaving = [each for each in self.going if each.key[:2] == _APPLICATION and _leaves_workloads(each)]
         return fates.retained(self.fates) + [each.because(WORKLOADS_STAY) for each in leaving]
@@ -78,16 +82,17 @@ def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset())
         too_late_to_keep=rules.too_late_to_keep or app.terminating,
     )
     decided = fates.decide(found, own_rules)
-    inherited = Rules(rules.delete_volumes, rules.keep_volumes)
+    has_begun = rules.has_begun or own_rules.too_late_to_keep
+    inherited = dataclasses.replace(rules, has_begun=has_begun, remembered=())
     below = children(handle, fates.going(decided), inherited, above | {app.uid})
     return Cascade(handle, found, decided, below, _hidden(handle, found), _is_safe(handle, found, own_rules))
 
 
-def without_cascade(handle: AppHandle) -> Cascade:
+def without_cascade(handle: AppHandle, rules: Rules) -> Cascade:
     found = inventory(handle)
     kept = [
         Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True)
-        for each in fates.decide(found, Rules())
+        for each in fates.decide(found, Rules(remembered=rules.remembered))
     ]
     return Cascade(handle, found, kept)
 
@@ -160,8 +165,8 @@ def first_objects(cascade: Cascade, selectors: list[str]) -> list[Resource]:
     ]
 
 
-def rules_of(options: DeleteOptions) -> Rules:
-    return Rules(bool(options.delete_volumes), bool(options.keep_volumes))
+def rules_of(options: DeleteOptions, remembered: list[Resource]) -> Rules:
+    return Rules(bool(options.delete_volumes), bool(options.keep_volumes), remembered=tuple(remembered))
 
 
 def _child(parent: AppHandle, resource: Resource) -> Application | None:

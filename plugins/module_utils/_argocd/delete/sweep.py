@@ -40,8 +40,9 @@ def predict(argocd: ArgoCD, site: Site, leftovers: list[Resource], options: Dele
 
 class _Sweep(ApplicationDelete):
     def _survey(self) -> planning.Cascade:
-        retained = frozenset(each.key for each in self._earlier.retained)
-        return planning.survey(self._handle, Rules(too_late_to_keep=True, retained=retained))
+        kept = self._earlier.retained
+        rules = Rules(too_late_to_keep=True, retained=frozenset(each.key for each in kept), remembered=tuple(kept))
+        return planning.survey(self._handle, rules)
 
     def _planned(self) -> Plan:
         """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""

@@ -19,7 +19,7 @@ from ..._lifecycle.outcome import Outcome
 from ..._lifecycle.phases import Facts, Step
 from ..._lifecycle.plan import PROTECTED, Action, Hazard, Item, Plan
 from .. import create_gate, generated_secrets, preview, prune, takeover, temporary_apps
-from ..api import applications, schema, tracking
+from ..api import applications, clusters, schema, tracking
 from ..api.application import WITNESS, Application
 from ..api.client import ArgoCD
 from ..api.handle import AppHandle, GoneError
@@ -30,9 +30,8 @@ from ..delete import verify
 from ..delete.cascade import ApplicationDelete
 from ..owned_objects import managed
 from ..readiness import Readiness
+from ..takeover import INHERITING
 
-# Without a ledger nothing says whose an untracked object is, so it is taken over with a warning.
-_INHERITING = frozenset([Hazard.EARLIER_DATA, Hazard.UNCLAIMED])
 MOST_DELETES_AWAITED = 50
 
 
@@ -141,10 +140,8 @@ class _ApplicationState:
         check(Plan(items))
         if app and not (app.is_temporary or app.terminating) and self._may_preview(new):
             with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
-                check(
-                    Plan(takeover.by_update(self._argocd, app, trial.render(new.spec) if trial else [])),
-                    Consent(_INHERITING),
-                )
+                rendered = trial.render(new.spec) if trial else []
+            check(Plan(takeover.by_update(self._argocd, app, rendered)), INHERITING)
         uid = app and app.uid
         replaces = phases.uid_to_replace(
             asked=self._options.deleting.uid, interrupted=None, live=uid or None, recorded=None, moves=False
@@ -174,7 +171,7 @@ class _ApplicationState:
         schema.check(self._argocd, "Application", manifest["spec"])
         _require_fields(manifest["spec"])
         new = Application(manifest)
-        relies_on_option = (new.automation or {}).get("prune") and tracking.app_option("Prune", new)
+        relies_on_option = new.prunes and tracking.app_option("Prune", new)
         if relies_on_option and not self._argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE):
             what = (
                 f"Argo CD {self._argocd.version} ignores the sync option Prune of an Application, and would prune all"
@@ -190,7 +187,7 @@ class _ApplicationState:
         result = compared(self._task, [self._difference(None, manifest)])
         if self._task.check_mode:
             return {**result, "uid": None, "inherited": [], "plan": [], "gate_checked": False}
-        gate = Gate(self._argocd, options.waiting, manifest, Consent(_INHERITING), options.validate)
+        gate = Gate(self._argocd, options.waiting, manifest, INHERITING, options.validate)
         passed = gate.pass_through(temporary) if options.guard or temporary else gate.create_unguarded()
         self._declared.confirm(manifest, passed.handle.app.raw)
         return {**result, **self._reach(passed, changed=True)}
@@ -205,7 +202,9 @@ class _ApplicationState:
                 Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK),
                 *self._effects(handle, Application(manifest)),
             ]
-        plan = check(Plan(items), Consent(_INHERITING | self._options.deleting.consent.hazards - {Hazard.PROTECTED}))
+        # Here protected: false takes the mark off this Application, and says nothing of its children.
+        accepted = self._options.deleting.consent.hazards - {Hazard.PROTECTED}
+        plan = check(Plan(items), Consent(INHERITING.hazards | accepted))
         if result["changed"] and not self._task.check_mode:
             written = handle.replace(self._edited, plan)
             if written.terminating:
@@ -233,11 +232,8 @@ class _ApplicationState:
         """Plan what auto-sync will take over and prune once the new spec is written."""
         app = handle.app
         same = equivalent([app.sources, app.site.destination], [new.sources, new.site.destination])
-        if (
-            new.automation is None
-            or (same and equivalent(app.automation, new.automation))
-            or not self._may_preview(new)
-        ):
+        same_policy = equivalent([app.automation, app.sync_options], [new.automation, new.sync_options])
+        if new.automation is None or (same and same_policy) or not self._may_preview(new):
             return []
         with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
             if not trial:
@@ -255,13 +251,12 @@ class _ApplicationState:
                     f"the sync option {generated_secrets.RESPECT}."
                 )
         staying = {each.key for each in rendered if each.target}
-        moves = app.site.cluster != new.site.cluster
-        leaving = [
-            each
-            for each in app.rendered + app.extra
-            if each.key not in staying and new.automation.get("prune") and not moves
-        ]
-        pruning = prune.with_risks(handle, prune.plan(handle, leaving, leaving, volumes=True))
+        moves = clusters.same(self._argocd, app.site, new.site, both_in_use=True).is_no
+        leaving = [each for each in app.rendered + app.extra if each.key not in staying and new.prunes and not moves]
+        # The objects are those of the present spec, but the new policy decides their fate.
+        policy = {**app.raw, "spec": {**app.spec, "syncPolicy": new.spec["syncPolicy"]}}
+        judged = AppHandle(self._argocd, Application(policy))
+        pruning = prune.with_risks(judged, prune.plan(judged, leaving, leaving, volumes=True))
         return takeover.by_update(self._argocd, app, rendered) + pruning.items
 
     def _edited(self, latest: Application) -> Json:

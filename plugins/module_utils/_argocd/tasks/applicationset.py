@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 from typing import Callable
 
-from ..._base.errors import InputError
+from ..._base.errors import InputError, RequestError
 from ..._base.http import segment
 from ..._base.options import typed
 from ..._base.permit import Permit
@@ -17,11 +16,13 @@ from ..._lifecycle.gate import delete_in_progress
 from ..._lifecycle.journal import NoJournal
 from ..._lifecycle.options import DeleteOptions, WaitOptions
 from ..._lifecycle.outcome import Outcome
+from ..._lifecycle.plan import Item, shown
 from .. import create_gate
 from ..api import applications, schema
 from ..api.application import CASCADE_FINALIZER, Application
 from ..api.client import CONTROLLER_SECONDS, ArgoCD
 from ..api.handle import AppHandle
+from ..comparison import equivalent
 from ..declared import Declared, comparable
 from ..delete.cascade import ApplicationDelete
 
@@ -67,10 +68,38 @@ class _SetState:
                 ((live or {}).get("metadata", {}).get(field) or {}).keys() - manifest["metadata"][field].keys()
             ):
                 raise InputError(f"Argo CD's API cannot remove {field} from an ApplicationSet: {', '.join(dropped)}")
-        change = Change(self._subject, comparable(live), comparable(manifest), functools.partial(self._write, manifest))
+        deletions: list[ApplicationDelete] = []
+        plan: list[Item] = []
+
+        def write(permit: Permit) -> None:
+            for each in deletions:
+                each.prepare()
+            self._write(manifest, permit)
+
+        change = Change(self._subject, comparable(live), comparable(manifest), write)
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
-        return carry_out(self._task, [change])
+        if change.needed and live:
+            deletions, plan = self._dropped(live, manifest)
+        return {**carry_out(self._task, [change]), "plan": shown(plan)}
+
+    def _dropped(self, live: Json, manifest: Json) -> tuple[list[ApplicationDelete], list[Item]]:
+        """Plan the deletes with which the controller will answer a change. One that may follow is checked as well."""
+        if equivalent(_naming(live), _naming(manifest)) or _forbids_deletes(manifest):
+            return [], []
+        if not (apps := [app for app in self._generated(live) if not app.terminating]):
+            return [], []
+        try:
+            found = self._argocd.send("POST", "/applicationsets/generate", {"applicationSet": manifest}).data
+        except RequestError as error:
+            self._task.warn(
+                f"Argo CD {self._argocd.version} does not tell what the {self._subject} will generate, "
+                f"so each of its Applications is checked as if the change deleted it. It says: {error.quote}"
+            )
+            return [self._deletion(app, preserving=False) for app in apps], []
+        staying = {Application(each).name for each in found.get("applications") or []}
+        deletions = [self._deletion(app, preserving=False) for app in apps if app.name not in staying]
+        return deletions, [item for each in deletions for item in each.intended().plan]
 
     def absent(self) -> Json:
         live, options = self._read(), self._options.deleting
@@ -141,8 +170,7 @@ class _SetState:
         if not live or CASCADE_FINALIZER not in (live["metadata"].get("finalizers") or []):
             return []
         if not watching:
-            policy = dig(live, "spec", "syncPolicy", "applicationsSync")
-            return apps if policy in ("create-only", "create-update") else []
+            return apps if _forbids_deletes(live) else []
         # The controller's own flags may set or overrule the policy, so only what it has done can tell.
         self._await_end(live)
         fresh = [(app, AppHandle(self._argocd, app).read()) for app in apps]
@@ -207,6 +235,17 @@ class _SetState:
 
     def _wait(self, goal: str, diagnose: Callable[[], Diagnosis]) -> Wait:
         return Wait(self._task, self._name, goal, self._options.waiting.for_delete, diagnose=diagnose)
+
+
+def _naming(manifest: Json) -> list[object]:
+    """Give the fields that decide which Applications a set has."""
+    spec = manifest["spec"]
+    fields = ("generators", "goTemplate", "applyNestedSelectors", "templatePatch")
+    return [dig(spec, "template", "metadata", "name"), _forbids_deletes(manifest), *map(spec.get, fields)]
+
+
+def _forbids_deletes(manifest: Json) -> bool:
+    return dig(manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-update")
 
 
 def _preserves(live: Json | None) -> bool:

@@ -16,7 +16,7 @@ from ..._lifecycle.changes import Change, carry_out
 from ..._lifecycle.checks import check
 from ..._lifecycle.options import WaitOptions
 from ..._lifecycle.plan import CheckedPlan, Plan, shown
-from .. import prune
+from .. import prune, takeover
 from ..api import applications
 from ..api.application import Application, revisions_of
 from ..api.client import ArgoCD
@@ -72,6 +72,7 @@ class _Sync:
             app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
+            taken = check(Plan(takeover.by_sync(self._handle) if after != before else []), takeover.INHERITING)
             pruning = self._pruning(app)
             change = Change(
                 f"Application {app.name}", before, after, lambda _: wait.until(lambda: self._requested(pruning))
@@ -83,7 +84,8 @@ class _Sync:
                     wait.until(self._refreshed_and_idle)
                     self._await_cache(wait)
                 wait.until(self._healthy)
-        return {**result, "uid": app.uid, "plan": shown(pruning.items), "application": described(self._handle.app)}
+        plan = shown(taken.items + pruning.items)
+        return {**result, "uid": app.uid, "plan": plan, "application": described(self._handle.app)}
 
     def _pruning(self, app: Application) -> CheckedPlan:
         if not self._options.prune:
