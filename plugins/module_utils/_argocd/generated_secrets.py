@@ -141,4 +141,6 @@ def _question(key: Key, names: frozenset[str], asked: frozenset[str], among: str
             f".data[{name}] | select(IN({among}) | not)",
             f".stringData[{name}] | select(tostring | @base64 | IN({among}) | not)",
         ]
+    # An empty map would differ from a missing one.
+    entry["jqPathExpressions"].append(".data, .stringData | select(length == 0)")
     return entry
