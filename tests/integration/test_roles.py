@@ -38,7 +38,12 @@ def test_a_killed_re_create_resumes_and_does_not_delete_what_it_made(lab, tenant
     old = tenant.create(values={"settings": {"plan": "gold"}})["uid"]
     variables = {"instance_code": tenant.name}
     made = []
-    for fatal in (lambda request: request.method == "DELETE", lambda request: request.method == "PUT"):
+    for method in ("DELETE", "PUT"):
+
+        def fatal(request, method=method):
+            """The preflight's preview has writes of its own."""
+            return request.method == method and request.path.partition("?")[0].endswith(f"/{tenant.name}")
+
         argocd = relay(lab.argocd_url)
         words = ["ansible-playbook", "playbooks/instance_recreate.yml", "-e", json.dumps(variables)]
         quiet = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.DEVNULL)
