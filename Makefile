@@ -22,7 +22,8 @@ test: check
 	$(IN_LAB) $(MAKE) lab-tests
 
 # All that needs no lab.
-check: lint unit
+check:
+	$(MAKE) --jobs 2 --output-sync lint unit
 
 lint: $(VENV)/.lint
 	ruff check .

@@ -36,7 +36,8 @@ def test_an_object_goes_only_if_it_is_proved_ours_and_nothing_asks_to_keep_it():
     for (kind, is_claim), owner, cascades, kept_by, rules in itertools.product(
         kinds, OWNERS, BOTH, ("", "wish"), REQUESTS
     ):
-        (fate,) = decide(Inventory([Owned(resource(kind), owner, (), cascades, kept_by, is_claim)]), rules)
+        owned = Owned(resource(kind), owner, cascades=cascades, kept_by=kept_by, is_claim=is_claim)
+        (fate,) = decide(Inventory([owned]), rules)
         asked = rules.delete_volumes if is_claim else not (kind == PVC and rules.keep_volumes)
         assert fate.goes == (owner == YES and not kept_by and asked)
         assert fate.needs_mark == (fate.goes != cascades)
