@@ -107,3 +107,18 @@ def test_under_label_tracking_a_stateful_sets_claims_go_only_when_asked(lab, app
     assert claim_uid(lab.kube, claim) == (None if delete_volumes else volume)
     assert f"{CLAIM}/{claim}" in names(result["deleted" if delete_volumes else "retained"])
     assert result["leftovers"] == []
+
+
+@pytest.mark.disruptive
+def test_under_label_tracking_a_claim_that_has_outlived_its_stateful_set_stays_too(lab, tenant):
+    database, claim = stateful_set(tenant.name), f"data-{tenant.name}-0"
+    database["spec"]["selector"]["matchLabels"][INSTANCE_LABEL] = tenant.name
+    database["spec"]["template"]["metadata"]["labels"][INSTANCE_LABEL] = tenant.name
+    with argocd_setting(lab, "application.resourceTrackingMethod", "label"):
+        tenant.create(values={"extraObjects": [database]})
+        volume = claim_uid(lab.kube, claim)
+        tenant.create(values={"extraObjects": []})
+        assert not tenant.object("StatefulSet")
+        result = tenant.delete()
+    assert claim_uid(lab.kube, claim) == volume is not None
+    assert names(result["retained"]) == {f"{CLAIM}/{claim}"}

@@ -1,16 +1,20 @@
 """Charts as people write them, and Tower's own configuration, through the whole life of an instance."""
 
+import json
+
 import pytest
 
-from ..driver import ROOT, ok, playbook
+from ..driver import ROOT, ok, playbook, run
 from ..lab import crds
+from ..lab.kubelet import UNREADY
+from ..lab.processes import eventually
 from .situations import CLAIM, INSTANCE_LABEL, living_uid, secret_data, stateful_chart
-from .subjects import NAMESPACE, Tenant, uid
+from .subjects import NAMESPACE, Tenant, uid, workload
 
 
-def publish(lab, repo_name, folder):
+def publish(lab, repo_name, folder, more=None):
     files = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
-    lab.gitea.create_repo(repo_name, files)
+    lab.gitea.create_repo(repo_name, {**files, **(more or {})})
     return f"{lab.gitea_url}/{repo_name}.git"
 
 
@@ -51,6 +55,17 @@ def test_a_chart_with_a_database_keeps_its_password_and_volumes_for_life(lab, te
     assert [len(each) for each in data_of(tenant)] == [2, 1]
     assert tenant.object("PodDisruptionBudget", "-db")["status"]["currentHealthy"] == 1
     live_a_whole_life(tenant, {"web": {"replicas": 2}})
+
+
+def test_a_generated_password_is_kept_before_the_rollout_has_ended(lab, tenant, later):
+    never_ready = workload(f"{tenant.name}-slow", pod_annotations={UNREADY: "true"})
+    chart = ROOT / "tests/lab/charts/stateful"
+    url = publish(lab, f"{lab.org}/{tenant.name}-chart", chart, {"templates/slow.yaml": json.dumps(never_ready)})
+    creating = later(run, tenant.module, **tenant.present(chart_repo=url))
+    eventually(lambda: (tenant.live() or {"spec": {}})["spec"].get("ignoreDifferences"), "the password to be kept", 200)
+    assert not creating.done()
+    tenant.delete_by_another_tool()
+    assert creating.result()["reason"] == "conflict"
 
 
 def test_the_chart_that_helm_create_makes_lives_the_same_life(lab, tenant, tmp_path):

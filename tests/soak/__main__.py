@@ -23,7 +23,7 @@ TOLD_PER_KIND = 5
 
 def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
-    for name, default in {"operations": 1000, "seconds": 2400, "seed": 1, "codes": 6, "actors": 7}.items():
+    for name, default in {"operations": 1000, "seconds": 4000, "seed": 1, "codes": 6, "actors": 7}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     parser.add_argument("--patience", type=int, default=1, help="multiplies leases and waits, for a busy machine")
     parser.add_argument("--save", type=Path, help="pickle the histories to this file, to be judged or read again")

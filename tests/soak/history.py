@@ -119,6 +119,7 @@ class Edit:
     added: frozenset = frozenset()
     removed: frozenset = frozenset()
     deleted: str | None = None
+    is_commit: bool = False
 
 
 Freeze = collections.namedtuple("Freeze", "server started ended")

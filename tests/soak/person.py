@@ -45,7 +45,8 @@ class Person:
         after = rendered(tenant.name, values)
         write = {"sha": found["sha"], "content": base64.b64encode(yaml.safe_dump(values).encode()).decode()}
         if self._lab.gitea.call("PUT", path, write, allow=NOT_COMMITTED):
-            self.edits.append(Edit(kind, tenant.name, started, time.time(), after - before, before - after))
+            edit = Edit(kind, tenant.name, started, time.time(), after - before, before - after, is_commit=True)
+            self.edits.append(edit)
 
     def _drift(self, tenant, random):
         started, patch = time.time(), {"data": {"SETTINGS": '{"by": "hand"}'}}
@@ -53,11 +54,14 @@ class Person:
             self.edits.append(Edit("edited ConfigMap", tenant.name, started, time.time()))
 
     def _delete(self, tenant, random):
+        self.remove(tenant.name, "Service", tenant.name)
+
+    def remove(self, code, kind, name):
         started = time.time()
-        if found := tenant.object("Service"):
-            uid, path = found["metadata"]["uid"], self._lab.kube.path("Service", tenant.name, NAMESPACE)
+        if found := self._lab.kube.get(kind, name, NAMESPACE):
+            uid, path = found["metadata"]["uid"], self._lab.kube.path(kind, name, NAMESPACE)
             if self._lab.kube.call("DELETE", path, {"preconditions": {"uid": uid}}, allow=[404, 409]):
-                self.edits.append(Edit("deleted Service", tenant.name, started, time.time(), deleted=uid))
+                self.edits.append(Edit(f"deleted {kind}", code, started, time.time(), deleted=uid))
 
     def hold(self, code, random):
         tenant, seconds = Tenant(self._lab, code), random.uniform(2, 15)

@@ -8,7 +8,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from ..integration.subjects import Tenant
+from ..integration.subjects import NAMESPACE, Tenant
 from ..lab.processes import LabError, eventually
 from .actor import Actor
 from .freezer import freeze_until
@@ -84,7 +84,15 @@ class Scene:
         return Done("last delete", params, started, time.time(), result)
 
     def _end_tenant(self, code):
-        return [self._last_delete("tower_instance", code=code, repo_on_delete="archive") for _ in range(2)]
+        def delete():
+            return self._last_delete("tower_instance", code=code, repo_on_delete="archive")
+
+        first, spared = delete(), f"data-{code}"
+        # Argo CD spares this claim if a neighbour's StatefulSet comes after the plan. The advice is to remove it.
+        if any(each["name"] == spared for each in first.result.get("leftovers") or []):
+            self.person.remove(code, CLAIM, spared)
+            eventually(lambda: not self.lab.kube.get(CLAIM, spared, NAMESPACE), "the claim to go")
+        return [first, delete()]
 
     def _end_family(self):
         street, module = self.street, "argocd_application"

@@ -140,3 +140,11 @@ def test_what_outlives_a_delete_is_listed_as_staying():
     lives = [app(doomed=102, gone=105), config]
     assert verdict(lives, [delete(answer(config))]) == ["not proved gone"]
     assert verdict(lives, [delete(answer(leftovers=answer(config)["deleted"]))]) == []
+
+
+def test_a_hand_commit_excuses_a_new_password_only_until_a_task_has_concluded():
+    lives = [app(), life("Secret", "x-password", overwritten=200)]
+    commit = Edit("mistyped key", "x", 190, 191, is_commit=True)
+    assert verdict(lives, [deploy(failure("timeout"), at=4)], [commit]) == []
+    assert verdict(lives, [deploy(failure("timeout"), at=4)]) == ["password changed"]
+    assert verdict(lives, [deploy(answer(), at=4)], [commit]) == ["password changed"]

@@ -25,6 +25,7 @@ _DELETE_HOOKS = {
     "PostDelete": POST_DELETE,
     "post-delete": POST_DELETE,
 }
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _LISTED = yes("Argo CD lists it")
 
 
@@ -226,7 +227,15 @@ class _Tree:
             hook=_delete_hook(resource),
             health=dig(node, "health", "status") or "",
         )
-        return self._as_claim(found, tracker, own_name) if paired else found
+        if paired:
+            return self._as_claim(found, tracker, own_name)
+        return dataclasses.replace(found, is_claim=self._has_outlived_its_set(resource))
+
+    def _has_outlived_its_set(self, resource: Resource) -> bool:
+        """Under label tracking such a claim passes for the chart's own, though Argo CD has never applied it."""
+        is_numbered = resource.kind == "PersistentVolumeClaim" and bool(re.search(r"-\d+$", resource.name))
+        is_applied = self._targets.get(resource.key) or _LAST_APPLIED in resource.annotations
+        return is_numbered and bool(resource.manifest) and not is_applied
 
     def _as_claim(self, found: Owned, tracker: str, own_name: str) -> Owned:
         resource = found.resource

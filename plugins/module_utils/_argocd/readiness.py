@@ -122,7 +122,7 @@ class Readiness:
             return True
         return self.waiting.wait and self._settled(app) and bool(self._sync_to_request(app))
 
-    def reach(self) -> Application:
+    def reach(self, is_far_enough: Callable[[Application], bool] = lambda app: False) -> Application:
         """Sync as needed and, if asked to, wait."""
         app = self.handle.app
         if self._never_synced(app):
@@ -140,7 +140,12 @@ class Readiness:
         with self.handle.argocd.events.about(app.name, app.namespace) as events:
             goal = f"the rollout of {app.name}"
             wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(self.handle))
-            return wait.until(lambda: self._look(tree))
+
+            def look() -> Application | Pending:
+                found = self._look(tree)
+                return self.handle.app if is_far_enough(self.handle.app) else found
+
+            return wait.until(look)
 
     def await_current(self) -> Application:
         """Return the Application once its status is about its present spec and commit, be that a failure."""

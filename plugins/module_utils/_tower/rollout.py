@@ -11,6 +11,7 @@ from .._argocd.api import applications
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
+from .._argocd.comparison import compared_with_spec
 from .._argocd.create_gate import GateResult
 from .._argocd.owned_objects import Managed, managed
 from .._argocd.readiness import Readiness
@@ -76,18 +77,19 @@ def readiness(instance: Instance, handle: AppHandle, branch: str, commit: str | 
 
 
 def reach(reached: Readiness, *, has_new_secrets: bool) -> None:
-    """Await the rollout, then keep what the chart has generated, before Argo CD renders it again."""
-    try:
-        reached.reach()
-    except LifecycleError as error:
-        if has_new_secrets and error.reason in ("stalled", "sync_failed"):
-            with contextlib.suppress(LifecycleError):
-                _keep_generated(reached.handle)
-        raise
-    if has_new_secrets and not reached.waiting.wait:
-        _await_secrets(reached)
-    if has_new_secrets and _keep_generated(reached.handle):
-        reached.reach()
+    """Await the rollout. What the chart has generated is kept as soon as it is there, before another rendering."""
+    if has_new_secrets:
+        try:
+            reached.reach(lambda app: _has_its_secrets(reached, app))
+        except LifecycleError as error:
+            if error.reason in ("stalled", "sync_failed"):
+                with contextlib.suppress(LifecycleError):
+                    _keep_generated(reached.handle)
+            raise
+        if not reached.waiting.wait:
+            _await_secrets(reached)
+        _keep_generated(reached.handle)
+    reached.reach()
 
 
 def result(instance: Instance, passed: GateResult, reached: Readiness, commit: str | None) -> Json:
@@ -101,14 +103,18 @@ def result(instance: Instance, passed: GateResult, reached: Readiness, commit: s
     }
 
 
+def _has_its_secrets(reached: Readiness, app: Application) -> bool:
+    is_known = app.sync_status in ("Synced", "OutOfSync") and compared_with_spec(app) and reached.is_current(app)
+    late = {each.key for each in app.out_of_sync} & {each.key for each in app.rendered if each.kind == "Secret"}
+    return is_known and not late
+
+
 def _await_secrets(reached: Readiness) -> None:
     """Only a Secret that is on the cluster can be told from a generated one."""
     handle, name = reached.handle, reached.handle.app.name
 
     def look() -> bool | Pending:
-        app = handle.require()
-        is_late = not reached.is_current(app) or any(each.kind == "Secret" for each in app.out_of_sync)
-        return not is_late or Pending("waiting for its Secrets", soon=True)
+        return _has_its_secrets(reached, handle.require()) or Pending("waiting for its Secrets", soon=True)
 
     try:
         Wait(handle.argocd.task, name, f"the rollout of {name}", SECRETS_SECONDS).until(look)
@@ -120,12 +126,12 @@ def _await_secrets(reached: Readiness) -> None:
         )
 
 
-def _keep_generated(handle: AppHandle) -> bool:
+def _keep_generated(handle: AppHandle) -> None:
     app = handle.app
     with preview.previewing(handle.argocd, app, app.project, handle.fence) as trial:
         found = generated_secrets.find(managed(handle), trial.render(app.spec)) if trial else {}
     if not generated_secrets.without(found, generated_secrets.kept(app)):
-        return False
+        return
 
     def edit(latest: Application) -> Json:
         return generated_secrets.keeping(
@@ -133,4 +139,3 @@ def _keep_generated(handle: AppHandle) -> bool:
         )
 
     handle.replace(edit, check(Plan([Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK)])))
-    return True
