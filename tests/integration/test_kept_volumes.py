@@ -2,7 +2,7 @@
 
 import pytest
 
-from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, stateful_chart
+from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, secret_data, stateful_chart
 from .subjects import names
 
 
@@ -44,3 +44,17 @@ def test_they_cannot_be_both_kept_and_deleted(request, kind):
     assert "keep_volumes" in refusal["msg"]
     assert "delete_volumes" in refusal["msg"]
     assert "Supported parameters" not in refusal["msg"]
+
+
+def test_a_password_that_no_task_has_kept_outlives_the_delete_and_the_repository(lab, tenant):
+    tenant.create(chart_repo=stateful_chart(lab))
+    password = secret_data(tenant.object("Secret", "-auth"))
+    # As version 1.0.0 made it.
+    unkept = {
+        "metadata": {"annotations": {"gitops.lifecycle/generated-secrets": None}},
+        "spec": {"ignoreDifferences": None},
+    }
+    lab.kube.patch("Application", tenant.name, "argocd", unkept)
+    assert f"Secret/{tenant.name}-auth" in names(tenant.delete(keep_volumes=True, repo_on_delete="delete")["retained"])
+    tenant.create(chart_repo=stateful_chart(lab), reuse_data=True, values={"web": {"replicas": 1}})
+    assert secret_data(tenant.object("Secret", "-auth")) == password

@@ -27,11 +27,19 @@ SecretKeys = dict[Key, frozenset[str]]
 
 def kept(app: Application) -> SecretKeys:
     """Our annotation tells our entries in ignoreDifferences from anyone else's."""
+    return parsed(app.annotations.get(GENERATED, ""))
+
+
+def parsed(text: str) -> SecretKeys:
     found: SecretKeys = {}
-    for word in app.annotations.get(GENERATED, "").split():
+    for word in text.split():
         if len(parts := word.split("/")) == 3:
             found = union(found, {("", "Secret", parts[0], parts[1]): frozenset(parts[2:])})
     return found
+
+
+def as_text(keys: SecretKeys) -> str:
+    return " ".join(f"{key[2]}/{key[3]}/{name}" for key in sorted(keys) for name in sorted(keys[key]))
 
 
 def keeping(manifest: Json, keys: SecretKeys) -> Json:
@@ -47,9 +55,7 @@ def keeping(manifest: Json, keys: SecretKeys) -> Json:
     policy["syncOptions"] = list(dict.fromkeys([*(policy.get("syncOptions") or []), RESPECT]))
     annotations.pop(GENERATED, None)
     if keys:
-        annotations[GENERATED] = " ".join(
-            f"{key[2]}/{key[3]}/{name}" for key in sorted(keys) for name in sorted(keys[key])
-        )
+        annotations[GENERATED] = as_text(keys)
     return manifest
 
 

@@ -38,6 +38,7 @@ def encode(record: Record) -> bytes:
         "remains": list(map(_encode_left_behind, record.left_behind)),
         "retired_repository": record.retired_repository,
         **({"removed": _encode_resources(record.removed)} if record.removed else {}),
+        **({"generated_secrets": record.generated_secrets} if record.generated_secrets else {}),
     }
     return json.dumps(data, indent=1).encode() + b"\n"
 
@@ -145,6 +146,7 @@ def _decode_record(data: Json) -> Record:
         settings=_field(data, "settings", dict, default={}),
         claims=_decode_resources(data, "claims"),
         removed=_decode_resources(data, "removed"),
+        generated_secrets=_field(data, "generated_secrets", str, default=""),
         left_behind=list(map(_decode_left_behind, _field(data, "remains", list))),
         retired_repository=_field(data, "retired_repository", int, _NULL),
     )

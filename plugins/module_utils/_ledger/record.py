@@ -107,6 +107,8 @@ class Record:
     claims: list[Resource] = dataclasses.field(default_factory=list)
     # What our own changes have taken out of the chart, until it is pruned. Nothing else ever is.
     removed: list[Resource] = dataclasses.field(default_factory=list)
+    # The names of the deleted tenant's generated Secret keys, which its repository may not outlive.
+    generated_secrets: str = ""
     left_behind: list[LeftBehind] = dataclasses.field(default_factory=list)
     # The id of the deleted tenant's repository, until a create has passed the gate.
     retired_repository: int | None = None

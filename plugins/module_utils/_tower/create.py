@@ -155,6 +155,7 @@ class Creation:
                 instance, lease.record, app.site, forgetting=self._options.forget_leftovers
             ),
             removed=[],
+            generated_secrets="",
             retired_repository=None,
         )
         reached = rollout.readiness(instance, handle, self._branch, commit, changed=True)
@@ -288,4 +289,7 @@ class Creation:
         instance, chosen = self._instance, self._settings
         source = instance.values_source(chosen, repo, self._branch)
         base = chosen.moved(self._saved, source) if self._saved else None
-        return settings.guarded(chosen.manifest(instance.code, instance.platform.ledger.mark, source, base), on=True)
+        manifest = chosen.manifest(instance.code, instance.platform.ledger.mark, source, base)
+        recorded = generated_secrets.parsed(instance.record.generated_secrets if self._is_same_tenant else "")
+        keys = generated_secrets.union(generated_secrets.kept(Application(manifest)), recorded)
+        return settings.guarded(generated_secrets.keeping(manifest, keys), on=True)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import math
 
-from .._argocd import preview, temporary_apps
+from .._argocd import generated_secrets, preview, temporary_apps
 from .._argocd.api import clusters
 from .._argocd.api.application import GROUP, PROBE, Application
 from .._argocd.api.handle import AppHandle
@@ -24,7 +24,7 @@ from .._lifecycle.outcome import Outcome
 from .._lifecycle.phases import Holder, Request, Step, next_step
 from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk
 from .._lifecycle.site import Site
-from . import dependencies, leftovers, saved_application, tenant_repository
+from . import dependencies, effects, leftovers, saved_application, tenant_repository
 from .instance import Instance, with_fresh_view
 from .leftovers import LeaseJournal
 from .options import InstanceOptions
@@ -140,7 +140,10 @@ class InstanceDelete:
             else Outcome(app.uid, retained=instance.record.claims)
         )
         handle = AppHandle(self._argocd, app)
-        deletion, changes = ApplicationDelete(handle, options, earlier), self._changes(app)
+        secrets = generated_secrets.parsed(instance.record.generated_secrets if self._resuming else "")
+        if options.keep_volumes:
+            secrets = generated_secrets.union(secrets, effects.secrets_of_the_data(instance, app))
+        deletion, changes = ApplicationDelete(handle, options, earlier, secrets=secrets), self._changes(app)
         under_way = self._resuming and app.terminating
         if self._task.check_mode or (under_way and not options.wait):
             outcome = self._with_repository(deletion.predict())
@@ -155,6 +158,7 @@ class InstanceDelete:
             going=leftovers.with_uids(intended.deleted + intended.leftovers, earlier.deleted),
             retained=intended.own_retained,
         )
+        record = record.but(generated_secrets=generated_secrets.as_text(secrets))
         if not self._resuming:
             site = clusters.located(self._argocd, app.site)
             record = record.but(site=site, settings=Settings.of(app).as_options(), retired_repository=None)

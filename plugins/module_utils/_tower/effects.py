@@ -5,10 +5,12 @@ from __future__ import annotations
 import dataclasses
 
 from .._argocd import generated_secrets, preview, prune, takeover
+from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.generated_secrets import SecretKeys
 from .._argocd.owned_objects import Managed, managed
 from .._argocd.preview import Preview
+from .._base.errors import LifecycleError, RequestError
 from .._base.fence import no_lock
 from .._base.masking import secret_values, texts
 from .._base.resources import Resource
@@ -57,6 +59,28 @@ def of_update(instance: Instance, handle: AppHandle, spec: Json) -> Effects:
         has_new_secrets=bool(generated_secrets.compared(after)[2]),
         shares_objects=rollout.shares_objects(instance, app, after),
     )
+
+
+def secrets_of_the_data(instance: Instance, app: Application) -> SecretKeys:
+    """Find the keys that a restore would render anew, also those that no task has kept yet.
+
+    Where that cannot be seen, each Secret is listed, without keys.
+    """
+    known = generated_secrets.kept(app)
+    if app.terminating or instance.task.check_mode or not generated_secrets.has_secrets(app):
+        return known
+    try:
+        with preview.previewing(instance.argocd, app, app.project, no_lock) as trial:
+            if trial:
+                return generated_secrets.union(known, generated_secrets.compared(trial.render(app.spec))[1])
+    except LifecycleError as error:
+        # The delete must reach its own stall, which force can end.
+        if error.reason != "stalled" and not (isinstance(error, RequestError) and error.status == 400):
+            raise
+    instance.task.warn(
+        f"All Secrets of {app.name} are kept, but a restore may overwrite those that its chart generates."
+    )
+    return generated_secrets.union(known, {each.key: frozenset() for each in app.rendered if each.kind == "Secret"})
 
 
 def _secrets(handle: AppHandle, trial: Preview, spec: Json, after: list[Managed]) -> tuple[SecretKeys, SecretKeys]:

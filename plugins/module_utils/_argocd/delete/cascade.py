@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
+from collections.abc import Iterable
 
 from ..._base.errors import LifecycleError, RequestError
-from ..._base.resources import Resource
+from ..._base.resources import Key, Resource
 from ..._base.waiting import Diagnosis, Pending
 from ..._lifecycle import delete_loop
 from ..._lifecycle.checks import check
@@ -33,13 +34,20 @@ class ApplicationDelete:
     """A target of the delete loop. Making one plans and checks; only `run` writes.
 
     `earlier` is the record's word: `deleted` was seen before, and `retained` may be out of Argo CD's sight by now.
-    `with_owner` says that the ApplicationSet that owns it goes too.
+    `with_owner` says that the ApplicationSet that owns it goes too. `secrets` stay with kept volumes.
     """
 
     def __init__(
-        self, handle: AppHandle, options: DeleteOptions, earlier: Outcome | None = None, *, with_owner: bool = False
+        self,
+        handle: AppHandle,
+        options: DeleteOptions,
+        earlier: Outcome | None = None,
+        *,
+        with_owner: bool = False,
+        secrets: Iterable[Key] = (),
     ) -> None:
         self._handle, self._options, self._with_owner = handle, options, with_owner
+        self._secrets = frozenset(secrets)
         self._argocd, self._task = handle.argocd, handle.argocd.task
         self._earlier = earlier or Outcome(handle.app.uid)
         self._journal: Journal = NoJournal()
@@ -219,7 +227,7 @@ class ApplicationDelete:
         return self.predict()
 
     def _survey(self) -> planning.Cascade:
-        rules = planning.rules_of(self._options, self._earlier.retained)
+        rules = dataclasses.replace(planning.rules_of(self._options, self._earlier.retained), secrets=self._secrets)
         return (planning.survey if self._options.cascade else planning.without_cascade)(self._handle, rules)
 
     def _planned(self) -> Plan:

@@ -78,7 +78,7 @@ def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset())
     app, found = handle.app, inventory(handle)
     own_rules = dataclasses.replace(
         rules,
-        secrets=frozenset(generated_secrets.kept(app)),
+        secrets=rules.secrets | frozenset(generated_secrets.kept(app)),
         too_late_to_keep=rules.too_late_to_keep or app.terminating,
     )
     decided = fates.decide(found, own_rules)
