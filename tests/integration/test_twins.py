@@ -182,3 +182,16 @@ def test_a_re_create_is_refused_first_when_it_would_take_what_another_applicatio
     values = {"extraObjects": [gone.config()]}
     output = playbook("instance_recreate", succeeds=False, instance_code=tenant.name, instance_values=values)
     assert living_uid(tenant.live()) == old, output[-1500:]
+
+
+def test_a_preview_that_a_rival_removes_is_not_taken_for_a_missing_right(lab, app, relay):
+    def remove_first(request):
+        name = request.path.partition("?")[0].rpartition("/")[2]
+        if request.method == "PUT" and "-preview-" in name:
+            lab.kube.delete("Application", name, "argocd")
+
+    app.create()
+    argocd = relay(lab.argocd_url)
+    argocd.before = remove_first
+    app.create(objects=[app.config(data={"new": "value"})], argocd_url=argocd.url)
+    assert app.object("ConfigMap", "-config")["data"] == {"new": "value"}

@@ -17,7 +17,7 @@ from .report import summary, told
 from .scene import Scene
 from .ungated import UngatedJob
 
-TRACKING_METHODS = ("annotation", "label")
+TRACKING_METHODS = ("label", "annotation")
 TOLD_PER_KIND = 5
 
 

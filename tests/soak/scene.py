@@ -46,11 +46,11 @@ class Scene:
                 last = [done for each in pool.map(self._end_tenant, self.street.codes) for done in each]
                 last += family.result()
             time.sleep(LAG_SECONDS)
+            history = History(copy.deepcopy(self.watcher.lives), self.done + last, self.person.edits, freezes)
             left = [
-                *self._survivors(self.done + last),
+                *self._survivors(history),
                 *(each for code in self.street.codes for each in self._loose_ends(code)),
             ]
-            history = History(copy.deepcopy(self.watcher.lives), self.done + last, self.person.edits, freezes)
             self._clear()
             return history, [*Judge(history).violations(), *left]
 
@@ -111,14 +111,15 @@ class Scene:
     def _is_protected_child(life):
         return life.owner and life.doomed == math.inf and life.protected_since < math.inf
 
-    def _survivors(self, done):
+    def _survivors(self, history):
         """After a last, undisturbed delete, only what stays by design is left."""
-        for life in self.watcher.lives:
+        for life in history.lives:
             ours = life.kind == "Application" or (life.owner and not life.takeovers)
             # A killed job's preview looks like a running one's, so no task can be held to remove it at once.
-            if ours and life.gone == math.inf and not (life.may_stay or life.is_preview or _retained(life, done)):
+            may_stay = life.may_stay or life.is_preview or history.is_hidden(life, time.time())
+            if ours and life.gone == math.inf and not (may_stay or _retained(life, history.done)):
                 subjects = {life.owner or life.name}
-                yield Violation("promise 5: outlived the last delete", str(life), life.born, subjects, copy.copy(life))
+                yield Violation("promise 5: outlived the last delete", str(life), life.born, subjects, life)
 
     def _loose_ends(self, code):
         tenant, now = Tenant(self.lab, code), time.time()

@@ -152,6 +152,9 @@ class AppHandle:
                 return call(min(seconds, REPLY_SECONDS))
             except RequestError as error:
                 self.has_written = before or error.status not in (400, 401, 403)
+                if error.status == 403:
+                    # That is also how Argo CD says that the Application has gone since we looked.
+                    self.require()
                 raise
 
         return self.argocd.retry(attempt)
