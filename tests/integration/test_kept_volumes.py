@@ -49,10 +49,10 @@ def test_they_cannot_be_both_kept_and_deleted(request, kind):
 def test_a_password_that_no_task_has_kept_outlives_the_delete_and_the_repository(lab, tenant):
     tenant.create(chart_repo=stateful_chart(lab))
     password = secret_data(tenant.object("Secret", "-auth"))
-    # As version 1.0.0 made it.
+    # As version 1.0.0 made it. Auto-sync is off, since it would change the password when another test adds a CRD.
     unkept = {
         "metadata": {"annotations": {"gitops.lifecycle/generated-secrets": None}},
-        "spec": {"ignoreDifferences": None},
+        "spec": {"ignoreDifferences": None, "syncPolicy": {"automated": None}},
     }
     lab.kube.patch("Application", tenant.name, "argocd", unkept)
     assert f"Secret/{tenant.name}-auth" in names(tenant.delete(keep_volumes=True, repo_on_delete="delete")["retained"])

@@ -144,7 +144,9 @@ def password(subject):
     return secret_data(subject.object("Secret", "-auth"))["password"]
 
 
+@pytest.mark.disruptive
 def test_an_instance_of_the_first_release_keeps_its_generated_password(lab, tenant):
+    """Until the update, any CRD that another test added would make Argo CD change the password."""
     tenant.create(chart_repo=stateful_chart(lab))
     live = tenant.live()
     spec = {field: live["spec"][field] for field in ("project", "destination", "sources", "syncPolicy")}
