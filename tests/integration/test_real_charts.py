@@ -68,6 +68,21 @@ def test_a_generated_password_is_kept_before_the_rollout_has_ended(lab, tenant, 
     assert creating.result()["reason"] == "conflict"
 
 
+def test_a_password_is_kept_although_argo_cd_renders_again_as_the_job_looks_for_it(lab, tenant, relay):
+    """Argo CD does so for each new CRD on the cluster, and a chart may bring its own."""
+    rendered = []
+
+    def render_again(request):
+        if f"{tenant.name}/managed-resources" in request.path and not rendered and tenant.object("Secret", "-auth"):
+            rendered.append(lab.argocd.call("GET", f"/applications/{tenant.name}", refresh="hard"))
+
+    argocd = relay(lab.argocd_url)
+    argocd.before = render_again
+    tenant.create(chart_repo=stateful_chart(lab), argocd_url=argocd.url)
+    assert rendered
+    assert "/data/password" in str(tenant.live()["spec"].get("ignoreDifferences"))
+
+
 def test_the_chart_that_helm_create_makes_lives_the_same_life(lab, tenant, tmp_path):
     lab.run(["helm", "create", str(tmp_path / "starter")])
     tenant.create(chart_repo=publish(lab, f"{lab.org}/{tenant.name}-chart", tmp_path / "starter"))

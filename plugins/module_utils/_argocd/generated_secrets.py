@@ -11,16 +11,20 @@ import json
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from .._base.errors import LifecycleError
 from .._base.resources import Key
 from .._base.task import Json
+from .._base.waiting import Pending, Wait
 from .api.application import Application
-from .owned_objects import Managed
+from .api.handle import AppHandle
+from .owned_objects import Managed, managed
 
 if TYPE_CHECKING:
     from .preview import Preview
 
 GENERATED = "gitops.lifecycle/generated-secrets"
 RESPECT = "RespectIgnoreDifferences=true"
+SECRETS_SECONDS = 20
 # For each Secret, some of its keys.
 SecretKeys = dict[Key, frozenset[str]]
 
@@ -75,9 +79,31 @@ def compared(rendered: Iterable[Managed]) -> tuple[SecretKeys, SecretKeys, Secre
     return _pruned(equal), _pruned(different), _pruned(new)
 
 
-def find(own: list[Managed], second: list[Managed]) -> SecretKeys:
-    """`own` is the Application's rendering, and `second` another of the same sources."""
-    return common(compared(own)[0], compared(second)[1])
+def find(handle: AppHandle, preview: Preview) -> SecretKeys:
+    return common(compared(_own_rendering(handle))[0], compared(preview.render(handle.app.spec))[1])
+
+
+def _own_rendering(handle: AppHandle) -> list[Managed]:
+    """Argo CD renders again whenever the cluster gains a CRD. Until self-heal has applied that, no key is equal."""
+    name, task = handle.app.name, handle.argocd.task
+    own: list[Managed] = []
+
+    def unsynced() -> SecretKeys:
+        return compared(each for each in own if each.differs)[1]
+
+    def look() -> bool | Pending:
+        own[:] = managed(handle)
+        heals = (handle.app.automation or {}).get("selfHeal")
+        return not (heals and unsynced()) or Pending("waiting for its Secrets to be synced", soon=True)
+
+    try:
+        Wait(task, name, f"the sync of the Secrets of {name}", SECRETS_SECONDS).until(look)
+    except LifecycleError as error:
+        if error.reason != "stalled":
+            raise
+    if unsynced():
+        task.warn(f"These are not synced, so nothing tells if {name} generates them: {described(unsynced())}.")
+    return own
 
 
 def now_given(preview: Preview, spec: Json, rendered: list[Managed], keys: SecretKeys, texts: list[str]) -> SecretKeys:

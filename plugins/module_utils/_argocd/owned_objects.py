@@ -88,6 +88,8 @@ class Managed:
     key: Key
     target: Resource | None
     live: Resource | None
+    # By Argo CD's comparison, which leaves out what the Application ignores.
+    differs: bool
 
 
 def inventory(handle: AppHandle) -> Inventory:
@@ -120,7 +122,13 @@ def managed(handle: AppHandle) -> list[Managed]:
 
     items = handle.view("managed-resources").get("items") or []
     return [
-        Managed(Resource.from_entry(each).key, state(each, "targetState"), state(each, "liveState")) for each in items
+        Managed(
+            Resource.from_entry(each).key,
+            state(each, "targetState"),
+            state(each, "liveState"),
+            bool(each.get("modified")),
+        )
+        for each in items
     ]
 
 

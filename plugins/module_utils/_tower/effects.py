@@ -8,7 +8,7 @@ from .._argocd import generated_secrets, preview, prune, takeover
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.generated_secrets import SecretKeys
-from .._argocd.owned_objects import Managed, managed
+from .._argocd.owned_objects import Managed
 from .._argocd.preview import Preview
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import no_lock
@@ -88,7 +88,7 @@ def _secrets(handle: AppHandle, trial: Preview, spec: Json, after: list[Managed]
     changing, kept = generated_secrets.compared(after)[1], generated_secrets.kept(app)
     generated: SecretKeys = {}
     if generated_secrets.without(changing, kept) and not app.condition("ComparisonError"):
-        generated = generated_secrets.find(managed(handle), trial.render(app.spec))
+        generated = generated_secrets.find(handle, trial)
     suspects = generated_secrets.common(generated_secrets.union(kept, generated), changing)
     values = dig(settings.chart_source(spec["sources"]), "helm", "valuesObject")
     secrets = secret_values(values)

@@ -13,7 +13,7 @@ from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
 from .._argocd.comparison import compared_with_spec
 from .._argocd.create_gate import GateResult
-from .._argocd.owned_objects import Managed, managed
+from .._argocd.owned_objects import Managed
 from .._argocd.readiness import Readiness
 from .._base.errors import LifecycleError
 from .._base.masking import disguised, secret_values
@@ -26,8 +26,6 @@ from .._lifecycle.plan import Action, Item, Plan
 from . import settings
 from .instance import Instance
 from .values_files import ValuesFiles
-
-SECRETS_SECONDS = 20
 
 
 def try_out(instance: Instance, manifest: Json, files: ValuesFiles, method: str) -> Json:
@@ -117,7 +115,7 @@ def _await_secrets(reached: Readiness) -> None:
         return _has_its_secrets(reached, handle.require()) or Pending("waiting for its Secrets", soon=True)
 
     try:
-        Wait(handle.argocd.task, name, f"the rollout of {name}", SECRETS_SECONDS).until(look)
+        Wait(handle.argocd.task, name, f"the rollout of {name}", generated_secrets.SECRETS_SECONDS).until(look)
     except LifecycleError as error:
         if error.reason != "stalled":
             raise
@@ -129,7 +127,7 @@ def _await_secrets(reached: Readiness) -> None:
 def _keep_generated(handle: AppHandle) -> None:
     app = handle.app
     with preview.previewing(handle.argocd, app, app.project, handle.fence) as trial:
-        found = generated_secrets.find(managed(handle), trial.render(app.spec)) if trial else {}
+        found = generated_secrets.find(handle, trial) if trial else {}
     if not generated_secrets.without(found, generated_secrets.kept(app)):
         return
 

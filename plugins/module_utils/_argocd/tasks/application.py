@@ -28,7 +28,6 @@ from ..create_gate import Gate, GateResult
 from ..declared import Declared, comparable
 from ..delete import verify
 from ..delete.cascade import ApplicationDelete
-from ..owned_objects import managed
 from ..readiness import Readiness
 from ..takeover import INHERITING
 
@@ -244,7 +243,7 @@ class _ApplicationState:
             )
             changes_secrets = generated_secrets.compared(rendered)[1] and not ignores_secrets
             may_compare = changes_secrets and not app.condition("ComparisonError") and app.project == new.project
-            if may_compare and (keys := generated_secrets.find(managed(handle), trial.render(app.spec))):
+            if may_compare and (keys := generated_secrets.find(handle, trial)):
                 self._task.warn(
                     f"The source of {app.name} makes these at random, so each rendering changes them: "
                     f"{generated_secrets.described(keys)}. To keep them, list them in spec.ignoreDifferences and add "
