@@ -76,6 +76,20 @@ def test_the_change_of_a_set_does_not_delete_a_protected_application(lab, app):
     eventually(lambda: not member.live(), "the dropped Application to go")
 
 
+def test_a_sets_own_policy_is_no_proof_that_its_controller_spares_an_application(lab, app):
+    def keeping(suffixes):
+        return {**set_spec(app, suffixes), "syncPolicy": {"applicationsSync": "create-update"}}
+
+    ok("argocd_applicationset", name=app.name, spec=set_spec(app, "ab"))
+    member = App(lab, f"{app.name}-b")
+    eventually(member.is_well, "the generated Application")
+    ok("argocd_applicationset", name=app.name, spec=keeping("ab"))
+    fails("protected", "argocd_applicationset", name=app.name, spec=keeping("a"))
+    assert ok("argocd_applicationset", name=app.name, spec=keeping("ac"), protected=False)["plan"] == []
+    eventually(App(lab, f"{app.name}-c").live, "the controller to act on the change")
+    assert member.is_well()
+
+
 def test_a_prune_of_a_set_does_not_delete_its_protected_application(lab, app):
     generator = manifest("Application", app.name, metadata={"namespace": "argocd"}, spec=set_spec(app, "a"))
     # The plain chart does not template its objects, so the set's own placeholders pass through.

@@ -85,7 +85,8 @@ class _SetState:
 
     def _dropped(self, live: Json, manifest: Json) -> tuple[list[ApplicationDelete], list[Item]]:
         """Plan the deletes with which the controller will answer a change. One that may follow is checked as well."""
-        if equivalent(_naming(live), _naming(manifest)) or _forbids_deletes(manifest):
+        allows_deletes_again = _forbids_deletes(live) and not _forbids_deletes(manifest)
+        if equivalent(_naming(live), _naming(manifest)) and not allows_deletes_again:
             return [], []
         if not (apps := [app for app in self._generated(live) if not app.terminating]):
             return [], []
@@ -99,7 +100,9 @@ class _SetState:
             return [self._deletion(app, preserving=False) for app in apps], []
         staying = {Application(each).name for each in found.get("applications") or []}
         deletions = [self._deletion(app, preserving=False) for app in apps if app.name not in staying]
-        return deletions, [item for each in deletions for item in each.intended().plan]
+        # The controller's flags, which no API shows, may overrule the set's policy. So those are checked, not planned.
+        planned = [] if _forbids_deletes(manifest) else deletions
+        return deletions, [item for each in planned for item in each.intended().plan]
 
     def absent(self) -> Json:
         live, options = self._read(), self._options.deleting
@@ -241,7 +244,7 @@ def _naming(manifest: Json) -> list[object]:
     """Give the fields that decide which Applications a set has."""
     spec = manifest["spec"]
     fields = ("generators", "goTemplate", "applyNestedSelectors", "templatePatch")
-    return [dig(spec, "template", "metadata", "name"), _forbids_deletes(manifest), *map(spec.get, fields)]
+    return [dig(spec, "template", "metadata", "name"), *map(spec.get, fields)]
 
 
 def _forbids_deletes(manifest: Json) -> bool:
