@@ -2,11 +2,14 @@
 
 import json
 
+import pytest
+
 from ..driver import ROOT, ok
-from .subjects import uid
+from .situations import CLAIM, living_uid
+from .subjects import Tenant, manifest, stateful_set, uid
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
-LEDGER = "tower/tower-operations"
+UNREADABLE = {"newer": '{"format": 2}', "damaged": '{"format": 1, "code'}
 
 
 def fixture(lab, tenant, name):
@@ -15,10 +18,17 @@ def fixture(lab, tenant, name):
     )
 
 
-def store(lab, tenant, record):
+def store(lab, tenant, record, ledger_repo="tower-operations"):
     """Give the ledger a branch with this record."""
-    ok("tower_instance", code=f"{tenant.name}-first", chart_repo=lab.chart_repo, wait=False)
-    lab.gitea.commit(LEDGER, {f"{tenant.name}.json": record}, "create", new_branch=f"i/{tenant.name}")
+    ok("tower_instance", code=f"{tenant.name}-first", chart_repo=lab.chart_repo, wait=False, ledger_repo=ledger_repo)
+    files = {f"{tenant.name}.json": record}
+    lab.gitea.commit(f"{lab.org}/{ledger_repo}", files, "create", new_branch=f"i/{tenant.name}")
+
+
+@pytest.fixture
+def own(name):
+    """A ledger of the test's own, since a record that cannot be read holds up other instances."""
+    return {"ledger_repo": f"{name}-ledger"}
 
 
 def store_repository(lab, tenant, **settings):
@@ -52,10 +62,32 @@ def test_a_live_instance_of_format_1_is_ours_and_unchanged(lab, tenant):
     assert tenant.delete(protected=False)["uid"] == uid(created)
 
 
-def test_a_record_of_a_newer_format_is_refused(lab, tenant):
-    store(lab, tenant, '{"format": 2}')
-    assert "Upgrade the collection" in tenant.create_fails("conflict")["msg"]
-    tenant.delete_fails("conflict", force=True, forget_leftovers=True)
-    assert (tenant.record(), tenant.repo()) == ({"format": 2}, None)
-    audited = {each["code"]: each["findings"] for each in ok("tower_instance_info")["instances"]}
+def test_a_record_of_a_newer_format_is_refused(lab, tenant, own):
+    store(lab, tenant, UNREADABLE["newer"], **own)
+    assert "Upgrade the collection" in tenant.create_fails("conflict", **own)["msg"]
+    tenant.delete_fails("conflict", force=True, forget_leftovers=True, **own)
+    record = lab.gitea.read(f"{lab.org}/{own['ledger_repo']}", f"{tenant.name}.json", ref=f"i/{tenant.name}")
+    assert (record, tenant.repo()) == (UNREADABLE["newer"], None)
+    audited = {each["code"]: each["findings"] for each in ok("tower_instance_info", **own)["instances"]}
     assert audited[tenant.name] == ["unreadable_record"]
+
+
+def test_a_record_that_cannot_be_read_may_hold_a_volume_in_a_namespace(lab, tenant, own):
+    guest = Tenant(lab, f"{tenant.name}-guest")
+    tenant.create(values={"extraObjects": [manifest("Namespace", tenant.name)]}, **own)
+    guest.create(namespace=tenant.name, **own)
+    guest.delete(keep_volumes=True, **own)
+    files = {f"{guest.name}.json": UNREADABLE["damaged"]}
+    lab.gitea.commit(f"{lab.org}/{own['ledger_repo']}", files, branch=f"i/{guest.name}")
+    assert f"record of {guest.name}" in tenant.delete_fails("protected", **own)["msg"]
+    assert living_uid(lab.kube.get(CLAIM, f"{guest.name}-data", tenant.name))
+    tenant.delete(delete_shared_namespace=True, **own)
+    assert not lab.kube.get("Namespace", tenant.name)
+
+
+def test_a_record_that_cannot_be_read_may_hold_the_volume_that_a_neighbour_would_bind(lab, tenant, own):
+    store(lab, tenant, UNREADABLE["newer"], **own)
+    neighbour = Tenant(lab, f"{tenant.name}-db")
+    values = {"extraObjects": [stateful_set(neighbour.name)]}
+    assert f"record of {tenant.name}" in neighbour.create_fails("leftovers_present", values=values, **own)["msg"]
+    assert neighbour.object("StatefulSet") is None

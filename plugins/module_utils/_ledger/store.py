@@ -10,17 +10,18 @@ import re
 import secrets
 import threading
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from .._base.clock import format_time, parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.permit import LEDGER_WRITE
-from .._base.resources import Resource
+from .._base.resources import Key
 from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
 from .._gitea.repository import Edit, Repository, blob_sha, encoded
-from .._lifecycle.site import Site
+from .._lifecycle.evidence import YES, Cause, Evidence, unknown
+from .._lifecycle.site import RecordedVolumes
 from . import codec
 from .record import Record, signature
 
@@ -125,24 +126,34 @@ class Ledger:
                 match = _HEADLINE.match(_message(record))
             yield code, match.groupdict() if match else {"kind": "unknown", "status": UNREADABLE}
 
-    def codes_that_may_hold(self, claims: Collection[str]) -> list[str]:
-        """List the instances whose records are worth reading for claims of these names."""
+    def volumes_of_others(self, own_code: str, claims: Collection[Key]) -> RecordedVolumes:
+        """Find these claims in the records of other instances. Only those records that may name one are read."""
 
         def may_hold(code: str, message: str) -> bool:
             named = {name for line in _VOLUMES.findall(message) for name in line.split()}
-            return not message or "*" in named or any(code in name or name in named for name in claims)
+            return not message or "*" in named or any(code in key[3] or key[3] in named for key in claims)
 
-        return [code for code, message in self._messages().items() if may_hold(code, message)]
+        codes = [code for code, message in self._messages().items() if code != own_code and may_hold(code, message)]
+        records, is_complete = self._records(codes)
+        return RecordedVolumes([each for one in records for each in one.volumes if each[1].key in claims], is_complete)
 
-    def volumes_in(self, namespace: str) -> list[tuple[Site, Resource]]:
+    def volumes_in(self, namespace: str) -> RecordedVolumes:
         """List the claims that deletes have left in a namespace, on whichever cluster."""
 
         def may_have(message: str) -> bool:
             line = _LEFT_IN.search(message)
             return not line or namespace in line[1].split()
 
-        records = [self.legible(code) for code, message in self._messages().items() if may_have(message)]
-        return [each for record in records if record for each in record.left_volumes if each[1].namespace == namespace]
+        records, is_complete = self._records(code for code, message in self._messages().items() if may_have(message))
+        left = [each for record in records for each in record.left_volumes if each[1].namespace == namespace]
+        return RecordedVolumes(left, is_complete)
+
+    def _records(self, codes: Iterable[str]) -> tuple[list[Record], Evidence]:
+        """Return those that can be read, and whether that is all of them."""
+        found = {code: self.legible(code) for code in codes}
+        unread = [code for code, record in found.items() if not record]
+        doubt = unknown(Cause.NOT_RECORDED, f"the record of {', '.join(unread)} in {self.repository} cannot be read")
+        return [record for record in found.values() if record], doubt if unread else YES
 
     def _messages(self) -> dict[str, str]:
         """Map each code to its last commit message, which is empty for a branch that Gitea does not list."""

@@ -45,6 +45,9 @@ class Evidence:
     def is_no(self) -> bool:
         return self.answer is Answer.NO
 
+    def saying(self, detail: str) -> Evidence:
+        return dataclasses.replace(self, detail=detail)
+
     def __bool__(self) -> NoReturn:
         raise TypeError("evidence has three values: ask is_yes or is_no")
 

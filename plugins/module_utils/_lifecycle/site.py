@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 
-from .evidence import Cause, Evidence, known, unknown
+from .._base.resources import Resource
+from .evidence import YES, Cause, Evidence, known, unknown
 
 IN_CLUSTER = "https://kubernetes.default.svc"
 
@@ -27,6 +28,14 @@ class Site:
     @property
     def url(self) -> str:
         return self.cluster if "://" in self.cluster else self.cluster_url
+
+
+@dataclasses.dataclass(frozen=True)
+class RecordedVolumes:
+    """The claims that a ledger knows of, each with the place of the Application that has or had it."""
+
+    claims: list[tuple[Site, Resource]] = dataclasses.field(default_factory=list)
+    is_complete: Evidence = YES
 
 
 def cluster_of(destination: Mapping[str, str]) -> str:

@@ -109,7 +109,7 @@ def _refuse(instance: Instance, found: list[Resource], there: Evidence, *, sweep
 
 
 def _saying(there: Evidence, what: str) -> Evidence:
-    return dataclasses.replace(there, detail=f"{what} ({there.detail})" if there.detail else what)
+    return there.saying(f"{what} ({there.detail})" if there.detail else what)
 
 
 def _without_force(instance: Instance) -> DeleteOptions:

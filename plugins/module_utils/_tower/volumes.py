@@ -15,6 +15,8 @@ from .._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
 from .._lifecycle.site import Site
 from .instance import Instance
 
+_UNREADABLE_ADVICE = "If a newer version wrote it, upgrade the collection. If not, put back its last good version."
+
 
 def with_present(known: list[Resource], handle: AppHandle) -> list[Resource]:
     if not any(entry.get("kind") == "StatefulSet" for entry in handle.app.resources):
@@ -60,16 +62,15 @@ def of_others(instance: Instance, site: Site, rendered: list[Managed]) -> list[I
         ]
         if theirs and not clusters.same(instance.argocd, other.site, site, both_in_use=True).is_no:
             items += [Item(each, Action.TAKE_OVER, no(f"the Application {other.name} tracks it")) for each in theirs]
-    ledger = instance.platform.ledger
-    for code in ledger.codes_that_may_hold({key[3] for key in new}):
-        record = None if code == instance.code else ledger.legible(code)
-        for place, claim in record.volumes if record else []:
-            if claim.key in new:
-                there = clusters.same(instance.argocd, place, site)
-                what = f"{instance.code} would bind {claim}, which holds the data of {code}"
-                advice = (
-                    f"Use another name. Or remove that volume, and run the task of {code} with forget_leftovers: true."
-                )
-                risk = Risk(Hazard.OTHER_TENANTS_DATA, dataclasses.replace(there, detail=what), advice)
-                items += [] if there.is_no else [Item(claim, Action.TAKE_OVER, YES, (risk,))]
+    recorded = instance.platform.ledger.volumes_of_others(instance.code, new)
+    for place, claim in recorded.claims:
+        there = clusters.same(instance.argocd, place, site)
+        what = f"{instance.code} would bind {claim}, which holds the data of {place.name}"
+        advice = f"Use another name. Or remove that volume, and run {place.name}'s task with forget_leftovers: true."
+        risk = Risk(Hazard.OTHER_TENANTS_DATA, there.saying(what), advice)
+        items += [] if there.is_no else [Item(claim, Action.TAKE_OVER, YES, (risk,))]
+    if not (doubt := recorded.is_complete).is_yes:
+        what = f"{instance.code} may bind another tenant's volume: {doubt.detail}"
+        risk = Risk(Hazard.OTHER_TENANTS_DATA, doubt.saying(what), _UNREADABLE_ADVICE)
+        items += [Item(each, Action.TAKE_OVER, YES, (risk,)) for each in wanted if each.key in new]
     return items

@@ -11,10 +11,9 @@ from ..._base.connection import Service
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import Client, Reply
 from ..._base.masking import secret_values
-from ..._base.resources import Resource
 from ..._base.task import Json, Task
 from ..._lifecycle.evidence import Cause
-from ..._lifecycle.site import Site
+from ..._lifecycle.site import RecordedVolumes
 from .application import Application
 from .events import Events
 
@@ -76,7 +75,7 @@ class ArgoCD(Client):
         self.failing_since: dict[str, float] = {}
         self.has_answered: set[str] = set()
         # Lists the volumes in a namespace that Argo CD does not show. Only a ledger knows of any.
-        self.unseen_volumes: Callable[[str], list[tuple[Site, Resource]]] = lambda namespace: []
+        self.unseen_volumes: Callable[[str], RecordedVolumes] = lambda namespace: RecordedVolumes()
 
     def hide_secrets_of(self, app: Application) -> None:
         """A failed rendering quotes Helm's command line. Waits read a spec often, so each is searched only once."""

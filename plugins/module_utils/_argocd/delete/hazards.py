@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import re
 
 from ..._base.errors import RequestError
 from ..._base.resources import Resource, named
 from ..._lifecycle import finalizers
-from ..._lifecycle.evidence import NO, yes
+from ..._lifecycle.evidence import NO, Evidence, yes
 from ..._lifecycle.plan import Hazard, Risk
 from ..._lifecycle.site import Site
 from ..api import applications, clusters
@@ -39,28 +38,31 @@ def shared_namespace(argocd: ArgoCD, site: Site, resource: Resource, going_too: 
     """`going_too` has the namespace and name of each Application whose objects go in the same step."""
     if (resource.group, resource.kind) != ("", "Namespace") or resource.terminating:
         return []
-    users = [
-        (other.site, f"to which {other.name} deploys")
+
+    def is_other(place: Site) -> bool:
+        return (place.app_namespace, place.name) not in going_too
+
+    def risk(there: Evidence, use: str) -> Risk:
+        what = f"{site.name} would take the Namespace {resource.name} with it, {use}. {there.detail}"
+        return Risk(Hazard.SHARED_NAMESPACE, there.saying(what.strip(" .")))
+
+    risks = [
+        risk(clusters.same(argocd, other.site, site, both_in_use=True), f"to which {other.name} deploys")
         for other in applications.listing(argocd, ("metadata.annotations", "spec", "status.resources"))
         if resource.name
         in {other.site.destination.get("namespace"), *(one.get("namespace") for one in other.resources)}
         and PREVIEW not in other.annotations
+        and is_other(other.site)
     ]
-    keepers = [
-        (other, f"where {other.name} has left {volume}") for other, volume in argocd.unseen_volumes(resource.name)
+    recorded = argocd.unseen_volumes(resource.name)
+    risks += [
+        risk(clusters.same(argocd, other, site), f"where {other.name} has left {volume}")
+        for other, volume in recorded.claims
+        if is_other(other)
     ]
-
-    def risk(other: Site, use: str, *, is_in_use: bool) -> Risk:
-        there = clusters.same(argocd, other, site, both_in_use=is_in_use)
-        what = f"{site.name} would take the Namespace {resource.name} with it, {use}. {there.detail}"
-        return Risk(Hazard.SHARED_NAMESPACE, dataclasses.replace(there, detail=what.strip(" .")))
-
-    return [
-        risk(other, use, is_in_use=found is users)
-        for found in (users, keepers)
-        for other, use in found
-        if (other.app_namespace, other.name) not in going_too
-    ]
+    if not (doubt := recorded.is_complete).is_yes:
+        risks.append(risk(doubt.saying(""), f"where a tenant may have left a volume: {doubt.detail}"))
+    return risks
 
 
 def finalizer_warning(roots: list[Resource], first: list[Resource]) -> str:
