@@ -80,6 +80,15 @@ def test_an_instance_does_not_bind_the_volume_that_another_code_has_left(lab, te
     assert claim_uid(lab.kube, f"data-{newcomer.name}-0")
 
 
+def test_an_instance_does_not_bind_a_volume_that_has_left_a_neighbours_source(lab, tenant):
+    neighbour = App(lab, f"{tenant.name}-pg")
+    neighbour.create(objects=[neighbour.config(), claim_manifest(f"data-{neighbour.name}-0")])
+    neighbour.create()
+    values = {"extraObjects": [stateful_set(neighbour.name)]}
+    assert neighbour.name in tenant.create_fails("not_owned", values=values)["msg"]
+    assert neighbour.object("StatefulSet") is None
+
+
 def test_a_marked_archive_shuts_the_gate_when_the_record_is_lost(lab, tenant):
     values = {"extraObjects": [stateful_set(f"{tenant.name}-db")]}
     tenant.create(values=values)
@@ -119,6 +128,9 @@ def test_under_label_tracking_a_claim_that_has_outlived_its_stateful_set_stays_t
         volume = claim_uid(lab.kube, claim)
         tenant.create(values={"extraObjects": []})
         assert not tenant.object("StatefulSet")
+        tenant.delete()
+        tenant.create(reuse_data=True)
+        assert [each["name"] for each in tenant.record()["claims"]] == [claim]
         result = tenant.delete()
     assert claim_uid(lab.kube, claim) == volume is not None
     assert names(result["retained"]) == {f"{CLAIM}/{claim}"}

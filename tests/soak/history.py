@@ -168,14 +168,6 @@ class History:
         since = max((each.started for each in final), default=-math.inf)
         return [each for each in tasks if each.deploys and each.ended >= since]
 
-    def is_hidden(self, claim, moment):
-        """Argo CD does not show a claim that has left the source while it pairs it with a neighbour's StatefulSet."""
-        stem = claim.name.removeprefix("data-").rpartition("-")[0]
-        sets = [each for each in self.objects if (each.kind, each.name) == ("StatefulSet", stem)]
-        is_paired = any(each.owner != claim.owner and each.born < moment and each.gone > claim.born for each in sets)
-        edits = [each for each in self.edits if each.subject == claim.owner and claim.born < each.ended < moment]
-        return claim.kind == CLAIM and is_paired and any(claim.source in each.removed for each in edits)
-
     def wanted(self, subject, key, moment):
         """Whether a tenant had set out to render an object by `moment`."""
         tasks = [each for each in self.in_force(subject, moment) if each.started < moment + LAG_SECONDS]

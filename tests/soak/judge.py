@@ -221,8 +221,7 @@ class Judge:
                 continue
             if life in self._disputed or app.name not in self._history.lineage(life) or (life.real and not life.owner):
                 continue
-            may_stay = life.may_stay or self._history.is_hidden(life, delete.ended)
-            if life.uid in said_gone or not (may_stay or delete.lists(life, "leftovers", "retained")):
+            if life.uid in said_gone or not (life.may_stay or delete.lists(life, "leftovers", "retained")):
                 what = f"outlived the {delete.kind} of {app.uid}, which did not list it as staying"
                 yield self._against(life, "promise 2: not proved gone", what, delete.ended)
         if app.gone > delete.ended + LAG_SECONDS and not delete.lists(app, "leftovers"):

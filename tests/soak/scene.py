@@ -116,7 +116,7 @@ class Scene:
         for life in history.lives:
             ours = life.kind == "Application" or (life.owner and not life.takeovers)
             # A killed job's preview looks like a running one's, so no task can be held to remove it at once.
-            may_stay = life.may_stay or life.is_preview or history.is_hidden(life, time.time())
+            may_stay = life.may_stay or life.is_preview
             if ours and life.gone == math.inf and not (may_stay or _retained(life, history.done)):
                 subjects = {life.owner or life.name}
                 yield Violation("promise 5: outlived the last delete", str(life), life.born, subjects, life)

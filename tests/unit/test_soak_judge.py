@@ -150,9 +150,7 @@ def test_a_hand_commit_excuses_a_new_password_only_until_a_task_has_concluded():
     assert verdict(lives, [deploy(answer(), at=4)], [commit]) == ["password changed"]
 
 
-def test_a_claim_may_outlive_a_delete_unlisted_only_where_argo_cd_hides_it():
+def test_a_claim_may_not_outlive_a_delete_unlisted_even_where_argo_cd_hides_it():
     lives, neighbour = [app(doomed=102, gone=105), life(CLAIM, "data-y-2")], life("StatefulSet", "y", owner="y")
     edit = Edit("mistyped key", "x", 50, 51, removed=frozenset([(CLAIM, "data-y-2")]))
-    assert verdict([*lives, neighbour], [delete(answer())], [edit]) == []
-    assert verdict([*lives, neighbour], [delete(answer())]) == ["not proved gone"]
-    assert verdict(lives, [delete(answer())], [edit]) == ["not proved gone"]
+    assert verdict([*lives, neighbour], [delete(answer())], [edit]) == ["not proved gone"]

@@ -16,6 +16,7 @@ from .api.application import Application, is_missing
 from .api.client import DestinationError
 from .api.handle import AppHandle
 from .api.tracking import HELM_POLICY, INSTALLATION_ID, KEPT, Tracking
+from .paired_claims import is_numbered
 
 MOST_READS = 200
 PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))
@@ -241,9 +242,8 @@ class _Tree:
 
     def _has_outlived_its_set(self, resource: Resource) -> bool:
         """Under label tracking such a claim passes for the chart's own, though Argo CD has never applied it."""
-        is_numbered = resource.kind == "PersistentVolumeClaim" and bool(re.search(r"-\d+$", resource.name))
         is_applied = self._targets.get(resource.key) or _LAST_APPLIED in resource.annotations
-        return is_numbered and bool(resource.manifest) and not is_applied
+        return is_numbered(resource) and bool(resource.manifest) and not is_applied
 
     def _as_claim(self, found: Owned, tracker: str, own_name: str) -> Owned:
         resource = found.resource

@@ -19,7 +19,7 @@ from .._lifecycle.evidence import Cause
 from .._lifecycle.options import DeleteOptions, WaitOptions
 from .._lifecycle.outcome import with_volumes
 from .._lifecycle.plan import Action, Item, Plan
-from . import prune, takeover
+from . import paired_claims, prune, takeover
 from .api.application import Application, revisions_of
 from .api.applications import credential_advice
 from .api.client import CONTROLLER_SECONDS, DestinationError
@@ -162,6 +162,16 @@ class Readiness:
         name = self.handle.app.name
         goal = f"the check before the change of {name}"
         return Wait(self._task, name, goal, CONTROLLER_SECONDS, diagnose=lambda: unhealthy(self.handle)).until(look)
+
+    def spare_hidden_claims(self) -> list[Resource]:
+        """After the rollout, list as spared what has left Argo CD's sight and not the cluster. Return those."""
+        app = self.handle.app
+        listed = {each.key for each in app.rendered + app.extra}
+        vanished = [each for each in self.removed if each.key not in listed]
+        hidden = paired_claims.among(self.handle.argocd, app.site, vanished)
+        self.pruned = [item for item in self.pruned if item.resource.key not in {each.key for each in hidden}]
+        self.spared += hidden
+        return hidden
 
     def _look(self, tree: TreeReader) -> Application | Pending:
         app = self.handle.require()

@@ -168,7 +168,7 @@ class Record:
     @property
     def volumes(self) -> list[tuple[Site, Resource]]:
         """List each claim of this code that may still be on a cluster."""
-        own = self.claims + self.operation.retained + self.operation.going
+        own = self.claims + self.removed + self.operation.retained + self.operation.going
         return self.left_volumes + (_claims(self.site, own) if self.site else [])
 
 

@@ -230,7 +230,7 @@ class Creation:
         instance, record, app = self._instance, self._instance.record, self._instance.app
         if not app:
             return record
-        rules = planning.rules_of(self._options.deleting, record.claims)
+        rules = planning.rules_of(self._options.deleting, volumes.remembered(instance))
         cascade = planning.survey(AppHandle(self._argocd, app), rules)
         claims = Outcome(retained=cascade.retained, plan=[each.item for each in cascade.fates]).own_retained
         return record.but(

@@ -24,7 +24,7 @@ from .._lifecycle.outcome import Outcome
 from .._lifecycle.phases import Holder, Request, Step, next_step
 from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk
 from .._lifecycle.site import Site
-from . import dependencies, effects, leftovers, saved_application, tenant_repository
+from . import dependencies, effects, leftovers, saved_application, tenant_repository, volumes
 from .instance import Instance, with_fresh_view
 from .leftovers import LeaseJournal
 from .options import InstanceOptions
@@ -137,7 +137,7 @@ class InstanceDelete:
         earlier = (
             Outcome(app.uid, last.going, retained=last.retained)
             if self._resuming
-            else Outcome(app.uid, retained=instance.record.claims)
+            else Outcome(app.uid, retained=volumes.remembered(instance))
         )
         handle = AppHandle(self._argocd, app)
         secrets = generated_secrets.parsed(instance.record.generated_secrets if self._resuming else "")

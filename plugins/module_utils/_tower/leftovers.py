@@ -15,6 +15,7 @@ from .._lifecycle.evidence import Evidence
 from .._lifecycle.options import DeleteOptions
 from .._lifecycle.outcome import Outcome
 from .._lifecycle.site import Site
+from . import volumes
 from .instance import Instance
 
 
@@ -76,7 +77,7 @@ def intention(instance: Instance, uid: str | None) -> Outcome:
     here = at(instance, record, record.site) if record.site else []
     if earlier := next((each for each in here if uid in (None, each.uid)), None):
         return as_outcome(record, earlier).but(uid=uid, forced=forced)
-    kept = last.retained if last.is_unfinished_delete else record.claims
+    kept = last.retained if last.is_unfinished_delete else volumes.remembered(instance)
     return Outcome(uid, last.going, retained=kept, forced=forced, sweepable=forced)
 
 

@@ -176,7 +176,7 @@ class Update:
         was_cut_short = self._is_unfinished() and generated_secrets.has_secrets(self._app)
         rollout.reach(reached, has_new_secrets=self._effects.has_new_secrets or was_cut_short)
         if instance.options.waiting.wait:
-            extra = {each.key for each in handle.app.extra}
+            extra = {each.key for each in handle.app.extra + reached.spare_hidden_claims()}
             lease.note(removed=[each for each in lease.record.removed if each.key in extra])
         lease.note(claims=volumes.with_present(lease.record.claims, handle))
         if saving := saved_application.edit(instance, handle.app, self._repo):

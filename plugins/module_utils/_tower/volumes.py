@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from .._argocd import paired_claims
 from .._argocd.api import applications, clusters
 from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
@@ -19,10 +20,17 @@ _UNREADABLE_ADVICE = "If a newer version wrote it, upgrade the collection. If no
 
 
 def with_present(known: list[Resource], handle: AppHandle) -> list[Resource]:
-    if not any(entry.get("kind") == "StatefulSet" for entry in handle.app.resources):
+    app = handle.app
+    if not any(each.kind == "StatefulSet" or paired_claims.is_numbered(each) for each in app.rendered + app.extra):
         return known
     found = inventory(handle)
     return found.claims + found.out_of_sight(known)
+
+
+def remembered(instance: Instance) -> list[Resource]:
+    """List the claims that a delete must not lose from the record, though Argo CD may not show them."""
+    record = instance.record
+    return record.claims + (paired_claims.among(instance.argocd, record.site, record.removed) if record.site else [])
 
 
 def unseen(known: list[Resource], handle: AppHandle) -> list[Resource]:
@@ -57,7 +65,7 @@ def of_others(instance: Instance, site: Site, rendered: list[Managed]) -> list[I
     for other in applications.listing(instance.argocd, ("metadata.annotations", "spec", "status.resources")):
         theirs = [
             each
-            for each in other.rendered
+            for each in other.rendered + other.extra
             if each.key in new and other.name != instance.code and not other.is_temporary
         ]
         if theirs and not clusters.same(instance.argocd, other.site, site, both_in_use=True).is_no:

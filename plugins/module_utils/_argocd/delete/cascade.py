@@ -16,7 +16,7 @@ from ..._lifecycle.journal import Journal, NoJournal
 from ..._lifecycle.options import DeleteOptions
 from ..._lifecycle.outcome import Outcome, with_volumes
 from ..._lifecycle.plan import Action, Plan
-from .. import preview, temporary_apps
+from .. import paired_claims, preview, temporary_apps
 from ..api import clusters
 from ..api.client import DestinationError
 from ..api.events import Subscription
@@ -197,13 +197,14 @@ class ApplicationDelete:
         unseen = [each.because(OUT_OF_SIGHT) for each in intended.deleted] if not (stuck and seen.is_yes) else []
         kept = {each.key for each in intended.retained}
         leftovers = [each for each in (stuck.remaining if stuck else []) if each.key not in kept] or unseen
-        self._journal.forcing(leftovers + intended.leftovers)
-        temporary_apps.remove_without_cascade(handle, planner)
         left = {each.key for each in leftovers}
         deleted = [each for each in intended.deleted if each.key not in left]
         given_up = intended.but(
             deleted=deleted, leftovers=leftovers + intended.leftovers, seen=seen, forced=True, sweepable=True
         )
+        given_up = paired_claims.left_over(given_up, paired_claims.among(self._argocd, handle.app.site, deleted))
+        self._journal.forcing(given_up.leftovers)
+        temporary_apps.remove_without_cascade(handle, planner)
         return self._with_children(given_up)
 
     def verify(self) -> Outcome:
@@ -227,7 +228,8 @@ class ApplicationDelete:
         return self.predict()
 
     def _survey(self) -> planning.Cascade:
-        rules = dataclasses.replace(planning.rules_of(self._options, self._earlier.retained), secrets=self._secrets)
+        remembered = self._earlier.retained + paired_claims.named_after(self._handle)
+        rules = dataclasses.replace(planning.rules_of(self._options, remembered), secrets=self._secrets)
         return (planning.survey if self._options.cascade else planning.without_cascade)(self._handle, rules)
 
     def _planned(self) -> Plan:

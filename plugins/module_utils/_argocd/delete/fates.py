@@ -54,6 +54,11 @@ class Fate:
         )
 
     @property
+    def relies_on_neighbour(self) -> bool:
+        """Whether it stays only for as long as a neighbour's StatefulSet does. A mark makes sure of it."""
+        return self.owned.is_shielded and not (self.goes or self.needs_mark)
+
+    @property
     def item(self) -> Item:
         owner = yes("it is in a Namespace that goes") if self.indirect and not self.owned.parents else self.owned.owner
         return Item(self.resource, Action.DELETE if self.goes else Action.KEEP, owner, self.risks)

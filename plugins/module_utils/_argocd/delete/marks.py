@@ -6,9 +6,10 @@ from ..._base.errors import LifecycleError, RequestError
 from ..._base.resources import Resource, named
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._lifecycle.plan import CheckedPlan
+from .. import paired_claims
 from ..api import tracking
 from ..api.client import CONTROLLER_SECONDS, DestinationError
-from ..api.handle import AppHandle
+from ..api.handle import AppHandle, GoneError
 from .planning import Cascade
 
 
@@ -35,7 +36,27 @@ def keep(cascade: Cascade, plan: CheckedPlan) -> None:
                 raise
             if not is_marked and level.handle.read_resource(each):
                 raise LifecycleError("conflict", f"{each} changed while we marked it to be kept", advice="Run again.")
-        _await_cache(level.handle, wanted)
+        _await_cache(level.handle, wanted + _keep_paired(level, plan))
+
+
+def _keep_paired(level: Cascade, plan: CheckedPlan) -> list[Resource]:
+    """Mark the claims that would go as soon as a neighbour's StatefulSet did. Return those that were marked."""
+    own, seen = level.handle, {each.resource.key for each in level.found.objects}
+    unseen = [fate.resource for fate in level.fates if not fate.goes and fate.resource.key not in seen]
+    paired = [(own, fate.resource) for fate in level.fates if fate.relies_on_neighbour]
+    paired += paired_claims.as_neighbours_show(own.argocd, own.app.site, [each for each in unseen if each.uid])
+    marked = []
+    for handle, claim in paired:
+        handle.fence = own.fence
+        try:
+            marked += [claim] if claim.manifest and handle.patch_resource(claim, tracking.keeping(claim), plan) else []
+        except GoneError:
+            own.require()
+        except RequestError as error:
+            # Argo CD leaves these by itself, so a delete has never needed that right for them.
+            if error.status != 403:
+                raise
+    return marked
 
 
 def take(cascade: Cascade, plan: CheckedPlan, *, must_reach: bool) -> list[Resource]:

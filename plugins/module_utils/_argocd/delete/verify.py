@@ -20,7 +20,7 @@ from ..._lifecycle.evidence import YES, Cause, Evidence, known, no, unknown, yes
 from ..._lifecycle.options import DeleteOptions
 from ..._lifecycle.outcome import Outcome
 from ..._lifecycle.site import Site
-from .. import temporary_apps
+from .. import paired_claims, temporary_apps
 from ..api import projects
 from ..api.application import WITNESS, Application, is_missing
 from ..api.client import CONTROLLER_SECONDS, ArgoCD
@@ -44,6 +44,9 @@ def shown_done(events: Subscription, uid: str, intended: Outcome) -> bool:
         return False
     unproved = [entry for entry in last.resources if not is_missing(entry) or entry.get("status") == "Unknown"]
     present = {Resource.from_entry(entry).key for entry in unproved}
+    # One that the source does not render leaves this list when it is hidden, as it does when it is gone.
+    listed = {Resource.from_entry(entry).key for entry in last.resources}
+    present |= {each.key for each in intended.deleted if paired_claims.is_numbered(each)} - listed
     return bool(last.resources or not intended.deleted) and present <= {each.key for each in intended.retained}
 
 
@@ -105,10 +108,13 @@ def witnessed(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOpti
         )
         return
     # If this fails, the witness stays. Without a ledger, nothing else tells the next run that work is left.
+    hidden = paired_claims.among(argocd, site, intended.deleted)
     stuck = _look(handle, options, awaits_hooks=not intended.sweepable)
+    # A neighbour's StatefulSet may come or go while the witness looks.
+    hidden += paired_claims.among(argocd, site, intended.deleted)
     witness = handle if WITNESS in handle.app.annotations else None
     try:
-        yield View(_judged(handle, intended, stuck), witness)
+        yield View(paired_claims.left_over(_judged(handle, intended, stuck), hidden), witness)
     finally:
         if witness:
             temporary_apps.remove(witness)

@@ -1,0 +1,107 @@
+"""Finds claims that Argo CD hides from their own Application.
+
+It takes `data-x-2` for a claim of any StatefulSet `x` in that namespace. While that set exists, no cascade or prune
+removes the claim, and unless the source renders it, only the set's Application shows it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+
+from .._base.errors import RequestError
+from .._base.resources import Resource
+from .._lifecycle.evidence import YES, no
+from .._lifecycle.outcome import Outcome
+from .._lifecycle.site import Site
+from .api import applications, clusters
+from .api.application import Application
+from .api.client import ArgoCD, DestinationError
+from .api.handle import AppHandle, GoneError
+from .api.tracking import Tracking
+
+
+def is_numbered(resource: Resource) -> bool:
+    return resource.kind == "PersistentVolumeClaim" and bool(_stem(resource.name))
+
+
+def among(argocd: ArgoCD, site: Site, resources: Iterable[Resource]) -> list[Resource]:
+    """Pick those that a neighbour's StatefulSet hides."""
+    return [*{claim.key: claim for _, claim in as_neighbours_show(argocd, site, resources)}.values()]
+
+
+def as_neighbours_show(argocd: ArgoCD, site: Site, resources: Iterable[Resource]) -> list[tuple[AppHandle, Resource]]:
+    """Give each with a neighbour that shows it. One that may be there, and cannot be read, comes without a manifest."""
+    claims = [each for each in resources if is_numbered(each)]
+    return [
+        (neighbour, found)
+        for neighbour in _neighbours(argocd, site, [each.name for each in claims])
+        for claim in claims
+        if _has_set_for(neighbour.app, claim.name) and (found := _read(neighbour, claim))
+    ]
+
+
+def named_after(handle: AppHandle) -> list[Resource]:
+    """Find the hidden claims of an Application that has a numbered name itself, and so gives its claims one."""
+    app, argocd = handle.app, handle.argocd
+    if not (_stem(app.name) and app.sees_cluster.is_yes) or app.is_temporary:
+        return []
+    tracking = Tracking(argocd)
+
+    def look() -> list[Resource]:
+        found = [
+            _read(neighbour, claim)
+            for neighbour in _neighbours(argocd, app.site, [app.name])
+            for claim in _claims_in_tree(neighbour)
+            if claim.name.endswith(app.name)
+        ]
+        return [each for each in found if each and tracking.tracker(each) == tracking.name_of(app)]
+
+    hidden = look()
+    # When a neighbour's StatefulSet goes, nothing but a refresh brings the claim back into our tree.
+    if handle.nudge():
+        hidden += look()
+    return [*{each.key: each for each in hidden}.values()]
+
+
+def left_over(outcome: Outcome, hidden: list[Resource]) -> Outcome:
+    """Being out of sight does not make them deleted."""
+    reasons = {each.key: each.why for each in hidden}
+    return outcome.proved(lambda each: no(reasons[each.key]) if each.key in reasons else YES)
+
+
+def _stem(name: str) -> str:
+    match = re.fullmatch(r"(.+)-\d+", name)
+    return match[1] if match else ""
+
+
+def _has_set_for(app: Application, name: str) -> bool:
+    return any(each.kind == "StatefulSet" and _stem(name).endswith(each.name) for each in app.rendered + app.extra)
+
+
+def _neighbours(argocd: ArgoCD, site: Site, names: list[str]) -> Iterator[AppHandle]:
+    for other in applications.listing(argocd, ("spec", "status.resources")) if names else []:
+        fits = other.name != site.name and any(_has_set_for(other, name) for name in names)
+        is_near = fits and not clusters.same(argocd, other.site, site, both_in_use=True).is_no
+        app = applications.find(argocd, other.name, other.namespace, other.project) if is_near else None
+        if app and not app.is_temporary:
+            yield AppHandle(argocd, app)
+
+
+def _claims_in_tree(neighbour: AppHandle) -> list[Resource]:
+    with contextlib.suppress(GoneError, DestinationError, RequestError):
+        nodes = neighbour.view("resource-tree").get("nodes") or []
+        return [each for each in map(Resource.from_entry, nodes) if is_numbered(each)]
+    return []
+
+
+def _read(neighbour: AppHandle, claim: Resource) -> Resource | None:
+    why = f"Argo CD takes it for a claim of a StatefulSet of {neighbour.app.name}, and leaves it"
+    try:
+        found = neighbour.read_resource(claim)
+    except GoneError:
+        return None
+    except DestinationError:
+        return Resource(*claim.key, uid=claim.uid).because(why)
+    return found.because(why) if found and claim.uid in ("", found.uid) else None
