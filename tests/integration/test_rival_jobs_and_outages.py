@@ -58,6 +58,22 @@ def test_rival_creates_make_one_instance(tenant, later):
     assert len(tenant.commits()) == 1
 
 
+def test_a_read_that_a_rivals_rename_has_broken_is_made_again(lab, tenant, relay):
+    tenant.create()
+    tenant.delete()
+    gitea, rival = relay(lab.gitea_url), []
+
+    def overtake(request):
+        if f"/tenant-{tenant.name}/git/refs" in request.path and not rival:
+            rival.append(tenant.create(reuse_data=True))
+            return Answer(500, b'{"message": "GetRefsFiltered: no such file or directory"}')
+        return None
+
+    gitea.before = overtake
+    second = tenant.create(reuse_data=True, gitea_url=gitea.url)
+    assert (second["uid"], second["changed"]) == (rival[0]["uid"], False)
+
+
 def test_a_live_holder_keeps_its_lease_past_the_ttl(tenant, later):
     creating = later(
         run, tenant.module, **tenant.present(values={"podAnnotations": {"lab.example/unready": "1"}}, lease_ttl=30)

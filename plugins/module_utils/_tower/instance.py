@@ -188,7 +188,17 @@ class Instance:
 def with_fresh_view(platform: Platform, options: InstanceOptions, work: Callable[[Instance], T]) -> T:
     """Run `work`, from the start again whenever it raises OutdatedError."""
     for _ in range(MOST_LOOKS):
-        with contextlib.suppress(OutdatedError):
-            return work(Instance(platform, options))
+        instance = Instance(platform, options)
+        try:
+            return work(instance)
+        except OutdatedError:
+            pass
+        except RequestError as error:
+            # Gitea fails a read of a repository that the holder of the lease renames at that moment.
+            is_bystander = (error.method, error.reason) == ("GET", "server_error") and "changed" not in error.details
+            if not is_bystander or (
+                platform.ledger.read(options.code).sha == instance.entry.sha and not instance.entry.is_held
+            ):
+                raise
     what = f"other jobs took their turn on {options.code} {MOST_LOOKS} times before this one could"
     raise LifecycleError("operation_in_progress", what, advice="Run again when they have ended.")
