@@ -6,7 +6,7 @@ import yaml
 
 from .processes import LabError, eventually
 
-FLUX_KINDS = ("HelmRelease", "HelmRepository")
+FLUX_KINDS = ("HelmRelease", "Kustomization", "HelmRepository", "GitRepository", "OCIRepository", "Bucket", "HelmChart")
 
 
 def install(lab, upstream):
@@ -18,7 +18,9 @@ def install(lab, upstream):
     else:
         found = [schemaless("argoproj.io", kind) for kind in ("Application", "AppProject")]
         found.append(schemaless("argoproj.io", "ApplicationSet", subresources={"status": {}}))
-    exported = lab.run(["flux", "install", "--export", "--components", "source-controller,helm-controller"])
+    exported = lab.run(
+        ["flux", "install", "--export", "--components", "source-controller,helm-controller,kustomize-controller"]
+    )
     documents = [each for each in yaml.load_all(exported, yaml.CSafeLoader) if each]
     found += [each for each in documents if each.get("spec", {}).get("names", {}).get("kind") in FLUX_KINDS]
     found += [schemaless("packaging.carvel.dev", kind) for kind in ("PackageInstall", "PackageRepository")]

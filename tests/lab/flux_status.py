@@ -1,19 +1,22 @@
-"""Writes the status that Flux's helm-controller would, since that is not packaged. No Helm runs.
+"""Does what Flux's helm-controller and kustomize-controller would, since those are not packaged. No Helm runs.
 
-A release gets one Deployment, of `replicas` in its values. With `secondsPerPod` its pods become ready one by one.
-A release with the label lab.example/manual is left to the test.
+A release gets one Deployment, of `replicas` in its values, and the manifests in `objects`. With `secondsPerPod` its
+pods become ready one by one. Its uninstall waits a second for the objects, and then drops the release all the same.
+A Kustomization gets the manifests in its annotation lab.example/objects.
+One with the label lab.example/manual is left to the test.
 """
 
-import contextlib
+import functools
+import json
 import sys
 import threading
 import time
 from pathlib import Path
 
-from .api import Kubernetes
-from .kubelet import RACED, UNREADY, follow
-from .processes import LabError
+from . import deployed, kapp_status
+from .kubelet import RACED, UNREADY
 
+OBJECTS, UNINSTALL_SECONDS = "lab.example/objects", 1
 FINALIZER, MANUAL = "finalizers.fluxcd.io", "lab.example/manual"
 
 
@@ -34,13 +37,12 @@ def is_ready(release):
 
 def deploy(kube, release, *, unready=False):
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
-    labels = {"helm.toolkit.fluxcd.io/name": name, "helm.toolkit.fluxcd.io/namespace": namespace}
     pod = {"labels": {"app": name}, "annotations": {UNREADY: "true"} if unready else {}}
     template = {"metadata": pod, "spec": {"containers": [{"name": "main", "image": "registry.example/main"}]}}
     replicas = release["spec"].get("values", {}).get("replicas", 1)
     spec = {"replicas": replicas, "selector": {"matchLabels": {"app": name}}, "template": template}
     return kube.get("Deployment", name, namespace) or kube.create(
-        "Deployment", name, namespace, {"labels": labels}, spec=spec
+        "Deployment", name, namespace, {"labels": labels_of(release)}, spec=spec
     )
 
 
@@ -52,15 +54,74 @@ def ready_one_pod(kube, name, namespace):
         kube.patch("Pod", pod["metadata"]["name"], namespace, {"metadata": {"annotations": None}})
 
 
+def labels_of(deployer):
+    group, metadata = deployer["apiVersion"].partition("/")[0], deployer["metadata"]
+    return {f"{group}/name": metadata["name"], f"{group}/namespace": metadata["namespace"]}
+
+
+def skips_clean_up(kube, deployer):
+    spec, namespace = deployer["spec"], deployer["metadata"]["namespace"]
+    needs = {
+        "ServiceAccount": spec.get("serviceAccountName"),
+        "Secret": spec.get("kubeConfig", {}).get("secretRef", {}).get("name"),
+    }
+    return spec.get("suspend") or any(name and not kube.get(kind, name, namespace) for kind, name in needs.items())
+
+
+def has_annotation(name, value):
+    return lambda found: found["metadata"].get("annotations", {}).get(name) == value
+
+
+def install(kube, release):
+    name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
+    objects = release["spec"].get("values", {}).get("objects", [])
+    places = deployed.apply(kube, objects, namespace, labels_of(release), {"meta.helm.sh/release-name": name})
+    status = {"inventory": deployed.inventory([("Deployment", name, namespace), *places])}
+    kube.patch("HelmRelease", f"{name}/status", namespace, {"status": status}, allow=RACED)
+
+
+def uninstall(kube, release, since):
+    name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
+    places = deployed.in_inventory(release) or [("Deployment", name, namespace)]
+    held = not skips_clean_up(kube, release) and deployed.delete(
+        kube, places, has_annotation("helm.sh/resource-policy", "keep")
+    )
+    if (
+        held
+        and time.monotonic() - since.setdefault(("deleted", release["metadata"]["uid"]), time.monotonic())
+        < UNINSTALL_SECONDS
+    ):
+        return True
+    kube.release("HelmRelease", name, namespace, FINALIZER)
+    return False
+
+
+def reconcile_kustomization(kube, found):
+    name, namespace, spec = found["metadata"]["name"], found["metadata"]["namespace"], found["spec"]
+    policy = spec.get("deletionPolicy", "MirrorPrune")
+    if "deletionTimestamp" in found["metadata"]:
+        prunes = spec["prune"] if policy == "MirrorPrune" else policy != "Orphan"
+        spares = has_annotation("kustomize.toolkit.fluxcd.io/prune", "disabled")
+        held = (
+            prunes and not skips_clean_up(kube, found) and deployed.delete(kube, deployed.in_inventory(found), spares)
+        )
+        if held and policy == "WaitForTermination":
+            return True
+        kube.release("Kustomization", name, namespace, FINALIZER)
+    elif not deployed.in_inventory(found):
+        kube.patch("Kustomization", name, namespace, {"metadata": {"finalizers": [FINALIZER]}}, allow=RACED)
+        objects = json.loads(found["metadata"].get("annotations", {}).get(OBJECTS, "[]"))
+        status = {"inventory": deployed.inventory(deployed.apply(kube, objects, namespace, labels_of(found)))}
+        kube.patch("Kustomization", f"{name}/status", namespace, {"status": status}, allow=RACED)
+    return False
+
+
 def reconcile(kube, release, last_pod):
     """Return whether it needs another pass."""
     metadata, spec = release["metadata"], release["spec"]
     name, namespace = metadata["name"], metadata["namespace"]
     if "deletionTimestamp" in metadata:
-        if not spec.get("suspend"):
-            kube.delete("Deployment", name, namespace)
-        kube.release("HelmRelease", name, namespace, FINALIZER)
-        return False
+        return uninstall(kube, release, last_pod)
     if FINALIZER not in metadata.get("finalizers", []):
         kube.hold("HelmRelease", name, namespace, FINALIZER)
     if spec.get("suspend") or is_ready(release):
@@ -76,6 +137,7 @@ def reconcile(kube, release, last_pod):
             return True
     pace = spec.get("values", {}).get("secondsPerPod")
     deployment = deploy(kube, release, unready=bool(pace))
+    install(kube, release)
     if pace and time.monotonic() - last_pod.setdefault(metadata["uid"], time.monotonic()) > pace:
         last_pod[metadata["uid"]] = time.monotonic()
         ready_one_pod(kube, name, namespace)
@@ -89,19 +151,13 @@ def reconcile(kube, release, last_pod):
 
 
 def main(url, token_file, ca):
-    token, changed, last_pod = Path(token_file).read_text().split(",")[0], threading.Event(), {}
-    watcher = (Kubernetes(url, token, ca), "HelmRelease", lambda kube, release: changed.set())
-    threading.Thread(target=follow, args=watcher, daemon=True).start()
-    kube = Kubernetes(url, token, ca)
-    while changed.wait():
-        time.sleep(0.2)
-        changed.clear()
-        unsettled = True
-        with contextlib.suppress(OSError, LabError):
-            releases = kube.list("HelmRelease", labelSelector=f"!{MANUAL}")
-            unsettled = sum(reconcile(kube, each, last_pod) for each in releases)
-        if unsettled:
-            changed.set()
+    connection = url, Path(token_file).read_text().split(",")[0], ca
+    for others in (
+        ("Kustomization", f"!{MANUAL}", reconcile_kustomization),
+        ("App", kapp_status.RECONCILED, kapp_status.reconcile),
+    ):
+        threading.Thread(target=deployed.run, args=(connection, *others), daemon=True).start()
+    deployed.run(connection, "HelmRelease", f"!{MANUAL}", functools.partial(reconcile, last_pod={}))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,8 @@ def start(lab):
     sets = _launch(
         lab,
         "argocd-applicationset-controller",
-        f"--argocd-repo-server {repo_server} --metrics-addr 127.0.0.1:{ports['set-metrics']}"
+        f"--enable-progressive-syncs --argocd-repo-server {repo_server}"
+        f" --metrics-addr 127.0.0.1:{ports['set-metrics']}"
         f" --probe-addr 127.0.0.1:{ports['set-probe']} --webhook-addr 127.0.0.1:{ports['set-webhook']}",
         ports["set-probe"],
     )

@@ -1,0 +1,48 @@
+"""Does what kapp-controller would, for an App with the label lab.example/reconciled. No kapp runs.
+
+It deploys the manifests in spec.objects. A delete waits for them without limit, and removes nothing once the state
+ConfigMap is gone.
+"""
+
+import json
+
+from . import deployed
+from .kubelet import RACED
+
+FINALIZER, RECONCILED, LABEL = "finalizers.kapp-ctrl.k14s.io/delete", "lab.example/reconciled", "kapp.k14s.io/app"
+
+
+def reconcile(kube, app):
+    metadata, spec = app["metadata"], app["spec"]
+    name, namespace = metadata["name"], metadata["namespace"]
+    state = ("ConfigMap", f"{name}.app", namespace)
+    if "deletionTimestamp" in metadata:
+        return _delete(kube, app, state)
+    if FINALIZER in metadata.get("finalizers", []):
+        return False
+    if not kube.get(*state):
+        kube.create(*state, data={"spec": json.dumps({"labelKey": LABEL, "labelValue": metadata["uid"]})})
+    places = deployed.apply(kube, spec["objects"], namespace, {LABEL: metadata["uid"]})
+    associated = {
+        "label": f"{LABEL}={metadata['uid']}",
+        "namespaces": sorted({each[2] or "(cluster)" for each in places}),
+        "groupKinds": [{"kind": each[0]} for each in places],
+    }
+    status = {"deploy": {"kapp": {"associatedResources": associated}}, "places": places}
+    kube.patch("App", name, namespace, {"metadata": {"finalizers": [FINALIZER]}, "status": status}, allow=RACED)
+    return False
+
+
+def _delete(kube, app, state):
+    name, namespace, spec = app["metadata"]["name"], app["metadata"]["namespace"], app["spec"]
+    is_running = any(each["type"] == "Deleting" for each in app["status"].get("conditions", []))
+    # noopDelete does not end a delete command that is running.
+    if not (spec.get("noopDelete") and (spec.get("canceled") or not is_running)):
+        if held := deployed.delete(kube, app["status"]["places"]) if kube.get(*state) else []:
+            waiting = f"ongoing: delete {held[0]['metadata']['name']}\n ^ Waiting on finalizers"
+            status = {"conditions": [{"type": "Deleting", "status": "True"}], "deploy": {"stdout": waiting}}
+            kube.patch("App", name, namespace, {"status": status}, allow=RACED)
+            return True
+        kube.delete(*state)
+    kube.release("App", name, namespace, FINALIZER)
+    return False
