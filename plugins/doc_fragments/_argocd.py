@@ -92,6 +92,20 @@ options:
     default: healthy
 """
 
+    IF_FROZEN = r"""
+options:
+  if_frozen:
+    description:
+      - What to do when a sync window keeps auto-sync from deploying. A task with nothing to deploy is not affected.
+      - V(fail) ends with the reason C(sync_window), before anything is written. V(wait) goes on once the window allows
+        a sync. V(override) deploys by a manual sync, if the window has C(manualSync).
+      - With O(wait=false), a change is stored for auto-sync, with a warning.
+    type: str
+    choices: [fail, wait, override]
+    default: fail
+    version_added: 1.1.0
+"""
+
     DELETING = r"""
 options:
   delete_first:

@@ -72,7 +72,8 @@ options:
           The key that signs the payload. Gitea never shows it, so to change it alone, remove the webhook first.
         type: str
       authorization_header:
-        description: The value of the Authorization header.
+        description:
+          The value of the Authorization header. From Gitea 1.27 it is not shown either, and so is like the secret.
         type: str
       state:
         description: Whether the webhook exists.

@@ -74,7 +74,7 @@ def _meant(answer: Any, name: str, option: Json) -> Any:
     if option["type"] == "dict":
         return load_mapping(answer, name)
     if option["type"] == "list":
-        is_yaml = answer.lstrip().startswith(("[", "-", "#"))
+        is_yaml = answer.lstrip().startswith(("[", "-", "#", "`"))
         return (
             load_value(answer, name) if is_yaml else [part for part in re.split(r"\s*[,\n]\s*", answer.strip()) if part]
         )

@@ -23,6 +23,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.declared
   - gitops.lifecycle._argocd.place
   - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._argocd.deleting
 options:
   validate:
@@ -137,6 +138,7 @@ reason:
 from ..module_utils._argocd.api.applications import PLACE
 from ..module_utils._argocd.api.client import ARGOCD
 from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
+from ..module_utils._argocd.freeze import IF_FROZEN
 from ..module_utils._argocd.readiness import WAIT_FOR
 from ..module_utils._argocd.tasks.application import converge
 from ..module_utils._base.adapter import run_module
@@ -151,6 +153,7 @@ OPTIONS = {
     **STATE,
     **WAITING,
     **WAIT_FOR,
+    **IF_FROZEN,
     **GATE,
     **PREFLIGHT,
     **DELETE_OPTIONS,

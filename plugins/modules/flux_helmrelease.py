@@ -9,12 +9,13 @@ short_description: Manage a Flux HelmRelease
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Applies a HelmRelease, and its HelmRepository if given, on the server's side, in the API version that the cluster
+  - Applies a HelmRelease, and its source if given, on the server's side, in the API version that the cluster
     serves.
-  - The task describes the release whole. A field that it set before and now leaves out is removed.
+  - The task describes the release whole. A field that it set before and now leaves out is removed, except for the
+    release name and the namespaces, without which Flux would uninstall it.
   - It waits for Ready at this generation, fails at once on Stalled, and traces a stall along C(dependsOn) to its root.
-  - A delete is refused while other releases depend on this one. If Flux skips the uninstall, what stays is returned
-    as leftovers.
+  - A delete is refused while other releases depend on this one. It looks for the release's objects, also when the
+    release is already gone, and returns what stays. A create never lands on one of them that is being deleted.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state
@@ -32,8 +33,8 @@ options:
     type: str
   definition:
     description:
-      Manifests, as mappings or as YAML text. The HelmRelease is used, and the HelmRepository that it names. Options
-      win over it.
+      Manifests, as mappings or as YAML text. The HelmRelease is used, and the source that it names, of any kind. A
+      warning names the other documents. Options win over it.
     type: raw
   labels:
     description: The release's labels. Those of others stay.
@@ -118,6 +119,10 @@ options:
     description: Delete a release although others depend on it.
     type: bool
     default: false
+  delete_shared_namespace:
+    description: Allow a release's or an App's clean-up to take a Namespace to which others deploy. Off unless given.
+    type: bool
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -147,6 +152,12 @@ release:
   description: Its C(name), C(namespace), C(generation), C(ready), C(message) and C(chart_version).
   returned: present
   type: dict
+inherited:
+  description: What an earlier release of this name has left, and the new one may take over.
+  returned: present
+  type: list
+  elements: dict
+  version_added: 1.1.0
 deleted:
   description:
     - What has gone, or in check mode would go.
@@ -206,6 +217,7 @@ OPTIONS = {
     **WAITING,
     **GATE,
     **FORCING,
+    "delete_shared_namespace": {"type": "bool"},
     **UID,
     "wait_for": {"type": "str", "choices": ["applied", "ready", "workloads"], "default": "ready"},
     "force_conflicts": {"type": "bool", "default": False},

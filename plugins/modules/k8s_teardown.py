@@ -11,6 +11,8 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Deletes objects of any kind, each by its uid, and waits on events. A stall names the blockers in their
     controller's own words.
+  - The plan and the proof cover what a HelmRelease, a Kustomization or a kapp App has deployed, and what a Namespace
+    holds.
   - For Flux's and kapp-controller's kinds, O(force) tries C(noopDelete) where that exists, then removes their own
     finalizer.
   - A Namespace is never finalized over its contents. An API version that is not served is an error, never "absent".
@@ -64,9 +66,13 @@ options:
   propagation_policy:
     description:
       How the objects that it owns go. Left out, V(foreground) for workloads, so that their pods are awaited, else
-      V(background).
+      V(background). With V(orphan), what Flux or kapp has deployed stays too.
     type: str
     choices: [foreground, background, orphan]
+  delete_shared_namespace:
+    description: Allow a release's or an App's clean-up to take a Namespace to which others deploy. Off unless given.
+    type: bool
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -147,6 +153,7 @@ OPTIONS = {
     **SELECTION,
     **WAITING,
     **FORCING,
+    "delete_shared_namespace": {"type": "bool"},
     "resources": {"type": "list", "elements": "dict", "options": SELECTION},
     "propagation_policy": {"type": "str", "choices": ["foreground", "background", "orphan"]},
 }

@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._lifecycle.waiting
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
   - gitops.lifecycle._tower.leasing
@@ -92,6 +93,7 @@ reason:
   type: str
 """
 
+from ..module_utils._argocd.freeze import IF_FROZEN
 from ..module_utils._argocd.readiness import WAIT_FOR
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
@@ -107,6 +109,7 @@ OPTIONS = {
     **STATE,
     **WAITING,
     **WAIT_FOR,
+    **IF_FROZEN,
     "name": {"type": "raw", "required": True},
     "config": {"type": "raw"},
     "merge_config": {"type": "bool", "default": False},

@@ -23,6 +23,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._lifecycle.replacing
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower

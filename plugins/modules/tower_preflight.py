@@ -45,7 +45,7 @@ ready:
   returned: success
   type: bool
 checks:
-  description: Each has C(check), C(ok), C(required) and C(problem).
+  description: Each has C(check), C(ok), C(required), C(problem) and, if it has failed, a C(reason).
   returned: success
   type: list
   elements: dict

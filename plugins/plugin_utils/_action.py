@@ -6,28 +6,25 @@ plugins/action has a file for each module, since a redirect to one plugin would 
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import gc
 import io
 import os
-import re
 import ssl
 import sys
-import threading
-import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from ..module_utils._base.adapter import perform
-from ..module_utils._base.masking import without
+from ..module_utils._base.adapter import PREFIX_VARIABLE, perform
 from ..module_utils._base.task import Json, Module, Task, given
 from ._data import as_plain, as_untemplated
 from ._modules import MODULES
+from ._progress import Progress
+from ._variables import Variables
 
-# AWX ends a job that has been silent for some minutes.
-HEARTBEAT_SECONDS = 45.0
 # OpenSSL sets itself up on first use. Done here, before Ansible forks, that is paid once and not by each task.
 ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 # The playbook's process prints for its workers, and into a pipe or a file would hold progress back until the task ends.
@@ -45,14 +42,17 @@ class ActionModule(ActionBase):
         module, arguments = MODULES[name], dict(self._task.args)
         if "actor" in module.options and not arguments.get("actor"):
             arguments["actor"] = _awx_actor(task_vars or {})
+        variables = Variables(self._task.get_path().rpartition(":")[0])
+        for warning in variables.near_misses(task_vars or {}):
+            # Outside the task's context, in which Ansible holds a warning back until the task has ended.
+            contextvars.Context().run(Display().warning, warning)
         if self._task.async_val or self._connection.become or self._connection.transport != "local":
+            self._task.environment = [*(self._task.environment or []), {PREFIX_VARIABLE: variables.prefix}]
             result = self._run_as_module(name, arguments, task_vars)
         else:
-            result = self._run_here(module, as_plain(arguments))
+            result = self._run_here(module, as_plain(arguments), variables.prefix)
         if module.returns_secret and not result.get("failed"):
             self._task.no_log = True
-        if result.get("reason"):
-            result["msg"] += _variables_for_options(result.get("suggested_options", []), module, task_vars or {})
         return result
 
     def _run_as_module(self, name: str, arguments: Json, task_vars: Json | None) -> Json:
@@ -65,7 +65,7 @@ class ActionModule(ActionBase):
             if not wrap_async:
                 self._remove_tmp_path(self._connection._shell.tmpdir)
 
-    def _run_here(self, module: Module, arguments: Json) -> Json:
+    def _run_here(self, module: Module, arguments: Json, prefix: str) -> Json:
         # A collection would walk, and so copy, all the memory that the fork shares with the playbook.
         gc.freeze()
         environment: Json = {}
@@ -76,9 +76,10 @@ class ActionModule(ActionBase):
             bool(self._task.check_mode),
             bool(self._task.diff),
             playbook_has_ended=lambda: os.getppid() != playbook,
+            prefix=prefix,
         )
-        progress = _Progress(task, hidden=bool(self._task.no_log))
-        task.report = progress.show
+        progress = Progress(task, hidden=bool(self._task.no_log))
+        task.report, task.on_status = progress.show, progress.note_status
         with _applied(as_plain(environment)), progress.beating():
             result = perform(module, task)
         if task.playbook_has_ended():
@@ -87,45 +88,6 @@ class ActionModule(ActionBase):
         for warning in result.pop("warnings", []):
             Display().warning("A warning is hidden by no_log." if self._task.no_log else warning)
         return dict(as_untemplated(result))
-
-
-class _Progress:
-    def __init__(self, task: Task, *, hidden: bool) -> None:
-        self._task, self._hidden = task, hidden
-        subject = task.params.get("code") or task.params.get("name")
-        self._line, self._shown = f"{subject}: working" if subject else "working", time.monotonic()
-
-    def show(self, line: str) -> None:
-        self._line = line
-        if not self._hidden:
-            self._display(line)
-
-    @contextlib.contextmanager
-    def beating(self) -> Iterator[None]:
-        ended = threading.Event()
-        threading.Thread(target=self._beat, args=(ended,), daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
-
-    def _beat(self, ended: threading.Event) -> None:
-        while not ended.wait(self._shown + HEARTBEAT_SECONDS - time.monotonic()):
-            if time.monotonic() - self._shown >= HEARTBEAT_SECONDS:
-                elapsed = time.monotonic() - self._task.started
-                self._display(f"{'still working' if self._hidden else self._line} ({elapsed:.0f} s so far)")
-
-    def _display(self, line: str) -> None:
-        self._shown = time.monotonic()
-        if not self._task.playbook_has_ended():
-            Display().display(without(set(self._task.secrets), line))
-
-
-def _variables_for_options(advised: list[str], module: Module, variables: Mapping[str, Any]) -> str:
-    """A message advises options, but someone who runs a role can only give its variables."""
-    role = re.match(r"gitops\.lifecycle\.((?:instance|application)_)", str(variables.get("ansible_role_name", "")))
-    names = [role[1] + name for name in advised if name in module.options] if role else []
-    return f" In this role, set {' and '.join(names)} for that." if names else ""
 
 
 def _awx_actor(variables: Mapping[str, Any]) -> Json | None:

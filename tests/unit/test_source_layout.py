@@ -43,6 +43,7 @@ def test_only_a_checked_plan_gives_a_permit():
     assert files_with(r"\bDRY_RUN\b") == {
         "_base/permit",
         "_argocd/api/applications",
+        "_gitea/repository",
         "_k8s/apply",
         "_tower/tasks/preflight",
     }
@@ -86,7 +87,7 @@ def test_a_post_that_can_overwrite_or_prune_needs_a_plan_too():
         *("_argocd/api/applications:create", "_argocd/api/client:_log_in", "_gitea/repository:create"),
         # The server stores nothing.
         *("_gitea/client:require_right_to_create_repositories", "_tower/tasks/preflight:_ledger_is_writable"),
-        *("_argocd/tasks/repository:_differs", "_argocd/tasks/applicationset:_dropped"),
+        *("_argocd/tasks/repository:_differs", "_argocd/tasks/applicationset:_generate"),
         # It only picks the method for a Change.
         "_gitea/attachments:_protection",
         # They only name the method of a rehearsal or of an error.

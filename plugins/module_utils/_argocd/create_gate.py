@@ -8,20 +8,19 @@ import dataclasses
 import secrets
 from typing import Callable
 
+from .._base.advice import remedy
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.resources import Resource, listed, named
 from .._base.task import Json
 from .._base.waiting import Diagnosis, Pending, Wait
 from .._lifecycle import finalizers
-from .._lifecycle.changes import NAMED_BY_TASK
 from .._lifecycle.checks import Consent, check
-from .._lifecycle.evidence import Cause
 from .._lifecycle.gate import delete_in_progress
 from .._lifecycle.options import WaitOptions
-from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, shown
+from .._lifecycle.plan import Item, Plan, shown
 from . import takeover, temporary_apps
-from .api import applications, clusters, projects
+from .api import applications, clusters
 from .api.application import PROBE, WITNESS, Application, sources_of
 from .api.client import CONTROLLER_SECONDS, ArgoCD, DestinationError
 from .api.handle import AppHandle, GoneError
@@ -47,16 +46,6 @@ def await_cascade(argocd: ArgoCD, app: Application, waiting: WaitOptions) -> Non
                 argocd.task, app.name, f"delete of {app.name}", waiting.for_delete, events.wakeup, progress.diagnose
             )
             wait.until(lambda: not dying.read() or progress.pending())
-
-
-def deployable(argocd: ArgoCD, new: Application, live: Application | None) -> list[Item]:
-    """For the check before a re-create: plan the create, at the risk that a sync window keeps it from deploying."""
-    frozen = projects.frozen(argocd, new.site, live)
-    if frozen.cause is Cause.FORBIDDEN:
-        # 1.0.0 did not need that right. The place is a new one, since the live Application can always be asked.
-        argocd.task.warn(f"A sync window may keep {new.name} from deploying: {frozen.detail}.")
-        return []
-    return [Item(new.as_resource(), Action.CREATE, NAMED_BY_TASK, (Risk(Hazard.FROZEN, frozen),))]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -152,14 +141,9 @@ class Gate:
     def _place_probe(self, temporary: Application | None) -> AppHandle:
         manifest = self._probe_manifest()
         if not self.validate and (outage := clusters.obstacle(self.argocd, Application(manifest).site)):
-            advice = "The gate cannot look there. To create the Application all the same, set guard: false."
-            raise LifecycleError(
-                "unreachable",
-                f"the destination of {self._name} cannot be used",
-                quote=outage,
-                advice=advice,
-                options=("guard",),
-            )
+            advice = remedy("The gate cannot look there. To create the Application all the same, set", guard=False)
+            what = f"the destination of {self._name} cannot be used"
+            raise LifecycleError("unreachable", what, quote=outage, advice=advice)
         if not temporary:
             return self._create(manifest)
         earlier = AppHandle(self.argocd, temporary, self.fence)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import re
 from collections.abc import Iterable
 
 from .._base.errors import RequestError
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
+from .._base.versions import Since
+from .._lifecycle.claims import names_claim
 from .._lifecycle.evidence import YES, Cause, Evidence, no, unknown, yes
 from .api import tracking
 from .api.application import Application, is_missing
@@ -139,22 +140,6 @@ def reread(handle: AppHandle, resources: Iterable[Resource]) -> list[Resource]:
     return [each for each in fresh if each]
 
 
-def claims_of(stateful_set: Resource) -> list[Resource]:
-    """Name the claims that its pods bind, whether or not they exist."""
-    spec = stateful_set.manifest.get("spec") or {}
-    start, replicas = dig(spec, "ordinals", "start") or 0, spec.get("replicas")
-    return [
-        Resource("", "PersistentVolumeClaim", stateful_set.namespace, f"{stem}-{start + index}")
-        for stem in _stems(stateful_set)
-        for index in range(replicas if isinstance(replicas, int) else 1)
-    ]
-
-
-def names_claim(stateful_set: Resource, claim: Resource) -> bool:
-    named = any(re.fullmatch(rf"{re.escape(stem)}-(0|[1-9]\d*)", claim.name) for stem in _stems(stateful_set))
-    return named and (claim.kind, claim.namespace) == ("PersistentVolumeClaim", stateful_set.namespace)
-
-
 def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Evidence:
     """Argo CD pairs a claim with a StatefulSet by name alone. Kubernetes gives a real one the selector's labels."""
     selectors = [
@@ -169,11 +154,6 @@ def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Ev
     if any(all(claim.labels.get(key, value) == value for key, value in labels.items()) for labels in selectors):
         return unknown(Cause.NOT_RECORDED, "it has the name of a StatefulSet's claim, but not its labels")
     return no("another StatefulSet made it")
-
-
-def _stems(stateful_set: Resource) -> list[str]:
-    templates = dig(stateful_set.manifest, "spec", "volumeClaimTemplates") or []
-    return [f"{dig(template, 'metadata', 'name')}-{stateful_set.name}" for template in templates]
 
 
 def _from_status(app: Application, seen: Evidence) -> Inventory:
@@ -292,7 +272,7 @@ class _Tree:
         """Whether this version of Argo CD leaves it by itself."""
         option = tracking.own_option("Delete", resource)
         if not option and (option := tracking.app_option("Delete", self._app)):
-            option = option if self._handle.argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE) else ""
+            option = option if self._handle.argocd.has(Since.ARGOCD_APP_LEVEL_OPTIONS) else ""
         keeps = resource.annotations.get(HELM_POLICY) == "keep"
         return resource.kind == "CustomResourceDefinition" or option == "false" or keeps
 

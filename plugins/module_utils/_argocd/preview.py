@@ -6,6 +6,7 @@ import contextlib
 import copy
 import dataclasses
 import hashlib
+import json
 import secrets
 from collections.abc import Iterator
 
@@ -23,6 +24,8 @@ from .comparison import compared_with_spec
 from .owned_objects import Managed, managed
 
 _RIGHTS = ("create", "update", "delete")
+# Its status repeats the sources, and etcd stores no object of over 1.5 MiB.
+MOST_BYTES = 600_000
 
 
 class Preview:
@@ -79,14 +82,20 @@ class Preview:
 
 
 @contextlib.contextmanager
-def previewing(argocd: ArgoCD, app: Application, project: str, fence: Fence) -> Iterator[Preview | None]:
-    """Give None, with a warning, to an account that lacks the rights. An update needed none of them in 1.0.0."""
+def previewing(
+    argocd: ArgoCD, app: Application, project: str, fence: Fence, spec: Json | None = None
+) -> Iterator[Preview | None]:
+    """Give None, with a warning, for a `spec` that is too large, or without the rights. 1.0.0 needed none of them."""
     name = f"{app.name[:40].rstrip('.-')}-preview-{secrets.token_hex(3)}"
-    site = dataclasses.replace(app.site, name=name, project=project)
-    if not all(applications.may(argocd, action, site) for action in _RIGHTS):
+    site, why = dataclasses.replace(app.site, name=name, project=project), ""
+    if len(json.dumps(spec)) > MOST_BYTES:
+        why = f"Its values take more than {MOST_BYTES:,} bytes."
+    elif not all(applications.may(argocd, action, site) for action in _RIGHTS):
+        why = f"That needs the rights to {', '.join(_RIGHTS)} Applications in {project}."
+    if why:
         argocd.task.warn(
             f"The change of {app.name} is not previewed, so nothing checks if it takes over an object or rotates a "
-            f"generated Secret. That needs the rights to {', '.join(_RIGHTS)} Applications in {project}."
+            f"generated Secret. {why}"
         )
         yield None
         return

@@ -19,13 +19,14 @@ from .._lifecycle.evidence import Cause
 from .._lifecycle.options import DeleteOptions, WaitOptions
 from .._lifecycle.outcome import with_volumes
 from .._lifecycle.plan import Action, Item, Plan
-from . import paired_claims, prune, takeover
+from . import drift, freeze, paired_claims, prune, takeover
 from .api.application import Application, revisions_of
 from .api.applications import credential_advice
 from .api.client import CONTROLLER_SECONDS, DestinationError
 from .api.handle import AppHandle, GoneError
 from .comparison import compared_with_spec, same_sources, without_nulls
 from .delete.progress import TreeReader
+from .drift import Drift, to_apply
 
 WAIT_FOR: dict[str, Json] = {"wait_for": {"type": "str", "choices": ["synced", "healthy"], "default": "healthy"}}
 SYNC_MARK = "gitops.lifecycle/sync"
@@ -80,8 +81,11 @@ def rollout_progress(app: Application, tree: TreeReader) -> Pending:
     gauges = {"current": 1, "synced": synced, "healthy": healthy, "applied": applied}
     if (nodes := tree.nodes_if_due()) is not None:
         gauges["tree"] = sum(dig(node, "health", "status") == "Healthy" for node in nodes)
+    if app.sync_status == "Synced" and not app.syncing:
+        return Pending(f"Synced, {app.health}", gauges)
+    # Until then, the health is that of what was there before.
     state = "syncing" if app.syncing else app.sync_status
-    return Pending(f"{state}, {app.health}; {synced} of {len(app.resources)} objects synced", gauges)
+    return Pending(f"{state}; {synced} of {len(app.resources)} objects synced", gauges)
 
 
 class _Sync(enum.Enum):
@@ -95,6 +99,8 @@ class Readiness:
     waiting: WaitOptions
     # Whether the status is about the commit that we expect.
     is_current: Callable[[Application], bool] = lambda app: True
+    # Whether the spec is still what the task asks for.
+    is_as_asked: Callable[[Application], bool] = lambda app: True
     # What this task may prune once it has left the source, and how.
     removed: list[Resource] = dataclasses.field(default_factory=list)
     deleting: DeleteOptions = dataclasses.field(default_factory=DeleteOptions)
@@ -112,34 +118,37 @@ class Readiness:
         self._earlier_sync = self.handle.app.last_sync if not self.handle.app.syncing else {}
         self._refreshed = False
         self._requested: set[_Sync] = set()
+        self._overrides = False
         sources = self.handle.app.sources
         self._status_hides_change = self.changed and without_nulls(sources) != sources
 
-    def needs_sync(self) -> bool:
-        """Whether, going by the state last read, `reach` would request a sync."""
-        app = self.handle.app
-        if self._never_synced(app):
-            return True
-        return self.waiting.wait and self._settled(app) and bool(self._sync_to_request(app))
+    def predict(self) -> bool:
+        """Going by the state last read, raise what `reach` would. Return whether it would request a sync."""
+        app, waits = self.handle.app, self.waiting.wait
+        is_known = waits and self._settled(app)
+        syncs = self._never_synced(app) or (is_known and bool(self._sync_to_request(app)))
+        heals = is_known and drift.judged(app) is Drift.HEALING
+        if syncs or heals or (waits and freeze.is_blocked(app)):
+            is_held = bool(self._frozen())
+            return (syncs and (waits or not is_held)) or self._overrides
+        if is_known:
+            self._raise_if_hopeless(app)
+        return False
 
     def reach(self, is_far_enough: Callable[[Application], bool] = lambda app: False) -> Application:
         """Sync as needed and, if asked to, wait."""
         app = self.handle.app
-        if self._never_synced(app):
-            # The gate's dry run counts as this revision's attempt, so auto-sync would do nothing.
-            self._request(_Sync.ALL)
-        elif not self.waiting.wait:
-            if self.changed and not self._is_current(app):
-                self.handle.nudge()
-        elif not self.changed and self._settled(app) and not self._sync_to_request(app) and self._ready(app):
-            return app
         if not self.waiting.wait:
+            self._start()
             return self.handle.app
+        is_idle = not (self.changed or self._never_synced(app)) and self._settled(app)
+        if is_idle and not self._sync_to_request(app) and self._ready(app):
+            return app
         stall_timeout = self.waiting.for_rollout
         tree = TreeReader(self.handle, stall_timeout)
         with self.handle.argocd.events.about(app.name, app.namespace) as events:
             goal = f"the rollout of {app.name}"
-            wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(self.handle))
+            wait = Wait(self._task, app.name, goal, stall_timeout, events.wakeup, self._diagnose)
 
             def look() -> Application | Pending:
                 found = self._look(tree)
@@ -173,6 +182,50 @@ class Readiness:
         self.spared += hidden
         return hidden
 
+    def _start(self) -> None:
+        """For a task that does not wait."""
+        app = self.handle.app
+        if self._never_synced(app):
+            if not self._frozen():
+                self._request(_Sync.ALL)
+        elif self.changed and self.waiting.if_frozen == "override" and not self._frozen() and self._overrides:
+            if request := self._sync_to_request(self.await_current()):
+                self._request(request)
+        elif self.changed and not self._is_current(app):
+            self.handle.nudge()
+
+    def _frozen(self) -> Pending | None:
+        """Obey a closed window. Return None if a sync may go ahead."""
+        app, found = self.handle.app, freeze.of(self.handle)
+        self._overrides = found.closed.is_yes and freeze.overrides(found, self.waiting) and not freeze.is_blocked(app)
+        if self._overrides:
+            self._task.warn(freeze.overridden(app, found))
+        if self._overrides or not found.closed.is_yes:
+            return None
+        if not self.waiting.wait:
+            self._task.warn(freeze.postponed(app, found))
+        elif self.waiting.if_frozen != "wait":
+            freeze.refuse(app, found, self.waiting, "What is stored stays, and auto-sync deploys it afterwards.")
+        return freeze.pending(found)
+
+    def _diagnose(self) -> Diagnosis:
+        app = self.handle.app
+        if self.waiting.if_frozen == "wait" and (app.out_of_sync or app.syncing) and self._task.seconds_left() > 0:
+            freeze.refuse(app, freeze.of(self.handle), self.waiting, "Its end is not known. What is stored stays.")
+        return unhealthy(self.handle)
+
+    def _advance(self, app: Application) -> Pending | None:
+        """Request the sync that is due. Return Pending while a window holds that, or self-heal, or a running sync."""
+        # The gate's dry run counts as this revision's attempt, so auto-sync would do nothing.
+        request = _Sync.ALL if self._never_synced(app) else self._sync_to_request(app) if self._settled(app) else None
+        heals = self._settled(app) and drift.judged(app) is Drift.HEALING
+        if (request or heals or freeze.is_blocked(app)) and (held := self._frozen()):
+            return held
+        if request or (heals and self._overrides and _Sync.ALL not in self._requested):
+            self._request(request or _Sync.ALL)
+            return Pending("syncing", soon=True)
+        return None
+
     def _look(self, tree: TreeReader) -> Application | Pending:
         app = self.handle.require()
         if self._needs_refresh(app) and self.handle.nudge():
@@ -180,12 +233,20 @@ class Readiness:
             app = self.handle.require()
         if app.terminating:
             raise GoneError(app.name)
+        if not self.is_as_asked(app):
+            what = f"someone else has changed the Application {app.name} while this task waited for it"
+            raise LifecycleError(
+                "conflict", what, advice="Their change stands. To apply yours, run again.", uid=app.uid
+            )
         self._raise_if_failed(app)
+        if pending := self._advance(app):
+            return pending
         if self._settled(app):
-            if request := self._sync_to_request(app):
-                self._request(request)
-            elif self._ready(app):
+            if self._ready(app):
                 return app
+            if drift.judged(app) is Drift.UNCERTAIN:
+                self.handle.nudge(1)
+                return dataclasses.replace(rollout_progress(app, tree), soon=True)
         # Numbers from before the change must not set a best that the rollout can never beat.
         if not (compared_with_spec(app) and self._is_current(app)):
             return Pending("waiting for Argo CD to see the change", {"current": 0})
@@ -230,9 +291,17 @@ class Readiness:
         if failed and (is_ours(state, self._nonce) or (self._settled(app) and self._attempted(app))):
             raise sync_failure(app, f"the sync of {app.name} has failed", state.get("message", ""))
 
-    def _to_apply(self, app: Application) -> list[Resource]:
-        extra = set(app.extra)
-        return [each for each in app.out_of_sync if each not in extra]
+    def _raise_if_hopeless(self, app: Application) -> None:
+        """Nothing is due, and what is wrong will not change by itself."""
+        if drift.is_emptied(app):
+            what = f"the source of {app.name} renders nothing, and auto-sync refuses to prune all its objects"
+            advice = "Correct the source. If it is meant to be empty, set syncPolicy.automated.allowEmpty."
+            raise LifecycleError("sync_failed", what, advice=advice, blockers=listed(app.extra), uid=app.uid)
+        is_lasting = (app.automation is not None or self.first_sync) and drift.judged(app) is Drift.LASTING
+        if is_lasting and app.health == "Missing" and self.waiting.wait_for == "healthy":
+            missing = [each.because("it is missing or has drifted") for each in to_apply(app)]
+            stuck = Diagnosis(missing, "Without selfHeal, nothing brings them back", "Sync it with argocd_sync.")
+            raise stuck.error("stalled", f"{app.name} cannot become Healthy")
 
     def _pruning(self, app: Application) -> Plan:
         """Plan what has left the source, and keep the part that stays in `spared`."""
@@ -248,9 +317,9 @@ class Readiness:
         succeeded = self._attempted(app) and app.last_sync.get("phase") == "Succeeded"
         # Auto-sync does not try a revision again, whether it was a hook that failed or an object.
         failed = self._attempted(app) and not succeeded
-        if (self._to_apply(app) and not succeeded) or failed:
+        if (to_apply(app) and not succeeded) or failed:
             return None if _Sync.ALL in self._requested else _Sync.ALL
-        if self.removed and not self._to_apply(app) and _Sync.PRUNE not in self._requested:
+        if self.removed and not to_apply(app) and _Sync.PRUNE not in self._requested:
             return _Sync.PRUNE if self._pruning(app).resources(Action.PRUNE) else None
         return None
 
@@ -278,23 +347,25 @@ class Readiness:
             self.pruned += [item for item in (plan.items if plan else []) if item.action is not Action.KEEP]
 
     def _ready(self, app: Application) -> bool:
-        to_apply = self._to_apply(app)
         if app.automation is None and app.out_of_sync and not self.first_sync:
             self._task.warn(
                 f"{app.name} is OutOfSync and has no auto-sync, so nothing is awaited. argocd_sync syncs it."
             )
             return True
-        drift_is_allowed = not self.changed and not (app.automation or {}).get("selfHeal")
+        self._raise_if_hopeless(app)
         # What Argo CD lists and does not show has just been pruned, or cannot be judged yet.
         unsettled = (
             item.action is Action.PRUNE or item.owner.cause is Cause.NO_CACHE for item in self._pruning(app).items
         )
-        if (to_apply and not drift_is_allowed) or any(unsettled):
+        if drift.judged(app) not in (Drift.NONE, Drift.LASTING) or any(unsettled):
             return False
         if self.waiting.wait_for == "healthy" and app.health not in ("Healthy", "Suspended"):
             return False
-        if to_apply:
-            self._task.warn(f"{app.name} has drifted, and without selfHeal it stays so: {named(to_apply)}.")
+        if drifted := to_apply(app):
+            self._task.warn(
+                f"{app.name} has drifted since its last sync, which succeeded, and stays OutOfSync: {named(drifted)}. "
+                "argocd_sync undoes a change by hand. What the cluster itself rewrites belongs in ignoreDifferences."
+            )
         if self.spared:
             self._task.warn(
                 f"{app.name} stays OutOfSync, since these are not pruned: {named(self.spared, explained=True)}."

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import select
 import sys
 from typing import Any, NoReturn
@@ -9,10 +10,14 @@ from typing import Any, NoReturn
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
+from .advice import Reader
 from .errors import InputError, LifecycleError
 from .masking import masked, secrets_in, without
-from .options import check_ranges
-from .task import Json, Module, Task
+from .options import check_ranges, nearest
+from .task import Json, Module, Task, dig
+
+# How the action plugin passes `Task.prefix` to an ordinary module.
+PREFIX_VARIABLE = "GITOPS_LIFECYCLE_PREFIX"
 
 
 def perform(module: Module, task: Task) -> Json:
@@ -22,7 +27,7 @@ def perform(module: Module, task: Task) -> Json:
         task.params = validated(task.params, module.options, module.rules)
         result = module.run(task)
     except LifecycleError as error:
-        result = {"changed": task.has_written, **error.details, **failure(task, error)}
+        result = {"changed": task.has_written, **error.details, **failure(task, error, task.reader)}
     if not task.diff_mode:
         result.pop("diff", None)
     if task.warnings:
@@ -32,20 +37,30 @@ def perform(module: Module, task: Task) -> Json:
     return {**without(task.secrets, result), **revealed}
 
 
-def failure(task: Task, error: LifecycleError) -> Json:
+def failure(task: Task, error: LifecycleError, reader: Reader) -> Json:
     # A long quote is cut, and half a secret would no longer be found.
     error.quote = without(set(task.secrets), error.quote)
     return {
         "failed": True,
         "reason": error.reason,
-        "msg": str(error),
-        "suggested_options": [*dict.fromkeys(error.options)],
+        "msg": error.told(reader),
+        "suggested_options": reader.options(error.advice),
     }
 
 
 def validated(arguments: Json, options: dict[str, Json], rules: Json | None = None) -> Json:
     present = {name: value for name, value in arguments.items() if value is not None or name not in options}
+    for name, value in present.items():
+        if (
+            isinstance(value, str)
+            and value.lstrip().startswith("```")
+            and dig(options, name, "type") in ("list", "dict")
+        ):
+            raise InputError(f"{name} starts with a Markdown fence", advice="Remove the lines with backticks.")
     outcome = ArgumentSpecValidator(options, **(rules or {})).validate(present)
+    if unknown := sorted(map(str, outcome.unsupported_parameters)):
+        names = (name + (nearest(name, options) if "." not in name else "") for name in unknown)
+        raise InputError(f"there is no option {', '.join(names)}", advice="ansible-doc lists the module's options.")
     if outcome.error_messages:
         raise InputError("; ".join(outcome.error_messages))
     params: Json = outcome.validated_parameters
@@ -69,6 +84,7 @@ class _OrdinaryModule(AnsibleModule):
 def run_module(module: Module) -> NoReturn:
     ansible = _OrdinaryModule(argument_spec=module.options, supports_check_mode=True, **module.rules)  # type: ignore[no-untyped-call]
     task = Task(ansible.params, ansible.check_mode, diff_mode=bool(ansible._diff), playbook_has_ended=_nobody_listens)
+    task.prefix = os.environ.get(PREFIX_VARIABLE, "")
     result = perform(module, task)
     for warning in result.pop("warnings", []):
         ansible.warn(warning)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Literal
 
+from .advice import ANYONE, Advice, Reader
+
 Reason = Literal[
     "invalid_input",
     "unauthorized",
@@ -30,23 +32,12 @@ LONGEST_QUOTE = 2000
 class LifecycleError(Exception):
     """`what` is our own words. `quote` is a server's: it may echo Helm values, so it is shown but never stored."""
 
-    def __init__(
-        self,
-        reason: Reason,
-        what: str,
-        *,
-        quote: str = "",
-        advice: str = "",
-        options: tuple[str, ...] = (),
-        **details: Any,
-    ) -> None:
+    def __init__(self, reason: Reason, what: str, *, quote: str = "", advice: Advice = "", **details: Any) -> None:
         super().__init__(what)
         self.reason: Reason = reason
         self.what = what
         self.quote = quote
         self.advice = advice
-        # The options that the advice names, so that a role can name its variables for them.
-        self.options = options
         self.details = details
 
     @property
@@ -60,13 +51,16 @@ class LifecycleError(Exception):
         return self.transient
 
     def __str__(self) -> str:
+        return self.told(ANYONE)
+
+    def told(self, reader: Reader) -> str:
         quote = self.quote if len(self.quote) <= LONGEST_QUOTE else f"{self.quote[:LONGEST_QUOTE]} [cut]"
         first = f"{self.what}: {quote}" if quote else self.what
-        return f"{first.rstrip().rstrip('.')}. {self.advice}".rstrip()
+        return f"{first.rstrip().rstrip('.')}. {reader.text(self.advice)}".rstrip()
 
 
 class InputError(LifecycleError):
-    def __init__(self, what: str, *, quote: str = "", advice: str = "") -> None:
+    def __init__(self, what: str, *, quote: str = "", advice: Advice = "") -> None:
         super().__init__("invalid_input", what, quote=quote, advice=advice)
 
 
@@ -89,7 +83,7 @@ class RequestError(LifecycleError):
         # Argo CD answers 403 while its own Kubernetes API is down.
         return self.transient or (self.method == "GET" and self.reason in ("unreachable", "server_error", "forbidden"))
 
-    def saying(self, quote: str, advice: str = "") -> RequestError:
+    def saying(self, quote: str, advice: Advice = "") -> RequestError:
         self.quote, self.advice = quote, advice
         return self
 

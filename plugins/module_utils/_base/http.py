@@ -141,6 +141,10 @@ class Client:
 
     def _foreign_answer(self, method: str, response: requests.Response) -> RequestError:
         title, status = self.service.title, response.status_code
+        if status == 413:
+            what = f"a proxy in front of {title} refuses a request of {len(response.request.body or ''):,} bytes"
+            refused = RequestError("invalid_input", what, method=method, status=status)
+            return refused.saying("", "Send less, or raise its limit, which for nginx is client_max_body_size.")
         what = f"something other than {title}'s API answered at {self.connection.url}, with HTTP {status}"
         if response.is_redirect:
             what += f" and a redirect to {response.headers['Location'].split('?')[0]}, which is never followed"

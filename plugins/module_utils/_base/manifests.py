@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import difflib
-
 from .errors import InputError
-from .options import describe, object_name, text
+from .options import describe, nearest, object_name, text
 from .task import Json, dig
 from .yaml_text import load_documents, load_mapping, plain
 
@@ -72,10 +70,7 @@ def overlaid(present: dict[str, str], wanted: dict[str, str | None]) -> dict[str
 def refuse_unknown(mapping: Json, known: tuple[str, ...], what: str) -> None:
     for key in mapping:
         if key not in known:
-            nearest = difflib.get_close_matches(key, known, 1, cutoff=0.5)
-            raise InputError(
-                f"{what}.{key} is not a known field" + (f" (the nearest is {nearest[0]})" if nearest else "")
-            )
+            raise InputError(f"{what}.{key} is not a known field{nearest(key, known)}")
 
 
 def _pick(found: list[Json], kind: str, name: str | None) -> Json:

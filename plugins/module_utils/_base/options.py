@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import difflib
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from .errors import InputError
@@ -49,7 +51,7 @@ def check_ranges(params: Json) -> None:
         raise InputError("uid is empty", advice="Give a uid, or leave the option out.")
 
 
-def typed(kind: type[T], params: Json, **more: Any) -> T:
+def typed(kind: type[T], params: Json, /, **more: Any) -> T:
     """Make a dataclass of the options that it has fields for. One that was left out gets the field's default."""
     return kind(**{**given(params, *(field.name for field in dataclasses.fields(kind))), **more})
 
@@ -80,6 +82,11 @@ def text(value: Any, what: str) -> str:
 
 
 QUOTE_IT = 'Quote it, as in "1.10": unquoted, YAML reads that as the number 1.1.'
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    found = difflib.get_close_matches(name, known, 1, cutoff=0.6)
+    return f" (the nearest is {found[0]})" if found else ""
 
 
 def describe(value: Any) -> str:

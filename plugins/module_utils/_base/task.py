@@ -7,6 +7,7 @@ import math
 import threading
 from typing import Any, Callable
 
+from .advice import Reader
 from .clock import Clock
 from .errors import LifecycleError
 
@@ -25,6 +26,10 @@ class Task:
     secrets: set[str] = dataclasses.field(default_factory=set)
     # Lets a failure say truly whether it changed something.
     has_written: bool = False
+    # What the variables start with, in a role or playbook that reads the options from those.
+    prefix: str = ""
+    # Takes a subject's latest status, or "" once its wait has ended. Without it, each status is reported.
+    on_status: Callable[[str, str], None] | None = None
 
     def __post_init__(self) -> None:
         self.started = self.clock.now()
@@ -32,6 +37,16 @@ class Task:
 
     def warn(self, *texts: str) -> None:
         self.warnings.extend(text for text in texts if text not in self.warnings)
+
+    def show_status(self, subject: str, status: str) -> None:
+        if self.on_status:
+            self.on_status(subject, status)
+        elif status:
+            self.report(f"{subject}: {status}")
+
+    @property
+    def reader(self) -> Reader:
+        return Reader(self.params, self.prefix)
 
     @property
     def wait_timeout(self) -> int | None:

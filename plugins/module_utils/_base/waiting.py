@@ -7,6 +7,7 @@ import threading
 from collections.abc import Mapping
 from typing import Callable, TypeVar
 
+from .advice import Advice, Reader
 from .errors import LifecycleError, Reason
 from .resources import Resource, listed, named
 from .task import Task
@@ -35,22 +36,17 @@ class Diagnosis:
 
     blockers: list[Resource] = dataclasses.field(default_factory=list)
     cause: str = ""
-    advice: str = ""
+    advice: Advice = ""
     # The seconds without progress that this cause deserves, however short the stall timeout is.
     patience: float = 0
     # The wait's gauges as this closer look has found them. A cache may not have shown the progress yet.
     gauges: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
-    # The options that the advice names.
-    options: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{self._account}. {self.advice}".rstrip()
+    def told(self, reader: Reader) -> str:
+        return f"{self._account}. {reader.text(self.advice)}".rstrip()
 
     def error(self, reason: Reason, what: str) -> LifecycleError:
-        return LifecycleError(
-            reason, what, quote=self._account, advice=self.advice, options=self.options, blockers=listed(self.blockers)
-        )
+        return LifecycleError(reason, what, quote=self._account, advice=self.advice, blockers=listed(self.blockers))
 
     @property
     def _account(self) -> str:
@@ -71,6 +67,12 @@ class Wait:
 
     def until(self, look: Callable[[], T | Pending]) -> T:
         """Return the first result of `look` that is not Pending."""
+        try:
+            return self._until(look)
+        finally:
+            self.task.show_status(self.subject, "")
+
+    def _until(self, look: Callable[[], T | Pending]) -> T:
         best: dict[str, float] = {}
         progressed = last_seen = self.task.clock.now()
         pause, status = SHORTEST_PAUSE, ""
@@ -96,13 +98,13 @@ class Wait:
             progressed = now if _improves(best, seen.gauges) else progressed
             if seen.status != status:
                 status, pause = seen.status, SHORTEST_PAUSE
-                self.task.report(f"{self.subject}: {status}")
+                self.task.show_status(self.subject, status)
 
             until_stall = (last_seen if outage else progressed) + self.stall_timeout - now
             if self.task.seconds_left() <= 0:
                 limit = self.task.wait_timeout
                 diagnosis = Diagnosis(cause=str(outage)) if outage else self.diagnose()
-                raise diagnosis.error("timeout", f"{self.goal} did not end within {limit} s ({status})")
+                raise self._failure("timeout", f"did not end within {limit} s", diagnosis, status)
             if until_stall <= 0 and not seen.patient:
                 if outage:
                     raise outage
@@ -111,9 +113,13 @@ class Wait:
                     progressed = self.task.clock.now()
                 elif now - progressed >= diagnosis.patience:
                     seconds = max(self.stall_timeout, diagnosis.patience)
-                    raise diagnosis.error("stalled", f"{self.goal} made no progress for {seconds:g} s ({status})")
+                    raise self._failure("stalled", f"made no progress for {seconds:g} s", diagnosis, status)
             woken = self._sleep(min(pause, self.task.seconds_left(), until_stall if until_stall > 0 else pause))
             pause = pause if woken else min(pause * (1.1 if seen.soon else 1.6), LONGEST_PAUSE)
+
+    def _failure(self, reason: Reason, what: str, diagnosis: Diagnosis, status: str) -> LifecycleError:
+        """Blockers say what the status does, and why."""
+        return diagnosis.error(reason, f"{self.goal} {what}" + ("" if diagnosis.blockers else f" ({status})"))
 
     def _sleep(self, seconds: float) -> bool:
         """Sleep in slices, to notice soon that the playbook was killed."""

@@ -158,7 +158,7 @@ def _parse(text: str, what: str, strict: bool) -> list[Any]:
 
 def _likely_cause(text: str) -> str:
     """Name the marks of pasted text, which cannot be seen and which the parser does not name."""
-    signs = {r"^ *\t": "is indented with a tab", r"^```": "is a Markdown fence", "\xa0": "has a no-break space"}
+    signs = {r"^ *\t": "is indented with a tab", r"^ *```": "is a Markdown fence", "\xa0": "has a no-break space"}
     for pattern, sign in signs.items():
         if found := re.search(pattern, text, re.MULTILINE):
             line = text.count("\n", 0, found.start()) + 1
@@ -196,18 +196,41 @@ def _refuse_repeated_keys(keys: list[Any], what: str) -> None:
             seen.add(key.value)
 
 
-def _integer(text: str) -> int:
+def _integer(text: str) -> int | str:
+    """To Go, one that overflows is text, unless it can be read as a decimal."""
     digits = text.replace("_", "")
-    return int(digits, 8) if re.fullmatch(r"[-+]?0[0-7]+", digits) else int(digits, 0)
+    number = int(digits, 8) if re.fullmatch(r"[-+]?0[0-7]+", digits) else int(digits, 0)
+    return number if -(2**63) <= number < 2**64 or digits.lstrip("+-").isdigit() else text
+
+
+def _float(loader: Any, node: Any) -> float | str:
+    number = loader.construct_yaml_float(node)
+    return str(node.value) if math.isinf(number) and "inf" not in node.value.lower() else float(number)
+
+
+def _merge_in_order(loader: Any, node: Any) -> None:
+    """To Go, `<<` overrides the keys before it. To PyYAML it never does."""
+    pairs, node.value = node.value, []
+    for key, value in pairs:
+        if key.tag != _TAG + "merge":
+            node.value.append((key, value))
+            continue
+        for source in reversed(value.value) if isinstance(value, yaml.SequenceNode) else [value]:
+            if not isinstance(source, yaml.MappingNode):
+                raise yaml.constructor.ConstructorError(None, None, "<< takes only mappings", source.start_mark)
+            loader.flatten_mapping(source)
+            node.value += source.value
 
 
 @functools.cache
 def _loader() -> Any:
-    loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), {"yaml_implicit_resolvers": {}})
+    own = {"yaml_implicit_resolvers": {}, "flatten_mapping": _merge_in_order}
+    loader: Any = type("Loader", (getattr(yaml, "CSafeLoader", yaml.SafeLoader),), own)
     for kind, pattern in _PLAIN_SCALARS.items():
         loader.add_implicit_resolver(_TAG + kind, re.compile(rf"(?:{pattern})\Z"), None)
     loader.add_constructor(_TAG + "bool", lambda _, node: node.value in _TRUE)
     loader.add_constructor(_TAG + "int", lambda _, node: _integer(node.value))
+    loader.add_constructor(_TAG + "float", _float)
     return loader
 
 

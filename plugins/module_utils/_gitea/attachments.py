@@ -10,6 +10,7 @@ from .._base.http import segment
 from .._base.options import STATE
 from .._base.permit import Permit
 from .._base.task import Json, given
+from .._base.versions import Since
 from .._lifecycle.changes import Change
 from .repository import Repository
 
@@ -120,14 +121,20 @@ class Attachments:
         return Change(f"deploy key {wanted['title']}", form(old[0]) if old else None, after, apply)
 
     def _webhook(self, path: str, wanted: Json, present: list[Json]) -> Change:
+        old = [each for each in present if each["config"]["url"] == wanted["url"]]
+        if old and not old[0].get("authorization_header"):
+            # A header that Gitea does not show cannot be compared, like the secret.
+            is_hidden = "authorization_header" not in old[0] or (
+                wanted["authorization_header"] and Since.GITEA_HIDES_WEBHOOK_HEADER.holds_for(self._gitea.version)
+            )
+            old[0] = {**old[0], "authorization_header": wanted["authorization_header"] if is_hidden else ""}
+
         def form(hook: Json) -> Json:
             events = sorted({event for event in hook["events"] or [] if event in EVENTS})
             settings = {"type": hook["type"], "active": hook["active"], "branch_filter": hook["branch_filter"] or "*"}
             return {**settings, "events": events, "authorization": hook["authorization_header"] or ""}
 
-        old = [each for each in present if each["config"]["url"] == wanted["url"]]
-        # Gitea returns this header in clear.
-        self._gitea.task.secrets.update(each["authorization_header"] for each in old if each["authorization_header"])
+        self._gitea.task.secrets.update(filter(None, (each.get("authorization_header") for each in old)))
         settings = {
             name: wanted[name] for name in ("type", "events", "active", "branch_filter", "authorization_header")
         }

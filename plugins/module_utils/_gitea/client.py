@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -32,6 +33,10 @@ class Gitea(Client):
         # A gateway's JSON has a message too, but only Gitea adds the address of its API's manual.
         own = isinstance(data, dict) and "message" in data and ("url" in data or status != 404)
         return str(data["message"]) if own else None
+
+    @functools.cached_property
+    def version(self) -> str:
+        return str(self.get("/version")["version"])
 
     def pages(self, path: str, query: Json | None = None) -> Iterator[Json]:
         """Yield every item of a list. The server caps the size of a page without saying so."""

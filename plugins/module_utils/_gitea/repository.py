@@ -11,9 +11,11 @@ from urllib.parse import quote
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, Reply, segment
-from .._base.permit import Permit
+from .._base.permit import DRY_RUN, Permit
 from .._base.task import Json
 from .client import MOVED, Gitea
+
+COMMIT_TRIES = 3
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,7 +34,9 @@ class Edit:
     content: bytes | None
 
     def is_done(self, file: File | None) -> bool:
-        return (file.sha if file else None) == (None if self.content is None else blob_sha(self.content))
+        if self.content is None or not file:
+            return self.content is None and not file
+        return file.sha == blob_sha(self.content, like=file.sha)
 
     def request(self) -> Json:
         if self.content is None:
@@ -43,8 +47,10 @@ class Edit:
         return {**operation, "path": self.path, "sha": self.before.sha if self.before else ""}
 
 
-def blob_sha(content: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
+def blob_sha(content: bytes, *, like: str = "") -> str:
+    """`like` is any id from the same repository, whose length tells its hash."""
+    blob = b"blob %d\0%b" % (len(content), content)
+    return hashlib.new("sha256" if len(like) == 64 else "sha1", blob, usedforsecurity=False).hexdigest()
 
 
 def encoded(content: bytes) -> str:
@@ -121,35 +127,58 @@ class Repository:
             raise InputError(f"{path} in {self} is a folder or a link, not a file")
         return File(found["sha"], None if found["content"] is None else base64.b64decode(found["content"]))
 
+    def push_refusal(self, branch: str, edits: list[Edit], *, start: str = "") -> str:
+        """Say why a branch's protection would refuse this commit, if it would."""
+        found = self.gitea.find(f"{self.path}/branches/{quote(branch)}") or {}
+        if not (start or found.get("protected")):
+            return ""
+        # Rules can name files and ask for signatures. Gitea applies them before it sees that no file has this sha.
+        files = [{"operation": "delete", "path": edit.path, "sha": "0" * 40} for edit in edits]
+        body = {**_branches(branch, start), "message": "gitops.lifecycle/rehearsal", "files": files}
+        options: Json = {"accept": [400, 403, 404, 409, 422, 423, 500], "writes": False, "permit": DRY_RUN}
+        status = self.gitea.request("POST", f"{self.path}/contents", body, **options).status
+        # An archived repository refuses before it looks.
+        is_refused = status == 403 or (status == 423 and not found.get("user_can_push", True))
+        return f"the branch {branch} of {self} is protected against this commit" if is_refused else ""
+
+    def require_right_to_commit(self, branch: str, edits: list[Edit]) -> None:
+        if why := self.push_refusal(branch, edits):
+            advice = "Nothing was changed. Let this account push there, in the repository's branch protection."
+            raise LifecycleError("forbidden", why, advice=advice)
+
     def commit(self, branch: str, edits: list[Edit], message: str, permit: Permit, *, start: str = "") -> str:
         """Make one commit of all the edits, or none, and return its id. With `start`, the branch is made from that."""
-        body = {"branch": branch, "message": message, "files": [edit.request() for edit in edits]}
-        body.update({"branch": start, "new_branch": branch} if start else {})
-        try:
-            reply = self.write("POST", f"{self.path}/contents", body, accept=[404])
-            if reply.status == 404:
-                # Git can have a branch that the database lacks, as after a template. A list brings the two in step.
-                self.gitea.find(f"{self.path}/branches")
-                reply = self.write("POST", f"{self.path}/contents", body)
-            return str(reply.data["commit"]["sha"])
-        except RequestError as error:
-            if error.status not in (404, 409, 422, 500):
-                raise
-            head = self.head(branch)
-            if head and (self.read() or {}).get("empty"):
-                return self._commit_on_wedged_branch(branch, edits, message, permit)
-            # After a lost reply, the rival that our second try met is our first.
-            present = [self.file(edit.path, head) if head else None for edit in edits]
-            if head and all(map(Edit.is_done, edits, present)):
-                return head
-            if (
-                present != [edit.before for edit in edits]
-                or "PushRejected" in error.quote
-                or "OutOfDate" in error.quote
-            ):
-                what = f"someone else has committed to {self} meanwhile"
-                raise LifecycleError("conflict", what, advice="Nothing of theirs was overwritten. Run again.") from None
-            raise
+        body = {**_branches(branch, start), "message": message, "files": [edit.request() for edit in edits]}
+        tries_left = COMMIT_TRIES
+        while True:
+            tries_left -= 1
+            try:
+                return self._post_commit(body, permit)
+            except RequestError as error:
+                # Each version of Gitea has its own status for a lost race, so only the files can tell.
+                if error.status not in (403, 404, 409, 422, 500):
+                    raise
+                head = self.head(branch)
+                if head and (self.read() or {}).get("empty"):
+                    return self._commit_on_wedged_branch(branch, edits, message, permit)
+                # After a lost reply, the rival that our second try met is our first.
+                present = [self.file(edit.path, head) if head else None for edit in edits]
+                if head and all(map(Edit.is_done, edits, present)):
+                    return head
+                if present != [edit.before for edit in edits]:
+                    what = f"someone else has committed to {self} meanwhile"
+                    advice = "Nothing of theirs was overwritten. Run again."
+                    raise LifecycleError("conflict", what, advice=advice) from None
+                if not tries_left or error.status not in (403, 500):
+                    raise
+
+    def _post_commit(self, body: Json, permit: Permit) -> str:
+        reply = self.write("POST", f"{self.path}/contents", body, accept=[404], permit=permit)
+        if reply.status == 404:
+            # Git can have a branch that the database lacks, as after a template. A list brings the two in step.
+            self.gitea.find(f"{self.path}/branches")
+            reply = self.write("POST", f"{self.path}/contents", body, permit=permit)
+        return str(reply.data["commit"]["sha"])
 
     def write(self, method: str, path: str, body: Any = None, *, identity: int | None = None, **options: Any) -> Reply:
         """Send with retries, each inside the lease. With `identity`, only while the name means that repository."""
@@ -177,6 +206,10 @@ class Repository:
     def _is_own_account(self) -> bool:
         reply = self.gitea.request("GET", "/user", accept=[403])
         return reply.status == 200 and reply.data["login"].lower() == self.owner.lower()
+
+
+def _branches(branch: str, start: str) -> Json:
+    return {"branch": start, "new_branch": branch} if start else {"branch": branch}
 
 
 def described(repo: Json) -> Json:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from .._base.advice import remedy
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.permit import DRY_RUN, Permit
 from .._base.resources import Resource
@@ -39,6 +40,10 @@ class Applied:
         return bool(
             self.live and any(each["manager"] == MANAGER for each in self.live.metadata.get("managedFields") or [])
         )
+
+    def is_current(self) -> bool:
+        self.live = self.read()
+        return not self.change().needed
 
     def change(self) -> Change:
         before = _comparable(self.live.manifest) if self.live else None
@@ -76,7 +81,7 @@ class Applied:
                     f"{self.subject} does not fit its CRD", quote=error.quote.rpartition("): ")[2]
                 ) from None
             if error.status == 409:
-                error.advice = "Leave those fields out, or take them over with force_conflicts: true."
+                error.advice = ("Leave those fields out.", remedy("To take them over, set", force_conflicts=True))
             raise
 
 

@@ -9,12 +9,13 @@ from .._base.resources import Resource
 from .._base.task import dig
 from . import controllers
 from .client import Cluster, Kind
+from .search import Search
 
 
 def inside(cluster: Cluster, resource: Resource) -> list[Resource]:
     """List the objects that must go before this one can."""
     if (resource.group, resource.kind) == ("", "Namespace"):
-        return in_namespace(cluster, resource.name)
+        return Search(cluster).in_namespace(resource.name)
     if resource.kind == "CustomResourceDefinition":
         spec = resource.manifest["spec"]
         versions = [f"{spec['group']}/{each['name']}" for each in spec["versions"] if each["served"]]
@@ -25,21 +26,8 @@ def inside(cluster: Cluster, resource: Resource) -> list[Resource]:
         pods = _readable(cluster, [cluster.kind("v1", "Pod")], resource.namespace)
         return [pod for pod in pods if resource.name in _claims(pod)]
     if "foregroundDeletion" in resource.finalizers or resource.kind == "PackageInstall":
-        return _dependents(resource, in_namespace(cluster, resource.namespace) if resource.namespace else [])
+        return _dependents(resource, Search(cluster).in_namespace(resource.namespace) if resource.namespace else [])
     return []
-
-
-def in_namespace(cluster: Cluster, namespace: str) -> list[Resource]:
-    dead = {each.name.partition(".")[2] for each in dead_services(cluster)}
-    groups = [group for group in cluster.request("GET", "/apis").data["groups"] if group["name"] not in dead]
-    kinds: dict[tuple[str, str], Kind] = {}
-    for group, version in [("", "v1")] + [
-        (each["name"], v["groupVersion"]) for each in groups for v in each["versions"]
-    ]:
-        for kind in cluster.kinds(version):
-            if kind.namespaced and kind.name != "Event":
-                kinds.setdefault((group, kind.name), kind)
-    return _readable(cluster, list(kinds.values()), namespace)
 
 
 def dead_services(cluster: Cluster) -> list[Resource]:

@@ -1,11 +1,14 @@
-"""A session with a Kubernetes API server. Only a 404 that names the object is read as "absent"."""
+"""A session with a Kubernetes API server. Only a 404 that names the object is read as "absent".
+
+The discovery is our own: the official client's takes a 503 for a group without kinds, and keeps that in a file.
+"""
 
 from __future__ import annotations
 
 import dataclasses
 import json
 from collections.abc import Container, Iterator
-from typing import Any
+from typing import Any, Callable
 from urllib.parse import urlencode
 
 from .._base import permit as permits
@@ -55,9 +58,9 @@ class Cluster:
         self._pool = rest.RESTClientObject(self._configuration).pool_manager
         self._kinds: dict[str, list[Kind]] = {}
 
-    def kinds(self, api_version: str) -> list[Kind]:
+    def kinds(self, api_version: str, call: Callable[..., Reply] | None = None) -> list[Kind]:
         if api_version not in self._kinds:
-            reply = self.request("GET", _root(api_version), accept=[404])
+            reply = (call or self.request)("GET", _root(api_version), accept=[404])
             self._kinds[api_version] = [
                 Kind(api_version, each["kind"], each["name"], each["namespaced"])
                 for each in dig(reply.data, "resources") or []
@@ -115,19 +118,27 @@ class Cluster:
     def select(self, kind: Kind, namespace: str | None, **selectors: str | None) -> Iterator[Resource]:
         query: Json = {**selectors, "limit": PAGE_SIZE}
         while True:
-            page = self.request("GET", kind.path(namespace), query=query).data
+            page = self.retry(lambda: self._page(kind, namespace, query))
             for item in page["items"] or []:
                 yield Resource.from_manifest({**item, "apiVersion": kind.api_version, "kind": kind.name})
             if not (token := page["metadata"].get("continue")):
                 return
             query["continue"] = token
 
+    def _page(self, kind: Kind, namespace: str | None, query: Json) -> Json:
+        reply = self.send("GET", kind.path(namespace), query=query, accept=[404])
+        if reply.status == 200:
+            return dict(reply.data)
+        if self._definition_is_gone(kind):
+            return {"items": [], "metadata": {}}
+        raise self._unanswered("GET", f"it has stopped serving {kind.name} as {kind.api_version}")
+
     def patch(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
         options = {
             "media": "json-patch+json",
             "accept": [404, 409, 422],
-            "permit": plan.permit(resource, Action.RELEASE),
+            "permit": plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE),
         }
         return self.request("PATCH", self.path_of(resource), operations, **options).status == 200
 

@@ -6,15 +6,18 @@ from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._lifecycle import finalizers
 
+HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
+KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+APP = ("kappctrl.k14s.io", "App")
+PACKAGE_INSTALL = ("packaging.carvel.dev", "PackageInstall")
 _KAPP_FINALIZERS = {
-    ("kappctrl.k14s.io", "App"): ("finalizers.kapp-ctrl.k14s.io/delete",),
-    ("packaging.carvel.dev", "PackageInstall"): ("finalizers.packageinstall.packaging.carvel.dev/delete",),
+    APP: ("finalizers.kapp-ctrl.k14s.io/delete",),
+    PACKAGE_INSTALL: ("finalizers.packageinstall.packaging.carvel.dev/delete",),
     ("packaging.carvel.dev", "PackageRepository"): (
         "finalizers.packagerepository.packaging.carvel.dev/delete",
         "finalizers.packaging.carvel.dev/delete",
     ),
 }
-HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
 
 
 def own_finalizers(resource: Resource) -> tuple[str, ...]:
@@ -25,7 +28,7 @@ def own_finalizers(resource: Resource) -> tuple[str, ...]:
 
 
 def has_noop_delete(resource: Resource) -> bool:
-    return (resource.group, resource.kind) in _KAPP_FINALIZERS and resource.kind != "PackageRepository"
+    return resource.key[:2] in (APP, PACKAGE_INSTALL)
 
 
 def deploys(resource: Resource) -> bool:
@@ -40,6 +43,9 @@ def condition(resource: Resource, name: str) -> Json:
 
 
 def explanation(resource: Resource) -> str:
+    if condition(resource, "Deleting").get("status") == "True":
+        # kapp's error may be from an earlier pass. Its output says what it waits for.
+        return " ".join(str(dig(resource.manifest, "status", "deploy", "stdout") or "").splitlines()[-2:])
     useful = dig(resource.manifest, "status", "usefulErrorMessage")
     failed, ready = condition(resource, "DeleteFailed"), condition(resource, "Ready")
     return str(useful or failed.get("message") or (ready.get("message") if ready.get("status") != "True" else "") or "")

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import threading
 from collections.abc import Iterator
+from typing import Any
 
-from .._base.task import Json, dig
+from .._base.task import Json
 from .client import Cluster, Kind
 
 WATCH_SECONDS = 60
@@ -27,22 +27,19 @@ def watching(cluster: Cluster, kind: Kind, namespace: str | None, **selectors: s
 
 
 def _follow(cluster: Cluster, path: str, selectors: Json, wakeup: threading.Event, closed: threading.Event) -> None:
+    from kubernetes.watch import Watch
+
+    def request(resource_version: str, timeout_seconds: int, **_: Any) -> Any:
+        query = {**selectors, "watch": "true", "resourceVersion": resource_version, "timeoutSeconds": timeout_seconds}
+        return cluster.open("GET", path, query, timeout_seconds + 10, preload_content=False)
+
     while not closed.is_set():
         # Whatever ends a watch, be it 410, a cut stream or a restart, the cure is to list again.
         with contextlib.suppress(Exception):
             version = cluster.send("GET", path, query={**selectors, "limit": 1}).data["metadata"]["resourceVersion"]
             wakeup.set()
-            query = {**selectors, "watch": "true", "resourceVersion": version, "timeoutSeconds": WATCH_SECONDS}
-            with cluster.open("GET", path, query, WATCH_SECONDS + 10, preload_content=False) as response:
-                for line in _lines(response.stream(None)):
-                    if closed.is_set() or dig(json.loads(line), "type") in ("ERROR", None):
-                        break
-                    wakeup.set()
+            for _ in Watch().stream(request, resource_version=version, timeout_seconds=WATCH_SECONDS):
+                if closed.is_set():
+                    return
+                wakeup.set()
         closed.wait(RECONNECT_SECONDS)
-
-
-def _lines(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from lines

@@ -14,6 +14,7 @@ from .record import Record, Terms
 from .store import Entry, Ledger
 
 LONGEST_RENEWAL_PAUSE = 30.0
+MOST_WRITES = 5
 
 
 class OutdatedError(Exception):
@@ -34,6 +35,8 @@ class Lease:
     def held(self, record: Record) -> Iterator[Lease]:
         """Take the lease by writing `record`. A failure inside the block closes the operation as failed."""
         self._task.stop_if_abandoned()
+        if self._entry.record.lease and not self._ledger.has_run_out(self._entry):
+            raise OutdatedError
         self._written = self._task.clock.now()
         running = record.with_operation(status="running", ended_at=None, error=None).but(lease=self._terms)
         if not (entry := self._ledger.swap(self._entry, running)):
@@ -64,9 +67,13 @@ class Lease:
     def save(self) -> None:
         with self._lock:
             started = self._task.clock.now()
-            while not (entry := self._ledger.swap(self._entry, self.record)):
+            for _ in range(MOST_WRITES):
+                if entry := self._ledger.swap(self._entry, self.record):
+                    self._entry, self._written = entry, started
+                    return
                 self._confirm()
-            self._entry, self._written = entry, started
+        what = f"the record of {self.record.code} changed under each of {MOST_WRITES} writes, though its lease is ours"
+        raise LifecycleError("conflict", what, advice="Stop whatever else writes to the ledger, and run again.")
 
     def close(self, status: str, **operation: Any) -> None:
         with self._lock:

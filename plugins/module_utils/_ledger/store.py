@@ -14,6 +14,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from .._base.clock import format_time, parse_time
 from .._base.errors import LifecycleError, RequestError
+from .._base.http import Reply
 from .._base.permit import LEDGER_WRITE
 from .._base.resources import Key
 from .._base.task import Json, dig
@@ -65,6 +66,8 @@ class Ledger:
         # Gitea's names ignore case.
         self.mark = str(self.repository).lower()
         self._is_ready = False
+        # By how much the Date of an answer is ahead of Gitea's own clock.
+        self._skew = 0.0
         self._lock = threading.Lock()
 
     def read(self, code: str) -> Entry:
@@ -74,9 +77,7 @@ class Ledger:
             self.repository.read()
             what = f"the ledger {self.repository} has been renamed or moved"
             raise LifecycleError("conflict", what, advice="Give it back its name, which the instances' marks hold.")
-        if "Date" not in reply.headers:
-            raise LifecycleError("unreachable", "Gitea's answers come without the Date header, by which leases run")
-        now = email.utils.parsedate_to_datetime(reply.headers["Date"]).timestamp()
+        now = _date_of(reply) - self._skew
         if reply.status == 404:
             return Entry(Record(code), None, now, now)
         self._is_ready = True
@@ -95,24 +96,46 @@ class Ledger:
         body = {"content": encoded(content), "message": _message(record)}
         body.update({"branch": branch, "sha": entry.sha} if entry.sha else {"new_branch": branch})
 
-        commit = ""
+        commit, any_id = "", entry.sha
 
         def attempt() -> bool:
-            nonlocal commit
+            nonlocal commit, any_id
             try:
                 commit = self._put(record.code, body)
             except RequestError as error:
-                if error.status in (401, 403, 423):
+                if error.status in (401, 413, 423):
                     raise
-                # A lost race is mostly a 500, and a 500 or a timeout can hide a success.
+                # A lost race is a 500, or a 403 after Gitea 1.25. A 500 or a timeout can also hide a success.
                 found = self.read(record.code)
                 if found.sha != entry.sha:
+                    any_id = found.sha
                     return nonce in found.record.nonces
+                if error.status == 403:
+                    raise
                 raise RequestError(error.reason, error.what, method="PUT", transient=True).saying(error.quote) from None
             return True
 
         sent_at = entry.now()
-        return Entry(record, blob_sha(content), sent_at, entry.now(), commit) if self._gitea.retry(attempt) else None
+        if not self._gitea.retry(attempt):
+            return None
+        return Entry(record, blob_sha(content, like=any_id or commit), sent_at, entry.now(), commit)
+
+    def has_run_out(self, entry: Entry) -> bool:
+        """Make sure of it before a lease is taken from its holder. A proxy may write the Date by a clock of its own."""
+        scratch = f"clock-{secrets.token_hex(6)}"
+        body = {"content": "", "message": "Read Gitea's clock", "new_branch": scratch}
+        try:
+            reply = self._gitea.request("POST", f"{self.repository.path}/contents/{scratch}", body, permit=LEDGER_WRITE)
+            # The commit is older than the answer, so this errs towards waiting.
+            self._skew = _date_of(reply) - parse_time(reply.data["commit"]["committer"]["date"])
+        except RequestError as error:
+            if error.status not in (403, 409, 422):
+                raise
+            self._gitea.task.warn(f"A lease is taken over by the Date of Gitea's answers alone, since {error.what}.")
+        finally:
+            with contextlib.suppress(RequestError):
+                self._gitea.send("DELETE", f"{self.repository.path}/branches/{scratch}", permit=LEDGER_WRITE)
+        return not self.read(entry.record.code).is_held
 
     def latest(self, entry: Entry) -> Entry:
         """Read the record again, unless its branch has not moved. Asking that costs Gitea a third of a read."""
@@ -229,6 +252,12 @@ class Ledger:
             if not self._is_ready:
                 name = str(self.repository)
                 self._is_ready = Wait(self._gitea.task, name, f"the creation of the ledger {name}", 60).until(look)
+
+
+def _date_of(reply: Reply) -> float:
+    if "Date" not in reply.headers:
+        raise LifecycleError("unreachable", "Gitea's answers come without the Date header, by which leases run")
+    return email.utils.parsedate_to_datetime(reply.headers["Date"]).timestamp()
 
 
 def _message(record: Record) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
+from .._base.advice import Advice, by_delete, remedy
 from .._base.errors import LifecycleError, Reason
 from .._base.resources import MOST_NAMED, Resource, listed, named
 from .evidence import known
@@ -22,40 +23,43 @@ class Consent:
 @dataclasses.dataclass(frozen=True)
 class Check:
     reason: Reason
-    advice: str
-    # The options with which a task accepts the hazard. Without any, nothing overrides the check.
-    options: tuple[str, ...] = ()
+    advice: Advice
+    # Whether a task can accept the hazard. If not, nothing overrides the check.
+    is_optional: bool = False
     # The list of the result in which a refusal names the objects.
     listed_as: str = "blockers"
 
 
+TAKE_NAMESPACE = remedy("To delete it with all that it holds, set", delete_shared_namespace=True)
 CHECKS: dict[Hazard, Check] = {
     Hazard.LIVE_CLUSTER: Check("conflict", "Delete its instances in the ordinary way."),
-    Hazard.DEPENDANTS: Check("protected", "Delete them first, or set ignore_dependants: true.", ("ignore_dependants",)),
-    Hazard.PROTECTED: Check("protected", "To delete it, set protected: false.", ("protected",)),
+    Hazard.DEPENDANTS: Check(
+        "protected", ("Delete them first.", remedy("To delete it all the same, set", ignore_dependants=True)), True
+    ),
+    Hazard.PROTECTED: Check("protected", by_delete("To override that, delete with", protected=False), True),
     Hazard.COMES_BACK: Check("not_owned", "Remove it from its owner."),
     Hazard.IN_USE: Check("protected", "Delete or move them first."),
     Hazard.SHARED_NAMESPACE: Check(
-        "protected",
-        "Give the Namespace the sync option Delete=false, or set delete_shared_namespace: true.",
-        ("delete_shared_namespace",),
+        "protected", ("To keep the Namespace, give it the sync option Delete=false.", TAKE_NAMESPACE), True
     ),
     Hazard.UNAPPROVED: Check("awaiting_approval", "Approve the deletion in Argo CD. Force does not override this."),
-    Hazard.CANNOT_KEEP: Check("conflict", "Nothing was changed. Without keep_volumes, the delete takes it."),
-    Hazard.NEEDED_FINALIZER: Check("stalled", "", ("remove_finalizers",)),
+    Hazard.CANNOT_KEEP: Check(
+        "conflict", ("Nothing was changed.", remedy("To let the delete take it, set", keep_volumes=False))
+    ),
+    Hazard.NEEDED_FINALIZER: Check("stalled", ""),
     Hazard.OTHER_TENANTS_DATA: Check("leftovers_present", "Use another name.", listed_as="retained"),
     Hazard.UNCLAIMED: Check(
-        "not_owned", "Use another name. If it belongs to this instance, set adopt: true.", ("adopt",)
+        "not_owned", ("Use another name.", remedy("If it belongs to this instance, set", adopt=True)), True
     ),
     Hazard.EARLIER_DATA: Check(
         "leftovers_present",
-        "If they are this tenant's, set reuse_data: true. If not, remove them from the cluster.",
-        ("reuse_data",),
+        (remedy("If they are this tenant's, set", reuse_data=True), "For a new tenant, remove them from the cluster."),
+        True,
         "leftovers",
     ),
-    Hazard.LEFTOVERS: Check("leftovers_present", "Delete the instance again.", ("forget_leftovers",), "leftovers"),
+    Hazard.LEFTOVERS: Check("leftovers_present", "Delete the instance again.", True, "leftovers"),
     Hazard.VALUES_LOST: Check("not_found", "Put the repository back, or give all of the tenant's values in values."),
-    Hazard.FROZEN: Check("sync_window", "Nothing was deleted. Run again when the window allows a sync."),
+    Hazard.FROZEN: Check("sync_window", "Run again when the window allows a sync."),
 }
 NO_CONSENT = Consent()
 
@@ -76,7 +80,7 @@ def check(plan: Plan, consent: Consent = NO_CONSENT) -> CheckedPlan:
     return CheckedPlan(plan.items, plan.complete)
 
 
-def protection(resource: Resource, advice: str = "") -> Risk:
+def protection(resource: Resource, advice: Advice = "") -> Risk:
     marked = resource.annotations.get(PROTECTED) == "true"
     return Risk(Hazard.PROTECTED, known(marked, f"{resource} is protected"), advice)
 
@@ -84,7 +88,7 @@ def protection(resource: Resource, advice: str = "") -> Risk:
 def _is_accepted(item: Item, hazard: Hazard, consent: Consent) -> bool:
     if hazard is Hazard.NEEDED_FINALIZER:
         return item.finalizer in consent.finalizers
-    return bool(CHECKS[hazard].options) and hazard in consent.hazards
+    return CHECKS[hazard].is_optional and hazard in consent.hazards
 
 
 def _not_owned(items: list[Item]) -> LifecycleError:
@@ -101,4 +105,4 @@ def _refusal(rule: Check, found: Sequence[tuple[Item, Risk]]) -> LifecycleError:
     facts = list(dict.fromkeys(risk.evidence.detail for _, risk in found))
     what = "; ".join(facts[:MOST_NAMED]) + ("; and more" if len(facts) > MOST_NAMED else "")
     details = {rule.listed_as: listed(dict.fromkeys(item.resource for item, _ in found)), **first.details}
-    return LifecycleError(rule.reason, what, advice=first.advice or rule.advice, options=rule.options, **details)
+    return LifecycleError(rule.reason, what, advice=first.advice or rule.advice, **details)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Callable
 
+from .._base.advice import Advice, by_delete
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json
@@ -12,7 +13,6 @@ from .evidence import yes
 from .plan import Action, CheckedPlan, Hazard, Item, Risk
 
 MOST_TRIES = 20
-OPTIONS = ("force", "remove_finalizers")
 VOLUME_PROTECTION = "kubernetes.io/pvc-protection"
 _EXPLAINED = {
     "foregroundDeletion": "waits for the objects that it owns",
@@ -26,6 +26,12 @@ def foreign(resource: Resource) -> list[str]:
     return [name for name in resource.finalizers if not name.split("/")[0].endswith(built_in)]
 
 
+def _needs_a_controller(resource: Resource) -> list[str]:
+    """A load balancer's or a disk's is Kubernetes's own by name, but a cloud's controller clears it."""
+    clouds = [name for name in resource.finalizers if name.split("/")[0].endswith(".kubernetes.io")]
+    return foreign(resource) + clouds
+
+
 def why_held(resource: Resource) -> str:
     """Say what keeps a terminating object."""
     reasons = [
@@ -36,22 +42,23 @@ def why_held(resource: Resource) -> str:
     return ", ".join(reasons) or "terminating"
 
 
-def advice_for(blockers: list[Resource]) -> str:
-    steps = []
-    if names := sorted({name for each in blockers if each.terminating for name in foreign(each)}):
-        steps.append(
-            f"Repair the controller behind {', '.join(names)}, or, if its clean-up may be skipped, "
-            f"delete again with force: true and remove_finalizers: [{', '.join(names)}]."
-        )
+def advice_for(blockers: list[Resource]) -> Advice:
+    steps: list[Advice] = []
+    if names := sorted({name for each in blockers if each.terminating for name in _needs_a_controller(each)}):
+        steps += [
+            "Repair the controller behind that finalizer.",
+            by_delete("If its clean-up may be skipped, delete with", force=True, remove_finalizers=names),
+        ]
     if any(each.kind == "Pod" and each.terminating and not each.finalizers for each in blockers):
         steps.append("If the pod's node is dead for good, delete the Node, or the pod with a grace period of 0.")
-    return " ".join(steps)
+    return tuple(steps)
 
 
 def release(resource: Resource, name: str, *, needed: str = "") -> Item:
     """Plan to remove a finalizer. `needed` says why it may go only by name."""
     what = f"Force removes {name} only if remove_finalizers names it: {needed}"
-    risks = (Risk(Hazard.NEEDED_FINALIZER, yes(what)),) if needed else ()
+    advice = by_delete("To remove it all the same, delete with", force=True, remove_finalizers=[name])
+    risks = (Risk(Hazard.NEEDED_FINALIZER, yes(what), advice),) if needed else ()
     return Item(resource, Action.RELEASE, yes("it holds up the delete"), risks, name)
 
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 
+from .._base.advice import remedy
 from .._base.errors import LifecycleError
 from .._base.waiting import Diagnosis
 from .options import WaitOptions
 from .phases import Request
 
-WAIT_ADVICE = "Run again when it has ended, or set if_deleting: wait."
+WAIT_ADVICE = ("Run again when it has ended.", remedy("To wait for that, set", if_deleting="wait"))
 
 
 def request_of(waiting: WaitOptions) -> Request:
@@ -17,9 +18,7 @@ def request_of(waiting: WaitOptions) -> Request:
 
 
 def delete_in_progress(name: str, started: str, diagnosis: Diagnosis) -> LifecycleError:
-    advised = dataclasses.replace(
-        diagnosis, advice=f"{WAIT_ADVICE} {diagnosis.advice}".strip(), options=("if_deleting", *diagnosis.options)
-    )
+    advised = dataclasses.replace(diagnosis, advice=(WAIT_ADVICE, diagnosis.advice))
     return advised.error("delete_in_progress", f"delete of {name} still in progress ({started})")
 
 

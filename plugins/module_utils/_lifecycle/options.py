@@ -32,6 +32,7 @@ class WaitOptions:
     stall_timeout: int | None = None
     wait_for: str = "healthy"
     if_deleting: str = "fail"
+    if_frozen: str = "fail"
 
     @property
     def for_delete(self) -> int:

@@ -5,11 +5,14 @@ from __future__ import annotations
 import dataclasses
 from typing import Any, Callable
 
+from .._base.advice import by_delete
 from .._base.errors import LifecycleError
 from .._base.resources import Resource, counted, listed, named
 from .._base.task import Json
 from .evidence import YES, Evidence, all_of
 from .plan import Item, shown, volumes_in
+
+ACCEPT_LEFTOVERS = by_delete("To accept that they stay, delete with", force=True)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -75,11 +78,9 @@ class Outcome:
         cure = "Remove them."
         if not self.seen.is_yes:
             cure = "Some may be meant to stay, so restore Argo CD's access and look before you remove any."
-        advice = f"{cure} To accept this, delete with force: true."
+        advice = (cure, ACCEPT_LEFTOVERS)
         what = f"the Application {name} is gone, but {left}"
-        raise LifecycleError(
-            "leftovers_present", what, quote=self.seen.detail, advice=advice, options=("force",), **self.result()
-        )
+        raise LifecycleError("leftovers_present", what, quote=self.seen.detail, advice=advice, **self.result())
 
     def warnings(self, name: str) -> list[str]:
         found = []

@@ -6,6 +6,7 @@ import dataclasses
 import enum
 from collections.abc import Iterable
 
+from .._base.advice import Advice
 from .._base.permit import Permit, UnplannedError
 from .._base.resources import Resource, listed
 from .._base.task import Json
@@ -57,7 +58,7 @@ class Risk:
     hazard: Hazard
     evidence: Evidence
     # In the place of the check's own advice.
-    advice: str = ""
+    advice: Advice = ""
     # Added to the result of a refusal.
     details: Json = dataclasses.field(default_factory=dict, compare=False)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from .._argocd import generated_secrets, preview, takeover, temporary_apps
+from .._argocd import freeze, generated_secrets, preview, takeover, temporary_apps
 from .._argocd.api import applications, clusters
 from .._argocd.api.application import Application, inert_manifest
 from .._argocd.api.client import DestinationError
 from .._argocd.api.handle import AppHandle
-from .._argocd.create_gate import Gate, GateResult, deployable
+from .._argocd.create_gate import Gate, GateResult
 from .._argocd.declared import comparable
 from .._argocd.delete import planning
 from .._argocd.owned_objects import Managed, managed
@@ -18,7 +18,7 @@ from .._base.errors import InputError, LifecycleError
 from .._base.fence import no_lock
 from .._base.resources import Resource
 from .._base.task import Json
-from .._ledger.lease import Lease
+from .._ledger.lease import Lease, OutdatedError
 from .._ledger.record import CREATE, LeftBehind, Record
 from .._lifecycle.changes import NAMED_BY_TASK, Difference, compared
 from .._lifecycle.checks import Consent, check
@@ -82,10 +82,11 @@ class Creation:
         spec = rollout.try_out(instance, manifest, self._files, "POST")
         applications.require_update_right(self._argocd, new.site)
         self._check_repository(new)
-        check(Plan(deployable(self._argocd, new, app)))
+        if freeze.obey_before_delete(self._argocd, new, app, self._options.waiting):
+            raise OutdatedError
         create_gate.clear_destination(instance, self._record_after_delete(), new.site, predicting=True)
         if app and not (app.terminating or self._task.check_mode):
-            with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
+            with preview.previewing(self._argocd, app, new.project, no_lock, spec) as trial:
                 rendered = trial.render(spec) if trial else []
             taken = takeover.by_update(self._argocd, app, rendered, Hazard.EARLIER_DATA)
             check(Plan(taken + volumes.of_others(instance, new.site, rendered)), self._consent)
@@ -110,6 +111,9 @@ class Creation:
             # Leftovers on a dead cluster are the more telling refusal.
             create_gate.clear_destination(instance, record, site, predicting=check_mode)
             raise
+        if freeze.obey(self._argocd, Application(manifest), None, self._options.waiting):
+            raise OutdatedError
+        self._require_right_to_commit()
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         create_gate.clear_destination(instance, record, site, predicting=check_mode)
         if self._is_repair and not self._options.reuse_data:
@@ -212,8 +216,13 @@ class Creation:
             (Risk(Hazard.VALUES_LOST, known(bool(has_data) and is_lost, what)),),
         )
 
+    def _require_right_to_commit(self) -> None:
+        if self._choice.source and self._files.edits:
+            self._choice.source.require_right_to_commit(self._branch, self._files.edits)
+
     def _check_repository(self, new: Application) -> None:
         instance, choice, app = self._instance, self._choice, self._instance.app
+        self._require_right_to_commit()
         if not choice.repo:
             instance.platform.gitea.require_right_to_create_repositories(instance.platform.org)
         if instance.repo and not instance.repo["permissions"]["admin"]:
@@ -221,8 +230,8 @@ class Creation:
         if choice.source == instance.repository and choice.repo and self._files.head:
             site = dataclasses.replace(new.site, repo_url=settings.values_source(new.sources)["repoURL"])
             applications.rehearse(self._argocd, inert_manifest(site), validate=True)
-        why = saved_application.obstacle(instance, choice.repo) if app and choice.repo else ""
-        if app and why and saved_application.edit(instance, app, choice.repo):
+        saving = saved_application.edit(instance, app, choice.repo) if app else None
+        if saving and choice.repo and (why := saved_application.obstacle(instance, choice.repo, saving)):
             raise LifecycleError("conflict", why, advice="Nothing was deleted. Change that, and run again.")
 
     def _record_after_delete(self) -> Record:

@@ -6,6 +6,7 @@ import dataclasses
 
 from .._argocd import create_gate
 from .._argocd.delete import sweep
+from .._base.advice import Advice, remedy
 from .._base.resources import Resource, listed, named
 from .._ledger.lease import OutdatedError
 from .._ledger.record import DELETE, LeftBehind, Record, Stage
@@ -21,9 +22,10 @@ from .delete import InstanceDelete
 from .instance import Instance
 
 _DATA_ADVICE = (
-    "If it is the same tenant, set reuse_data: true. If not, remove its volumes and set forget_leftovers: true."
+    remedy("If it is the same tenant, set", reuse_data=True),
+    remedy("For a new tenant, remove those volumes and set", forget_leftovers=True),
 )
-_FORGET_ADVICE = "If you have removed them, or the cluster is gone for good, set forget_leftovers: true."
+_FORGET_ADVICE = remedy("If you have removed them, or the cluster is gone for good, set", forget_leftovers=True)
 
 
 def await_turn(instance: Instance) -> bool:
@@ -70,7 +72,7 @@ def clear_destination(instance: Instance, record: Record, site: Site, *, predict
             continue
         operation = instance.new_operation(DELETE, uid=left.uid, intent=instance.operation.intent, stage=Stage.SWEEP)
         with instance.leased(instance.record.starting(operation)) as lease:
-            outcome = leftovers.sweep(instance, lease, left, _without_force(instance), only_look=not sweeps)
+            outcome = leftovers.sweep(instance, lease, left, _for_sweep(instance), only_look=not sweeps)
             _refuse(instance, outcome.leftovers, there, sweepable=outcome.sweepable)
             lease.close("succeeded")
         raise OutdatedError
@@ -96,15 +98,16 @@ def _unrecorded(instance: Instance) -> list[Item]:
 
 def _refuse(instance: Instance, found: list[Resource], there: Evidence, *, sweepable: bool) -> None:
     what = f"the delete of {instance.code} has left objects there that are not proved gone: {named(found)}"
+    cure: Advice = (
+        "They can be swept while Argo CD sees that cluster.",
+        remedy("To sweep them first, set", if_deleting="wait"),
+    )
     if not sweepable:
         cure = (
-            "They are not swept, since they may have been left on purpose. For the same tenant, set reuse_data: true."
+            "They are not swept, since they may have been left on purpose.",
+            remedy("For the same tenant, set", reuse_data=True),
         )
-    elif instance.options.waiting.awaits_delete:
-        cure = "They are swept once Argo CD can see that cluster again."
-    else:
-        cure = "With if_deleting: wait they are swept first, if Argo CD can see that cluster."
-    risk = Risk(Hazard.LEFTOVERS, _saying(there, what), f"{cure} {_FORGET_ADVICE}")
+    risk = Risk(Hazard.LEFTOVERS, _saying(there, what), (cure, _FORGET_ADVICE))
     check(Plan([Item(each, Action.TAKE_OVER, YES, (risk,)) for each in found]))
 
 
@@ -115,6 +118,13 @@ def _saying(there: Evidence, what: str) -> Evidence:
 def _without_force(instance: Instance) -> DeleteOptions:
     asked = instance.options.deleting
     return DeleteOptions(stall_timeout=asked.stall_timeout, delete_shared_namespace=asked.delete_shared_namespace)
+
+
+def _for_sweep(instance: Instance) -> DeleteOptions:
+    """The delete that left these was forced already, so a create may go on with the finalizers that it names."""
+    asked = instance.options.deleting
+    names = asked.remove_finalizers if asked.force else []
+    return dataclasses.replace(_without_force(instance), force=bool(names), remove_finalizers=names)
 
 
 def _finish_delete(instance: Instance, step: Step) -> None:

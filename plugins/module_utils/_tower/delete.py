@@ -11,9 +11,10 @@ from .._argocd.api.application import GROUP, PROBE, Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.delete import sweep
 from .._argocd.delete.cascade import ApplicationDelete
+from .._base.advice import remedy
 from .._base.errors import LifecycleError
 from .._base.fence import no_lock
-from .._base.resources import Resource
+from .._base.resources import Resource, listed, named
 from .._base.task import Json, given
 from .._ledger.lease import Lease, OutdatedError
 from .._ledger.record import DELETE, Intent, Record, Stage
@@ -22,7 +23,7 @@ from .._lifecycle.checks import check
 from .._lifecycle.evidence import NO, Cause, known, unknown
 from .._lifecycle.outcome import Outcome
 from .._lifecycle.phases import Holder, Request, Step, next_step
-from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk
+from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
 from .._lifecycle.site import Site
 from . import dependencies, effects, leftovers, saved_application, tenant_repository, volumes
 from .instance import Instance, with_fresh_view
@@ -102,6 +103,9 @@ class InstanceDelete:
         self._instance.require_ours()
         if app := self._instance.app:
             return self._delete(app)
+        self._refuse_unreachable_volumes()
+        if not (self._instance.entry.sha or self._instance.occupant or self._instance.repo):
+            self._task.warn(f"There has never been an instance {self._instance.code} in {self._instance.platform.org}.")
         return self.verify() if step is Step.VERIFY else self._sweep()
 
     def verify(self, *, may_sweep: bool = True) -> tuple[Outcome, Json]:
@@ -211,6 +215,20 @@ class InstanceDelete:
             **changes,
             "changed": changed,
         }
+
+    def _refuse_unreachable_volumes(self) -> None:
+        """Without an Application, nothing shows a StatefulSet's claims to Argo CD."""
+        instance, last = self._instance, self._instance.operation
+        if not self._asked.deleting.delete_volumes or self._asked.forget_leftovers:
+            return
+        kept = volumes_in([*{each.key: each for each in instance.record.retained + instance.record.claims}.values()])
+        if kept and not (last.kind == DELETE and last.intent.delete_volumes):
+            what = f"the Application {instance.code} is gone, so delete_volumes can no longer reach {named(kept)}"
+            advice = (
+                "Nothing was changed. Run the playbook instance_restore, and then this delete.",
+                remedy("Or remove them yourself, and set", forget_leftovers=True),
+            )
+            raise LifecycleError("leftovers_present", what, advice=advice, retained=listed(kept), leftovers=[])
 
     def _check(self, app: Application | None, site: Site | None, *, is_living: bool) -> None:
         """Check the end of the tenant as a whole. That is more than its Application, which may be gone or going."""

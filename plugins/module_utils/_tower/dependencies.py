@@ -43,8 +43,7 @@ def dependants(instance: Instance, going_too: frozenset[str]) -> Risk:
         if app.name not in going_too and applications.find(instance.argocd, app.name, app.namespace, app.project)
     ]
     what = f"{', '.join(sorted(names))} depend{'s' if len(names) == 1 else ''} on {instance.code}"
-    advice = "Delete them first, or together with tower_fleet; or set ignore_dependants: true."
-    return Risk(Hazard.DEPENDANTS, known(bool(names), what), advice)
+    return Risk(Hazard.DEPENDANTS, known(bool(names), what))
 
 
 def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str]) -> None:

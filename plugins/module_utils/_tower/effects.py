@@ -41,7 +41,7 @@ def of_update(instance: Instance, handle: AppHandle, spec: Json) -> Effects:
     app = handle.app
     # While the source does not render, its status lists what an earlier commit had.
     before = [] if app.condition("ComparisonError") else app.rendered
-    with preview.previewing(instance.argocd, app, app.project, no_lock) as trial:
+    with preview.previewing(instance.argocd, app, app.project, no_lock, spec) as trial:
         if not trial:
             return Effects(removed=before, is_exact=False)
         after = trial.render(spec)

@@ -175,9 +175,8 @@ class Instance:
     def missing(self) -> LifecycleError:
         if self.operation.kind == DELETE:
             what = f"the instance {self.code} was deleted ({self.operation.origin})"
-            return LifecycleError(
-                "not_found", what, advice="To bring it back, create it with reuse_data: true.", options=("reuse_data",)
-            )
+            advice = "To bring it back, run the playbook instance_restore, which is a create with reuse_data."
+            return LifecycleError("not_found", what, advice=advice)
         return LifecycleError("not_found", f"there is no instance {self.code}", advice="Check the code, or create it.")
 
     def _is_what_was_deleted(self) -> bool:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._argocd.api.application import Application
+from .._base.advice import remedy
 from .._base.errors import LifecycleError
 from .._base.task import Json
 
@@ -12,6 +13,7 @@ LEDGER = "gitops.lifecycle/ledger"
 INSTANCE = "gitops.lifecycle/instance"
 DEPENDS_ON = "depends-on.gitops.lifecycle/"
 REPOSITORY_PREFIX = "tenant-"
+_ADOPT = remedy("If it is this instance, set", adopt=True)
 # The description is the one field that Gitea sets in the same call that creates a repository.
 _IN_DESCRIPTION = re.compile(rf"\[{re.escape(LEDGER)}=([^\]]+)\]")
 
@@ -34,7 +36,4 @@ def require(what: str, found: str | None, ledger: str, *, adopt: bool) -> None:
         advice = "Two ledgers would be two locks. Use the gitea_org and ledger_repo that the mark names."
         raise LifecycleError("not_owned", f"{what} belongs to the ledger {found}, not {ledger}", advice=advice)
     if not found and not adopt:
-        advice = "If it is this instance, set adopt: true."
-        raise LifecycleError(
-            "not_owned", f"{what} exists, but was not made by gitops.lifecycle", advice=advice, options=("adopt",)
-        )
+        raise LifecycleError("not_owned", f"{what} exists, but was not made by gitops.lifecycle", advice=_ADOPT)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from .._argocd.freeze import IF_FROZEN
 from .._argocd.readiness import WAIT_FOR
 from .._base import options
 from .._base.errors import InputError
@@ -21,6 +22,7 @@ INSTANCE: dict[str, Json] = {
     **options.GATE,
     **options.PREFLIGHT,
     **WAIT_FOR,
+    **IF_FROZEN,
     **DELETE_OPTIONS,
     **settings.SETTINGS,
     "values": {"type": "raw"},
@@ -43,6 +45,8 @@ class InstanceOptions:
     # The settings that the task gives, by their options' names.
     settings: Json
     values: Values | None
+    # As they were given, so that advice can leave those out.
+    params: Json = dataclasses.field(repr=False)
     state: str = "present"
     uid: str | None = None
     preflight: bool = False
@@ -62,7 +66,9 @@ class InstanceOptions:
         )
         values = None if absent else Values.of(params.get("values"), merge=bool(params.get("merge_values")))
         waiting, deleting = typed(WaitOptions, params), typed(DeleteOptions, params)
-        found = typed(cls, params, code=code, waiting=waiting, deleting=deleting, settings=chosen, values=values)
+        found = typed(
+            cls, params, code=code, waiting=waiting, deleting=deleting, settings=chosen, values=values, params=params
+        )
         if absent or found.preflight:
             deleting.refuse_contradictions()
         if found.preflight and deleting.keep_volumes and not found.reuse_data:

@@ -60,6 +60,7 @@ class Platform:
         self.gitea, self.argocd = Gitea(task), ArgoCD(task)
         self.ledger = Ledger(self.gitea, self.org, plain_name(task.params["ledger_repo"], "ledger_repo"))
         self.argocd.unseen_volumes = self.ledger.volumes_in
+        self.argocd.platform_namespaces = {Settings().overlaid(self.defaults).namespace}
         self.actor = _actor(task.params.get("actor") or {})
 
     def with_chart_url(self, asked: Json, present: Settings) -> Json:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import json
 
 from .._argocd import generated_secrets, preview
 from .._argocd.api import applications
@@ -15,7 +16,7 @@ from .._argocd.comparison import compared_with_spec
 from .._argocd.create_gate import GateResult
 from .._argocd.owned_objects import Managed
 from .._argocd.readiness import Readiness
-from .._base.errors import LifecycleError
+from .._base.errors import InputError, LifecycleError
 from .._base.masking import disguised, secret_values
 from .._base.resources import listed
 from .._base.task import Json
@@ -23,9 +24,14 @@ from .._base.waiting import Pending, Wait
 from .._lifecycle.changes import NAMED_BY_TASK
 from .._lifecycle.checks import check
 from .._lifecycle.plan import Action, Item, Plan
-from . import settings
+from . import settings, shadowing
 from .instance import Instance
+from .settings import Settings
 from .values_files import ValuesFiles
+
+# The trial rendering has the values inline, and Kubernetes takes no request of over 3 MiB.
+MOST_BYTES = 3_000_000
+_DEPLOYED = ("chart_repo", "chart_path", "chart_revision")
 
 
 def try_out(instance: Instance, manifest: Json, files: ValuesFiles, method: str) -> Json:
@@ -35,6 +41,9 @@ def try_out(instance: Instance, manifest: Json, files: ValuesFiles, method: str)
     """
     values = files.as_helm_sees(settings.value_files(manifest))
     instance.task.secrets |= (secrets := secret_values(values))
+    if (size := len(json.dumps(values, separators=(",", ":")))) > MOST_BYTES:
+        raise InputError(f"the values of {instance.code} take {size:,} bytes as JSON, and the limit is {MOST_BYTES:,}")
+    shadowing.refuse(manifest, files)
 
     def render(tried: Json) -> Json:
         inline = settings.with_inline_values(manifest, tried)
@@ -70,8 +79,18 @@ def readiness(instance: Instance, handle: AppHandle, branch: str, commit: str | 
         revision = settings.values_revision(app)
         return not settings.values_source(app.sources) or revision == commit or is_later(revision)
 
-    deleting = dataclasses.replace(instance.options.deleting, protected=None)
-    return Readiness(handle, instance.options.waiting, is_current, deleting=deleting, changed=changed)
+    def asked_part(app: Application) -> list[str]:
+        return [getattr(Settings.of(app), name) for name in _DEPLOYED if name in instance.options.settings]
+
+    written, deleting = asked_part(handle.app), dataclasses.replace(instance.options.deleting, protected=None)
+    return Readiness(
+        handle,
+        instance.options.waiting,
+        is_current,
+        lambda app: asked_part(app) == written,
+        deleting=deleting,
+        changed=changed,
+    )
 
 
 def reach(reached: Readiness, *, has_new_secrets: bool) -> None:

@@ -58,23 +58,27 @@ def edit(instance: Instance, app: Application, repo: Json | None) -> Edit | None
     return needed if (outdates or _is_customised(instance, wanted, repo)) and not needed.is_done(file) else None
 
 
-def obstacle(instance: Instance, repo: Json) -> str:
+def obstacle(instance: Instance, repo: Json, needed: Edit) -> str:
     if repo["archived"] or not repo["permissions"]["push"]:
         cause = "is archived" if repo["archived"] else "may not be written by this account"
         return f"the Application {instance.code} cannot be saved, since {instance.repository} {cause}"
+    if why := instance.repository.push_refusal(BRANCH, [needed], start=_start(instance, repo)):
+        return f"the Application {instance.code} cannot be saved, since {why}"
     return ""
 
 
 def save(instance: Instance, lease: Lease, repo: Json, needed: Edit) -> None:
-    if why := obstacle(instance, repo):
+    if why := obstacle(instance, repo, needed):
         instance.task.warn(f"A restore will not be complete: {why}.")
         return
     repository = instance.fenced_repository(lease)
     permit = tenant_repository.permit(instance, repository, repo, Action.OVERWRITE)
-    start = "" if repository.head(BRANCH) else repo["default_branch"]
-    repository.commit(
-        BRANCH, [needed], instance.commit_message(f"Save the Application of {instance.code}"), permit, start=start
-    )
+    message = instance.commit_message(f"Save the Application of {instance.code}")
+    repository.commit(BRANCH, [needed], message, permit, start=_start(instance, repo))
+
+
+def _start(instance: Instance, repo: Json) -> str:
+    return "" if instance.repository.head(BRANCH) else str(repo["default_branch"])
 
 
 def _is_customised(instance: Instance, app: Application, repo: Json) -> bool:

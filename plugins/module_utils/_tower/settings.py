@@ -167,6 +167,10 @@ def value_files(manifest: Json) -> list[str]:
     return [name.removeprefix(f"${_REF}/") for name in names if name.startswith(f"${_REF}/")]
 
 
+def inline_values(helm: Json) -> Json:
+    return helm.get("valuesObject") or load_mapping(helm.get("values") or "", "helm.values", strict=False)
+
+
 def with_inline_values(manifest: Json, values: Json) -> Json:
     """Make a manifest that renders the same without the tenant's repository, to try values before a commit."""
     copied = Application(manifest).manifest()
@@ -174,8 +178,8 @@ def with_inline_values(manifest: Json, values: Json) -> Json:
     tenant = values_source(sources)
     helm = chart_source(sources)["helm"]
     helm["valueFiles"] = [name for name in helm["valueFiles"] if not name.startswith(f"${_REF}/")]
-    inline = helm.get("valuesObject") or load_mapping(helm.pop("values", ""), "helm.values", strict=False)
-    helm["valuesObject"] = merged(values, inline)
+    helm["valuesObject"] = merged(values, inline_values(helm))
+    helm.pop("values", None)
     if not (tenant.get("path") or f"${_REF}/" in str(sources)):
         sources.remove(tenant)
     return copied

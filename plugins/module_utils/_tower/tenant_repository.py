@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from .._base.advice import by_delete
 from .._base.errors import LifecycleError, RequestError
 from .._base.permit import Permit
 from .._base.resources import Resource
@@ -70,9 +71,12 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
 
 
 def not_its_administrator(instance: Instance) -> LifecycleError:
-    advice = "Make this account one, or run the job as its creator. A delete with repo_on_delete: keep needs neither."
+    advice = (
+        "Make this account one, or run the job as its creator.",
+        by_delete("To leave the repository as it is, delete with", repo_on_delete="keep"),
+    )
     what = f"archiving {instance.repository} takes one of its administrators"
-    return LifecycleError("forbidden", what, advice=advice, options=("repo_on_delete",))
+    return LifecycleError("forbidden", what, advice=advice)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -6,13 +6,14 @@ import contextlib
 import dataclasses
 from typing import Callable
 
-from .._argocd import generated_secrets, preview
+from .._argocd import drift, freeze, generated_secrets, preview
 from .._argocd.api import clusters
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle, GoneError
 from .._argocd.create_gate import GateResult
 from .._argocd.declared import comparable
 from .._argocd.readiness import Readiness
+from .._base.advice import remedy
 from .._base.errors import LifecycleError
 from .._base.task import Json
 from .._ledger.lease import Lease, OutdatedError
@@ -21,7 +22,18 @@ from .._lifecycle.changes import Difference, compared
 from .._lifecycle.checks import Consent, check
 from .._lifecycle.evidence import yes
 from .._lifecycle.plan import Action, CheckedPlan, Hazard, Item, Plan
-from . import dependencies, effects, leftovers, marks, rollout, saved_application, settings, tenant_repository, volumes
+from . import (
+    dependencies,
+    effects,
+    leftovers,
+    marks,
+    rollout,
+    saved_application,
+    settings,
+    shadowing,
+    tenant_repository,
+    volumes,
+)
 from .effects import Effects
 from .instance import Instance
 from .settings import Settings
@@ -56,6 +68,8 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
     change = Update(instance, app, asked)
     if options.values:
         change.files.set_values(options.values)
+        if not change.files.edits and (hidden := shadowing.by_spec(app, options.values.data)):
+            instance.task.warn(f"These values of {instance.code} have no effect: {shadowing.described(hidden)}.")
     return change.run(UPDATE, f"Update the values of {instance.code}")
 
 
@@ -84,6 +98,8 @@ class Update:
         self._require_writable()
         deploys = bool(files.edits) or (application.needed and manifest["spec"] != app.spec)
         spec = rollout.try_out(instance, manifest, files, "PUT") if deploys else None
+        if deploys or (planned["changed"] and app.automation is not None and drift.to_apply(app)):
+            self._require_deployable(Application(manifest))
 
         handle = AppHandle(instance.argocd, app, _without_lease)
         watching = self._readiness(handle, files.head, changed=False)
@@ -92,7 +108,7 @@ class Update:
             passed = GateResult(handle, plan=self._checked(application).items)
             return {
                 **planned,
-                "changed": changed or watching.needs_sync(),
+                "changed": changed or watching.predict(),
                 **rollout.result(instance, passed, watching, files.head),
             }
         if not changed:
@@ -216,6 +232,20 @@ class Update:
         if self.files.edits and not (self.files.head or self._repo["empty"]):
             what = f"{self._instance.code} reads its values at {self._branch}, which is not a branch of {repository}"
             raise LifecycleError("conflict", what, advice="Nothing was changed. Point the Application at a branch.")
+        if self.files.edits:
+            repository.require_right_to_commit(self._branch, self.files.edits)
+
+    def _require_deployable(self, new: Application) -> None:
+        instance, waiting = self._instance, self._instance.options.waiting
+        paused = f"auto-sync of {instance.code} is turned off, so nothing deploys a change"
+        if new.automation is not None:
+            if freeze.obey(instance.argocd, new, self._app, waiting):
+                raise OutdatedError
+        elif waiting.wait:
+            advice = ("Nothing was changed. Turn it on again.", remedy("To only store the change, set", wait=False))
+            raise LifecycleError("conflict", paused, advice=advice)
+        else:
+            self._task.warn(f"The change is only stored: {paused}. argocd_sync does.")
 
     def _manifest(self, app: Application) -> Json:
         instance = self._instance

@@ -79,6 +79,11 @@ class ValuesFiles:
     def edits(self) -> list[Edit]:
         return [Edit(name, self._file(name), text.encode()) for name, (_, text) in self._planned.items()]
 
+    @property
+    def changes(self) -> list[tuple[str, Json, Json]]:
+        """Give each planned file with its meaning before and after."""
+        return [(name, self._readable(name) or {}, data) for name, (data, _) in self._planned.items()]
+
     def differences(self, code: str) -> list[Difference]:
         return [
             Difference(f"{name} of {code}", self._readable(name), data) for name, (data, _) in self._planned.items()

@@ -8,9 +8,10 @@ from .._argocd import paired_claims
 from .._argocd.api import applications, clusters
 from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
-from .._argocd.owned_objects import Managed, claims_of, inventory
+from .._argocd.owned_objects import Managed, inventory
 from .._base.resources import Resource
 from .._ledger.record import LeftBehind, Record
+from .._lifecycle.claims import claims_of
 from .._lifecycle.evidence import YES, no
 from .._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
 from .._lifecycle.site import Site
@@ -74,7 +75,7 @@ def of_others(instance: Instance, site: Site, rendered: list[Managed]) -> list[I
     for place, claim in recorded.claims:
         there = clusters.same(instance.argocd, place, site)
         what = f"{instance.code} would bind {claim}, which holds the data of {place.name}"
-        advice = f"Use another name. Or remove that volume, and run {place.name}'s task with forget_leftovers: true."
+        advice = f"Use another name. Or remove that volume, and run the task of {place.name} with forget_leftovers."
         risk = Risk(Hazard.OTHER_TENANTS_DATA, there.saying(what), advice)
         items += [] if there.is_no else [Item(claim, Action.TAKE_OVER, YES, (risk,))]
     if not (doubt := recorded.is_complete).is_yes:

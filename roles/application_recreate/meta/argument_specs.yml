@@ -5,7 +5,7 @@ argument_specs:
     description:
       - It needs the whole new Application, since there is no ledger to keep the old one's settings.
       - Each option of M(gitops.lifecycle.argocd_application) is read from the variable C(application_<option>).
-      - The result is in C(application_recreate_result), with the delete's C(forced), C(leftovers) and C(retained).
+      - The result is in C(application_recreate_result), with the delete's C(forced), C(deleted), C(leftovers) and C(retained).
     options:
       application_name:
         description: The Application's name, unless the definition has it.

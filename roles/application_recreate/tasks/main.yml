@@ -51,5 +51,6 @@
     application_recreate_result: >-
       {{ application_recreate_created | combine({
            'leftovers': application_recreate_waited.leftovers | default([]) + application_recreate_forced.leftovers | default([]),
+           'deleted': application_recreate_waited.deleted | default([]) + application_recreate_forced.deleted | default([]),
            'retained': application_recreate_waited.retained | default([]) + application_recreate_forced.retained | default([]),
            'forced': application_recreate_waited.reason is defined}) }}

@@ -158,6 +158,11 @@ class Application:
         return any(name.startswith(CASCADE_FINALIZER) for name in self.finalizers)
 
     @property
+    def propagation_policy(self) -> str | None:
+        names = (name for name in self.finalizers if name.startswith(CASCADE_FINALIZER))
+        return next((name.partition("/")[2] or "foreground" for name in names), None)
+
+    @property
     def is_held_for_hook(self) -> bool:
         return HOLD_OPTIONS[1] in (dig(self.spec, "syncPolicy", "syncOptions") or [])
 

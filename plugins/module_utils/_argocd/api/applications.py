@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._base.errors import LifecycleError, RequestError
+from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.http import segment
 from ..._base.permit import DRY_RUN, Permit
 from ..._base.resources import MOST_NAMED
@@ -172,6 +172,8 @@ def _application(data: Any) -> Application:
 
 
 def _explained(error: RequestError) -> LifecycleError:
+    if error.status >= 500 and any(sign in error.quote for sign in ("is too large", "entity too large", "larger than")):
+        return InputError("the Application is too large for Kubernetes to store", quote=error.quote)
     if error.status >= 500 and any(sign in error.quote for sign in ("k8s server version", "API resources")):
         return DestinationError(error.quote)
     if error.status == 400 and any(f"code = {sign}" in error.quote for sign in ("Unavailable", "DeadlineExceeded")):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import re
 import threading
 from typing import Any, Callable
 
@@ -12,6 +11,7 @@ from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import Client, Reply
 from ..._base.masking import secret_values
 from ..._base.task import Json, Task
+from ..._base.versions import Since
 from ..._lifecycle.evidence import Cause
 from ..._lifecycle.site import RecordedVolumes
 from .application import Application
@@ -31,6 +31,7 @@ ARGOCD = Service(
 DESTINATION_SECONDS = 15.0
 # What only Argo CD's controller has to do deserves some patience, however short the stall timeout is.
 CONTROLLER_SECONDS = 60
+SCHEMA_TRIES = 3
 # Go's words for a server that is not there. One that refuses a token or a certificate is alive.
 _NO_ANSWER = (
     "connection re",
@@ -76,6 +77,8 @@ class ArgoCD(Client):
         self.has_answered: set[str] = set()
         # Lists the volumes in a namespace that Argo CD does not show. Only a ledger knows of any.
         self.unseen_volumes: Callable[[str], RecordedVolumes] = lambda namespace: RecordedVolumes()
+        # Namespaces that are the platform's, whichever Application has happened to create them.
+        self.platform_namespaces: set[str] = set()
 
     def hide_secrets_of(self, app: Application) -> None:
         """A failed rendering quotes Helm's command line. Waits read a spec often, so each is searched only once."""
@@ -91,8 +94,8 @@ class ArgoCD(Client):
     def version(self) -> str:
         return str(self.get("//api/version").get("Version", "")).partition("+")[0]
 
-    def is_at_least(self, *release: int) -> bool:
-        return tuple(map(int, re.findall(r"\d+", self.version))) >= release
+    def has(self, behaviour: Since) -> bool:
+        return behaviour.holds_for(self.version)
 
     @functools.cached_property
     def cluster_urls(self) -> dict[str, str]:
@@ -103,10 +106,15 @@ class ArgoCD(Client):
     @functools.cached_property
     def schemas(self) -> Json:
         """The server's description of its own types; empty where an ingress does not pass it on."""
-        try:
-            return dict(self.send("GET", "//swagger.json").data.get("definitions") or {})
-        except RequestError:
-            return {}
+        for tries_left in reversed(range(SCHEMA_TRIES)):
+            try:
+                return dict(self.send("GET", "//swagger.json").data.get("definitions") or {})
+            except RequestError as error:
+                if not (tries_left and error.transient):
+                    self.task.warn(f"Misspelt fields are not looked for, since swagger.json is missing: {error.what}.")
+                    break
+            self.task.sleep(0.5)
+        return {}
 
     def token(self) -> str:
         with self._login_lock:

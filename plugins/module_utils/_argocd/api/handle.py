@@ -51,9 +51,9 @@ class AppHandle:
             return app
         raise GoneError(self.app.name)
 
-    def nudge(self) -> bool:
+    def nudge(self, seconds: float = NUDGE_SECONDS) -> bool:
         """Like `refresh`, but at most every few seconds."""
-        due = self.argocd.task.clock.now() - self._nudged >= NUDGE_SECONDS
+        due = self.argocd.task.clock.now() - self._nudged >= seconds
         return due and not self.argocd.task.check_mode and self.refresh()
 
     def refresh(self) -> bool:
@@ -112,6 +112,8 @@ class AppHandle:
         except RequestError as error:
             if "another operation is already in progress" in error.quote:
                 return False
+            if "blocked by sync window" in error.quote:
+                error.reason, error.advice = "sync_window", "The window has just closed. Run again when it is open."
             raise
         return True
 

@@ -1,4 +1,4 @@
-"""What an AppProject lets an Application do: which objects it may have, and when it may sync."""
+"""What an AppProject lets an Application do: which objects it may have."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ from fnmatch import fnmatchcase
 from ..._base.http import segment
 from ..._base.resources import Resource
 from ..._base.task import Json
-from ..._lifecycle.evidence import NO, Cause, Evidence, known, unknown, yes
-from ..._lifecycle.site import Site
-from .application import Application
+from ..._lifecycle.evidence import Cause, Evidence, known, unknown
 from .client import ArgoCD
 
 _INHERITED = (
@@ -51,42 +49,3 @@ def permits(spec: Json | None, resource: Resource) -> Evidence:
         allowed = listed("clusterResourceWhitelist")
     allowed &= not listed(f"{'namespace' if resource.namespace else 'cluster'}ResourceBlacklist")
     return known(allowed, "its project does not permit it, so Argo CD neither sees nor deletes it")
-
-
-def frozen(argocd: ArgoCD, site: Site, live: Application | None) -> Evidence:
-    """Whether a sync window keeps auto-sync from deploying there now."""
-    if live and (live.project, live.site.destination) == (site.project, site.destination):
-        query = {"project": live.project, "appNamespace": live.namespace}
-        found = argocd.get(f"/applications/{segment(live.name)}/syncwindows", query)
-        return closed(found.get("assignedWindows") or [], found.get("activeWindows") or [], site)
-    if (spec := rules(argocd, site.project)) is None:
-        return unknown(Cause.FORBIDDEN, f"this account may not read the sync windows of the project {site.project}")
-    if not (assigned := [each for each in spec.get("syncWindows") or [] if applies(each, site)]):
-        return NO
-    active = argocd.get(f"/projects/{segment(site.project)}/syncwindows").get("windows") or []
-    return closed(assigned, [each for each in active if applies(each, site)], site)
-
-
-def applies(window: Json, site: Site) -> bool:
-    destination = site.destination
-    subjects: dict[str, list[str | None]] = {
-        "applications": [site.name],
-        "clusters": [destination.get("name"), destination.get("server")],
-        "namespaces": [destination.get("namespace")],
-    }
-    matches = [
-        any(fnmatchcase(name, pattern) for pattern in window[field] for name in names if name)
-        for field, names in subjects.items()
-        if window.get(field)
-    ]
-    return bool(matches) and (all if window.get("andOperator") else any)(matches)
-
-
-def closed(assigned: list[Json], active: list[Json], site: Site) -> Evidence:
-    denying = [each for each in active if each.get("kind") == "deny"]
-    unopened = [] if active else [each for each in assigned if each.get("kind") == "allow"]
-    for window in denying + unopened:
-        state = "is active" if denying else "is not open"
-        name = f"{window['kind']} window `{window.get('schedule')}` for {window.get('duration')}"
-        return yes(f"{site.name} could not be deployed now: the {name} of the project {site.project} {state}")
-    return NO

@@ -6,6 +6,7 @@ import dataclasses
 
 from ..._base.resources import Resource
 from ..._base.task import Json
+from ..._base.versions import Since
 from .application import Application
 from .client import ArgoCD
 
@@ -15,8 +16,6 @@ SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
 HELM_POLICY = "helm.sh/resource-policy"
 # Says that the keep policy beside it is ours, and was meant for one delete.
 KEPT = "gitops.lifecycle/kept"
-# Earlier versions ignore Delete= and Prune= among an Application's own sync options.
-APP_LEVEL_OPTIONS_SINCE = (3, 4)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,7 +29,7 @@ class Tracking:
     @property
     def by_label(self) -> bool:
         method = self.argocd.settings.get("trackingMethod")
-        return method == "label" if method else not self.argocd.is_at_least(3, 0)
+        return method == "label" if method else not self.argocd.has(Since.ARGOCD_TRACKS_BY_ANNOTATION)
 
     def name_of(self, app: Application) -> str:
         at_home = app.namespace in ("", self.argocd.settings.get("controllerNamespace"))

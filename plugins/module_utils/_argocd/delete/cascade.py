@@ -8,15 +8,15 @@ import threading
 from collections.abc import Iterable
 
 from ..._base.errors import LifecycleError, RequestError
-from ..._base.resources import Key, Resource
+from ..._base.resources import Key, Resource, named
 from ..._base.waiting import Diagnosis, Pending
 from ..._lifecycle import delete_loop
 from ..._lifecycle.checks import check
 from ..._lifecycle.journal import Journal, NoJournal
 from ..._lifecycle.options import DeleteOptions
 from ..._lifecycle.outcome import Outcome, with_volumes
-from ..._lifecycle.plan import Action, Plan
-from .. import paired_claims, preview, temporary_apps
+from ..._lifecycle.plan import Action, Plan, volumes_in
+from .. import freeze, paired_claims, preview, temporary_apps
 from ..api import clusters
 from ..api.client import DestinationError
 from ..api.events import Subscription
@@ -163,8 +163,10 @@ class ApplicationDelete:
 
     def diagnose(self) -> Diagnosis:
         if self._obstacle:
-            advice = f"Nothing was deleted. Restore Argo CD's access, and delete again. {FORCE_ADVICE}"
-            return Diagnosis(self._cascade.going, self._obstacle, advice, options=("force",))
+            advice = ("Nothing was deleted. Restore Argo CD's access, and delete again.", FORCE_ADVICE)
+            if window := freeze.holding_sync(self._handle):
+                return Diagnosis(cause=window, advice="Nothing was deleted. Wait until it ends, or lift it.")
+            return Diagnosis(self._cascade.going, self._obstacle, advice)
         self._stuck = self._progress.examine_if_there()
         return self._stuck.diagnosis
 
@@ -239,6 +241,11 @@ class ApplicationDelete:
         self._cascade, app = self._survey(), self._handle.app
         self._first = [] if app.terminating else planning.first_objects(self._cascade, self._options.delete_first or [])
         self._plan = check(self._planned(), self._options.consent)
+        if self._options.delete_volumes is False and (volumes := volumes_in(self._cascade.all_going)):
+            self._task.warn(
+                f"delete_volumes: false spares only a StatefulSet's claims. The delete of {app.name} takes "
+                f"{named(volumes)}, which keep_volumes would keep."
+            )
         if not app.terminating and (
             warning := hazards.finalizer_warning(fates.roots(self._cascade.fates), self._first)
         ):
@@ -277,6 +284,8 @@ class ApplicationDelete:
                 raise
         if options.cascade and not self._with_owner and (options.wait or not handle.app.terminating):
             self._hold.place(self._plan)
+        if options.cascade and options.propagation_policy:
+            marks.propagate(handle, options.propagation_policy, self._plan)
         if handle.app.terminating and options.cascade:
             return
         try:
@@ -285,10 +294,10 @@ class ApplicationDelete:
             # Without its project, Argo CD refuses even to begin.
             if error.status != 400:
                 raise
-            raise self._cannot_begin(error.quote, "Create its project again. ") from None
+            raise self._cannot_begin(error.quote, "Create its project again.") from None
 
     def _cannot_begin(self, cause: str, advice: str) -> LifecycleError:
-        stuck = Diagnosis(self._cascade.going, cause, advice + FORCE_ADVICE, options=("force",))
+        stuck = Diagnosis(self._cascade.going, cause, (advice, FORCE_ADVICE))
         return stuck.error("stalled", f"delete of {self.subject} cannot begin")
 
     def _raise_if_unapproved(self) -> None:

@@ -10,7 +10,7 @@ from ..._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
 from ..api.tracking import KEPT
 from ..owned_objects import Inventory, Owned
 
-CLAIM = "a StatefulSet's claim outlives it; delete_volumes removes it"
+CLAIM = "a StatefulSet's claim outlives it, unless the delete has delete_volumes"
 
 
 @dataclasses.dataclass(frozen=True)

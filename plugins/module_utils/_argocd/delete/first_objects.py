@@ -57,8 +57,7 @@ class FirstObjects:
 
     def diagnose(self) -> Diagnosis:
         blockers = [each.because(finalizers.why_held(each)) for each in self.remaining]
-        advice = f"Auto-sync stays paused. {finalizers.advice_for(blockers)}"
-        return Diagnosis(blockers, advice=advice, options=finalizers.OPTIONS)
+        return Diagnosis(blockers, advice=("Auto-sync stays paused.", finalizers.advice_for(blockers)))
 
     def release(self) -> bool:
         freed = release_named(self.handle, self.remaining, self.options)

@@ -81,6 +81,5 @@ def removal_planner(
 
 
 def refused(stall: LifecycleError, refusal: LifecycleError) -> LifecycleError:
-    stall.advice = f"{refusal.what}. {stall.advice}".strip()
-    stall.options += refusal.options
+    stall.advice = (f"{refusal.what}.", refusal.advice)
     return stall

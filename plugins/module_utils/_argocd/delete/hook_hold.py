@@ -12,6 +12,7 @@ from typing import Callable
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.resources import named
 from ..._base.task import Json
+from ..._base.versions import Since
 from ..._base.waiting import Pending, Wait
 from ..._lifecycle.plan import CheckedPlan
 from ..api import tracking
@@ -44,11 +45,7 @@ class HookHold:
     def place(self, plan: CheckedPlan) -> None:
         handle, app = self._handle, self._handle.app
         is_users = tracking.app_option("Delete", app) or (approval.flagged(app) and not app.is_held_for_hook)
-        if (
-            PRE_DELETE not in app.finalizers
-            or is_users
-            or not handle.argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE)
-        ):
+        if PRE_DELETE not in app.finalizers or is_users or not handle.argocd.has(Since.ARGOCD_APP_LEVEL_OPTIONS):
             return
         try:
             if not self.is_on:

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.resources import Resource, named
+from ..._base.task import Json
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._lifecycle.plan import CheckedPlan
 from .. import paired_claims
 from ..api import tracking
+from ..api.application import CASCADE_FINALIZER, Application
 from ..api.client import CONTROLLER_SECONDS, DestinationError
 from ..api.handle import AppHandle, GoneError
 from .planning import Cascade
@@ -79,6 +81,27 @@ def take(cascade: Cascade, plan: CheckedPlan, *, must_reach: bool) -> list[Resou
             missed.append(fate.resource.because("it could not be marked for the cascade"))
         _await_cache(handle, marked)
     return missed
+
+
+def propagate(handle: AppHandle, policy: str, plan: CheckedPlan) -> None:
+    """A DELETE only adds its policy's finalizer, and Argo CD obeys the first that it finds."""
+
+    def with_policy(app: Application) -> Json:
+        manifest = app.manifest()
+        others = [name for name in app.finalizers if not name.startswith(CASCADE_FINALIZER)]
+        manifest["metadata"]["finalizers"] = [f"{CASCADE_FINALIZER}/{policy}", *others]
+        return manifest
+
+    present = handle.app.propagation_policy
+    try:
+        if present not in (None, policy) and not handle.app.terminating:
+            handle.replace(with_policy, plan)
+    except RequestError as error:
+        if error.status not in (400, 403):
+            raise
+    if handle.app.propagation_policy not in (None, policy):
+        why = "its cascade has begun" if handle.app.terminating else "its finalizer says so, and cannot be changed"
+        handle.argocd.task.warn(f"{handle.app.name} is deleted in the {present}, since {why}.")
 
 
 def _await_cache(handle: AppHandle, marked: list[Resource]) -> None:

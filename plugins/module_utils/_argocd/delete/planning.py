@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from ..._base.errors import RequestError
 from ..._base.resources import Key, Resource
+from ..._base.versions import Since
 from ..._lifecycle.changes import NAMED_BY_TASK
 from ..._lifecycle.checks import protection
 from ..._lifecycle.evidence import YES, Cause, Evidence, all_of, unknown
@@ -61,9 +62,7 @@ class Cascade:
     def outcome(self, propagation_policy: str | None = None) -> Outcome:
         """A cascade in the background does not wait for pods, and nothing shows them once their owner has gone."""
         app = self.handle.app
-        in_background = propagation_policy == "background" or any(
-            each.endswith("/background") for each in app.finalizers
-        )
+        in_background = (propagation_policy or app.propagation_policy) == "background"
         below = [fate.resource for fate in self.fates if in_background and fate.goes and fate.owned.parents]
         unobserved = [each.because("the cascade runs in the background") for each in below]
         deleted = fates.roots(self.fates) if in_background else self.going
@@ -80,6 +79,7 @@ def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset())
         rules,
         secrets=rules.secrets | frozenset(generated_secrets.kept(app)),
         too_late_to_keep=rules.too_late_to_keep or app.terminating,
+        remembered=(*rules.remembered, *_created_namespace(handle)),
     )
     decided = fates.decide(found, own_rules)
     has_begun = rules.has_begun or own_rules.too_late_to_keep
@@ -92,7 +92,7 @@ def without_cascade(handle: AppHandle, rules: Rules) -> Cascade:
     found = inventory(handle)
     kept = [
         Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True)
-        for each in fates.decide(found, Rules(remembered=rules.remembered))
+        for each in fates.decide(found, Rules(remembered=(*rules.remembered, *_created_namespace(handle))))
     ]
     return Cascade(handle, found, kept)
 
@@ -169,6 +169,15 @@ def rules_of(options: DeleteOptions, remembered: list[Resource]) -> Rules:
     return Rules(bool(options.delete_volumes), bool(options.keep_volumes), remembered=tuple(remembered))
 
 
+def _created_namespace(handle: AppHandle) -> list[Resource]:
+    """Argo CD does not track it. Only the last sync is on record, so we go by the option."""
+    app = handle.app
+    name = app.site.destination.get("namespace")
+    namespace = Resource("", "Namespace", "", name or "", why="Argo CD never deletes what CreateNamespace has made")
+    is_made = "CreateNamespace=true" in app.sync_options and app.has_deployed
+    return [namespace] if name and is_made and name not in handle.argocd.platform_namespaces else []
+
+
 def _child(parent: AppHandle, resource: Resource) -> Application | None:
     """Read it afresh. One that we may not see is known only as its parent's cache has it."""
     cached = Application(resource.manifest) if resource.manifest else None
@@ -212,7 +221,7 @@ def _is_safe(handle: AppHandle, found: Inventory, rules: Rules) -> Evidence:
         return YES
     resources = [each.resource for each in found.objects]
     has_claims = any(each.kind == "StatefulSet" for each in resources) and not rules.delete_volumes
-    ignored = tracking.app_option("Delete", app) and not argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE)
+    ignored = tracking.app_option("Delete", app) and not argocd.has(Since.ARGOCD_APP_LEVEL_OPTIONS)
     needs_marks = (
         (rules.keep_volumes and bool(volumes_in(resources) or has_claims))
         or (has_claims and tracking.Tracking(argocd).by_label)

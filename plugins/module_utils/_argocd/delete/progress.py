@@ -6,12 +6,14 @@ import contextlib
 import dataclasses
 import math
 
+from ..._base.advice import Advice, by_delete
 from ..._base.errors import RequestError
 from ..._base.resources import Resource, counted, named
 from ..._base.task import Json, dig
 from ..._base.waiting import Diagnosis, Pending
 from ..._lifecycle import finalizers
 from ..._lifecycle.evidence import YES, Evidence, unknown
+from .. import freeze
 from ..api.application import Application, is_missing
 from ..api.client import CONTROLLER_SECONDS, DestinationError
 from ..api.handle import AppHandle, GoneError
@@ -21,7 +23,7 @@ from .fates import AS_MARKED, Fate
 
 TREE_SECONDS = 5.0
 OUT_OF_SIGHT = "Argo CD cannot see it, so it is not proved gone, and may be meant to stay"
-FORCE_ADVICE = "To give up on the cascade and record what is left, delete with force: true."
+FORCE_ADVICE = by_delete("To give up on the cascade and record what is left, delete with", force=True)
 
 
 class TreeReader:
@@ -112,10 +114,9 @@ class Progress:
             {PRE_DELETE} & {*app.finalizers} if error else set()
         )
         own = _held_by_others(app)
-        advice = [
-            finalizers.advice_for(held + own),
-            _hook_advice(waited_for) if waited_for else "" if own else FORCE_ADVICE,
-        ]
+        # To give up on a sweep would only leave the same objects on record.
+        giving_up = "" if own or app.is_temporary else FORCE_ADVICE
+        advice: Advice = (finalizers.advice_for(held + own), _hook_advice(waited_for) if waited_for else giving_up)
         blockers = held + hooks + (own if not going else [])
         cause = "" if blockers else error or _cause_without_blocker(app)
         # A controller that is only behind with its queue must not have its cascade forced before it has begun.
@@ -123,15 +124,15 @@ class Progress:
         patience = CONTROLLER_SECONDS if its_turn and not (blockers or error or app.syncing) else 0
         listed = {Resource.from_entry(entry).key for entry in app.resources if not entry.get("hook")}
         gauges = {"reached": sum(each.key in listed for each in held)}
-        options = finalizers.OPTIONS if waited_for or any(map(finalizers.foreign, held + own)) else ("force",)
-        diagnosis = Diagnosis(blockers or remaining, cause, " ".join(filter(None, advice)), patience, gauges, options)
-        return Stuck(found, decided, remaining, diagnosis)
+        if not blockers and (window := freeze.holding_sync(self._handle)):
+            cause, advice = window, "Wait until it ends, or lift it. Force would leave the objects behind."
+        return Stuck(found, decided, remaining, Diagnosis(blockers or remaining, cause, advice, patience, gauges))
 
 
 def _out_of_sight(found: Inventory, decided: list[Fate], seen: Evidence) -> Stuck:
     remaining = [each.because(OUT_OF_SIGHT) for each in fates.going(decided)]
-    advice = f"Restore Argo CD's access, and the delete goes on. {FORCE_ADVICE}"
-    return Stuck(found, decided, remaining, Diagnosis(remaining, seen.detail, advice, options=("force",)), seen)
+    advice = ("Restore Argo CD's access, and the delete goes on.", FORCE_ADVICE)
+    return Stuck(found, decided, remaining, Diagnosis(remaining, seen.detail, advice), seen)
 
 
 def _why_still_there(resource: Resource, found: Inventory) -> str:
@@ -148,10 +149,10 @@ def _held_by_others(app: Application) -> list[Resource]:
     return [app.as_resource(f"finalizer {', '.join(names)}: its controller has not removed it")] if names else []
 
 
-def _hook_advice(names: set[str]) -> str:
+def _hook_advice(names: set[str]) -> Advice:
     return (
-        "The hook may be a backup: let it succeed and delete again, "
-        f"or cut it short with force: true and remove_finalizers: [{', '.join(sorted(names))}]."
+        "The hook may be a backup: let it succeed, and delete again.",
+        by_delete("To cut it short, delete with", force=True, remove_finalizers=sorted(names)),
     )
 
 

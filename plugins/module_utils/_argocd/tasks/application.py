@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 
+from ..._base.advice import remedy
 from ..._base.errors import InputError
 from ..._base.fence import no_lock
 from ..._base.masking import masked
 from ..._base.options import typed
 from ..._base.task import Json, Task, dig
+from ..._base.versions import Since
 from ..._lifecycle import gate, phases
 from ..._lifecycle.changes import NAMED_BY_TASK, Difference, compared
 from ..._lifecycle.checks import Consent, check
@@ -18,7 +21,7 @@ from ..._lifecycle.options import DeleteOptions, WaitOptions
 from ..._lifecycle.outcome import Outcome
 from ..._lifecycle.phases import Facts, Step
 from ..._lifecycle.plan import PROTECTED, Action, Hazard, Item, Plan
-from .. import create_gate, generated_secrets, preview, prune, takeover, temporary_apps
+from .. import create_gate, drift, freeze, generated_secrets, preview, prune, takeover, temporary_apps
 from ..api import applications, clusters, schema, tracking
 from ..api.application import WITNESS, Application
 from ..api.client import ArgoCD
@@ -31,7 +34,7 @@ from ..delete.cascade import ApplicationDelete
 from ..readiness import Readiness
 from ..takeover import INHERITING
 
-MOST_DELETES_AWAITED = 50
+MOST_LOOKS = 50
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,6 +47,10 @@ class Options:
     waiting: WaitOptions
     deleting: DeleteOptions
     project: str | None = None
+
+
+class _OutdatedError(Exception):
+    """The task has waited for a delete or a sync window, so what it has read is old."""
 
 
 def converge(task: Task) -> Json:
@@ -108,35 +115,44 @@ class _ApplicationState:
         return outcome
 
     def present(self) -> Json:
-        options = self._options
-        for _ in range(MOST_DELETES_AWAITED):
-            found = self._find(only_in_project=bool(options.project))
-            app = None if not found or found.is_temporary else found
-            if options.preflight:
-                return self._preflight(found)
-            facts = Facts(known(bool(app)), terminating=bool(app and app.terminating))
-            step = phases.next_step(facts.phase, gate.request_of(options.waiting))
-            if not app or step is Step.CREATE:
-                return self._create(found)
-            if step is Step.UPDATE and app.uid != options.deleting.uid:
-                return self._update(app)
-            self._check(self._manifest(None), None)
-            if step is Step.REFUSE:
-                raise create_gate.terminating(self._argocd, app)
-            if self._task.check_mode:
-                return self._create(None)
-            if step is Step.UPDATE:
-                raise gate.still_there(self._name, app.uid)
-            create_gate.await_cascade(self._argocd, app, options.waiting)
+        for _ in range(MOST_LOOKS):
+            with contextlib.suppress(_OutdatedError):
+                return self._present()
         raise GoneError(self._name)
+
+    def _present(self) -> Json:
+        options = self._options
+        found = self._find(only_in_project=bool(options.project))
+        app = None if not found or found.is_temporary else found
+        if options.preflight:
+            return self._preflight(found)
+        facts = Facts(known(bool(app)), terminating=bool(app and app.terminating))
+        step = phases.next_step(facts.phase, gate.request_of(options.waiting))
+        if not app or step is Step.CREATE:
+            return self._create(found)
+        if step is Step.UPDATE and app.uid != options.deleting.uid:
+            return self._update(app)
+        self._check(self._manifest(None), None)
+        if step is Step.REFUSE:
+            raise create_gate.terminating(self._argocd, app)
+        if self._task.check_mode:
+            return self._create(None)
+        if step is Step.UPDATE:
+            raise gate.still_there(self._name, app.uid)
+        create_gate.await_cascade(self._argocd, app, options.waiting)
+        raise _OutdatedError
+
+    def _obey_freeze(self, new: Application, live: Application | None) -> None:
+        if new.automation is not None and freeze.obey(self._argocd, new, live, self._options.waiting):
+            raise _OutdatedError
 
     def _preflight(self, app: Application | None) -> Json:
         self._check(manifest := self._manifest(None), "POST")
-        new = Application(manifest)
+        new, waiting = Application(manifest), self._options.waiting
         if self._options.guard:
             applications.require_update_right(self._argocd, new.site)
-        items = create_gate.deployable(self._argocd, new, app) if app or new.automation is not None else []
-        check(Plan(items))
+        if (app or new.automation is not None) and freeze.obey_before_delete(self._argocd, new, app, waiting):
+            raise _OutdatedError
         if app and not (app.is_temporary or app.terminating) and self._may_preview(new):
             with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
                 rendered = trial.render(new.spec) if trial else []
@@ -170,8 +186,11 @@ class _ApplicationState:
         schema.check(self._argocd, "Application", manifest["spec"])
         _require_fields(manifest["spec"])
         new = Application(manifest)
+        if new.spec.get("sourceHydrator") and (self._options.guard or self._options.waiting.wait):
+            what = "the create gate and the wait cannot follow an Application with a sourceHydrator"
+            raise InputError(what, advice=remedy("To store it without them, set", guard=False, wait=False))
         relies_on_option = new.prunes and tracking.app_option("Prune", new)
-        if relies_on_option and not self._argocd.is_at_least(*tracking.APP_LEVEL_OPTIONS_SINCE):
+        if relies_on_option and not self._argocd.has(Since.ARGOCD_APP_LEVEL_OPTIONS):
             what = (
                 f"Argo CD {self._argocd.version} ignores the sync option Prune of an Application, and would prune all"
             )
@@ -183,6 +202,7 @@ class _ApplicationState:
         manifest, options = self._manifest(None), self._options
         # The real run needs no rehearsal: its first write is validated in the same way.
         self._check(manifest, "POST" if self._task.check_mode else None)
+        self._obey_freeze(Application(manifest), None)
         result = compared(self._task, [self._difference(None, manifest)])
         if self._task.check_mode:
             return {**result, "uid": None, "inherited": [], "plan": [], "gate_checked": False}
@@ -197,6 +217,8 @@ class _ApplicationState:
         items = []
         if result["changed"]:
             self._check(manifest, "PUT")
+            if _changes_rendering(app, Application(manifest)) or drift.to_apply(app):
+                self._obey_freeze(Application(manifest), app)
             items = [
                 Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK),
                 *self._effects(handle, Application(manifest)),
@@ -230,7 +252,7 @@ class _ApplicationState:
     def _effects(self, handle: AppHandle, new: Application) -> list[Item]:
         """Plan what auto-sync will take over and prune once the new spec is written."""
         app = handle.app
-        same = equivalent([app.sources, app.site.destination], [new.sources, new.site.destination])
+        same = not _changes_rendering(app, new)
         same_policy = equivalent([app.automation, app.sync_options], [new.automation, new.sync_options])
         if new.automation is None or (same and same_policy) or not self._may_preview(new):
             return []
@@ -263,13 +285,23 @@ class _ApplicationState:
             raise GoneError(self._name)
         return self._manifest(latest)
 
+    def _is_as_asked(self, app: Application) -> bool:
+        return equivalent(self._manifest(app)["spec"], app.spec)
+
     def _reach(self, passed: GateResult, *, changed: bool) -> Json:
-        readiness = Readiness(passed.handle, self._options.waiting, deleting=self._options.deleting, changed=changed)
+        options = self._options
+        readiness = Readiness(
+            passed.handle, options.waiting, is_as_asked=self._is_as_asked, deleting=options.deleting, changed=changed
+        )
         if self._task.check_mode:
-            app, changed = passed.handle.app, changed or readiness.needs_sync()
+            app, changed = passed.handle.app, changed or readiness.predict()
         else:
             app, changed = readiness.reach(), readiness.changed
         return {"changed": changed, "uid": app.uid, "application": described(app), **passed.result()}
+
+
+def _changes_rendering(app: Application, new: Application) -> bool:
+    return not equivalent([app.sources, app.site.destination], [new.sources, new.site.destination])
 
 
 def _require_fields(spec: Json) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Callable
 
 from ..._base.errors import InputError, RequestError
@@ -27,6 +28,8 @@ from ..declared import Declared, comparable
 from ..delete.cascade import ApplicationDelete
 
 _CONTROLLER_IS_IDLE = "check that Argo CD's ApplicationSet controller runs"
+_BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
+VERDICT_SECONDS, QUIET_SECONDS = 10, 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,26 +82,57 @@ class _SetState:
         change = Change(self._subject, comparable(live), comparable(manifest), write)
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
-        if change.needed and live:
-            deletions, plan = self._dropped(live, manifest)
-        return {**carry_out(self._task, [change]), "plan": shown(plan)}
+            names = self._generate(manifest)
+            deletions, plan = self._dropped(live, manifest, names) if live else ([], [])
+        result = carry_out(self._task, [change])
+        judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
+        if error := _error_of(judged):
+            self._task.warn(f"The controller reports an error for the {self._subject}: {error}")
+        return {**result, "plan": shown(plan)}
 
-    def _dropped(self, live: Json, manifest: Json) -> tuple[list[ApplicationDelete], list[Item]]:
+    def _generate(self, manifest: Json) -> set[str] | None:
+        """Name the Applications that it will make, if Argo CD tells. Refuse what can never work."""
+        if "{{" in (dig(manifest, "spec", "template", "spec", "project") or ""):
+            what = "Argo CD's API takes no ApplicationSet whose project is a template"
+            raise InputError(what, advice="Name one project, or apply this set through Kubernetes.")
+        try:
+            found = self._argocd.send("POST", "/applicationsets/generate", {"applicationSet": manifest}, writes=False)
+        except RequestError as error:
+            if any(sign in error.quote for sign in _BROKEN_TEMPLATE):
+                raise InputError(f"the template of the {self._subject} does not render", quote=error.quote) from None
+            return None
+        return {Application(each).name for each in found.data.get("applications") or []}
+
+    def _await_verdict(self, before: Json | None) -> Json | None:
+        """Conditions name no generation, and a change that is fine may leave them as they are."""
+        if not self._options.waiting.wait:
+            return None
+        conditions = dig(before, "status", "conditions")
+        is_due = _error_of(before) or not conditions
+        deadline = self._task.clock.now() + (VERDICT_SECONDS if is_due else QUIET_SECONDS)
+
+        def look() -> Json | Pending:
+            found = self._read() or {}
+            has_ended = dig(found, "status", "conditions") != conditions or self._task.clock.now() >= deadline
+            return found if has_ended else Pending("waiting for its controller", patient=True, soon=True)
+
+        return self._wait(f"the change of the {self._subject}", Diagnosis).until(look)
+
+    def _dropped(
+        self, live: Json, manifest: Json, staying: set[str] | None
+    ) -> tuple[list[ApplicationDelete], list[Item]]:
         """Plan the deletes with which the controller will answer a change. One that may follow is checked as well."""
         allows_deletes_again = _forbids_deletes(live) and not _forbids_deletes(manifest)
         if equivalent(_naming(live), _naming(manifest)) and not allows_deletes_again:
             return [], []
         if not (apps := [app for app in self._generated(live) if not app.terminating]):
             return [], []
-        try:
-            found = self._argocd.send("POST", "/applicationsets/generate", {"applicationSet": manifest}).data
-        except RequestError as error:
+        if staying is None:
             self._task.warn(
                 f"Argo CD {self._argocd.version} does not tell what the {self._subject} will generate, "
-                f"so each of its Applications is checked as if the change deleted it. It says: {error.quote}"
+                f"so each of its Applications is checked as if the change deleted it."
             )
             return [self._deletion(app, preserving=False) for app in apps], []
-        staying = {Application(each).name for each in found.get("applications") or []}
         deletions = [self._deletion(app, preserving=False) for app in apps if app.name not in staying]
         # The controller's flags, which no API shows, may overrule the set's policy. So those are checked, not planned.
         planned = [] if _forbids_deletes(manifest) else deletions
@@ -122,6 +156,10 @@ class _SetState:
 
         result = carry_out(self._task, [Change(self._subject, comparable(live), None, delete)])
         watching = options.wait and not self._task.check_mode
+        planned = {app.uid: each for app, each in zip(apps, deletions)}
+        # A set with a finalizer outlives its Applications, and may delete them one after the other.
+        members = self._dying_members(live) if live and watching and live["metadata"].get("finalizers") else ()
+        ended = {app.uid: planned[app.uid].run(NoJournal()) for app in members if app.uid in planned}
         spared = self._spared(live, apps, watching=watching)
         total = Outcome(
             live["metadata"]["uid"] if live else None,
@@ -130,7 +168,7 @@ class _SetState:
         )
         for app, each in zip(apps, deletions):
             if app not in spared:
-                total = total.joined(each.run(NoJournal()) if watching else each.predict())
+                total = total.joined(ended.get(app.uid) or (each.run(NoJournal()) if watching else each.predict()))
         if watching and live:
             self._await_end(live)
             # The set may have made more between the plan and its end.
@@ -175,7 +213,6 @@ class _SetState:
         if not watching:
             return apps if _forbids_deletes(live) else []
         # The controller's own flags may set or overrule the policy, so only what it has done can tell.
-        self._await_end(live)
         fresh = [(app, AppHandle(self._argocd, app).read()) for app in apps]
         return [app for app, found in fresh if found and not (found.terminating or self._owners(found))]
 
@@ -229,12 +266,24 @@ class _SetState:
         )
 
     def _await_end(self, dying: Json) -> None:
-        def look() -> bool | Pending:
-            found = self._read()
-            return not found or found["metadata"]["uid"] != dying["metadata"]["uid"] or Pending("deleting", soon=True)
+        for app in self._dying_members(dying):
+            create_gate.await_cascade(self._argocd, app, self._options.waiting)
 
-        cause = Diagnosis(cause=f"A finalizer holds it; {_CONTROLLER_IS_IDLE}")
-        self._wait(f"delete of the {self._subject}", lambda: cause).until(look)
+    def _dying_members(self, dying: Json) -> Iterator[Application]:
+        """Yield each Application once its delete has begun, until the set has gone."""
+        seen: set[str] = set()
+
+        def look() -> list[Application] | Pending:
+            if not (found := self._read()) or found["metadata"]["uid"] != dying["metadata"]["uid"]:
+                return []
+            apps = self._generated(dying)
+            due = [app for app in apps if app.terminating and app.uid not in seen]
+            return due or Pending("deleting", {"applications": -len(apps)}, soon=True)
+
+        cause = Diagnosis(cause=f"A finalizer holds it; {_CONTROLLER_IS_IDLE}", patience=CONTROLLER_SECONDS)
+        while apps := self._wait(f"delete of the {self._subject}", lambda: cause).until(look):
+            seen.update(app.uid for app in apps)
+            yield from apps
 
     def _wait(self, goal: str, diagnose: Callable[[], Diagnosis]) -> Wait:
         return Wait(self._task, self._name, goal, self._options.waiting.for_delete, diagnose=diagnose)
@@ -245,6 +294,13 @@ def _naming(manifest: Json) -> list[object]:
     spec = manifest["spec"]
     fields = ("generators", "goTemplate", "applyNestedSelectors", "templatePatch")
     return [dig(spec, "template", "metadata", "name"), *map(spec.get, fields)]
+
+
+def _error_of(live: Json | None) -> str:
+    conditions = dig(live, "status", "conditions") or []
+    return "".join(
+        each["message"] for each in conditions if (each["type"], each["status"]) == ("ErrorOccurred", "True")
+    )
 
 
 def _forbids_deletes(manifest: Json) -> bool:

@@ -66,7 +66,7 @@ def converge(task: Task) -> Json:
     after = {key: url, **{field: settings[name] for name, field in {**_SHARED, **_OF_ONE}.items() if name in settings}}
     body = {**after, **{field: settings[name] for name, field in _SECRET.items() if name in settings}}
     before = after if live else None
-    if live and (_prefix_differs(argocd, body, found, stored) if options.prefix else _differs(argocd, path, body)):
+    if live and (_prefix_differs(argocd, body, found, stored) if options.prefix else _one_differs(argocd, body, live)):
         # The server shows little of what it has, so a difference that we cannot see is put down to the secret.
         before = {
             **after,
@@ -80,6 +80,17 @@ def converge(task: Task) -> Json:
         lambda permit: credentials.write(argocd, "POST", path, body, permit=permit, upsert="true"),
     )
     return {**carry_out(task, [change]), "url": url}
+
+
+def _one_differs(argocd: ArgoCD, body: Json, live: Json) -> bool:
+    if not live.get("inheritedCreds") or body.keys() & {"username", *_SECRET.values()}:
+        return _differs(argocd, "/repositories", body)
+    # The server would compare ours with what it has added from a prefix, and always find a difference.
+    fields = {"type", *_OF_ONE.values(), *(body.keys() & _SHARED.values())}
+    wanted, stored = (
+        {"type": "git", **{name: each[name] for name in fields if each.get(name)}} for each in (body, live)
+    )
+    return wanted != stored
 
 
 def _differs(argocd: ArgoCD, path: str, body: Json) -> bool:

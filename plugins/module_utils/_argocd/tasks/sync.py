@@ -16,7 +16,7 @@ from ..._lifecycle.changes import Change, carry_out
 from ..._lifecycle.checks import check
 from ..._lifecycle.options import WaitOptions
 from ..._lifecycle.plan import CheckedPlan, Plan, shown
-from .. import prune, takeover
+from .. import freeze, prune, takeover
 from ..api import applications
 from ..api.application import Application, revisions_of
 from ..api.client import ArgoCD
@@ -72,6 +72,8 @@ class _Sync:
             app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
+            if after != before:
+                self._obey_freeze()
             taken = check(Plan(takeover.by_sync(self._handle) if after != before else []), takeover.INHERITING)
             pruning = self._pruning(app)
             change = Change(
@@ -86,6 +88,14 @@ class _Sync:
                 wait.until(self._healthy)
         plan = shown(taken.items + pruning.items)
         return {**result, "uid": app.uid, "plan": plan, "application": described(self._handle.app)}
+
+    def _obey_freeze(self) -> None:
+        """This is the deliberate manual sync, which a window may admit."""
+        app, found = self._handle.app, freeze.of(self._handle)
+        if found.closed.is_yes and found.admits_manual_sync and not freeze.is_blocked(app):
+            self._task.warn(freeze.overridden(app, found))
+        else:
+            freeze.refuse(app, found, freeze.DELIBERATE, "")
 
     def _pruning(self, app: Application) -> CheckedPlan:
         if not self._options.prune:
@@ -134,6 +144,8 @@ class _Sync:
         app = self._handle.require()
         if app.terminating:
             raise GoneError(app.name)
+        if freeze.is_blocked(app):
+            self._obey_freeze()
         return app
 
     def _refreshed_and_idle(self) -> Application | Pending:

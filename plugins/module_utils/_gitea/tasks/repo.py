@@ -157,6 +157,8 @@ class _RepoState:
             for path, content in self._files.items()
         ]
         edits = [edit for edit in edits if not edit.is_done(edit.before)]
+        if edits and head:
+            self._repository.require_right_to_commit(branch, edits)
         message = self._options.commit_message or f"Update {', '.join(edit.path for edit in edits)}"
         before = {edit.path: _shown(edit.before) for edit in edits if edit.before}
         after = {e.path: _shown(File(blob_sha(e.content), e.content)) for e in edits if e.content is not None}

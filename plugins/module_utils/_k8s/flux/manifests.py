@@ -1,4 +1,4 @@
-"""Builds the HelmRelease and the HelmRepository that a task asks for."""
+"""Builds the HelmRelease and the sources that a task asks for."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from ..._base.yaml_text import load_mapping, merged
 
 RELEASE_API, SOURCE_API = "helm.toolkit.fluxcd.io/v2", "source.toolkit.fluxcd.io/v1"
 DEFAULT_NAMESPACE, DEFAULT_INTERVAL = "flux-system", "10m"
+# Kind, namespace and name.
+SourceKey = tuple[str, str, str]
 
 _TEXTS = ("namespace", "chart", "target_namespace", "release_name", "interval", "timeout")
 RELEASE: dict[str, Json] = {
@@ -39,7 +41,10 @@ RELEASE: dict[str, Json] = {
 @dataclasses.dataclass(frozen=True)
 class Wanted:
     release: Json
-    repository: Json | None
+    # Each comes before what names it.
+    sources: list[Json]
+    # The other documents of the definition.
+    unused: list[str]
 
     @classmethod
     def of(cls, params: Json) -> Wanted:
@@ -58,7 +63,16 @@ class Wanted:
             repository = _repository(params["repository"], namespace)
         metadata = {**requested["metadata"], "namespace": namespace}
         release = _manifest(_api_version(documents, "HelmRelease", name) or RELEASE_API, "HelmRelease", metadata, spec)
-        return cls(release, repository or _defined_repository(documents, release))
+        sources = [repository] if repository else _defined_sources(documents, release)
+        defined = [release, *(() if repository else sources)]
+        unused = [each for each in documents if not any(_is_document(each, *key_as_source(one)) for one in defined)]
+        # The option may have put the release into another namespace than its document names.
+        unused = [
+            each
+            for each in unused
+            if (each.get("kind", "HelmRelease"), dig(each, "metadata", "name") or name) != ("HelmRelease", name)
+        ]
+        return cls(release, sources, [f"{each.get('kind')} {dig(each, 'metadata', 'name')}" for each in unused])
 
     def check(self) -> None:
         spec = self.release["spec"]
@@ -82,11 +96,17 @@ def key_of(release: Json) -> str:
     return f"{release['metadata']['namespace']}/{release['metadata']['name']}"
 
 
-def source_of(release: Json) -> tuple[str, str, str]:
-    ref = dig(release, "spec", "chart", "spec", "sourceRef") or {}
+def source_of(user: Json) -> SourceKey:
+    """Name the source of a HelmRelease, a HelmChart or a Kustomization."""
+    spec = user.get("spec")
+    ref = dig(spec, "chartRef") or dig(spec, "chart", "spec", "sourceRef") or dig(spec, "sourceRef") or {}
     if not isinstance(ref, dict):
-        raise InputError("spec.chart.spec.sourceRef must be a mapping with kind and name")
-    return ref.get("kind", ""), ref.get("namespace") or release["metadata"]["namespace"], ref.get("name", "")
+        raise InputError("chartRef or sourceRef must be a mapping with kind and name")
+    return ref.get("kind", ""), ref.get("namespace") or user["metadata"]["namespace"], ref.get("name", "")
+
+
+def key_as_source(source: Json) -> SourceKey:
+    return source["kind"], source["metadata"]["namespace"], source["metadata"]["name"]
 
 
 def _release_spec(params: Json) -> Json:
@@ -122,18 +142,23 @@ def _repository(chosen: Json, namespace: str) -> Json | None:
     )
 
 
-def _defined_repository(documents: list[Json], release: Json) -> Json | None:
-    kind, namespace, name = source_of(release)
-    version = _api_version(documents, kind, name) if kind == "HelmRepository" else None
-    if not version:
-        return None
-    requested = manifests.requested({"definition": documents, "name": name}, kind, "namespace")
-    return _manifest(
-        version,
-        kind,
-        {**requested["metadata"], "namespace": requested["metadata"]["namespace"] or namespace},
-        requested["spec"] or {},
+def _defined_sources(documents: list[Json], user: Json) -> list[Json]:
+    kind, namespace, name = source_of(user)
+    named = [each for each in documents if (each.get("kind"), dig(each, "metadata", "name")) == (kind, name)]
+    found = [each for each in named if _is_document(each, kind, namespace, name)] or named
+    if not found or kind == user["kind"]:
+        return []
+    requested = manifests.requested({"definition": found, "name": name}, kind, "namespace")
+    metadata = {**requested["metadata"], "namespace": requested["metadata"]["namespace"] or namespace}
+    source = _manifest(
+        text(found[0].get("apiVersion"), f"apiVersion of the {kind}"), kind, metadata, requested["spec"] or {}
     )
+    return [*(_defined_sources(documents, source) if kind == "HelmChart" else []), source]
+
+
+def _is_document(document: Json, kind: str, namespace: str, name: str) -> bool:
+    place = dig(document, "metadata", "namespace") or namespace
+    return (document.get("kind"), place, dig(document, "metadata", "name")) == (kind, namespace, name)
 
 
 def _api_version(documents: list[Json], kind: str, name: str) -> str | None:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from typing import Callable
+
+from ..._base.advice import remedy
 from ..._base.errors import LifecycleError
 from ..._base.resources import Resource, listed, named
 from ..._base.task import dig
@@ -34,7 +37,10 @@ def report(release: Resource) -> str:
 
 
 class FluxReadiness:
-    def __init__(self, cluster: Cluster, release: Resource, waiting: WaitOptions) -> None:
+    def __init__(
+        self, cluster: Cluster, release: Resource, waiting: WaitOptions, is_as_asked: Callable[[], bool]
+    ) -> None:
+        self._is_as_asked = is_as_asked
         self._cluster, self._release, self._waiting = cluster, release, waiting
         self._kind = cluster.kind_of(release)
         self._steps: set[tuple[str, str]] = set()
@@ -53,6 +59,9 @@ class FluxReadiness:
         release = self._cluster.read(self._release)
         if not release or release.terminating:
             raise LifecycleError("conflict", f"another job deleted {self._release} while we waited for it")
+        if release.metadata["generation"] != self._release.metadata["generation"] and not self._is_as_asked():
+            what = f"someone else has changed {release} while this task waited for it"
+            raise LifecycleError("conflict", what, advice="Their change stands. To apply yours, run again.")
         self._release = release
         if stalled := _stalled(release):
             blockers = listed([release.because(report(release))])
@@ -65,9 +74,9 @@ class FluxReadiness:
                 blockers=blockers,
             )
         if dig(release.manifest, "spec", "suspend"):
-            raise Diagnosis([release.because(report(release))], advice="Set suspend: false.").error(
-                "stalled", f"{release} cannot become Ready"
-            )
+            raise Diagnosis(
+                [release.because(report(release))], advice=remedy("To resume it, set", suspend=False)
+            ).error("stalled", f"{release} cannot become Ready")
         if is_ready(release) and self._waiting.wait_for == "ready":
             return release
         chain, _ = self._chain()

@@ -1,4 +1,4 @@
-"""The objects that a HelmRelease has deployed, found by the labels that Flux puts on them."""
+"""A HelmRelease's workloads, found by the labels that Flux puts on them, and how ready each is."""
 
 from __future__ import annotations
 
@@ -8,26 +8,16 @@ from ..._base.errors import LifecycleError, RequestError
 from ..._base.resources import Resource
 from ..._base.task import dig
 from ..client import Cluster, Kind
-from ..controllers import HELM_RELEASE, condition
+from ..controllers import condition
+from ..deployers import is_remote
 
 _WORKLOADS = [Kind("apps/v1", name, f"{name.lower()}s", True) for name in ("Deployment", "StatefulSet", "DaemonSet")]
-_OTHERS = [
-    *(
-        Kind("v1", name, f"{name.lower()}s", True)
-        for name in ("Service", "ConfigMap", "Secret", "PersistentVolumeClaim")
-    ),
-    *(Kind("batch/v1", name, f"{name.lower()}s", True) for name in ("Job", "CronJob")),
-]
 
 
-def is_remote(release: Resource) -> bool:
-    return bool(dig(release.manifest, "spec", "kubeConfig"))
-
-
-def of_release(cluster: Cluster, release: Resource, kinds: list[Kind] | None = None) -> list[Resource]:
+def of_release(cluster: Cluster, release: Resource) -> list[Resource]:
     selector = f"helm.toolkit.fluxcd.io/name={release.name},helm.toolkit.fluxcd.io/namespace={release.namespace}"
     found: list[Resource] = []
-    for kind in [] if is_remote(release) else kinds or _WORKLOADS:
+    for kind in [] if is_remote(release) else _WORKLOADS:
         try:
             found += cluster.select(kind, None, labelSelector=selector)
         except RequestError as error:
@@ -74,31 +64,3 @@ def count_pods(cluster: Cluster, workload: Resource) -> int:
             else 0
         )
     return 0
-
-
-def why_uninstall_is_skipped(cluster: Cluster, resource: Resource) -> str:
-    """In these cases the controller drops its finalizer, says nothing, and leaves all that it has deployed."""
-    spec = resource.manifest.get("spec")
-    if resource.group.endswith((".k14s.io", ".carvel.dev")) and dig(spec, "noopDelete"):
-        return "it has noopDelete"
-    if (resource.group, resource.kind) != HELM_RELEASE:
-        return ""
-    if dig(spec, "suspend"):
-        return "Flux does not uninstall a suspended release"
-    needs = {"Secret": dig(spec, "kubeConfig", "secretRef", "name")}
-    needs["ServiceAccount"] = None if is_remote(resource) else dig(spec, "serviceAccountName")
-    for kind, name in needs.items():
-        with contextlib.suppress(RequestError):
-            if name and not cluster.get(cluster.kind("v1", kind), resource.namespace, name):
-                return f"Flux skips the uninstall, since the {kind} {name} is gone"
-    return ""
-
-
-def left_by(cluster: Cluster, resource: Resource, why: str) -> list[Resource]:
-    """List what a delete without clean-up leaves. Where that cannot be seen, the object itself stands for it."""
-    found: list[Resource] = []
-    if (resource.group, resource.kind) == HELM_RELEASE:
-        for kind in _WORKLOADS + _OTHERS:
-            with contextlib.suppress(RequestError):
-                found += of_release(cluster, resource, [kind])
-    return [each.because(why) for each in found] or [resource.because(f"its workloads may remain: {why}")]

@@ -1,4 +1,4 @@
-"""Brings one HelmRelease, and its HelmRepository, to the state that a task asks for."""
+"""Brings one HelmRelease, and its sources, to the state that a task asks for."""
 
 from __future__ import annotations
 
@@ -18,12 +18,13 @@ from ..._lifecycle.gate import WAIT_ADVICE
 from ..._lifecycle.options import DeleteOptions, WaitOptions
 from ..._lifecycle.outcome import with_volumes
 from ..._lifecycle.plan import Action, Hazard, Item, Plan, Risk, shown
-from .. import controllers, steps
+from .. import controllers, delete, steps
 from ..apply import Applied
-from ..client import Cluster, Kind
-from ..flux import reinstall
-from ..flux.manifests import Wanted, dependencies, key_of, source_of
+from ..client import Cluster
+from ..flux import gate, reinstall, sources
+from ..flux.manifests import Wanted, dependencies, key_as_source, key_of
 from ..flux.readiness import FluxReadiness, is_ready, report
+from ..search import Search
 from ..steps import Step
 from ..watch import watching
 
@@ -44,6 +45,8 @@ def converge(task: Task) -> Json:
     if options.state == "absent":
         return _ReleaseState(Cluster(task), wanted, options).absent()
     wanted.check()
+    if wanted.unused:
+        task.warn(f"Only the release and its source are applied, and not these: {', '.join(wanted.unused)}.")
     if options.waiting.wait_for == "workloads" and wanted.release["spec"].get("kubeConfig"):
         raise InputError("wait_for: workloads cannot see into the other cluster that spec.kubeConfig names")
     return _ReleaseState(Cluster(task), wanted, options).present()
@@ -58,81 +61,103 @@ class _ReleaseState:
             options.deleting,
         )
         self._release = Applied(cluster, wanted.release, options.force_conflicts)
-        self._repository = Applied(cluster, wanted.repository, options.force_conflicts) if wanted.repository else None
+        self._sources = [Applied(cluster, each, options.force_conflicts) for each in wanted.sources]
         self._key = key_of(wanted.release)
 
     def present(self) -> Json:
-        objects = [each for each in (self._repository, self._release) if each]
+        release, objects = self._release, [*self._sources, self._release]
         waits = self._waiting.wait and self._waiting.wait_for != "applied" and not self._task.check_mode
         self._check_dependencies(waits=waits)
-        uninstalled = self._keep_identity()
+        why = self._keep_identity()
+        # That refuses bad input before any wait.
         changes = [each.change() for each in objects]
+        was_dying = bool(release.live and release.live.terminating)
         if dying := [each for each in objects if each.live and each.live.terminating]:
             for each in dying:
                 self._await_end_of_delete(each)
             changes = [each.change() for each in objects]
-        plan = check(Plan([change.item for change in changes if change.needed] + uninstalled))
-        if going := plan.resources(Action.DELETE):
-            notice = (
-                f"Flux uninstalls {self._key}, since {going[0].why}. That deletes {named(going)}{with_volumes(going)}."
-            )
-            self._task.report(notice)
-            self._task.warn(notice)
+        # In check mode, the objects of a release that is being deleted have not gone yet.
+        effects = [] if was_dying and self._task.check_mode else self._effects(why)
+        plan = check(Plan([change.item for change in changes if change.needed] + effects))
+        self._announce(plan, why)
         result = carry_out(self._task, changes)
-        live = self._release.live
-        if waits and self._release.manifest["spec"].get("suspend"):
-            self._task.warn(f"{self._release.subject} is suspended, so nothing is awaited.")
+        live = release.live
+        if waits and release.manifest["spec"].get("suspend"):
+            self._task.warn(f"{release.subject} is suspended, so nothing is awaited.")
         elif waits and live:
-            live = FluxReadiness(self._cluster, live, self._waiting).reach()
-        return {**result, "uid": live and live.uid, "release": live and _described(live), "plan": shown(plan.items)}
+            live = FluxReadiness(self._cluster, live, self._waiting, release.is_current).reach()
+        lists = {"plan": shown(plan.items), "inherited": listed(plan.resources(Action.TAKE_OVER))}
+        return {**result, "uid": live and live.uid, "release": live and _described(live), **lists}
 
     def absent(self) -> Json:
-        live, source = self._release.live, self._repository
+        release, live = self._release, self._release.live
         if live and self._deleting.uid not in (None, live.uid):
             return steps.run(self._task, [], self._deleting)
-        others = [each for each in self._everywhere(self._release.kind) if key_of(each.manifest) != self._key]
-        found = [self._step(live, self._dependants(others))] if live else []
-        if source and source.live and source.is_ours and not self._is_in_use(source, others):
-            found.append(self._step(source.live))
+        others = self._others()
+        # No object has that uid, so one that is created meanwhile is not hit.
+        gone = Step(self._cluster, release.kind, release.namespace, release.name, uid="none")
+        found = [self._step(live, self._dependants(others)) if live else gone]
+        for source in reversed(self._sources):
+            if (
+                source.live
+                and source.is_ours
+                and not sources.is_in_use(self._cluster, key_as_source(source.manifest), others)
+            ):
+                found.append(self._step(source.live))
         return steps.run(self._task, found, self._deleting, awaits_earlier=False)
 
-    def _keep_identity(self) -> list[Item]:
-        """Keep what the task leaves out, and plan the uninstall that a change of it would cause."""
+    def _keep_identity(self) -> str:
+        """Keep what the task leaves out. Say why Flux would uninstall the release all the same, if it would."""
         release, live = self._release, self._release.live
         if not live or live.terminating:
-            return []
+            return ""
         release.manifest = reinstall.keeping_identity(release.manifest, live.manifest)
-        causes = reinstall.causes(release.manifest, live.manifest)
-        return reinstall.plan(self._cluster, live, " and ".join(causes)) if causes else []
+        before = sources.chart_name(self._cluster, live.manifest, [])
+        after = sources.chart_name(self._cluster, release.manifest, [each.manifest for each in self._sources])
+        return " and ".join(reinstall.causes(release.manifest, live.manifest, (before, after)))
+
+    def _effects(self, why_reinstalled: str) -> list[Item]:
+        """Plan what an install takes over, and what an uninstall takes."""
+        manifest, live = self._release.manifest, self._release.live
+        if live and not why_reinstalled:
+            return []
+        rivals = gate.rivals(manifest, self._others())
+        check(Plan(gate.taking_over(rivals)))
+        if live:
+            return reinstall.plan(self._cluster, live, self._deleting)
+        return gate.pass_through(self._cluster, manifest, rivals, self._waiting)
+
+    def _announce(self, plan: Plan, why_reinstalled: str) -> None:
+        if why_reinstalled:
+            going = plan.resources(Action.DELETE)
+            notice = f"Flux uninstalls {self._key}, since {why_reinstalled}."
+            notice += f" That deletes {named(going)}{with_volumes(going)}." if going else ""
+            self._task.report(notice)
+            self._task.warn(notice)
+        if inherited := plan.resources(Action.TAKE_OVER):
+            self._task.warn(f"{self._key} may take over what an earlier release has left: {named(inherited)}.")
 
     def _step(self, live: Resource, *risks: Risk) -> Step:
         return Step(self._cluster, self._cluster.kind_of(live), live.namespace, live.name, uid=live.uid, risks=risks)
-
-    def _is_in_use(self, source: Applied, others: list[Resource]) -> bool:
-        return any(
-            source_of(each.manifest) == (source.kind.name, source.namespace, source.name) and not each.terminating
-            for each in others
-        )
 
     def _dependants(self, others: list[Resource]) -> Risk:
         """Flux ignores dependsOn when it deletes."""
         found = [
             each.because("it depends on this release") for each in others if self._key in dependencies(each.manifest)
         ]
-        advice = "Delete them first, or together with the flux_stack role; or set ignore_dependants: true."
         needed = known(bool(found), f"{self._release.subject} is needed by {named(found)}")
-        return Risk(Hazard.DEPENDANTS, needed, advice, {"blockers": listed(found)})
+        return Risk(Hazard.DEPENDANTS, needed, details={"blockers": listed(found)})
 
-    def _everywhere(self, kind: Kind) -> list[Resource]:
+    def _others(self) -> list[Resource]:
+        kind, namespace = self._release.kind, self._release.namespace
         try:
-            return list(self._cluster.select(kind, None))
+            found = list(self._cluster.select(kind, None))
         except RequestError as error:
             if error.status != 403:
                 raise
-            self._task.warn(
-                f"We may list releases only in {self._release.namespace}, so dependants elsewhere are not seen."
-            )
-            return list(self._cluster.select(kind, self._release.namespace))
+            self._task.warn(f"This account may not list all releases, so those outside {namespace} are not checked.")
+            found = Search(self._cluster).of_kind(kind, namespace)
+        return [each for each in found if key_of(each.manifest) != self._key]
 
     def _check_dependencies(self, *, waits: bool) -> None:
         """On a missing dependency or a cycle Flux waits for ever, and never says that it has stalled."""
@@ -159,8 +184,8 @@ class _ReleaseState:
             return not dying or Pending("waiting for its delete to end")
 
         def diagnose() -> Diagnosis:
-            advice = "" if self._waiting.awaits_delete else WAIT_ADVICE
-            return Diagnosis([controllers.held(each) for each in (target.live,) if each], advice=advice)
+            held = [controllers.held(each) for each in (target.live,) if each]
+            return Diagnosis(held, advice=(WAIT_ADVICE, delete.advice_for(held)))
 
         if not self._waiting.awaits_delete:
             raise diagnose().error("delete_in_progress", f"delete of {target.name} still in progress")

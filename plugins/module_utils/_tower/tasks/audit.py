@@ -116,7 +116,7 @@ def _in_full(instance: Instance) -> Json:
         "operations": list(map(codec.summary, record.log)),
         "lease_held": instance.entry.is_held,
         "blockers": listed(diagnosis.blockers) if diagnosis else [],
-        "diagnosis": str(diagnosis or ""),
+        "diagnosis": diagnosis.told(instance.task.reader) if diagnosis else "",
         "leftovers": listed(record.leftovers),
         "retained": listed(record.retained),
     }

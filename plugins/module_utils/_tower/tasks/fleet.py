@@ -140,7 +140,8 @@ class _Fleet:
                 return absent(self._platform, item, going_too=done_before)
             return present(self._platform, item, coming=self._present)
         except LifecycleError as error:
-            return {"code": code, "changed": False, **error.details, **failure(self._task, error)}
+            reader = dataclasses.replace(self._task.reader, params=item.params)
+            return {"code": code, "changed": False, **error.details, **failure(self._task, error, reader)}
 
 
 def _skipped(code: str, why: str) -> Json:

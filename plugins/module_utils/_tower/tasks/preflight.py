@@ -7,7 +7,7 @@ from typing import Callable
 
 from ..._argocd.api import applications, clusters
 from ..._argocd.api.application import Application, inert_manifest
-from ..._base.errors import LifecycleError
+from ..._base.errors import LifecycleError, Reason
 from ..._base.http import segment
 from ..._base.permit import DRY_RUN
 from ..._base.task import Json, Task
@@ -35,25 +35,26 @@ class _Preflight:
         self._results: list[Json] = []
 
     def run(self) -> list[Json]:
-        gitea = self._check("gitea organisation", self._organisation)
+        gitea = self._check("gitea organisation", self._organisation, "not_found")
         if gitea:
             self._check("create repositories", self._may_create_repositories)
             self._check("ledger", self._ledger_is_writable)
             self._check("ledger protection", self._ledger_is_protected, required=False)
             self._check("push webhook", self._webhook, required=False)
-        if self._check("argocd login", self._login):
+        if self._check("argocd login", self._login, "unauthorized"):
             for action in ("get", "create", "update", "delete", "sync", *_OPTIONAL_RIGHTS):
                 self._check_right(action)
             if self._check("project and destination", lambda: self._try(self._ledger_url(), validate=False)):
                 self._check_through_destination(gitea=gitea)
         return self._results
 
-    def _check(self, name: str, check: Check, *, required: bool = True) -> bool:
+    def _check(self, name: str, check: Check, reason: Reason = "forbidden", *, required: bool = True) -> bool:
         try:
             problem = check()
         except LifecycleError as error:
-            problem = str(error)
-        self._results.append({"check": name, "ok": not problem, "required": required, "problem": problem})
+            problem, reason = str(error), error.reason
+        found = {"problem": problem, "reason": reason if problem else None}
+        self._results.append({"check": name, "ok": not problem, "required": required, **found})
         return not problem
 
     def _check_right(self, action: str) -> None:
@@ -77,7 +78,7 @@ class _Preflight:
 
     def _check_through_destination(self, *, gitea: bool) -> None:
         site = self._application(self._ledger_url()).site
-        if not self._check("destination reachable", lambda: clusters.obstacle(self._argocd, site)):
+        if not self._check("destination reachable", lambda: clusters.obstacle(self._argocd, site), "unreachable"):
             return
         if gitea and self._ledger.read():
             # The ledger stands in for the tenants' repositories: it is as private, and in the same organisation.

@@ -1,0 +1,80 @@
+"""The create gate for a release. Helm's uninstall can end before its objects have, and the next install adopts them."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..._base.resources import Resource, named
+from ..._base.task import Json
+from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._lifecycle import finalizers
+from ..._lifecycle.evidence import YES, no
+from ..._lifecycle.gate import delete_in_progress
+from ..._lifecycle.options import WaitOptions
+from ..._lifecycle.plan import Action, Item
+from .. import controllers, deployers
+from ..client import Cluster
+from ..search import Search, still_there
+from .reinstall import identity
+
+
+def rivals(release: Json, others: list[Resource]) -> list[Resource]:
+    """Pick the HelmReleases that are the same release to Helm."""
+
+    def storage(manifest: Json) -> object:
+        found = identity(manifest)
+        is_local = not (config := manifest["spec"].get("kubeConfig"))
+        return (
+            found["release name"],
+            found["storage namespace"],
+            is_local or (manifest["metadata"]["namespace"], config),
+        )
+
+    return [each for each in others if storage(each.manifest) == storage(release)]
+
+
+def taking_over(found: list[Resource]) -> list[Item]:
+    why = "it has the same release name and storage namespace"
+    return [Item(each, Action.TAKE_OVER, no(why)) for each in found if not each.terminating]
+
+
+def pass_through(cluster: Cluster, release: Json, dying_rivals: list[Resource], waiting: WaitOptions) -> list[Item]:
+    """Plan to take over what an earlier release of this name has left, once none of that is being deleted."""
+    name, task = release["metadata"]["name"], cluster.task
+    found = _earlier_objects(cluster, release)
+    dying = dying_rivals + [each for each in found if each.terminating]
+
+    def diagnose() -> Diagnosis:
+        held = list(map(controllers.held, dying))
+        return Diagnosis(held, advice=finalizers.advice_for([each for each in held if not controllers.deploys(each)]))
+
+    def look() -> bool | Pending:
+        dying[:] = still_there(cluster, dying)
+        if not dying:
+            found[:] = _earlier_objects(cluster, release)
+            dying[:] = [each for each in found if each.terminating]
+        status = f"waiting for an earlier delete to remove {named(dying)}"
+        return not dying or Pending(status, {"objects": -len(dying)}, soon=True)
+
+    if dying and not waiting.awaits_delete:
+        raise delete_in_progress(name, "an earlier release has left objects that are being deleted", diagnose())
+    if dying and not task.check_mode:
+        Wait(task, name, f"delete of {name}", waiting.for_delete, diagnose=diagnose).until(look)
+    alive = [each for each in found if not each.terminating and each.kind != "CustomResourceDefinition"]
+    return [Item(each.because("it was there before"), Action.TAKE_OVER, YES) for each in alive]
+
+
+def _earlier_objects(cluster: Cluster, release: Json) -> list[Resource]:
+    search, stub = Search(cluster), dataclasses.replace(Resource.from_manifest(release), uid="")
+    if deployers.is_remote(stub):
+        return []
+    found, names = deployers.objects_of(search, stub).objects, identity(release)
+    # A StatefulSet's claims lack Flux's labels, and a HelmRelease of another name may have had this release's.
+    claims = [
+        each
+        for each in search.of_kind(cluster.kind("v1", "PersistentVolumeClaim"), names["target namespace"])
+        if names["release name"]
+        in (each.annotations.get("meta.helm.sh/release-name"), each.labels.get("app.kubernetes.io/instance"))
+    ]
+    search.warn()
+    return [*{each.key: each for each in found + claims}.values()]

@@ -1,0 +1,29 @@
+"""The claims that a StatefulSet makes from its templates, and that outlive it."""
+
+from __future__ import annotations
+
+import re
+
+from .._base.resources import Resource
+from .._base.task import dig
+
+
+def claims_of(stateful_set: Resource) -> list[Resource]:
+    """Name the claims that its pods bind, whether or not they exist."""
+    spec = stateful_set.manifest.get("spec") or {}
+    start, replicas = dig(spec, "ordinals", "start") or 0, spec.get("replicas")
+    return [
+        Resource("", "PersistentVolumeClaim", stateful_set.namespace, f"{stem}-{start + index}")
+        for stem in _stems(stateful_set)
+        for index in range(replicas if isinstance(replicas, int) else 1)
+    ]
+
+
+def names_claim(stateful_set: Resource, claim: Resource) -> bool:
+    named = any(re.fullmatch(rf"{re.escape(stem)}-(0|[1-9]\d*)", claim.name) for stem in _stems(stateful_set))
+    return named and (claim.kind, claim.namespace) == ("PersistentVolumeClaim", stateful_set.namespace)
+
+
+def _stems(stateful_set: Resource) -> list[str]:
+    templates = dig(stateful_set.manifest, "spec", "volumeClaimTemplates") or []
+    return [f"{dig(template, 'metadata', 'name')}-{stateful_set.name}" for template in templates]

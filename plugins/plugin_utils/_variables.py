@@ -1,0 +1,68 @@
+"""The variables from which our roles and playbooks read options. Ansible itself passes over one that is misspelt."""
+
+from __future__ import annotations
+
+import difflib
+import functools
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ._modules import MODULES
+
+_ROOT = Path(__file__).resolve().parents[2]
+# For the first word of a role's or playbook's name: its prefixes, the main one first, and the modules behind each.
+_INSTANCE: dict[str, tuple[str, ...]] = {"instance": ("tower_instance", "tower_fleet")}
+_PREFIXES: dict[str, dict[str, tuple[str, ...]]] = {
+    "instance": {**_INSTANCE, "addon": ("tower_addon",)},
+    "fleet": {**_INSTANCE, "fleet": ("tower_fleet",)},
+    "cluster": {**_INSTANCE, "cluster": ()},
+    "preflight": _INSTANCE,
+    "application": {"application": ("argocd_application",)},
+    "platform": {"platform": ()},
+    "flux": {"flux": ()},
+}
+_SIMILAR = 0.8
+
+
+class Variables:
+    """`task_file` is the file that holds the task. In a user's own, there are none."""
+
+    def __init__(self, task_file: str) -> None:
+        path = Path(task_file).resolve()
+        parts = path.relative_to(_ROOT).parts if path.is_relative_to(_ROOT) else ()
+        is_ours = len(parts) > 1 and parts[0] in ("roles", "playbooks")
+        self._prefixes = _PREFIXES.get(re.split(r"[_.]", parts[1])[0], {}) if is_ours else {}
+
+    @property
+    def prefix(self) -> str:
+        return next((f"{name}_" for name, modules in self._prefixes.items() if modules), "")
+
+    def near_misses(self, names: Iterable[str]) -> list[str]:
+        found = []
+        for name in names if self._prefixes else ():
+            first, _, rest = name.lower().replace("-", "_").partition("_")
+            for prefix in difflib.get_close_matches(first, self._prefixes, 1, _SIMILAR):
+                known = {option for module in self._prefixes[prefix] for option in MODULES[module].options}
+                if name == f"{prefix}_{rest}" and rest in known:
+                    continue
+                known |= {each.partition("_")[2] for each in _declared() if each.startswith(f"{prefix}_")}
+                if name not in _own_words() and (nearest := difflib.get_close_matches(rest, known, 1, _SIMILAR)):
+                    found.append(f"The variable {name} is not used. Did you mean {prefix}_{nearest[0]}?")
+        return found
+
+
+@functools.cache
+def _own_words() -> frozenset[str]:
+    """Among them is each variable that our roles and playbooks set for themselves."""
+    return _words("roles/*/*/*.yml", "playbooks/*.yml", "playbooks/tasks/*.yml")
+
+
+@functools.cache
+def _declared() -> frozenset[str]:
+    return _words("roles/*/meta/argument_specs.yml", "playbooks/vars/awx.yml")
+
+
+def _words(*patterns: str) -> frozenset[str]:
+    files = [path for pattern in patterns for path in _ROOT.glob(pattern)]
+    return frozenset(word for path in files for word in re.findall(r"\w+", path.read_text("utf-8")))
