@@ -55,6 +55,9 @@
           gitops.lifecycle.argocd_cluster:
             state: absent
           when: not (ansible_check_mode and stranded | length > 0)
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml

@@ -4,21 +4,31 @@
   connection: local
   gather_facts: false
   tasks:
-    - name: Survey Argo CD, Gitea and the ledger
-      gitops.lifecycle.tower_instance_info:
-        code: null
-      module_defaults:
-        gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
-      register: audit
+    - name: Audit
+      block:
+        - name: Survey Argo CD, Gitea and the ledger
+          gitops.lifecycle.tower_instance_info:
+            code: null
+          module_defaults:
+            gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
+          register: audit
 
-    - name: Print the instances that need attention
-      ansible.builtin.debug:
-        msg: >-
-          {{ audit.instances | selectattr('findings')
-             | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'last_operation.kind', 'last_operation.status', 'findings'])
-             + ['%d of %d instances need attention.' | format(audit.needing_attention | length, audit.instances | length)] }}
+        - name: Print the instances that need attention
+          ansible.builtin.debug:
+            msg: >-
+              {{ audit.instances | selectattr('findings')
+                 | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'last_operation.kind', 'last_operation.status', 'findings'])
+                 + ['%d of %d instances need attention.' | format(audit.needing_attention | length, audit.instances | length)] }}
 
-    - name: Publish their codes as an artifact
-      ansible.builtin.set_stats:
-        aggregate: false
-        data: {needing_attention: "{{ audit.needing_attention }}"}
+        - name: Publish their codes as an artifact
+          ansible.builtin.set_stats:
+            aggregate: false
+            data: {needing_attention: "{{ audit.needing_attention }}"}
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
+      always:
+        - name: Publish the outcome
+          ansible.builtin.import_tasks: tasks/publish.yml
+          vars:
+            outcomes: []

@@ -13,6 +13,9 @@
               {{ lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='instance_')
                  | combine(lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='fleet_')) }}
           register: fleet
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml

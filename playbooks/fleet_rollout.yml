@@ -22,7 +22,7 @@
     - name: Publish the outcome
       ansible.builtin.import_tasks: tasks/publish.yml
       vars:
-        outcomes: ["{{ rolled | combine({'code': instance_code | default('')}) }}"]
+        job_outcome: "{{ rolled | combine({'code': instance_code | default('')}) }}"
 
     - name: Stop the rollout at a failure
       ansible.builtin.fail:

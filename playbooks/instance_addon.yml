@@ -13,8 +13,11 @@
               {{ lookup('gitops.lifecycle.answers', 'tower_addon', prefix='instance_')
                  | combine({'name': none, 'state': none}, lookup('gitops.lifecycle.answers', 'tower_addon', prefix='addon_')) }}
           register: applied
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml
           vars:
-            outcomes: ["{{ applied | default({}) | combine({'code': instance_code | default('')}) }}"]
+            job_outcome: "{{ applied | default({}) | combine({'code': instance_code | default('')}) }}"

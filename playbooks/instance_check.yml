@@ -14,8 +14,11 @@
           module_defaults:
             gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
           register: checked
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml
           vars:
-            outcomes: ["{{ checked | default({}) | combine({'code': instance_code | default('')}) }}"]
+            job_outcome: "{{ checked | default({}) | combine({'code': instance_code | default('')}) }}"

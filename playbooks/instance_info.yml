@@ -4,26 +4,36 @@
   connection: local
   gather_facts: false
   tasks:
-    - name: Look the instance up
-      gitops.lifecycle.tower_instance_info:
-        code: "{{ instance_code | string | trim }}"
-      module_defaults:
-        gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
-      register: found
+    - name: Explain
+      block:
+        - name: Look the instance up
+          gitops.lifecycle.tower_instance_info:
+            code: "{{ instance_code | string | trim }}"
+          module_defaults:
+            gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
+          register: found
 
-    - name: Print its state
-      ansible.builtin.debug:
-        msg: "{{ [found] | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'repository_state', 'uid', 'findings']) }}"
+        - name: Print its state
+          ansible.builtin.debug:
+            msg: "{{ [found] | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'repository_state', 'uid', 'findings']) }}"
 
-    - name: Print what is stuck, and why
-      ansible.builtin.debug:
-        msg: >-
-          {{ [found.diagnosis] | select | list
-             + (found.blockers + found.leftovers) | gitops.lifecycle.table(['kind', 'namespace', 'name', 'why']) }}
-      when: found.diagnosis | length > 0 or found.leftovers | length > 0
+        - name: Print what is stuck, and why
+          ansible.builtin.debug:
+            msg: >-
+              {{ [found.diagnosis] | select | list
+                 + (found.blockers + found.leftovers) | gitops.lifecycle.table(['kind', 'namespace', 'name', 'why']) }}
+          when: found.diagnosis | length > 0 or found.leftovers | length > 0
 
-    - name: Print the operation log
-      ansible.builtin.debug:
-        msg: >-
-          {{ found.operations
-             | gitops.lifecycle.table(['started_at', 'ended_at', 'kind', 'status', 'actor.user', 'actor.job', 'error.reason']) }}
+        - name: Print the operation log
+          ansible.builtin.debug:
+            msg: >-
+              {{ found.operations
+                 | gitops.lifecycle.table(['started_at', 'ended_at', 'kind', 'status', 'actor.user', 'actor.job', 'error.reason']) }}
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
+      always:
+        - name: Publish the outcome
+          ansible.builtin.import_tasks: tasks/publish.yml
+          vars:
+            outcomes: []

@@ -5,6 +5,8 @@
   gather_facts: false
   tasks:
     - name: Restore
+      vars:
+        assertion_reason: not_found
       block:
         - name: Look the instance up
           gitops.lifecycle.tower_instance_info:
@@ -24,8 +26,11 @@
             name: gitops.lifecycle.instance_create
           vars:
             instance_create_fixed: {reuse_data: true}
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml
           vars:
-            outcomes: ["{{ instance_create_result | default({}) | combine({'code': instance_code | default('')}) }}"]
+            job_outcome: "{{ instance_create_result | default({}) | combine({'code': instance_code | default('')}) }}"

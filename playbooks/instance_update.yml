@@ -14,8 +14,11 @@
             gitops.lifecycle.tower_instance: >-
               {{ {'merge_values': true} | combine(lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')) }}
           register: updated
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml
           vars:
-            outcomes: ["{{ updated | default({}) | combine({'code': instance_code | default('')}) }}"]
+            job_outcome: "{{ updated | default({}) | combine({'code': instance_code | default('')}) }}"

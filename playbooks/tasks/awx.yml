@@ -11,7 +11,7 @@
     name: "{{ awx_credential }}"
     organization: "{{ awx_organization }}"
     credential_type: "{{ awx_credential_type }}"
-    inputs: "{{ awx_credential_values | default(omit) }}"
+    inputs: "{{ awx_merged_inputs if awx_credential_values is defined else omit }}"
     update_secrets: "{{ awx_rotate | default(false) }}"
   no_log: "{{ awx_credential_values is defined }}"
 
@@ -23,6 +23,9 @@
     scm_url: "{{ awx_scm_url }}"
     scm_branch: "{{ awx_scm_branch | default(omit) }}"
     credential: "{{ awx_scm_credential | default(omit) }}"
+    default_environment: "{{ awx_execution_environment | default(omit, true) }}"
+    # It counts as a change only if the commit is another.
+    update_project: true
 
 - name: Create the inventories
   awx.awx.inventory:
@@ -42,6 +45,23 @@
     overwrite: true
     overwrite_vars: true
     update_on_launch: true
+    execution_environment: "{{ awx_execution_environment | default(omit, true) }}"
+
+- name: Sync it, since AWX slices a job only over hosts that it has stored
+  awx.awx.inventory_source_update:
+    name: Instances
+    organization: "{{ awx_organization }}"
+    inventory: "{{ awx_fleet_inventory }}"
+    wait: true
+  register: awx_synced
+  changed_when: false
+  # Before the bootstrap, there is no organisation in Gitea to list.
+  failed_when: false
+
+- name: Say that the sync has failed
+  ansible.builtin.debug:
+    msg: "The inventory could not be synced, so a rollout cannot be sliced yet: {{ awx_synced.msg | default('') }}"
+  when: awx_synced.status | default('') != 'successful'
 
 - name: Create a job template with a survey for each playbook
   awx.awx.job_template:
@@ -51,8 +71,8 @@
     playbook: playbooks/{{ item.playbook }}.yml
     inventory: "{{ awx_fleet_inventory if item.over_fleet | default(false) else awx_local_inventory }}"
     credentials: ["{{ awx_credential }}"]
-    extra_vars: "{{ awx_extra_vars | default({}) }}"
-    ask_variables_on_launch: true
+    extra_vars: "{{ ({'instance_merge_values': true} if 'values' in item.asks else {}) | combine(awx_extra_vars | default({})) }}"
+    ask_variables_on_launch: "{{ awx_ask_variables }}"
     ask_job_type_on_launch: true
     ask_diff_mode_on_launch: true
     ask_limit_on_launch: "{{ item.over_fleet | default(false) }}"
@@ -70,30 +90,27 @@
 
 - name: Create the workflow that checks, deletes, asks before it forces, and creates
   awx.awx.workflow_job_template:
-    name: Rebuild an instance, with approval for force
+    name: "{{ awx_workflow }}"
+    ask_variables_on_launch: "{{ awx_ask_variables }}"
     organization: "{{ awx_organization }}"
     allow_simultaneous: true
     survey_enabled: true
     survey_spec:
       name: Rebuild an instance
       description: ""
-      spec: "{{ ['code', 'values'] | map('extract', awx_questions) | list }}"
-    destroy_current_nodes: false
-    workflow_nodes:
-      - identifier: check
-        unified_job_template: {name: Check a re-create, type: job_template, organization: {name: "{{ awx_organization }}"}}
-        related: {success_nodes: [{identifier: delete}]}
-      - identifier: delete
-        unified_job_template: {name: Delete an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}
-        # A node inherits its template's variables, and the create needs the repository.
-        extra_data: {instance_force: "false", instance_repo_on_delete: archive}
-        related: {success_nodes: [{identifier: create}], failure_nodes: [{identifier: approve}]}
-      - identifier: approve
-        unified_job_template: {name: "Force the stalled delete?", type: workflow_approval, timeout: 0}
-        related: {success_nodes: [{identifier: force}]}
-      - identifier: force
-        unified_job_template: {name: Delete an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}
-        extra_data: {instance_force: "true", instance_repo_on_delete: archive, instance_already_stalled: true, instance_as_in_earlier_job: true}
-        related: {success_nodes: [{identifier: create}]}
-      - identifier: create
-        unified_job_template: {name: Restore an instance, type: job_template, organization: {name: "{{ awx_organization }}"}}
+      spec: "{{ awx_workflow_asks | map('extract', awx_questions) | list }}"
+
+- name: Create its nodes
+  awx.awx.workflow_job_template_node:
+    workflow: "{{ awx_workflow }}"
+    organization: "{{ awx_organization }}"
+    identifier: "{{ item.identifier }}"
+    unified_job_template: "{{ item.template | default(omit) }}"
+    lookup_organization: "{{ awx_organization if 'template' in item else omit }}"
+    approval_node: "{{ item.approval | default(omit) }}"
+    extra_data: "{{ item.answers | default(omit) }}"
+    success_nodes: "{{ item.success | default([]) }}"
+    failure_nodes: "{{ item.failure | default([]) }}"
+  loop: "{{ awx_workflow_nodes }}"
+  loop_control:
+    label: "{{ item.identifier }}"

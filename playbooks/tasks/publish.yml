@@ -1,13 +1,17 @@
 ---
-# AWX merges artifacts by their top-level key, so each instance has its own.
-- name: Publish the outcome as an artifact
-  ansible.builtin.set_stats:
-    aggregate: false
-    data: >-
-      {{ {'tenant_' ~ item.code | string | trim | lower | regex_replace('[^a-z0-9]', '_'):
-          item | dict2items | selectattr('key', 'in', published) | items2dict} }}
+# Takes `outcomes`, each with a code; or, for a job about one thing, `job_outcome`.
+- name: End the job
   vars:
-    published: [code, changed, failed, skipped, reason, msg, uid, commit, forced, leftovers, retained, blockers]
-  loop: "{{ outcomes }}"
-  loop_control:
-    label: "{{ item.code }}"
+    job_failed: "{{ job_failure_noted | default({}) }}"
+    job_results: "{{ outcomes if job_outcome is not defined else [job_outcome | combine(job_failed)] }}"
+  block:
+    - name: Publish the outcome as an artifact
+      ansible.builtin.set_stats:
+        aggregate: false
+        data: "{{ job_results | gitops.lifecycle.artifacts(job_failed) }}"
+      when: job_failed | length > 0 or job_results | selectattr('code', 'defined') | list | length > 0
+
+    - name: Summary{{ ' of what a real run would do' if ansible_check_mode else '' }}
+      ansible.builtin.debug:
+        msg: "{{ job_results | gitops.lifecycle.summary }}"
+      when: job_results | length > 0

@@ -6,6 +6,19 @@ awx_credential_type: Argo CD and Gitea
 awx_credential: Tower platform
 awx_local_inventory: Tower control
 awx_fleet_inventory: Tower instances
+awx_workflow: Rebuild an instance, with approval for force
+# With this on, anyone with Execute can set instance_gitea_url, and so have the tokens sent to any address.
+awx_ask_variables: false
+# Left out, AWX's own newest, if there is one of that name.
+awx_execution_environment: >-
+  {{ query('awx.awx.controller_api', 'execution_environments', query_params={'name': 'AWX EE (latest)'})
+     | map(attribute='name') | first | default('') }}
+
+# AWX replaces a credential's inputs whole. It shows a secret as $encrypted$, and keeps one that is sent back so.
+awx_present_credentials: >-
+  {{ query('awx.awx.controller_api', 'credentials',
+           query_params={'name': awx_credential, 'organization__name': awx_organization, 'credential_type__name': awx_credential_type}) }}
+awx_merged_inputs: "{{ awx_present_credentials | map(attribute='inputs') | list | combine(awx_credential_values) }}"
 
 awx_credential_inputs:
   fields:
@@ -37,26 +50,76 @@ awx_credential_injectors:
     GITEA_CA_CERT: !unsafe "{{ tower.filename if ca else '' }}"
     GITEA_INSECURE: !unsafe "{{ insecure }}"
 
+# A survey has what the job's messages may advise, since nothing else can be set at launch.
+awx_asked_to_deploy: [if_frozen, stall_timeout, adopt, delete_shared_namespace]
+awx_asked_to_create: [if_deleting, reuse_data, forget_leftovers, force, remove_finalizers]
+awx_asked_to_delete:
+  [uid, keep_volumes, delete_volumes, force, remove_finalizers, stall_timeout, protected, ignore_dependants,
+   delete_shared_namespace, adopt, forget_leftovers]
+
 awx_templates:
-  - {name: Create an instance, playbook: instance_create, asks: [code, values, chart_repo, destination, project]}
-  - {name: Change an instance, playbook: instance_update, asks: [code, values, chart_revision]}
-  - {name: Delete an instance, playbook: instance_delete, asks: [code, uid, keep_volumes, force, stall_timeout, remove_finalizers, repo_on_delete]}
-  - {name: Re-create an instance, playbook: instance_recreate, asks: [code, uid, values, destination, keep_volumes, force, stall_timeout]}
-  - {name: Check a re-create, playbook: instance_check, asks: [code, values, destination]}
-  - {name: Restore an instance, playbook: instance_restore, asks: [code, destination]}
-  - {name: Apply an addon, playbook: instance_addon, asks: [code, addon, addon_state, addon_config]}
+  - name: Create an instance
+    playbook: instance_create
+    asks: "{{ ['code', 'values', 'chart_repo', 'destination', 'project'] + awx_asked_to_deploy + awx_asked_to_create }}"
+  - name: Change an instance
+    playbook: instance_update
+    asks: "{{ ['code', 'values', 'chart_revision', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
+  - name: Delete an instance
+    playbook: instance_delete
+    asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'as_in_earlier_job'] }}"
+  - name: Re-create an instance
+    playbook: instance_recreate
+    asks: "{{ ['code', 'values', 'destination', 'if_frozen'] + awx_asked_to_delete }}"
+  - {name: Check a re-create, playbook: instance_check, asks: [code, values, destination, if_frozen, adopt, forget_leftovers]}
+  - {name: Confirm a stalled delete, playbook: instance_stalled, asks: [code]}
+  - name: Restore an instance
+    playbook: instance_restore
+    asks: "{{ ['code', 'values', 'destination'] + awx_asked_to_deploy + awx_asked_to_create | reject('eq', 'reuse_data') | list }}"
+  - name: Apply an addon
+    playbook: instance_addon
+    asks: [code, addon, addon_state, addon_config, if_frozen, stall_timeout, delete_volumes, wait]
   - {name: Explain an instance, playbook: instance_info, asks: [code]}
   - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org]}
-  - {name: Converge the fleet, playbook: fleet_converge, asks: [instances, chart_repo]}
-  - {name: Roll out to the fleet, playbook: fleet_rollout, asks: [values, chart_revision, batch], over_fleet: true}
-  - {name: Retire a dead cluster, playbook: cluster_retire, asks: [cluster, dead_for]}
-  - {name: Re-create an Application, playbook: application_recreate, asks: [definition, application_uid]}
+  - name: Converge the fleet
+    playbook: fleet_converge
+    asks: "{{ ['instances', 'chart_repo', 'protected', 'ignore_dependants'] + awx_asked_to_deploy + awx_asked_to_create }}"
+  - name: Roll out to the fleet
+    playbook: fleet_rollout
+    asks: "{{ ['values', 'chart_revision', 'batch', 'if_deleting'] + awx_asked_to_deploy }}"
+    over_fleet: true
+  - name: Retire a dead cluster
+    playbook: cluster_retire
+    asks: [cluster, dead_for, remove_finalizers, protected, ignore_dependants, delete_shared_namespace]
+  - name: Re-create an Application
+    playbook: application_recreate
+    asks:
+      [definition, application_uid, application_if_frozen, application_force, application_remove_finalizers,
+       application_protected, application_delete_shared_namespace]
   - {name: Bootstrap the platform, playbook: platform_bootstrap, asks: [reader, reader_password]}
   - {name: Check the platform, playbook: preflight, asks: [chart_repo, destination, project]}
 
+# A workflow's answers reach all its nodes, and win over theirs. So it asks nothing that a node sets.
+awx_workflow_asks: [code, values, keep_volumes, remove_finalizers, if_frozen, protected, ignore_dependants, delete_shared_namespace]
+# Each comes after those that it leads to. A node may set only what its template's survey has.
+awx_workflow_nodes:
+  - {identifier: create, template: Restore an instance}
+  - identifier: force
+    template: Delete an instance
+    answers: {instance_force: "true", instance_repo_on_delete: archive, instance_as_in_earlier_job: "true"}
+    success: [create]
+  - {identifier: approve, approval: {name: "Force the stalled delete?", timeout: 0}, success: [force]}
+  - {identifier: stalled, template: Confirm a stalled delete, success: [approve]}
+  - identifier: delete
+    template: Delete an instance
+    # A node inherits its template's variables, and the create needs the repository.
+    answers: {instance_force: "false", instance_repo_on_delete: archive}
+    success: [create]
+    failure: [stalled]
+  - {identifier: check, template: Check a re-create, success: [delete]}
+
 awx_questions:
   code: {variable: instance_code, question_name: "Code", type: text, required: true}
-  values: {variable: instance_values, question_name: "Values, as YAML", type: textarea, required: false, max: 1000000}
+  values: {variable: instance_values, question_name: "Values to merge in, as YAML", type: textarea, required: false, max: 1000000}
   chart_repo: {variable: instance_chart_repo, question_name: "Chart repository", type: text, required: false}
   chart_revision: {variable: instance_chart_revision, question_name: "Chart revision", type: text, required: false}
   destination: {variable: instance_destination, question_name: "Cluster, by name or URL", type: text, required: false}
@@ -67,6 +130,17 @@ awx_questions:
   stall_timeout: {variable: instance_stall_timeout, question_name: "Seconds without progress", type: integer, required: false, min: 0, max: 86400}
   remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
   repo_on_delete: {variable: instance_repo_on_delete, question_name: "Repository", type: multiplechoice, required: false, choices: [archive, keep, delete]}
+  delete_volumes: {variable: instance_delete_volumes, question_name: "Delete the StatefulSets' volumes too", type: multiplechoice, required: false, choices: ["true", "false"]}
+  protected: {variable: instance_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
+  ignore_dependants: {variable: instance_ignore_dependants, question_name: "Delete although others depend on it", type: multiplechoice, required: false, choices: ["true", "false"]}
+  delete_shared_namespace: {variable: instance_delete_shared_namespace, question_name: "Delete a shared Namespace", type: multiplechoice, required: false, choices: ["true", "false"]}
+  adopt: {variable: instance_adopt, question_name: "Take over what lacks our mark", type: multiplechoice, required: false, choices: ["true", "false"]}
+  reuse_data: {variable: instance_reuse_data, question_name: "It is the same tenant as before", type: multiplechoice, required: false, choices: ["true", "false"]}
+  forget_leftovers: {variable: instance_forget_leftovers, question_name: "Forget the leftovers on record", type: multiplechoice, required: false, choices: ["true", "false"]}
+  wait: {variable: instance_wait, question_name: "Wait for the rollout", type: multiplechoice, required: false, choices: ["true", "false"]}
+  as_in_earlier_job: {variable: instance_as_in_earlier_job, question_name: "In a workflow, go on with the earlier job's stall", type: multiplechoice, required: false, choices: ["true", "false"]}
+  if_deleting: {variable: instance_if_deleting, question_name: "If a delete is unfinished", type: multiplechoice, required: false, choices: [wait, fail]}
+  if_frozen: {variable: instance_if_frozen, question_name: "If a sync window is closed", type: multiplechoice, required: false, choices: [fail, wait, override]}
   addon: {variable: addon_name, question_name: "Addon", type: text, required: true}
   addon_state: {variable: addon_state, question_name: "State", type: multiplechoice, required: false, choices: [present, absent]}
   addon_config: {variable: addon_config, question_name: "Settings, as YAML", type: textarea, required: false, max: 1000000}
@@ -77,5 +151,10 @@ awx_questions:
   gitea_org: {variable: instance_gitea_org, question_name: "Gitea organisation", type: text, required: false}
   definition: {variable: application_definition, question_name: "Application, as YAML", type: textarea, required: true, max: 1000000}
   application_uid: {variable: application_uid, question_name: "Only this uid", type: text, required: false}
+  application_if_frozen: {variable: application_if_frozen, question_name: "If a sync window is closed", type: multiplechoice, required: false, choices: [fail, wait, override]}
+  application_force: {variable: application_force, question_name: "Force once stalled", type: multiplechoice, required: false, choices: ["true", "false"]}
+  application_remove_finalizers: {variable: application_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
+  application_protected: {variable: application_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
+  application_delete_shared_namespace: {variable: application_delete_shared_namespace, question_name: "Delete a shared Namespace", type: multiplechoice, required: false, choices: ["true", "false"]}
   reader: {variable: platform_bootstrap_reader_username, question_name: "Argo CD's account in Gitea", type: text, required: true}
   reader_password: {variable: platform_bootstrap_reader_password, question_name: "Its token", type: password, required: true}
