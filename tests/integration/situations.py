@@ -47,6 +47,23 @@ def own_project(subject):
     return subject.name
 
 
+def set_windows(subject, *windows):
+    """For a subject with a project of its own. Return once Argo CD knows them."""
+    listed = [{"applications": ["*"], **each} for each in windows]
+    subject.kube.patch("AppProject", subject.name, "argocd", {"spec": {"syncWindows": listed}})
+
+    def are_known():
+        found = subject.lab.argocd.call("GET", f"/applications/{subject.name}/syncwindows", allow=[403])
+        told = [(each["schedule"], each["manualSync"]) for each in (found or {}).get("assignedWindows", [])]
+        return found is None or told == [(each["schedule"], each.get("manualSync", False)) for each in listed]
+
+    eventually(are_known, "Argo CD to know the windows")
+
+
+def close_the_window(subject, **more):
+    set_windows(subject, {"kind": "deny", "schedule": "* * * * *", "duration": "1h", **more})
+
+
 def refreshed(subject):
     return subject.lab.argocd.call("GET", f"/applications/{subject.name}", refresh="normal")
 

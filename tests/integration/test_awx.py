@@ -1,6 +1,5 @@
 """AWX cannot run here, so these use ansible-runner, which is what AWX runs."""
 
-import json
 import os
 
 import ansible_runner
@@ -8,8 +7,8 @@ import jinja2
 import pytest
 import yaml
 
-from ..driver import ROOT, ansible_environment, command, ok
-from ..lab.packages import community_collections
+from ..driver import ROOT, ansible_environment, ok
+from ..lab.api import HOLD
 from .subjects import Tenant, is_terminating, uid
 
 SETUP = yaml.safe_load((ROOT / "playbooks/vars/awx.yml").read_text().replace("!unsafe", ""))
@@ -103,28 +102,49 @@ def test_two_slices_at_once(lab, name, job, later):
     ] * 3
 
 
-def test_each_playbook_has_a_template_with_a_survey():
-    playbooks = {path.stem for path in ROOT.glob("playbooks/*.yml")} - {"awx_setup", "instances.tower"}
-    assert {each["playbook"] for each in SETUP["awx_templates"]} == playbooks
-    assert {question for each in SETUP["awx_templates"] for question in each["asks"]} == set(SETUP["awx_questions"])
+def test_the_workflow_finishes_a_stall_on_a_foreign_finalizer_and_asks_only_then(tenant, job):
+    """Walks the nodes as AWX would. Each gets its template's variables, its own, the answers and the artifacts."""
+    nodes = {each["identifier"]: each for each in SETUP["awx_workflow_nodes"]}
+    playbooks = {each["name"]: each["playbook"] for each in SETUP["awx_templates"]}
+
+    def walk(**answers):
+        passed, variables = [], {"instance_code": tenant.name, "instance_stall_timeout": 3, **answers}
+        following = ["check"]
+        while following:
+            node, has_succeeded = nodes[following[0]], True
+            passed += following
+            if "template" in node:
+                inherited = {"instance_merge_values": True, "instance_repo_on_delete": "delete"}
+                run = job(playbooks[node["template"]], {**inherited, **node.get("answers", {}), **variables})
+                variables, has_succeeded = {**variables, **artifacts(run)}, run.status == "successful"
+            following = node.get("success" if has_succeeded else "failure", [])
+        return passed
+
+    old = tenant.create(values={"settings": {"plan": "gold"}}, protected=True)["uid"]
+    assert "approve" not in walk()
+    assert uid(tenant.live()) == old
+    tenant.hold()
+    answers = {"instance_values": "settings: {seats: 5}", "instance_remove_finalizers": HOLD}
+    assert walk(**answers, instance_protected="false") == ["check", "delete", "stalled", "approve", "force", "create"]
+    assert (uid(tenant.live()) != old, tenant.settings()) == (True, {"plan": "gold", "seats": 5})
 
 
-def test_the_setup_fits_the_real_options_of_awx_awx(lab, play):
-    """The modules check their options first. What then fails is only the call to a closed port."""
-    tasks = f"- {{ansible.builtin.import_tasks: {ROOT}/playbooks/tasks/awx.yml, ignore_errors: true}}"
-    header = f"hosts: localhost\nvars_files: [{ROOT}/playbooks/vars/awx.yml]"
-    variables = {"awx_scm_url": "https://git.example.com/lifecycle.git", "awx_templates": SETUP["awx_templates"][-5:-3]}
-    env = {
-        "ANSIBLE_COLLECTIONS_PATH": str(community_collections()),
-        "CONTROLLER_HOST": f"http://127.0.0.1:{lab.ports['closed']}",
-    }
-    output = command(
-        "ansible-playbook",
-        play(tasks, header),
-        "-e",
-        json.dumps(variables),
-        env={**env, "CONTROLLER_OAUTH_TOKEN": "none"},
-    )
-    failures = [line for line in output.splitlines() if line.startswith(("fatal:", "failed:"))]
-    assert len(failures) == 9
-    assert all("Connection refused" in line for line in failures), output
+@pytest.mark.parametrize(
+    ("playbook", "answers", "reason"),
+    [
+        ("instance_delete", {"instance_code": None}, "invalid_input"),
+        ("instance_restore", {}, "not_found"),
+        ("instance_stalled", {}, "conflict"),
+        ("instance_recreate", {"instance_stall_timeout": "soon"}, "invalid_input"),
+        ("application_recreate", {}, "invalid_input"),
+        ("platform_bootstrap", {}, "invalid_input"),
+        ("fleet_converge", {"fleet_instances": "```yaml\n- code: a\n```"}, "invalid_input"),
+        ("fleet_audit", {"instance_gitea_token": "wrong-wrong"}, "unauthorized"),
+        ("preflight", {"instance_gitea_org": "nobodys"}, "not_found"),
+    ],
+)
+def test_every_failed_job_publishes_its_reason(name, job, playbook, answers, reason):
+    run = job(playbook, {"instance_code": name, **answers})
+    (published,) = artifacts(run).values()
+    assert (run.status, published["failed"], published["reason"]) == ("failed", True, reason), run.stdout.read()
+    assert published["msg"]

@@ -3,19 +3,10 @@
 import json
 
 import pytest
-import yaml
 
 from ..driver import ROOT, ok, playbook
-from ..lab.processes import eventually
-from .situations import CLAIM, living_uid, own_project
+from .situations import CLAIM, close_the_window, living_uid, own_project
 from .subjects import NAMESPACE, App, uid
-
-
-def close_the_window(subject):
-    always = {"kind": "deny", "schedule": "* * * * *", "duration": "1h", "applications": ["*"]}
-    subject.kube.patch("AppProject", subject.name, "argocd", {"spec": {"syncWindows": [always]}})
-    path = f"/applications/{subject.name}/syncwindows"
-    eventually(lambda: not subject.lab.argocd.call("GET", path).get("canSync"), "the window to close")
 
 
 def uids(tenant):
@@ -112,26 +103,6 @@ def test_an_instance_comes_back_with_its_chart_from_a_helm_repository(lab, tenan
     assert uid(tenant.live()) != uid(old)
     assert tenant.live()["spec"]["sources"] == old["spec"]["sources"]
     assert (tenant.is_well(), tenant.settings()) == (True, {"plan": "gold"})
-
-
-def test_the_rebuild_workflow_checks_first_and_never_deletes_the_repository():
-    tasks = yaml.safe_load((ROOT / "playbooks/tasks/awx.yml").read_text())
-    (workflow,) = (task[module] for task in tasks for module in task if module == "awx.awx.workflow_job_template")
-    setup = yaml.safe_load((ROOT / "playbooks/vars/awx.yml").read_text().replace("!unsafe", ""))
-    playbooks = {each["name"]: each["playbook"] for each in setup["awx_templates"]}
-    nodes = {each["identifier"]: each for each in workflow["workflow_nodes"]}
-
-    def playbook_of(node):
-        return playbooks.get(node["unified_job_template"]["name"])
-
-    def after(node):
-        return {link: {each["identifier"] for each in to} for link, to in node.get("related", {}).items() if to}
-
-    followers = {identifier for node in nodes.values() for group in after(node).values() for identifier in group}
-    assert set(nodes) - followers == {"check"}
-    assert (playbook_of(nodes["check"]), after(nodes["check"])) == ("instance_check", {"success_nodes": {"delete"}})
-    deletes = [node for node in nodes.values() if playbook_of(node) == "instance_delete"]
-    assert {node["extra_data"].get("instance_repo_on_delete") for node in deletes} == {"archive"}
 
 
 def test_the_workflows_check_refuses_values_that_do_not_parse_and_changes_nothing(lab, tenant):

@@ -68,7 +68,7 @@ def test_update_addon_explain_and_restore(tenant):
     playbook("instance_addon", **code, addon_name=" backup", addon_config="", addon_state="")
     tenant.hold()
     stalled = playbook("instance_delete", succeeds=False, **code, instance_force="false", instance_stall_timeout=2)
-    assert "In this role, set instance_force and instance_remove_finalizers for that." in stalled
+    assert f"delete with instance_force: true and instance_remove_finalizers: [{HOLD}]." in stalled
     explained = playbook("instance_info", **code)
     assert all(words in explained for words in (f"remove_finalizers: [{HOLD}]", "addon-apply", "deleting"))
     tenant.release()

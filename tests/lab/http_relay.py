@@ -46,6 +46,8 @@ class HttpRelay(http.server.ThreadingHTTPServer):
         self.url = f"http{'s' if client_certificates else ''}://127.0.0.1:{self.server_port}{prefix}"
         self.requests, self.streams = [], []
         self.before = self.after = lambda request: None
+        # Headers that replace the upstream's.
+        self.headers = dict
         if client_certificates:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=lab.ca)
             context.load_cert_chain(*(Path(lab.folder, name) for name in ("tls.crt", "tls.key")))
@@ -109,7 +111,7 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             return (
                 self.stream(reply)
                 if streaming
-                else self.answer(Answer(reply.status_code, reply.content, reply.headers))
+                else self.answer(Answer(reply.status_code, reply.content, {**reply.headers, **relay.headers()}))
             )
 
     do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = relay

@@ -13,6 +13,7 @@ from pathlib import Path
 
 ARGOCD_VERSION = "3.4.3"
 COMMUNITY = "ansible==12.3.0"
+COLLECTIONS = ("ansible.posix", "awx.awx", "kubernetes.core")
 SERVERS = (
     "etcd==3.4.16",
     "flux==2.8.8",
@@ -30,7 +31,7 @@ def install(argocd_version):
 
 
 def community_collections():
-    """Return a collections path with awx.awx and kubernetes.core, which come in the `ansible` package."""
+    """Return a collections path with COLLECTIONS, which come in the `ansible` package."""
 
     def unpack(folder):
         with tempfile.TemporaryDirectory() as downloads:
@@ -38,10 +39,10 @@ def community_collections():
                 [sys.executable, "-m", "pip", "download", "-q", "--no-deps", "-d", downloads, COMMUNITY], check=True
             )
             with zipfile.ZipFile(next(Path(downloads).iterdir())) as wheel:
-                wanted = ("ansible_collections/awx/awx/", "ansible_collections/kubernetes/core/")
+                wanted = tuple(f"ansible_collections/{each.replace('.', '/')}/" for each in COLLECTIONS)
                 wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith(wanted)])
 
-    return _cached((COMMUNITY,), unpack)
+    return _cached((COMMUNITY, *COLLECTIONS), unpack)
 
 
 def _cache():

@@ -18,7 +18,6 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock impor
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.evidence import YES, Cause, no, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.plan import Hazard
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.site import Site
 
 BOTH = (False, True)
 OWNERS = [YES, no("theirs"), *(unknown(cause, "unsure") for cause in Cause)]
@@ -109,16 +108,6 @@ def test_an_approval_counts_only_for_this_delete(stamp, before_the_delete, durin
 )
 def test_only_the_clusters_own_silence_counts_as_down(quote, is_down):
     assert (DestinationError(quote).cause is Cause.CLUSTER_DOWN) == is_down
-
-
-def test_which_windows_apply_and_when_they_are_closed():
-    site = Site("shop", "argocd", "p", {"name": "eu", "namespace": "tenants"}, "")
-    windows = [{}, {"applications": ["sh*"]}, {"clusters": ["us"]}, {"clusters": ["us"], "namespaces": ["*"]}]
-    assert [projects.applies(each, site) for each in windows] == [False, True, False, True]
-    assert not projects.applies({**windows[-1], "andOperator": True}, site)
-    allow, deny = {"kind": "allow"}, {"kind": "deny"}
-    cases = [([], []), ([deny], []), ([allow], [allow]), ([allow], []), ([allow, deny], [allow, deny])]
-    assert [projects.closed(*each, site).is_yes for each in cases] == [False, False, False, True, True]
 
 
 def test_what_a_project_permits():

@@ -1,5 +1,6 @@
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.adapter import failure
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.advice import ANYONE
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LONGEST_QUOTE, InputError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking import masked, secret_values, without
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
@@ -38,7 +39,7 @@ def test_a_change_in_hidden_text_that_is_not_yaml_shows_too():
 
 def test_a_secret_is_hidden_before_a_long_quote_is_cut():
     error = InputError("refused", quote=" " * (LONGEST_QUOTE - 10) + "correct-horse-battery")
-    assert "correct" not in failure(Task({}, secrets={"correct-horse-battery"}), error)["msg"]
+    assert "correct" not in failure(Task({}, secrets={"correct-horse-battery"}), error, ANYONE)["msg"]
 
 
 def test_secrets_are_cut_from_a_servers_message():

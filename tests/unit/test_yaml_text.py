@@ -62,6 +62,20 @@ def test_plain_scalars_are_read_as_helm_reads_them():
     assert not same({"a": True}, {"a": 1})
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("{a: 2, <<: {a: 1}}", 1),
+        ("{<<: {a: 1}, a: 2}", 2),
+        ("{<<: [{a: 1}, {a: 3}]}", 1),
+        ("a: 1234e567", "1234e567"),
+        ("a: 0x123456789abcdef0123", "0x123456789abcdef0123"),
+    ],
+)
+def test_merge_keys_and_overflows_are_read_as_helm_reads_them(text, value):
+    assert load_mapping(text, "values") == {"a": value}
+
+
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for n in range(1, 60))
 
 
@@ -73,6 +87,7 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [*a{n - 1}, *a{n - 1}]\n" for 
         ("password: 'hunter2", "not valid YAML"),
         ("a: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("a:\n\tb: 1", "Line 2 is indented with a tab"),
+        ("```yaml\na: 1\n```", "Line 1 is a Markdown fence"),
         ("a: .inf", "JSON cannot hold"),
         ("a: &a [*a]", "nested more than"),
         pytest.param(BOMB, "once its aliases are expanded", id="aliases"),

@@ -1,0 +1,117 @@
+"""What awx_setup asks of AWX. AWX cannot run here, so Ansible only works out the arguments of each of its tasks."""
+
+import json
+import re
+
+import pytest
+import yaml
+
+from ..driver import ROOT, command
+from ..lab.packages import community_collections
+
+VARIABLES = {
+    "awx_scm_url": "https://git.example.com/lifecycle.git",
+    # In the place of what is read from AWX.
+    "awx_execution_environment": "AWX EE (latest)",
+    "awx_present_credentials": [{"inputs": {"gitea_url": "https://git.example.com", "gitea_token": "$encrypted$"}}],
+}
+HEADER = f"hosts: localhost\nvars_files: [{ROOT}/playbooks/vars/awx.yml]"
+
+
+@pytest.fixture
+def asked(play, tmp_path):
+    """Give the arguments of each call, by module."""
+
+    def work_out(**variables):
+        tasks = []
+        for task in yaml.safe_load((ROOT / "playbooks/tasks/awx.yml").read_text()):
+            for module in (key for key in task if key.startswith("awx.awx.")):
+                call = {"module": module.rpartition(".")[2], "arguments": task[module]}
+                more = {key: task[key] for key in ("loop", "vars") if key in task}
+                note = {"calls": "{{ calls | default([]) + [call] }}"}
+                tasks.append({"set_fact": note, **more, "vars": {**more.get("vars", {}), "call": call}})
+        tasks.append({"copy": {"content": "{{ calls | to_json }}", "dest": str(tmp_path / "calls")}})
+        written = yaml.safe_dump(tasks).replace("omit", "none")
+        command("ansible-playbook", play(written, HEADER), "-e", json.dumps({**VARIABLES, **variables}))
+        found = {}
+        for each in json.loads((tmp_path / "calls").read_text()):
+            found.setdefault(each["module"], []).append(each["arguments"])
+        return found
+
+    return work_out
+
+
+def survey(template):
+    return {each["variable"]: each for each in template["survey_spec"]["spec"]}
+
+
+def test_a_launch_can_set_only_what_a_survey_asks(asked):
+    calls = asked()
+    templates = calls["job_template"] + calls["workflow_job_template"]
+    assert {each["ask_variables_on_launch"] for each in templates} == {False}
+    variables = {name for each in templates for name in survey(each)}
+    assert [name for name in variables if re.search("url|token|cert|insecure|platform$|server", name)] == []
+    assert {each["ask_variables_on_launch"] for each in asked(awx_ask_variables=True)["job_template"]} == {True}
+
+    by_playbook = {
+        each["playbook"].removeprefix("playbooks/").removesuffix(".yml"): each for each in calls["job_template"]
+    }
+    assert set(by_playbook) == {path.stem for path in ROOT.glob("playbooks/*.yml")} - {"awx_setup", "instances.tower"}
+    # Each question is one object, and so means the same everywhere if its answer is always merged.
+    assert all(
+        each["extra_vars"]["instance_merge_values"] for each in templates[:-1] if "instance_values" in survey(each)
+    )
+
+    # Whatever a message may advise can be answered in some survey.
+    source = "".join(path.read_text() for path in ROOT.glob("plugins/module_utils/**/*.py") if "_k8s" not in path.parts)
+    advised = {
+        name
+        for call in re.findall(r'(?:remedy|by_delete)\(".*?",(.*?)\)', source)
+        for name in re.findall(r"(\w+)=", call)
+    }
+    assert {"force", "remove_finalizers", "if_frozen"} <= advised
+    assert {f"instance_{name}" for name in advised - {"guard"}} <= variables
+
+
+def test_the_workflow_checks_first_and_never_deletes_the_repository(asked):
+    calls = asked()
+    templates = {each["name"]: each for each in calls["job_template"]}
+    nodes = {each["identifier"]: each for each in calls["workflow_job_template_node"]}
+    links = {name: node["success_nodes"] + node["failure_nodes"] for name, node in nodes.items()}
+    assert set(nodes) - {name for following in links.values() for name in following} == {"check"}
+    assert all(list(nodes).index(later) < list(nodes).index(name) for name in nodes for later in links[name])
+    assert [name for name in nodes if "approve" in links[name]] == ["stalled"]
+    assert {nodes[name]["extra_data"]["instance_repo_on_delete"] for name in ("delete", "force")} == {"archive"}
+    for node in (each for each in nodes.values() if each["extra_data"]):
+        questions = survey(templates[node["unified_job_template"]])
+        assert all(answer in questions[name]["choices"] for name, answer in node["extra_data"].items())
+        assert not node["extra_data"].keys() & survey(calls["workflow_job_template"][0]).keys()
+
+
+def test_a_second_set_up_rotates_one_secret_and_updates_the_project(asked):
+    calls = asked(awx_rotate=True, awx_credential_values={"argocd_token": "new"})
+    assert calls["credential"][0]["inputs"] == {
+        **VARIABLES["awx_present_credentials"][0]["inputs"],
+        "argocd_token": "new",
+    }
+    assert (calls["project"][0]["update_project"], calls["project"][0]["default_environment"]) == (
+        True,
+        "AWX EE (latest)",
+    )
+    assert calls["inventory_source_update"][0]["inventory"] == calls["inventory_source"][0]["inventory"]
+
+
+def test_the_setup_fits_the_real_options_of_awx_awx(lab, play):
+    """The modules check their options first. What then fails is only the call to a closed port."""
+    tasks = f"- {{ansible.builtin.import_tasks: {ROOT}/playbooks/tasks/awx.yml, ignore_errors: true}}"
+    setup = yaml.safe_load((ROOT / "playbooks/vars/awx.yml").read_text().replace("!unsafe", ""))
+    few = {"awx_templates": setup["awx_templates"][-6:-4], "awx_workflow_nodes": setup["awx_workflow_nodes"][1:3]}
+    env = {
+        "ANSIBLE_COLLECTIONS_PATH": str(community_collections()),
+        "CONTROLLER_HOST": f"http://127.0.0.1:{lab.ports['closed']}",
+        "CONTROLLER_OAUTH_TOKEN": "none",
+    }
+    output = command("ansible-playbook", play(tasks, HEADER), "-e", json.dumps({**VARIABLES, **few}), env=env)
+    failures = [line for line in output.splitlines() if line.startswith(("fatal:", "failed:", '    "msg"'))]
+    assert len(failures) == 12
+    assert all("Connection refused" in line for line in failures), output
