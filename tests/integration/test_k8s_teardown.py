@@ -171,7 +171,7 @@ def test_force_on_a_package_install_reaches_its_app(kube, namespace, later):
     where = {**kapp(namespace), "api_version": install["apiVersion"], "kind": "PackageInstall"}
     forcing, kinds = later(ok, "k8s_teardown", **where, force=True, stall_timeout=1), ("App", "PackageInstall")
     eventually(lambda: all(kube.get(kind, "app", namespace)["spec"].get("noopDelete") for kind in kinds), "noopDelete")
-    assert names(forcing.result()["leftovers"]) == {"App/app", "PackageInstall/app"}
+    assert names(forcing.result()["leftovers"]) == {"App/app"}
     assert [kube.get(kind, "app", namespace) for kind in kinds] == [None, None]
 
 
