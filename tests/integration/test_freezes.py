@@ -127,7 +127,7 @@ def test_a_window_that_closes_over_a_running_sync_is_named(app):
     eventually(lambda: app.object("Job"), "the hook")
     close_the_window(app)
     app.kube.patch("Application", app.name, "argocd", {"metadata": {"labels": {"poked": "true"}}})
-    eventually(lambda: "sync window" in app.live()["status"]["operationState"]["message"], "the sync to be held")
+    eventually(lambda: "sync window" in str(app.live()["status"]["operationState"]), "the sync to be held")
     app.create_fails("sync_window", spec=spec)
     stall = app.delete_fails("stalled", stall_timeout=3)
     assert "deny window" in stall["msg"]

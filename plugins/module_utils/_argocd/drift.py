@@ -34,7 +34,9 @@ def judged(app: Application) -> Drift:
         return Drift.NONE
     needed = CACHE_SECONDS
     if (app.automation or {}).get("selfHeal"):
-        healed = {Resource.from_entry(each).key for each in dig(app.last_sync, "operation", "sync", "resources") or []}
+        # Self-heal names its objects without their namespace.
+        named = {(each["kind"], each["name"]) for each in dig(app.last_sync, "operation", "sync", "resources") or []}
+        healed = {each.key for each in to_apply(app) if (each.kind, each.name) in named}
         missing = {Resource.from_entry(each).key for each in app.resources if is_missing(each)}
         if not drifted <= healed - missing:
             return Drift.HEALING

@@ -6,7 +6,7 @@ import dataclasses
 
 from .._base.advice import Advice, remedy
 from .._base.errors import LifecycleError
-from .._base.task import Json
+from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._lifecycle.changes import NAMED_BY_TASK
 from .._lifecycle.checks import check
@@ -69,13 +69,19 @@ def of(handle: AppHandle) -> Freeze:
 
 
 def is_blocked(app: Application) -> bool:
-    """A window that closes over a running sync holds it, and it cannot even be terminated."""
+    """Argo CD also says this for a moment of a manual sync that the window admits. `holds_sync` is certain."""
     return app.syncing and "blocked by sync window" in app.last_sync.get("message", "")
+
+
+def holds_sync(app: Application, found: Freeze) -> bool:
+    """A window that closes over a running sync holds it, and it cannot even be terminated."""
+    is_admitted = found.admits_manual_sync and not dig(app.last_sync, "operation", "initiatedBy", "automated")
+    return found.closed.is_yes and is_blocked(app) and not is_admitted
 
 
 def holding_sync(handle: AppHandle) -> str:
     """Name the window that holds a running sync, and with it the cascade."""
-    if not (is_blocked(handle.app) and (found := of(handle)).closed.is_yes):
+    if not (is_blocked(handle.app) and holds_sync(handle.app, found := of(handle))):
         return ""
     return f"A sync is running, which the cascade must wait for. It cannot end, since {described(found)}"
 

@@ -197,7 +197,8 @@ class Readiness:
     def _frozen(self) -> Pending | None:
         """Obey a closed window. Return None if a sync may go ahead."""
         app, found = self.handle.app, freeze.of(self.handle)
-        self._overrides = found.closed.is_yes and freeze.overrides(found, self.waiting) and not freeze.is_blocked(app)
+        may_override = freeze.overrides(found, self.waiting) and not freeze.holds_sync(app, found)
+        self._overrides = found.closed.is_yes and may_override
         if self._overrides:
             self._task.warn(freeze.overridden(app, found))
         if self._overrides or not found.closed.is_yes:

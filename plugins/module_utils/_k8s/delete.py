@@ -194,13 +194,13 @@ class ObjectsDelete:
         return {"pods": -pods, **({"contents": -sum(counts)} if counts else {})}
 
     def _mark_retained(self) -> None:
-        for each in [each for each in self._reach.to_mark if each in self._reach.retained]:
+        for each in [each for each in self._reach.retained if each.key in self._reach.to_mark]:
             try:
-                self._cluster.patch(each, deployers.retaining(each), self._plan)
+                self._cluster.patch(each, deployers.retaining(each, self._reach.to_mark[each.key]), self._plan)
             except RequestError as error:
                 if error.status not in (400, 403):
                     raise
-                self._cluster.task.warn("What stays cannot be marked, so a second run will take it for leftovers.")
+                self._cluster.task.warn("What stays cannot be marked as retained, so a later task may not know it as that.")
 
     def _remove_finalizers(self, dying: list[Resource], checked: CheckedPlan) -> bool:
         freed = [each for each in dying if finalizers.remove(each, checked, self._cluster.read, self._cluster.patch)]

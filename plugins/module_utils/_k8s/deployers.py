@@ -17,7 +17,7 @@ from .client import Cluster
 from .controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTALL, has_noop_delete
 from .search import Search, in_parallel
 
-# We put it on what a delete keeps only by its deployer's policy, since that is gone when the task runs again.
+# We put it on what a delete keeps, where only the deployer could say so. Its value is that one's namespace/name.
 RETAINED = "gitops.lifecycle/retained"
 FLUX = (HELM_RELEASE, KUSTOMIZATION)
 _KAPP_LABEL = "kapp.k14s.io/app"
@@ -135,11 +135,12 @@ def letting_go(deployer: Resource) -> list[Json]:
     return [test, *({"op": "add", "path": f"/spec/{field}", "value": True} for field in fields)]
 
 
-def retaining(resource: Resource) -> list[Json]:
+def retaining(resource: Resource, deployer: str) -> list[Json]:
     operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
     if not resource.annotations:
         operations.append({"op": "add", "path": "/metadata/annotations", "value": {}})
-    return [*operations, {"op": "add", "path": f"/metadata/annotations/{RETAINED.replace('/', '~1')}", "value": "true"}]
+    path = f"/metadata/annotations/{RETAINED.replace('/', '~1')}"
+    return [*operations, {"op": "add", "path": path, "value": deployer}]
 
 
 def _spec(deployer: Resource) -> Json:

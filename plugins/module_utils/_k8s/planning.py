@@ -36,8 +36,8 @@ class Reach:
         self._retained: dict[Key, Resource] = {}
         self._left: dict[Key, Resource] = {}
         self._contents: dict[str, list[Resource]] = {}
-        # Those that are retained only by a policy that goes with their deployer.
-        self.to_mark: list[Resource] = []
+        # Of the retained, those that cannot be traced once their deployer is gone, each with its namespace/name.
+        self.to_mark: dict[Key, str] = {}
         self.deployers: list[Resource] = []
         # Deployers whose objects cannot be seen, each with the reason.
         self.opaque: list[Resource] = []
@@ -113,6 +113,8 @@ class Reach:
                     self._take(claim, yes("its StatefulSet owns it"))
                 else:
                     self._retained[claim.key] = claim.because("a StatefulSet's claim outlives it")
+                    release = deployers.labelled_by(resource, HELM_RELEASE[0])
+                    self.to_mark.update({claim.key: "/".join(release)} if all(release) else {})
 
     def _claims_of(self, stateful_set: Resource) -> list[Resource]:
         kind = self._search.cluster.kind("v1", "PersistentVolumeClaim")
@@ -135,7 +137,7 @@ class Reach:
         for each in found.objects:
             if why := deployers.why_it_keeps(deployer, each) or policy:
                 self._retained[each.key] = each.because(why)
-                self.to_mark += [each] if why is policy else []
+                self.to_mark.update({each.key: f"{deployer.namespace}/{deployer.name}"} if why is policy else {})
             elif why_left:
                 self._leave(each.because(why_left))
             elif each.key not in claims or each.key in {entry.key for entry in deployers.inventory(deployer)}:

@@ -92,7 +92,7 @@ class _Sync:
     def _obey_freeze(self) -> None:
         """This is the deliberate manual sync, which a window may admit."""
         app, found = self._handle.app, freeze.of(self._handle)
-        if found.closed.is_yes and found.admits_manual_sync and not freeze.is_blocked(app):
+        if found.closed.is_yes and found.admits_manual_sync and not freeze.holds_sync(app, found):
             self._task.warn(freeze.overridden(app, found))
         else:
             freeze.refuse(app, found, freeze.DELIBERATE, "")

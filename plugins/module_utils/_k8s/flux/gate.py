@@ -75,6 +75,7 @@ def _earlier_objects(cluster: Cluster, release: Json) -> list[Resource]:
         for each in search.of_kind(cluster.kind("v1", "PersistentVolumeClaim"), names["target namespace"])
         if names["release name"]
         in (each.annotations.get("meta.helm.sh/release-name"), each.labels.get("app.kubernetes.io/instance"))
+        or each.annotations.get(deployers.RETAINED) == f"{stub.namespace}/{stub.name}"
     ]
     search.warn()
     return [*{each.key: each for each in found + claims}.values()]
