@@ -108,6 +108,7 @@ def forced_over_a_load_balancer(tenant):
 def with_an_earlier_tenants_volume(tenant):
     tenant.create(chart_repo=stateful_chart(tenant.lab))
     tenant.delete()
+    return {"chart_repo": stateful_chart(tenant.lab)}
 
 
 def with_an_unmarked_repository(tenant):
@@ -130,9 +131,18 @@ def frozen(tenant):
 )
 def test_the_way_out_of_a_refused_create(tenant, trouble, reason, pick):
     own_project(tenant)
-    trouble(tenant)
-    assert follow(tenant, tenant.present(project=tenant.name, force=True), pick)[0] == reason
+    options = trouble(tenant) or {}
+    assert follow(tenant, tenant.present(project=tenant.name, force=True, **options), pick)[0] == reason
     assert tenant.is_well()
+
+
+def test_a_commit_that_was_pinned_in_another_repository_is_named_as_the_cause(tenant):
+    tenant.create(chart_repo=stateful_chart(tenant.lab))
+    tenant.delete()
+    refused = run(tenant.module, **tenant.present(reuse_data=True))
+    assert refused["reason"] == "invalid_input", refused
+    assert "give the revision too" in refused["msg"]
+    tenant.create(reuse_data=True, chart_revision="main")
 
 
 def test_the_way_out_of_a_plain_applications_gate(lab, app):

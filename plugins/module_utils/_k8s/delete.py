@@ -200,7 +200,7 @@ class ObjectsDelete:
             except RequestError as error:
                 if error.status not in (400, 403):
                     raise
-                self._cluster.task.warn("What stays cannot be marked as retained, so a later task may not know it as that.")
+                self._cluster.task.warn("What stays cannot be marked as retained, so a later task may not know that.")
 
     def _remove_finalizers(self, dying: list[Resource], checked: CheckedPlan) -> bool:
         freed = [each for each in dying if finalizers.remove(each, checked, self._cluster.read, self._cluster.patch)]

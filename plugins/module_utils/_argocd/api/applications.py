@@ -182,6 +182,11 @@ def _explained(error: RequestError) -> LifecycleError:
         error.what = "Argo CD refuses the Application"
         if advice := credential_advice(error.quote):
             error.what, error.reason, error.advice = "Argo CD cannot read a repository", "unauthorized", advice
+        elif "not our ref" in error.quote:
+            error.advice = (
+                "That repository does not have the commit that is asked for. A pinned commit stays when only the "
+                "repository is changed, so give the revision too."
+            )
         elif "project" in error.quote:
             error.advice = "The project must exist, and list the repositories in sourceRepos and the destination."
     return error
