@@ -1,8 +1,8 @@
-"""Does what Flux's helm-controller and kustomize-controller would, since those are not packaged. No Helm runs.
+"""Does what Flux's controllers would, since those are not packaged. No Helm runs.
 
 A release gets one Deployment, of `replicas` in its values, and the manifests in `objects`. With `secondsPerPod` its
 pods become ready one by one. Its uninstall waits a second for the objects, and then drops the release all the same.
-A Kustomization gets the manifests in its annotation lab.example/objects.
+A source is Ready at once. A Kustomization gets the manifests in its annotation lab.example/objects.
 One with the label lab.example/manual is left to the test.
 """
 
@@ -17,6 +17,7 @@ from . import deployed, kapp_status
 from .kubelet import RACED, UNREADY
 
 OBJECTS, UNINSTALL_SECONDS = "lab.example/objects", 1
+SOURCES = ("HelmRepository", "OCIRepository", "GitRepository", "Bucket", "HelmChart")
 FINALIZER, MANUAL = "finalizers.fluxcd.io", "lab.example/manual"
 
 
@@ -26,7 +27,7 @@ def write_status(kube, release, *conditions, observed=True):
     stamp = {"observedGeneration": metadata["generation"], "lastTransitionTime": "2026-01-01T00:00:00Z"}
     status = {"conditions": [{**dict(zip(fields, each)), **stamp} for each in conditions]}
     status.update({"observedGeneration": metadata["generation"]} if observed else {})
-    kube.patch("HelmRelease", f"{metadata['name']}/status", metadata["namespace"], {"status": status}, allow=RACED)
+    kube.patch(release["kind"], f"{metadata['name']}/status", metadata["namespace"], {"status": status}, allow=RACED)
 
 
 def is_ready(release):
@@ -116,6 +117,12 @@ def reconcile_kustomization(kube, found):
     return False
 
 
+def reconcile_source(kube, found):
+    metadata = found["metadata"]
+    if found.get("status", {}).get("observedGeneration") != metadata["generation"]:
+        write_status(kube, found, ("Ready", "True", "Succeeded", "stored artifact"))
+
+
 def reconcile(kube, release, last_pod):
     """Return whether it needs another pass."""
     metadata, spec = release["metadata"], release["spec"]
@@ -154,6 +161,7 @@ def main(url, token_file, ca):
     connection = url, Path(token_file).read_text().split(",")[0], ca
     for others in (
         ("Kustomization", f"!{MANUAL}", reconcile_kustomization),
+        *((kind, f"!{MANUAL}", reconcile_source) for kind in SOURCES),
         ("App", kapp_status.RECONCILED, kapp_status.reconcile),
     ):
         threading.Thread(target=deployed.run, args=(connection, *others), daemon=True).start()

@@ -84,7 +84,7 @@ def _launch(lab, name, flags, ready):
         "ARGOCD_PLUGINSOCKFILEPATH": str(empty),
         "ARGOCD_ASK_PASS_SOCK": str(lab.folder / "askpass.sock"),
         "HOSTNAME": f"{name}-0",
-        "KUBECONFIG": str(lab.folder / "kubeconfig"),
+        "KUBECONFIG": str(lab.folder / f"kubeconfig-{name}"),
         "REDIS_PASSWORD": lab.secrets["redis_password"],
     }
     return lab.launch(name, f"argocd {flags} --loglevel warn", env=env, ready=ready)

@@ -10,10 +10,23 @@ from . import flux_status, kubelet
 CONTROLLERS = (
     "deployment,replicaset,statefulset,job,disruption,garbagecollector,namespace,pvc-protection,serviceaccount"
 )
+# Each has all rights. An admission policy tells them apart by name.
+USERS = {
+    "kube-controller-manager": "system:kube-controller-manager",
+    **{
+        name: f"system:serviceaccount:argocd:{name}"
+        for name in (
+            "argocd-server",
+            "argocd-repo-server",
+            "argocd-application-controller",
+            "argocd-applicationset-controller",
+        )
+    },
+}
 
 
 def start(lab):
-    folder, ports = lab.folder, lab.ports
+    ports = lab.ports
     etcd, peer = (f"http://127.0.0.1:{ports[name]}" for name in ("etcd", "etcd-peer"))
     lab.launch(
         "etcd",
@@ -22,8 +35,7 @@ def start(lab):
         ready=f"{etcd}/health",
     ).wait_ready()
 
-    (folder / "tokens.csv").write_text(f"{lab.secrets['kubernetes_token']},admin,admin,system:masters\n")
-    _write_kubeconfig(lab)
+    _write_accounts(lab)
     lab.launch(
         "kube-apiserver",
         f"kube-apiserver --etcd-servers {etcd} --secure-port {ports['kubernetes']} --bind-address 127.0.0.1"
@@ -48,18 +60,28 @@ def start_controllers(lab):
     """Start these after the CRDs exist: the garbage collector looks for new kinds only every 30 s."""
     lab.launch(
         "kube-controller-manager",
-        f"kube-controller-manager --kubeconfig kubeconfig --leader-elect=false --secure-port 0"
+        f"kube-controller-manager --kubeconfig kubeconfig-kube-controller-manager --leader-elect=false --secure-port 0"
         f" --controllers {CONTROLLERS} --kube-api-qps 200 --kube-api-burst 400",
     )
 
 
-def _write_kubeconfig(lab):
+def _write_accounts(lab):
+    token = lab.secrets["kubernetes_token"]
+    lines = [f"{token},admin,admin,system:masters\n"]
+    write_kubeconfig(lab, lab.folder / "kubeconfig", token)
+    for program, user in USERS.items():
+        lines.append(f"{token}-{program},{user},{program},system:masters\n")
+        write_kubeconfig(lab, lab.folder / f"kubeconfig-{program}", f"{token}-{program}")
+    (lab.folder / "tokens.csv").write_text("".join(lines))
+
+
+def write_kubeconfig(lab, path, token):
     config = {
         "apiVersion": "v1",
         "kind": "Config",
         "current-context": "lab",
         "clusters": [{"name": "lab", "cluster": {"server": lab.kubernetes_url, "certificate-authority": lab.ca}}],
-        "users": [{"name": "admin", "user": {"token": lab.secrets["kubernetes_token"]}}],
+        "users": [{"name": "admin", "user": {"token": token}}],
         "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin", "namespace": "argocd"}}],
     }
-    (lab.folder / "kubeconfig").write_text(json.dumps(config))
+    path.write_text(json.dumps(config))
