@@ -49,6 +49,22 @@ def namespace(kube, name):
 
 
 @pytest.fixture
+def release(namespace):
+    """Make the options of a HelmRelease that deploys these objects."""
+
+    def options(*objects, name="web", **more):
+        chart = {"chart": "web", "repository": {"name": "charts"}, "values": {"objects": objects}}
+        return {"name": name, "namespace": namespace, **chart, "wait_timeout": 200, **more}
+
+    return options
+
+
+@pytest.fixture
+def elsewhere(kube, name):
+    return kube.create("Namespace", f"{name}-elsewhere")["metadata"]["name"]
+
+
+@pytest.fixture
 def play(tmp_path):
     """Write a playbook from the YAML of its tasks, and return its path."""
 

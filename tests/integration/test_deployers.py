@@ -24,20 +24,6 @@ SOURCES = {
 }
 
 
-@pytest.fixture
-def release(namespace):
-    def options(*objects, name="web", **more):
-        chart = {"chart": "web", "repository": {"name": "charts"}, "values": {"objects": objects}}
-        return {"name": name, "namespace": namespace, **chart, "wait_timeout": 200, **more}
-
-    return options
-
-
-@pytest.fixture
-def elsewhere(kube, name):
-    return kube.create("Namespace", f"{name}-elsewhere")["metadata"]["name"]
-
-
 def config(name="config", namespace=None, annotations=None):
     return manifest("ConfigMap", name, annotations, {"namespace": namespace} if namespace else None)
 

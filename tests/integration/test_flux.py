@@ -170,6 +170,6 @@ def test_a_later_steps_failure_does_not_lose_what_a_skipped_uninstall_left(kube,
         {"api_version": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "namespace": namespace, "name": "web"},
         {"kind": "ConfigMap", "namespace": namespace, "name": "held"},
     ]
-    stall = fails("stalled", "k8s_teardown", resources=steps, stall_timeout=8)
+    stall = fails("stalled", "k8s_teardown", resources=steps, stall_timeout=8, force=True)
     assert (names(stall["deleted"]), names(stall["leftovers"])) == ({"HelmRelease/web"}, {"Deployment/web"})
     assert kube.get("Deployment", "web", namespace)

@@ -68,7 +68,7 @@ class ObjectsDelete:
     def start(self) -> Pending | None:
         if volumes := with_volumes(self._reach.going):
             self._cluster.task.report(f"{self.subject}: deleting{volumes}")
-        self._mark_retained()
+        self._mark()
         for each in self._reach.orphaned:
             self._cluster.patch(each, deployers.letting_go(each), self._plan)
         for each in self._targets:
@@ -193,14 +193,17 @@ class ObjectsDelete:
         pods = sum(workloads.count_pods(self._cluster, each) for each in remaining if each.group in _FOREGROUND_GROUPS)
         return {"pods": -pods, **({"contents": -sum(counts)} if counts else {})}
 
-    def _mark_retained(self) -> None:
-        for each in [each for each in self._reach.retained if each.key in self._reach.to_mark]:
+    def _mark(self) -> None:
+        reach = self._reach
+        retained = {each.key for each in reach.retained}
+        for each in [each for each in reach.retained + reach.going if each.key in reach.to_mark]:
+            marking = deployers.marking(each, reach.to_mark[each.key], is_retained=each.key in retained)
             try:
-                self._cluster.patch(each, deployers.retaining(each, self._reach.to_mark[each.key]), self._plan)
+                self._cluster.patch(each, marking, self._plan)
             except RequestError as error:
                 if error.status not in (400, 403):
                     raise
-                self._cluster.task.warn("What stays cannot be marked as retained, so a later task may not know that.")
+                self._cluster.task.warn("Not all that may stay can be marked, so a later task may not trace it.")
 
     def _remove_finalizers(self, dying: list[Resource], checked: CheckedPlan) -> bool:
         freed = [each for each in dying if finalizers.remove(each, checked, self._cluster.read, self._cluster.patch)]

@@ -8,19 +8,23 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+from collections.abc import Collection
 
 from .._base.errors import RequestError
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._lifecycle.evidence import YES, Cause, Evidence, unknown
 from .client import Cluster
 from .controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTALL, has_noop_delete
-from .search import Search, in_parallel
+from .search import CLAIM, Search, in_parallel
 
-# We put it on what a delete keeps, where only the deployer could say so. Its value is that one's namespace/name.
+# We put it on what a delete keeps, where only the deployer could say so.
 RETAINED = "gitops.lifecycle/retained"
+# On a claim that lacks its deployer's labels: a label with that one's namespace, and an annotation with kind/name.
+LEFT_BY = "gitops.lifecycle/left-by"
 FLUX = (HELM_RELEASE, KUSTOMIZATION)
 _KAPP_LABEL = "kapp.k14s.io/app"
+_HELM_RELEASE_NAME = "meta.helm.sh/release-name"
 _KEEPING = {
     HELM_RELEASE: {"helm.sh/resource-policy": "keep"},
     KUSTOMIZATION: {f"{KUSTOMIZATION[0]}/prune": "disabled", f"{KUSTOMIZATION[0]}/reconcile": "disabled"},
@@ -55,6 +59,36 @@ def objects_of(search: Search, deployer: Resource) -> Deployed:
     return Deployed(seen=unknown(Cause.NOT_RECORDED, "nothing lists what it has deployed"))
 
 
+def claims_left_by(search: Search, deployer: Resource) -> list[Resource]:
+    """Find the claims that its StatefulSets and operators have made, by our mark and by Helm's habits."""
+    names = identity({"metadata": {"name": deployer.name, "namespace": deployer.namespace}, "spec": _spec(deployer)})
+    places = [names["target namespace"], deployer.namespace]
+    found = [
+        each
+        for each in search.labelled(f"{LEFT_BY}={deployer.namespace}", places, [CLAIM])
+        if not deployer.name or each.annotations.get(LEFT_BY) == f"{deployer.kind}/{deployer.name}"
+    ]
+    if deployer.key[:2] == HELM_RELEASE and deployer.name:
+        found += [
+            each
+            for each in search.claims_in(names["target namespace"])
+            if names["release name"]
+            in (each.annotations.get(_HELM_RELEASE_NAME), each.labels.get("app.kubernetes.io/instance"))
+        ]
+    return found
+
+
+def identity(release: Json) -> dict[str, str]:
+    """Say what a HelmRelease is to Helm."""
+    spec, name, home = release["spec"], release["metadata"]["name"], release["metadata"]["namespace"]
+    target = spec.get("targetNamespace")
+    return {
+        "release name": spec.get("releaseName") or (f"{target}-{name}" if target else name),
+        "target namespace": target or home,
+        "storage namespace": spec.get("storageNamespace") or home,
+    }
+
+
 def inventory(deployer: Resource) -> list[Resource]:
     """An entry's id is namespace_name_group_kind, with two underscores for a colon in the name."""
     found = []
@@ -75,21 +109,23 @@ def labelled_by(resource: Resource, group: str) -> tuple[str, str]:
 
 
 def is_managed(resource: Resource) -> bool:
-    """Whether any deployer, or Argo CD, has put its mark on it."""
-    marks = {*resource.labels, *resource.annotations}
-    return bool(marks & {_KAPP_LABEL, "argocd.argoproj.io/tracking-id", *(f"{group}/name" for group, _ in FLUX)})
+    """Whether any deployer, Helm, Argo CD or an earlier delete has put its mark on it."""
+    others = {_KAPP_LABEL, _HELM_RELEASE_NAME, RETAINED, "argocd.argoproj.io/tracking-id"}
+    return bool({*resource.labels, *resource.annotations} & {*others, *(f"{group}/name" for group, _ in FLUX)})
 
 
 def why_it_keeps(deployer: Resource, resource: Resource) -> str:
     """Say why the object itself is to outlive its deployer, if it is."""
-    marks = {**resource.labels, **resource.annotations}
+    if resource.terminating:
+        return ""
+    marks = {**(resource.labels if deployer.key[:2] == KUSTOMIZATION else {}), **resource.annotations}
     for name, value in _KEEPING.get(deployer.key[:2], {}).items():
         if marks.get(name) == value:
             return f"it has {name}: {value}"
     if deployer.key[:2] == HELM_RELEASE and "helm.sh/hook" in marks:
         return "Helm does not uninstall a hook"
     # What comes from a chart's crds folder is no part of the release.
-    is_loose_crd = resource.kind == "CustomResourceDefinition" and "meta.helm.sh/release-name" not in marks
+    is_loose_crd = resource.kind == "CustomResourceDefinition" and _HELM_RELEASE_NAME not in marks
     if deployer.key[:2] == HELM_RELEASE and is_loose_crd:
         return "Helm does not uninstall a chart's CRDs"
     return "an earlier delete has retained it" if RETAINED in marks and not deployer.uid else ""
@@ -105,7 +141,7 @@ def why_it_keeps_all(deployer: Resource) -> str:
     return "its Kustomization has deletionPolicy: Orphan" if policy == "Orphan" else ""
 
 
-def why_clean_up_is_skipped(cluster: Cluster, deployer: Resource) -> str:
+def why_clean_up_is_skipped(cluster: Cluster, deployer: Resource, deleted_before: Collection[Key]) -> str:
     """In these cases the controller drops its finalizer, says nothing, and leaves all that it has deployed."""
     spec, is_kapp = _spec(deployer), has_noop_delete(deployer)
     if not deployer.uid:
@@ -123,7 +159,8 @@ def why_clean_up_is_skipped(cluster: Cluster, deployer: Resource) -> str:
         needs["ConfigMap"] = f"{deployer.name}.app"
     for kind, name in needs.items():
         with contextlib.suppress(RequestError):
-            if name and not cluster.get(cluster.kind("v1", kind), deployer.namespace, name):
+            is_deleted = ("", kind, deployer.namespace, name) in deleted_before
+            if name and (is_deleted or not cluster.get(cluster.kind("v1", kind), deployer.namespace, name)):
                 return f"its controller deletes nothing, since the {kind} {name} is gone"
     return ""
 
@@ -135,12 +172,21 @@ def letting_go(deployer: Resource) -> list[Json]:
     return [test, *({"op": "add", "path": f"/spec/{field}", "value": True} for field in fields)]
 
 
-def retaining(resource: Resource, deployer: str) -> list[Json]:
+def marking(resource: Resource, deployer: Resource, *, is_retained: bool) -> list[Json]:
+    """Make the JSON patch by which a later task can trace it."""
+    marks: Json = {"annotations": {RETAINED: "true"} if is_retained else {}}
+    if resource.kind == CLAIM:
+        marks["annotations"][LEFT_BY] = f"{deployer.kind}/{deployer.name}"
+        marks["labels"] = {LEFT_BY: deployer.namespace}
     operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
-    if not resource.annotations:
-        operations.append({"op": "add", "path": "/metadata/annotations", "value": {}})
-    path = f"/metadata/annotations/{RETAINED.replace('/', '~1')}"
-    return [*operations, {"op": "add", "path": path, "value": deployer}]
+    for field, values in marks.items():
+        if not resource.metadata.get(field):
+            operations.append({"op": "add", "path": f"/metadata/{field}", "value": {}})
+        operations += [
+            {"op": "add", "path": f"/metadata/{field}/{name.replace('/', '~1')}", "value": value}
+            for name, value in values.items()
+        ]
+    return operations
 
 
 def _spec(deployer: Resource) -> Json:

@@ -6,17 +6,18 @@ import dataclasses
 from collections.abc import Collection, Iterable
 
 from .._base.resources import Key, Resource, named
-from .._base.task import dig
+from .._base.task import Json, dig
 from .._lifecycle.changes import NAMED_BY_TASK
 from .._lifecycle.checks import TAKE_NAMESPACE, check, protection
 from .._lifecycle.claims import names_claim
 from .._lifecycle.evidence import Evidence, known, no, yes
 from .._lifecycle.options import DeleteOptions
-from .._lifecycle.plan import PROTECTED, Action, CheckedPlan, Hazard, Item, Plan, Risk
+from .._lifecycle.plan import PROTECTED, Action, CheckedPlan, Hazard, Item, Plan, Risk, volumes_in
 from . import blockers, controllers, deployers
 from .client import Cluster
 from .controllers import APP, HELM_RELEASE, PACKAGE_INSTALL
-from .search import Search
+from .deployers import RETAINED
+from .search import CLAIM, Search
 
 NAMESPACE = ("", "Namespace")
 _UNPROTECT = f"To delete it, remove its annotation {PROTECTED}."
@@ -28,16 +29,23 @@ class Reach:
     """What goes and stays with some objects. `gone` are deployers that are no longer there."""
 
     def __init__(
-        self, cluster: Cluster, targets: list[Resource], options: DeleteOptions, gone: Iterable[Resource] = ()
+        self,
+        cluster: Cluster,
+        targets: list[Resource],
+        options: DeleteOptions,
+        gone: Iterable[Resource] = (),
+        deleted_before: Collection[Key] = (),
     ) -> None:
-        self._search, self._options = Search(cluster), options
+        self._search, self._options, self._deleted_before = Search(cluster), options, deleted_before
         self.targets = targets
         self._going: dict[Key, Item] = {each.key: Item(each, Action.DELETE, NAMED_BY_TASK) for each in targets}
         self._retained: dict[Key, Resource] = {}
         self._left: dict[Key, Resource] = {}
         self._contents: dict[str, list[Resource]] = {}
-        # Of the retained, those that cannot be traced once their deployer is gone, each with its namespace/name.
-        self.to_mark: dict[Key, str] = {}
+        self._deployer_of: dict[Key, Resource] = {}
+        self._told_to_stay: set[Key] = set()
+        # What cannot be traced once its deployer is gone, each with that one.
+        self.to_mark: dict[Key, Resource] = {}
         self.deployers: list[Resource] = []
         # Deployers whose objects cannot be seen, each with the reason.
         self.opaque: list[Resource] = []
@@ -46,6 +54,8 @@ class Reach:
         self._queue = [*targets, *gone]
         for resource in self._queue:
             self._visit(resource)
+        if options.propagation_policy != "orphan":
+            self._take_owned_claims()
         self._search.warn()
 
     @property
@@ -102,23 +112,49 @@ class Reach:
             self._contents[resource.name] = found
             for each in found:
                 is_implied = (each.kind, each.name) in _BUILT_IN or deployers.owners(each)
-                if not is_implied or each.kind == "PersistentVolumeClaim" or controllers.deploys(each):
+                if not is_implied or each.kind == CLAIM or controllers.deploys(each):
                     self._take(each, yes("it is in a Namespace that goes"))
         elif resource.kind == "CustomResourceDefinition":
             for each in blockers.inside(self._search.cluster, resource):
                 self._take(each, yes("its CRD goes"))
         elif kind == ("apps", "StatefulSet"):
             for claim in self._claims_of(resource):
-                if resource.uid in deployers.owners(claim) and self._options.propagation_policy != "orphan":
-                    self._take(claim, yes("its StatefulSet owns it"))
-                else:
-                    self._retained[claim.key] = claim.because("a StatefulSet's claim outlives it")
-                    release = deployers.labelled_by(resource, HELM_RELEASE[0])
-                    self.to_mark.update({claim.key: "/".join(release)} if all(release) else {})
+                # Unless it turns out to go with its owner.
+                self._retained[claim.key] = claim.because("a StatefulSet's claim outlives it")
+                self._trace(claim, resource)
 
     def _claims_of(self, stateful_set: Resource) -> list[Resource]:
-        kind = self._search.cluster.kind("v1", "PersistentVolumeClaim")
-        return [each for each in self._search.of_kind(kind, stateful_set.namespace) if names_claim(stateful_set, each)]
+        return [each for each in self._search.claims_in(stateful_set.namespace) if names_claim(stateful_set, each)]
+
+    def _trace(self, resource: Resource, maker: Resource) -> None:
+        if deployer := self._deployer_of.get(maker.key):
+            self._deployer_of[resource.key] = deployer
+            self.to_mark.update({resource.key: deployer} if resource.kind == CLAIM else {})
+
+    def _take_owned_claims(self) -> None:
+        """The garbage collector takes what has lost all its owners, such as the volume of an operator's database."""
+        known_owners: dict[str, Resource | None] = {each.uid: each for each in self.going}
+
+        def going_owner(namespace: str, reference: Json) -> Resource | None:
+            if (uid := reference["uid"]) not in known_owners:
+                known_owners[uid] = None
+                group, _, version = reference["apiVersion"].rpartition("/")
+                entry = Resource(group, reference["kind"], namespace, reference["name"], version=version)
+                if (found := self._search.named(entry)) and found.uid == uid and take_if_doomed(found):
+                    known_owners[uid] = found
+            return known_owners[uid]
+
+        def take_if_doomed(resource: Resource) -> bool:
+            owners = [going_owner(resource.namespace, each) for each in resource.metadata.get("ownerReferences") or []]
+            if not (owners and owners[0] and all(owners)):
+                return False
+            self._take(resource, yes(f"{owners[0]} owns it"))
+            self._trace(resource, owners[0])
+            return True
+
+        for namespace in {each.namespace for each in self.going if each.namespace and not self.is_enclosed(each)}:
+            for claim in self._search.claims_in(namespace):
+                take_if_doomed(claim)
 
     def _visit_deployer(self, deployer: Resource) -> None:
         found = deployers.objects_of(self._search, deployer)
@@ -127,17 +163,24 @@ class Reach:
         # A PackageInstall's settings overwrite those of its App.
         is_orphaned = any(each in self.orphaned for each in [deployer, *installs])
         policy = "the delete orphans it" if is_orphaned else deployers.why_it_keeps_all(deployer)
-        skipped = [deployers.why_clean_up_is_skipped(self._search.cluster, each) for each in [deployer, *installs]]
+        skipped = [
+            deployers.why_clean_up_is_skipped(self._search.cluster, each, self._deleted_before)
+            for each in [deployer, *installs]
+        ]
         why_left = "" if policy else next(filter(None, skipped), "")
         if deployer.key[:2] == PACKAGE_INSTALL and found.objects:
             self._take(found.objects[0], yes("its PackageInstall owns it"))
             return
         self._note_doubt(deployer, found, why_left)
         claims = {claim.key for each in found.objects if each.kind == "StatefulSet" for claim in self._claims_of(each)}
-        for each in found.objects:
-            if why := deployers.why_it_keeps(deployer, each) or policy:
+        traced = [] if deployer.uid else deployers.claims_left_by(self._search, deployer)
+        for each in found.objects + [each for each in traced if each.terminating or RETAINED in each.annotations]:
+            self._deployer_of[each.key] = deployer
+            if why := deployers.why_it_keeps(deployer, each):
                 self._retained[each.key] = each.because(why)
-                self.to_mark.update({each.key: f"{deployer.namespace}/{deployer.name}"} if why is policy else {})
+                self._told_to_stay.add(each.key)
+            elif policy:
+                self._retained[each.key], self.to_mark[each.key] = each.because(policy), deployer
             elif why_left:
                 self._leave(each.because(why_left))
             elif each.key not in claims or each.key in {entry.key for entry in deployers.inventory(deployer)}:
@@ -200,5 +243,7 @@ class Reach:
             if (deployers.is_managed(each) or controllers.deploys(each)) and each.key not in ours
             if not deployers.owners(each) and each.key not in self._retained
         ]
-        what = f"the delete would take the Namespace {resource.name}, where others have deployed {named(others)}"
-        return [Risk(Hazard.SHARED_NAMESPACE, known(bool(others), what), ("Move those first.", TAKE_NAMESPACE))]
+        kept = [each for each in volumes_in(self._contents.get(resource.name, [])) if each.key in self._told_to_stay]
+        found = f"others have deployed {named(others)}" if others else f"{named(kept)} is meant to stay"
+        what = f"the delete would take the Namespace {resource.name}, where {found}"
+        return [Risk(Hazard.SHARED_NAMESPACE, known(bool(others or kept), what), ("Move those first.", TAKE_NAMESPACE))]

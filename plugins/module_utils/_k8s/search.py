@@ -14,6 +14,7 @@ from .client import Cluster, Kind, UnservedError
 T = TypeVar("T")
 R = TypeVar("R")
 THREADS = 8
+CLAIM = "PersistentVolumeClaim"
 # Kubernetes makes and removes these by itself, and gives them the labels of others.
 _PASSING = ("Event", "Endpoints")
 
@@ -45,6 +46,9 @@ class Search:
     def in_namespace(self, namespace: str) -> list[Resource]:
         kinds = [kind for kind in self._kinds if kind.namespaced]
         return [each for found in in_parallel(lambda kind: self.of_kind(kind, namespace), kinds) for each in found]
+
+    def claims_in(self, namespace: str) -> list[Resource]:
+        return self.of_kind(self.cluster.kind("v1", CLAIM), namespace)
 
     def of_kind(self, kind: Kind, namespace: str | None, selector: str | None = None) -> list[Resource]:
         if (found := self._list(kind, namespace, selector)) is None:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import threading
+from collections.abc import Collection
 
 from .._base.errors import LifecycleError
-from .._base.resources import Resource, named
+from .._base.resources import Key, Resource, named
 from .._base.task import Json, Task
 from .._lifecycle import delete_loop
 from .._lifecycle.changes import Difference, compared
@@ -28,6 +29,8 @@ class Step:
     label_selector: str | None = None
     uid: str | None = None
     risks: tuple[Risk, ...] = ()
+    # What the task knows of a deployer, for when that is gone.
+    manifest: Json = dataclasses.field(default_factory=dict)
 
     def read(self) -> list[Resource]:
         if self.name:
@@ -36,15 +39,19 @@ class Step:
             found = list(self.cluster.select(self.kind, self.namespace, labelSelector=self.label_selector))
         return [each for each in found if self.uid in (None, each.uid)]
 
-    def reach(self, options: DeleteOptions) -> Reach:
+    def reach(self, options: DeleteOptions, deleted_before: Collection[Key] = ()) -> Reach:
         targets = self.read()
         has_successor = self.uid and not targets and dataclasses.replace(self, uid=None).read()
-        return Reach(self.cluster, targets, options, [] if targets or has_successor else self._gone())
+        return Reach(self.cluster, targets, options, [] if targets or has_successor else self._gone(), deleted_before)
 
     def _gone(self) -> list[Resource]:
         """Name the deployers that may have left something, though what this step names is no longer there."""
         itself = Resource(
-            self.kind.api_version.rpartition("/")[0], self.kind.name, self.namespace or "", self.name or ""
+            self.kind.api_version.rpartition("/")[0],
+            self.kind.name,
+            self.namespace or "",
+            self.name or "",
+            manifest=self.manifest,
         )
         if self.name and itself.key[:2] == NAMESPACE:
             return [
@@ -67,12 +74,16 @@ def run(task: Task, steps: list[Step], options: DeleteOptions, *, awaits_earlier
     # A bad selector, a missing right or a refusal fails here, before the first step deletes anything.
     planned: list[Reach] = []
     for step in steps:
-        earlier = {each.uid for reach in planned for each in reach.going}
-        planned.append(step.reach(options))
-        planned[-1].checked(step.risks, earlier)
+        earlier = {each.key: each.uid for reach in planned for each in reach.going}
+        planned.append(step.reach(options, earlier))
+        planned[-1].checked(step.risks, {*earlier.values()})
     total, changed = Outcome(finished=options.wait), False
-    for step, first in zip(steps, planned):
-        reach = first if step is steps[0] else step.reach(options)
+    for index, step in enumerate(steps):
+        # What a later step deletes may be all that can still clean up.
+        reached_later = {each.key for reach in planned[index:] for each in reach.going}
+        if not options.force and any(each.key not in reached_later for each in total.leftovers):
+            break
+        reach = planned[index] if task.check_mode or not index else step.reach(options)
         waiting = dataclasses.replace(options, wait=options.wait or (awaits_earlier and step is not steps[-1]))
         changed |= any(waiting.wait or not each.terminating for each in reach.targets)
         total = _joined(total, _carry_out(step, reach, waiting, total))

@@ -14,15 +14,15 @@ from ..._lifecycle.options import WaitOptions
 from ..._lifecycle.plan import Action, Item
 from .. import controllers, deployers
 from ..client import Cluster
+from ..planning import NAMESPACE
 from ..search import Search, still_there
-from .reinstall import identity
 
 
 def rivals(release: Json, others: list[Resource]) -> list[Resource]:
     """Pick the HelmReleases that are the same release to Helm."""
 
     def storage(manifest: Json) -> object:
-        found = identity(manifest)
+        found = deployers.identity(manifest)
         is_local = not (config := manifest["spec"].get("kubeConfig"))
         return (
             found["release name"],
@@ -68,14 +68,10 @@ def _earlier_objects(cluster: Cluster, release: Json) -> list[Resource]:
     search, stub = Search(cluster), dataclasses.replace(Resource.from_manifest(release), uid="")
     if deployers.is_remote(stub):
         return []
-    found, names = deployers.objects_of(search, stub).objects, identity(release)
-    # A StatefulSet's claims lack Flux's labels, and a HelmRelease of another name may have had this release's.
-    claims = [
-        each
-        for each in search.of_kind(cluster.kind("v1", "PersistentVolumeClaim"), names["target namespace"])
-        if names["release name"]
-        in (each.annotations.get("meta.helm.sh/release-name"), each.labels.get("app.kubernetes.io/instance"))
-        or each.annotations.get(deployers.RETAINED) == f"{stub.namespace}/{stub.name}"
-    ]
+    found = deployers.objects_of(search, stub).objects + deployers.claims_left_by(search, stub)
     search.warn()
-    return [*{each.key: each for each in found + claims}.values()]
+    # Few accounts may read Namespaces, and Flux refuses to install into a dying one anyway.
+    home = Search(cluster).named(
+        Resource(*NAMESPACE, "", deployers.identity(release)["target namespace"], version="v1")
+    )
+    return [*{each.key: each for each in found + ([home] if home and home.terminating else [])}.values()]

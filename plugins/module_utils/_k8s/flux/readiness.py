@@ -13,7 +13,7 @@ from ..._lifecycle.options import WaitOptions
 from ..client import Cluster
 from ..controllers import condition
 from ..watch import watching
-from . import workloads
+from . import sources, workloads
 from .manifests import dependencies, key_of
 
 
@@ -38,12 +38,24 @@ def report(release: Resource) -> str:
 
 class FluxReadiness:
     def __init__(
-        self, cluster: Cluster, release: Resource, waiting: WaitOptions, is_as_asked: Callable[[], bool]
+        self,
+        cluster: Cluster,
+        release: Resource,
+        defined: list[Resource],
+        waiting: WaitOptions,
+        is_as_asked: Callable[[], bool],
     ) -> None:
-        self._is_as_asked = is_as_asked
+        """`defined` are the sources that the task has applied."""
+        self._defined, self._is_as_asked = defined, is_as_asked
+        self._lagging: list[Resource] = []
         self._cluster, self._release, self._waiting = cluster, release, waiting
         self._kind = cluster.kind_of(release)
         self._steps: set[tuple[str, str]] = set()
+
+    def predict(self) -> Resource:
+        """Raise what `reach` would raise at once."""
+        self._look()
+        return self._release
 
     def reach(self) -> Resource:
         release, key = self._release, key_of(self._release.manifest)
@@ -63,16 +75,15 @@ class FluxReadiness:
             what = f"someone else has changed {release} while this task waited for it"
             raise LifecycleError("conflict", what, advice="Their change stands. To apply yours, run again.")
         self._release = release
-        if stalled := _stalled(release):
-            blockers = listed([release.because(report(release))])
-            advice = "Flux tries again only after a change to the release, or `flux reconcile helmrelease --reset`."
-            raise LifecycleError(
-                "sync_failed",
-                f"Flux has given up on {release}",
-                quote=stalled.get("message", ""),
-                advice=advice,
-                blockers=blockers,
-            )
+        self._lagging = []
+        for source in filter(None, map(self._cluster.read, self._defined)):
+            _raise_if_stalled(source, "Correct the source.")
+            if why := sources.unseen_change(self._cluster, release, source):
+                self._lagging.append(source.because(why))
+        if self._lagging:
+            return Pending(f"waiting for {named(self._lagging, explained=True)}", {"current": 0}, soon=True)
+        advice = "Flux tries again only after a change to the release, or `flux reconcile helmrelease --reset`."
+        _raise_if_stalled(release, advice)
         if dig(release.manifest, "spec", "suspend"):
             raise Diagnosis(
                 [release.because(report(release))], advice=remedy("To resume it, set", suspend=False)
@@ -80,6 +91,8 @@ class FluxReadiness:
         if is_ready(release) and self._waiting.wait_for == "ready":
             return release
         chain, _ = self._chain()
+        if any(map(_stalled, chain)):
+            raise self._diagnose().error("stalled", f"{release} cannot become Ready")
         deployed = [workload for each in chain for workload in workloads.of_release(self._cluster, each)]
         unready = [each for each in deployed if workloads.why_unready(each)]
         if is_ready(release) and not unready:
@@ -118,8 +131,16 @@ class FluxReadiness:
         path = " -> ".join(each.name for each in [*chain, *missing[:1]])
         cause = f"The root cause is {root}, through dependsOn ({path})" if root is not self._release else ""
         return Diagnosis(
-            [*missing, *releases, *unready], cause, "Correct the cause, or raise stall_timeout if it is only slow."
+            [*self._lagging, *missing, *releases, *unready],
+            cause,
+            "Correct the cause, or raise stall_timeout if it is only slow.",
         )
+
+
+def _raise_if_stalled(resource: Resource, advice: str) -> None:
+    if stalled := _stalled(resource):
+        what, blockers = f"Flux has given up on {resource}", listed([resource.because(report(resource))])
+        raise LifecycleError("sync_failed", what, quote=stalled.get("message", ""), advice=advice, blockers=blockers)
 
 
 def _stalled(release: Resource) -> dict[str, str]:

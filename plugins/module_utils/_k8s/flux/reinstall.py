@@ -7,12 +7,16 @@ import dataclasses
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
 from ..._lifecycle.changes import NAMED_BY_TASK
+from ..._lifecycle.evidence import no
 from ..._lifecycle.options import DeleteOptions
 from ..._lifecycle.plan import Action, Item
 from ..client import Cluster
+from ..deployers import identity
 from ..planning import Reach
+from . import sources
+from .manifests import key_as_source, source_of
 
-_IDENTITY = ("releaseName", "targetNamespace", "storageNamespace")
+_IDENTITY = ("releaseName", "targetNamespace", "storageNamespace", "kubeConfig")
 
 
 def keeping_identity(wanted: Json, live: Json) -> Json:
@@ -32,6 +36,16 @@ def causes(wanted: Json, live: Json, charts: tuple[str, str]) -> list[str]:
     return [f"its {name} changes from {old} to {after[name]}" for name, old in before.items() if old != after[name]]
 
 
+def of_neighbours(cluster: Cluster, others: list[Resource], defined: list[Json]) -> list[Item]:
+    """Plan the releases that read a source of this task, and would get another chart from it."""
+    keys, items = set(map(key_as_source, defined)), []
+    for other in [each for each in others if source_of(each.manifest) in keys and not each.terminating]:
+        charts = sources.chart_name(cluster, other.manifest, []), sources.chart_name(cluster, other.manifest, defined)
+        if why := causes(other.manifest, other.manifest, charts):
+            items.append(Item(other, Action.DELETE, no(f"it reads the same source, and is uninstalled if {why[0]}")))
+    return items
+
+
 def plan(cluster: Cluster, live: Resource, options: DeleteOptions) -> list[Item]:
     """An uninstall takes what a delete of the release would, and passes the same checks."""
     active = dataclasses.replace(live, manifest={**live.manifest, "spec": {**live.manifest["spec"], "suspend": False}})
@@ -39,13 +53,3 @@ def plan(cluster: Cluster, live: Resource, options: DeleteOptions) -> list[Item]
     items = [item for item in reach.checked().items if item.resource.key != live.key]
     unseen = [each.because(f"it stands for its objects: {each.why}") for each in reach.opaque]
     return items + [Item(each, Action.DELETE, NAMED_BY_TASK) for each in unseen]
-
-
-def identity(release: Json) -> dict[str, str]:
-    spec, name, home = release["spec"], release["metadata"]["name"], release["metadata"]["namespace"]
-    target = spec.get("targetNamespace")
-    return {
-        "release name": spec.get("releaseName") or (f"{target}-{name}" if target else name),
-        "target namespace": target or home,
-        "storage namespace": spec.get("storageNamespace") or home,
-    }

@@ -66,8 +66,8 @@ class _ReleaseState:
 
     def present(self) -> Json:
         release, objects = self._release, [*self._sources, self._release]
-        waits = self._waiting.wait and self._waiting.wait_for != "applied" and not self._task.check_mode
-        self._check_dependencies(waits=waits)
+        waits = self._waiting.wait and self._waiting.wait_for != "applied"
+        self._check_dependencies(waits=waits and not self._task.check_mode)
         why = self._keep_identity()
         # That refuses bad input before any wait.
         changes = [each.change() for each in objects]
@@ -78,14 +78,18 @@ class _ReleaseState:
             changes = [each.change() for each in objects]
         # In check mode, the objects of a release that is being deleted have not gone yet.
         effects = [] if was_dying and self._task.check_mode else self._effects(why)
+        if any(change.needed and change.before for change in changes[:-1]):
+            effects += reinstall.of_neighbours(self._cluster, self._others(), [each.manifest for each in self._sources])
         plan = check(Plan([change.item for change in changes if change.needed] + effects))
         self._announce(plan, why)
         result = carry_out(self._task, changes)
         live = release.live
         if waits and release.manifest["spec"].get("suspend"):
             self._task.warn(f"{release.subject} is suspended, so nothing is awaited.")
-        elif waits and live:
-            live = FluxReadiness(self._cluster, live, self._waiting, release.is_current).reach()
+        elif waits and live and not (self._task.check_mode and result["changed"]):
+            defined = [each.live for each in self._sources if each.live]
+            readiness = FluxReadiness(self._cluster, live, defined, self._waiting, release.is_current)
+            live = readiness.predict() if self._task.check_mode else readiness.reach()
         lists = {"plan": shown(plan.items), "inherited": listed(plan.resources(Action.TAKE_OVER))}
         return {**result, "uid": live and live.uid, "release": live and _described(live), **lists}
 
@@ -95,15 +99,15 @@ class _ReleaseState:
             return steps.run(self._task, [], self._deleting)
         others = self._others()
         # No object has that uid, so one that is created meanwhile is not hit.
-        gone = Step(self._cluster, release.kind, release.namespace, release.name, uid="none")
+        gone = Step(self._cluster, release.kind, release.namespace, release.name, uid="none", manifest=release.manifest)
         found = [self._step(live, self._dependants(others)) if live else gone]
+        # Flux makes a HelmChart of that name for the release.
+        own_charts = [f"{release.namespace}-{release.name}"]
         for source in reversed(self._sources):
-            if (
-                source.live
-                and source.is_ours
-                and not sources.is_in_use(self._cluster, key_as_source(source.manifest), others)
-            ):
+            key = key_as_source(source.manifest)
+            if source.live and source.is_ours and not sources.is_in_use(self._cluster, key, others, own_charts):
                 found.append(self._step(source.live))
+                own_charts += [source.name] if key[0] == "HelmChart" else []
         return steps.run(self._task, found, self._deleting, awaits_earlier=False)
 
     def _keep_identity(self) -> str:
