@@ -11,24 +11,24 @@
     gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
     gitops.lifecycle.tower_fleet: "{{ lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='instance_') }}"
   tasks:
-    - name: Learn both the cluster's name and its URL
-      gitops.lifecycle.argocd_cluster:
-      check_mode: true
-      register: registered
-      changed_when: false
-      failed_when: registered is failed and registered.reason != 'invalid_input'
-
-    - name: List all instances
-      gitops.lifecycle.tower_instance_info:
-        code: null
-      register: audit
-
     - name: Retire
       vars:
         names: "{{ [cluster, registered.cluster.server | default(''), registered.cluster.name | default('')] | select | list }}"
         stranded: >-
           {{ audit.instances | selectattr('settings') | selectattr('settings.destination', 'in', names) | list }}
       block:
+        - name: Learn both the cluster's name and its URL
+          gitops.lifecycle.argocd_cluster:
+          check_mode: true
+          register: registered
+          changed_when: false
+          failed_when: registered is failed and registered.reason != 'invalid_input'
+
+        - name: List all instances
+          gitops.lifecycle.tower_instance_info:
+            code: null
+          register: audit
+
         - name: Tie each to this cluster, so that one that moves away meanwhile is refused
           ansible.builtin.set_fact:
             entry: {code: "{{ item.code }}", destination: "{{ item.settings.destination }}"}

@@ -60,7 +60,7 @@ awx_asked_to_delete:
 awx_templates:
   - name: Create an instance
     playbook: instance_create
-    asks: "{{ ['code', 'values', 'chart_repo', 'destination', 'project'] + awx_asked_to_deploy + awx_asked_to_create }}"
+    asks: "{{ ['code', 'values', 'chart_repo', 'destination', 'project', 'wait'] + awx_asked_to_deploy + awx_asked_to_create }}"
   - name: Change an instance
     playbook: instance_update
     asks: "{{ ['code', 'values', 'chart_revision', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
@@ -77,12 +77,12 @@ awx_templates:
     asks: "{{ ['code', 'values', 'destination'] + awx_asked_to_deploy + awx_asked_to_create | reject('eq', 'reuse_data') | list }}"
   - name: Apply an addon
     playbook: instance_addon
-    asks: [code, addon, addon_state, addon_config, if_frozen, stall_timeout, delete_volumes, wait]
+    asks: "{{ ['code', 'addon', 'addon_state', 'addon_config', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
   - {name: Explain an instance, playbook: instance_info, asks: [code]}
   - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org]}
   - name: Converge the fleet
     playbook: fleet_converge
-    asks: "{{ ['instances', 'chart_repo', 'protected', 'ignore_dependants'] + awx_asked_to_deploy + awx_asked_to_create }}"
+    asks: "{{ ['instances', 'chart_repo', 'wait', 'protected', 'ignore_dependants'] + awx_asked_to_deploy + awx_asked_to_create }}"
   - name: Roll out to the fleet
     playbook: fleet_rollout
     asks: "{{ ['values', 'chart_revision', 'batch', 'if_deleting'] + awx_asked_to_deploy }}"
@@ -94,12 +94,14 @@ awx_templates:
     playbook: application_recreate
     asks:
       [definition, application_uid, application_if_frozen, application_force, application_remove_finalizers,
-       application_protected, application_delete_shared_namespace]
+       application_stall_timeout, application_protected, application_delete_shared_namespace]
   - {name: Bootstrap the platform, playbook: platform_bootstrap, asks: [reader, reader_password]}
   - {name: Check the platform, playbook: preflight, asks: [chart_repo, destination, project]}
 
 # A workflow's answers reach all its nodes, and win over theirs. So it asks nothing that a node sets.
-awx_workflow_asks: [code, values, keep_volumes, remove_finalizers, if_frozen, protected, ignore_dependants, delete_shared_namespace]
+awx_workflow_asks:
+  [code, values, keep_volumes, remove_finalizers, if_frozen, protected, ignore_dependants, delete_shared_namespace,
+   adopt, forget_leftovers]
 # Each comes after those that it leads to. A node may set only what its template's survey has.
 awx_workflow_nodes:
   - {identifier: create, template: Restore an instance}
@@ -130,15 +132,27 @@ awx_questions:
   stall_timeout: {variable: instance_stall_timeout, question_name: "Seconds without progress", type: integer, required: false, min: 0, max: 86400}
   remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
   repo_on_delete: {variable: instance_repo_on_delete, question_name: "Repository", type: multiplechoice, required: false, choices: [archive, keep, delete]}
-  delete_volumes: {variable: instance_delete_volumes, question_name: "Delete the StatefulSets' volumes too", type: multiplechoice, required: false, choices: ["true", "false"]}
+  delete_volumes:
+    {variable: instance_delete_volumes, question_name: "Delete the StatefulSets' volumes too",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
   protected: {variable: instance_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
-  ignore_dependants: {variable: instance_ignore_dependants, question_name: "Delete although others depend on it", type: multiplechoice, required: false, choices: ["true", "false"]}
-  delete_shared_namespace: {variable: instance_delete_shared_namespace, question_name: "Delete a shared Namespace", type: multiplechoice, required: false, choices: ["true", "false"]}
+  ignore_dependants:
+    {variable: instance_ignore_dependants, question_name: "Delete although others depend on it",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
+  delete_shared_namespace:
+    {variable: instance_delete_shared_namespace, question_name: "Delete a shared Namespace",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
   adopt: {variable: instance_adopt, question_name: "Take over what lacks our mark", type: multiplechoice, required: false, choices: ["true", "false"]}
-  reuse_data: {variable: instance_reuse_data, question_name: "It is the same tenant as before", type: multiplechoice, required: false, choices: ["true", "false"]}
-  forget_leftovers: {variable: instance_forget_leftovers, question_name: "Forget the leftovers on record", type: multiplechoice, required: false, choices: ["true", "false"]}
+  reuse_data:
+    {variable: instance_reuse_data, question_name: "It is the same tenant as before",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
+  forget_leftovers:
+    {variable: instance_forget_leftovers, question_name: "Forget the leftovers on record",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
   wait: {variable: instance_wait, question_name: "Wait for the rollout", type: multiplechoice, required: false, choices: ["true", "false"]}
-  as_in_earlier_job: {variable: instance_as_in_earlier_job, question_name: "In a workflow, go on with the earlier job's stall", type: multiplechoice, required: false, choices: ["true", "false"]}
+  as_in_earlier_job:
+    {variable: instance_as_in_earlier_job, question_name: "In a workflow, go on with the earlier job's stall",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
   if_deleting: {variable: instance_if_deleting, question_name: "If a delete is unfinished", type: multiplechoice, required: false, choices: [wait, fail]}
   if_frozen: {variable: instance_if_frozen, question_name: "If a sync window is closed", type: multiplechoice, required: false, choices: [fail, wait, override]}
   addon: {variable: addon_name, question_name: "Addon", type: text, required: true}
@@ -151,10 +165,17 @@ awx_questions:
   gitea_org: {variable: instance_gitea_org, question_name: "Gitea organisation", type: text, required: false}
   definition: {variable: application_definition, question_name: "Application, as YAML", type: textarea, required: true, max: 1000000}
   application_uid: {variable: application_uid, question_name: "Only this uid", type: text, required: false}
-  application_if_frozen: {variable: application_if_frozen, question_name: "If a sync window is closed", type: multiplechoice, required: false, choices: [fail, wait, override]}
+  application_if_frozen:
+    {variable: application_if_frozen, question_name: "If a sync window is closed",
+     type: multiplechoice, required: false, choices: [fail, wait, override]}
   application_force: {variable: application_force, question_name: "Force once stalled", type: multiplechoice, required: false, choices: ["true", "false"]}
   application_remove_finalizers: {variable: application_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
+  application_stall_timeout:
+    {variable: application_stall_timeout, question_name: "Seconds without progress",
+     type: integer, required: false, min: 0, max: 86400}
   application_protected: {variable: application_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
-  application_delete_shared_namespace: {variable: application_delete_shared_namespace, question_name: "Delete a shared Namespace", type: multiplechoice, required: false, choices: ["true", "false"]}
+  application_delete_shared_namespace:
+    {variable: application_delete_shared_namespace, question_name: "Delete a shared Namespace",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
   reader: {variable: platform_bootstrap_reader_username, question_name: "Argo CD's account in Gitea", type: text, required: true}
   reader_password: {variable: platform_bootstrap_reader_password, question_name: "Its token", type: password, required: true}

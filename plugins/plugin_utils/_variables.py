@@ -11,11 +11,12 @@ from pathlib import Path
 from ._modules import MODULES
 
 _ROOT = Path(__file__).resolve().parents[2]
-# For the first word of a role's or playbook's name: its prefixes, the main one first, and the modules behind each.
+# For a role's or playbook's name, or its first word: its prefixes, the main one first, and the modules behind each.
 _INSTANCE: dict[str, tuple[str, ...]] = {"instance": ("tower_instance", "tower_fleet")}
 _PREFIXES: dict[str, dict[str, tuple[str, ...]]] = {
     "instance": {**_INSTANCE, "addon": ("tower_addon",)},
     "fleet": {**_INSTANCE, "fleet": ("tower_fleet",)},
+    "fleet_rollout": {"instance": ("tower_instance",), "fleet": ()},
     "cluster": {**_INSTANCE, "cluster": ()},
     "preflight": _INSTANCE,
     "application": {"application": ("argocd_application",)},
@@ -32,7 +33,8 @@ class Variables:
         path = Path(task_file).resolve()
         parts = path.relative_to(_ROOT).parts if path.is_relative_to(_ROOT) else ()
         is_ours = len(parts) > 1 and parts[0] in ("roles", "playbooks")
-        self._prefixes = _PREFIXES.get(re.split(r"[_.]", parts[1])[0], {}) if is_ours else {}
+        self._owner = parts[1].removesuffix(".yml") if is_ours else ""
+        self._prefixes = _PREFIXES.get(self._owner) or _PREFIXES.get(self._owner.partition("_")[0], {})
 
     @property
     def prefix(self) -> str:
@@ -47,9 +49,17 @@ class Variables:
                 if name == f"{prefix}_{rest}" and rest in known:
                     continue
                 known |= {each.partition("_")[2] for each in _declared() if each.startswith(f"{prefix}_")}
-                if name not in _own_words() and (nearest := difflib.get_close_matches(rest, known, 1, _SIMILAR)):
-                    found.append(f"The variable {name} is not used. Did you mean {prefix}_{nearest[0]}?")
+                if name not in _own_words() and (meant := self._meant(prefix, rest, known)):
+                    found.append(f"The variable {name} is not used. Did you mean {meant}?")
         return found
+
+    def _meant(self, prefix: str, rest: str, known: set[str]) -> str:
+        """The right option under a wrong prefix, such as the role's name, is likelier than a misspelt one."""
+        option = f"{prefix}_{rest}".removeprefix(f"{self._owner}_").removeprefix(f"{prefix}_")
+        modules = self._prefixes.get(self.prefix.rstrip("_"), ())
+        if any(option in MODULES[module].options for module in modules) and rest not in known:
+            return self.prefix + option
+        return next((f"{prefix}_{each}" for each in difflib.get_close_matches(option, known, 1, _SIMILAR)), "")
 
 
 @functools.cache

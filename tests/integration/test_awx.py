@@ -140,6 +140,7 @@ def test_the_workflow_finishes_a_stall_on_a_foreign_finalizer_and_asks_only_then
         ("platform_bootstrap", {}, "invalid_input"),
         ("fleet_converge", {"fleet_instances": "```yaml\n- code: a\n```"}, "invalid_input"),
         ("fleet_audit", {"instance_gitea_token": "wrong-wrong"}, "unauthorized"),
+        ("cluster_retire", {"cluster_destination": "dead", "instance_gitea_token": "wrong-wrong"}, "unauthorized"),
         ("preflight", {"instance_gitea_org": "nobodys"}, "not_found"),
     ],
 )

@@ -132,3 +132,34 @@ def test_a_window_that_closes_over_a_running_sync_is_named(app):
     stall = app.delete_fails("stalled", stall_timeout=3)
     assert "deny window" in stall["msg"]
     assert stall["suggested_options"] == []
+
+
+def test_a_change_that_only_prunes_obeys_the_window(app):
+    def with_objects(*objects, **params):
+        policy = {"automated": {"selfHeal": True, "prune": True}}
+        return app.present(spec=app.spec(list(objects), project=app.name, syncPolicy=policy), **params)
+
+    own_project(app)
+    ok(app.module, **with_objects(app.config(), app.config("-two")))
+    close_the_window(app, manualSync=True)
+    ok(app.module, **with_objects(app.config(), wait=False))
+    fails("sync_window", app.module, **with_objects(app.config()))
+    fails("sync_window", app.module, **with_objects(app.config()), check=True)
+    assert app.object("ConfigMap", "-two")
+    ok(app.module, **with_objects(app.config(), if_frozen="override"))
+    assert app.object("ConfigMap", "-two") is None
+
+
+def test_a_window_with_alternatives_in_braces_refuses_a_create(tenant):
+    own_project(tenant)
+    close_the_window(tenant, applications=[f"{{other,{tenant.name}}}"])
+    tenant.create_fails("sync_window", project=tenant.name)
+    assert (tenant.repo(), tenant.live()) == (None, None)
+
+
+def test_a_move_in_a_window_is_refused_to_an_account_that_may_not_read_the_project(lab, app):
+    app.create(spec=(spec := app.spec(project=own_project(app))))
+    close_the_window(app)
+    token = accounts.argocd_token(lab, "scoped", f"applications, *, {app.name}/*")
+    spec["destination"]["namespace"] = "default"
+    app.create_fails("sync_window", spec=spec, preflight=True, argocd_token=token, project=app.name)

@@ -55,6 +55,8 @@ def test_a_wrong_option_is_named(arguments, words):
         ("instnace_force", "instance_force"),
         ("instance_keep-volumes", "instance_keep_volumes"),
         ("INSTANCE_FORCE", "instance_force"),
+        ("instance_delete_keep_volumes", "instance_keep_volumes"),
+        ("instance_delete_force", "instance_force"),
         ("instance_force", None),
         ("instance_hosts", None),
         ("instance_delete_result", None),
@@ -67,6 +69,13 @@ def test_a_near_miss_of_a_variable(name, meant):
     warnings = variables(ROOT / "roles/instance_delete/tasks/main.yml").near_misses([name])
     assert warnings == ([f"The variable {name} is not used. Did you mean {meant}?"] if meant else [])
     assert variables("site.yml").near_misses([name]) == []
+
+
+def test_a_variable_with_another_playbooks_prefix():
+    variables = plugin("plugin_utils._variables").Variables(ROOT / "playbooks/fleet_rollout.yml")
+    assert variables.near_misses(["fleet_batch", "fleet_values"]) == [
+        "The variable fleet_values is not used. Did you mean instance_values?"
+    ]
 
 
 def test_the_summary_counts_the_quiet_and_names_the_rest():

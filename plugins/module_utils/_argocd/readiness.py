@@ -127,7 +127,7 @@ class Readiness:
         app, waits = self.handle.app, self.waiting.wait
         is_known = waits and self._settled(app)
         syncs = self._never_synced(app) or (is_known and bool(self._sync_to_request(app)))
-        heals = is_known and drift.judged(app) is Drift.HEALING
+        heals = is_known and self._is_auto_sync_due(app)
         if syncs or heals or (waits and freeze.is_blocked(app)):
             is_held = bool(self._frozen())
             return (syncs and (waits or not is_held)) or self._overrides
@@ -189,7 +189,8 @@ class Readiness:
             if not self._frozen():
                 self._request(_Sync.ALL)
         elif self.changed and self.waiting.if_frozen == "override" and not self._frozen() and self._overrides:
-            if request := self._sync_to_request(self.await_current()):
+            app = self.await_current()
+            if request := self._sync_to_request(app) or (_Sync.ALL if self._is_auto_sync_due(app) else None):
                 self._request(request)
         elif self.changed and not self._is_current(app):
             self.handle.nudge()
@@ -219,7 +220,7 @@ class Readiness:
         """Request the sync that is due. Return Pending while a window holds that, or self-heal, or a running sync."""
         # The gate's dry run counts as this revision's attempt, so auto-sync would do nothing.
         request = _Sync.ALL if self._never_synced(app) else self._sync_to_request(app) if self._settled(app) else None
-        heals = self._settled(app) and drift.judged(app) is Drift.HEALING
+        heals = self._settled(app) and self._is_auto_sync_due(app)
         if (request or heals or freeze.is_blocked(app)) and (held := self._frozen()):
             return held
         if request or (heals and self._overrides and _Sync.ALL not in self._requested):
@@ -252,6 +253,10 @@ class Readiness:
         if not (compared_with_spec(app) and self._is_current(app)):
             return Pending("waiting for Argo CD to see the change", {"current": 0})
         return rollout_progress(app, tree)
+
+    def _is_auto_sync_due(self, app: Application) -> bool:
+        prunes = app.prunes and app.extra and not drift.is_emptied(app) and self._pruning(app).resources(Action.PRUNE)
+        return bool(prunes) or drift.judged(app) is Drift.HEALING
 
     def _is_current(self, app: Application) -> bool:
         return self.is_current(app) and (self._refreshed or not self._status_hides_change)

@@ -38,19 +38,21 @@
         msg: "Going on, since force is on: {{ application_recreate_waited.msg }}"
       when: application_recreate_waited.reason | default('') == 'leftovers_present'
 
-- name: Only then create
-  gitops.lifecycle.argocd_application:
-    state: present
-  module_defaults:
-    gitops.lifecycle.argocd_application: >-
-      {{ application_recreate_options | combine({'uid': application_recreate_found.replaces}) }}
-  register: application_recreate_created
-
-- name: Keep the outcome
-  ansible.builtin.set_fact:
-    application_recreate_result: >-
-      {{ application_recreate_created | combine({
-           'leftovers': application_recreate_waited.leftovers | default([]) + application_recreate_forced.leftovers | default([]),
-           'deleted': application_recreate_waited.deleted | default([]) + application_recreate_forced.deleted | default([]),
-           'retained': application_recreate_waited.retained | default([]) + application_recreate_forced.retained | default([]),
-           'forced': application_recreate_waited.reason is defined}) }}
+- name: Create, and tell of the delete even if that fails
+  block:
+    - name: Only then create
+      gitops.lifecycle.argocd_application:
+        state: present
+      module_defaults:
+        gitops.lifecycle.argocd_application: >-
+          {{ application_recreate_options | combine({'uid': application_recreate_found.replaces}) }}
+      register: application_recreate_created
+  always:
+    - name: Keep the outcome
+      ansible.builtin.set_fact:
+        application_recreate_result: >-
+          {{ application_recreate_created | combine({
+               'leftovers': application_recreate_waited.leftovers | default([]) + application_recreate_forced.leftovers | default([]),
+               'deleted': application_recreate_waited.deleted | default([]) + application_recreate_forced.deleted | default([]),
+               'retained': application_recreate_waited.retained | default([]) + application_recreate_forced.retained | default([]),
+               'forced': application_recreate_waited.reason is defined}) }}

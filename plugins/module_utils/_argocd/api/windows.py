@@ -42,7 +42,9 @@ def read(argocd: ArgoCD, site: Site, live: Application | None) -> Freeze:
         unknown(Cause.FORBIDDEN, f"this account may not read the sync windows of the project {site.project}")
     )
     if (assigned := _assigned(argocd, site)) is None:
-        return doubt
+        # A window that is closed for the Application where it is now is likely to be so where it goes.
+        moves = live and live.project == site.project and live.site.destination != site.destination
+        return present if live and moves and (present := read(argocd, live.site, live)).closed.is_yes else doubt
     active = []
     for project in assigned:
         reply = argocd.request("GET", f"/projects/{segment(project)}/syncwindows", accept=[403])
@@ -60,7 +62,7 @@ def applies(window: Json, site: Site) -> bool:
         "namespaces": [destination.get("namespace")],
     }
     matches = [
-        any(fnmatchcase(name, pattern) for pattern in window[field] for name in names if name)
+        any(_matches(name, pattern) for pattern in window[field] for name in names if name)
         for field, names in subjects.items()
         if window.get(field)
     ]
@@ -92,6 +94,15 @@ def next_opening(assigned: list[Json], now: float) -> datetime.datetime | None:
     except (ImportError, ValueError, KeyError):
         pass
     return None
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Argo CD's patterns also have {a,b}."""
+    if not (braces := re.search(r"\{([^{}]*)\}", pattern)):
+        return fnmatchcase(name, pattern)
+    return any(
+        _matches(name, pattern[: braces.start()] + each + pattern[braces.end() :]) for each in braces[1].split(",")
+    )
 
 
 def _closing(assigned: list[Json], active: list[Json]) -> list[Json]:
