@@ -15,6 +15,7 @@ action_groups:
     - tower_fleet
     - tower_instance
     - tower_instance_info
+    - tower_ledger_migrate
     - tower_preflight
   gitea:
     - gitea_org
@@ -24,13 +25,16 @@ action_groups:
     - tower_fleet
     - tower_instance
     - tower_instance_info
+    - tower_ledger_migrate
     - tower_preflight
   tower:
     - tower_addon
     - tower_fleet
     - tower_instance
     - tower_instance_info
+    - tower_ledger_migrate
     - tower_preflight
   k8s:
+    - argocd_admission_guard
     - flux_helmrelease
     - k8s_teardown

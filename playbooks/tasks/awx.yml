@@ -42,6 +42,8 @@
     source_project: "{{ awx_project }}"
     source_path: playbooks/instances.tower.yml
     credential: "{{ awx_credential }}"
+    # AWX puts these into the environment of the update.
+    source_vars: "{{ {'TOWER_LEDGER': awx_ledger, 'TOWER_LEDGER_NAMESPACE': awx_ledger_namespace} if awx_ledger != 'gitea' else omit }}"
     overwrite: true
     overwrite_vars: true
     update_on_launch: true
@@ -70,8 +72,10 @@
     project: "{{ awx_project }}"
     playbook: playbooks/{{ item.playbook }}.yml
     inventory: "{{ awx_fleet_inventory if item.over_fleet | default(false) else awx_local_inventory }}"
-    credentials: ["{{ awx_credential }}"]
-    extra_vars: "{{ ({'instance_merge_values': true} if 'values' in item.asks else {}) | combine(awx_extra_vars | default({})) }}"
+    credentials: "{{ [awx_credential, awx_kubernetes_credential] | select | list }}"
+    extra_vars: >-
+      {{ ({'instance_merge_values': true} if 'values' in item.asks else {})
+         | combine(awx_ledger_variables[awx_ledger], awx_extra_vars | default({})) }}
     ask_variables_on_launch: "{{ awx_ask_variables }}"
     ask_job_type_on_launch: true
     ask_diff_mode_on_launch: true

@@ -9,6 +9,18 @@ awx_fleet_inventory: Tower instances
 awx_workflow: Rebuild an instance, with approval for force
 # With this on, anyone with Execute can set instance_gitea_url, and so have the tokens sent to any address.
 awx_ask_variables: false
+# For the ledger in Kubernetes: its namespace, and the name of a credential of AWX's type for Kubernetes, if the jobs'
+# pods have no account of their own.
+awx_ledger: gitea
+awx_ledger_namespace: argocd
+awx_kubernetes_credential: ""
+awx_ledger_variables:
+  gitea: {}
+  kubernetes:
+    instance_ledger: kubernetes
+    instance_ledger_namespace: "{{ awx_ledger_namespace }}"
+    application_ledger: kubernetes
+    application_ledger_namespace: "{{ awx_ledger_namespace }}"
 # Left out, AWX's own newest, if there is one of that name.
 awx_execution_environment: >-
   {{ query('awx.awx.controller_api', 'execution_environments', query_params={'name': 'AWX EE (latest)'})
@@ -94,7 +106,8 @@ awx_templates:
     playbook: application_recreate
     asks:
       [definition, application_uid, application_if_frozen, application_force, application_remove_finalizers,
-       application_stall_timeout, application_protected, application_delete_shared_namespace]
+       application_stall_timeout, application_protected, application_delete_shared_namespace, application_adopt,
+       application_forget_leftovers]
   - {name: Bootstrap the platform, playbook: platform_bootstrap, asks: [reader, reader_password]}
   - {name: Check the platform, playbook: preflight, asks: [chart_repo, destination, project]}
 
@@ -173,6 +186,12 @@ awx_questions:
   application_stall_timeout:
     {variable: application_stall_timeout, question_name: "Seconds without progress",
      type: integer, required: false, min: 0, max: 86400}
+  application_adopt:
+    {variable: application_adopt, question_name: "Take over what lacks our mark",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
+  application_forget_leftovers:
+    {variable: application_forget_leftovers, question_name: "Forget the leftovers on record",
+     type: multiplechoice, required: false, choices: ["true", "false"]}
   application_protected: {variable: application_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
   application_delete_shared_namespace:
     {variable: application_delete_shared_namespace, question_name: "Delete a shared Namespace",

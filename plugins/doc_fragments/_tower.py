@@ -9,8 +9,15 @@ options:
   gitea_org:
     description: The organisation that holds the tenants' repositories and the ledger. Falls back on E(GITEA_ORG).
     type: str
+  ledger:
+    description:
+      - Where the records and leases are. Falls back on E(TOWER_LEDGER), and then on V(gitea).
+      - A platform that has a ledger in Gitea moves it with M(gitops.lifecycle.tower_ledger_migrate) first.
+    type: str
+    choices: [gitea, kubernetes]
+    version_added: 1.1.0
   ledger_repo:
-    description: The ledger's repository, which the first operation creates.
+    description: The repository of the ledger in Gitea, which the first operation creates.
     type: str
     default: tower-operations
   platform:
@@ -25,25 +32,6 @@ options:
   app_namespace:
     description: The namespace of the Application object itself. Left out, the one on record, or Argo CD's own.
     type: str
-"""
-
-    LEASING = r"""
-options:
-  lease_ttl:
-    description:
-      The seconds, at least 10, for which a killed job keeps others from this instance. A live job renews its lease.
-    type: int
-    default: 120
-  actor:
-    description: Who the ledger names. Left out, AWX's user and job, or else the local account.
-    type: dict
-    suboptions:
-      user:
-        description: A person or a system.
-        type: str
-      job:
-        description: The id of the AWX job.
-        type: str
 """
 
     INSTANCE = r"""

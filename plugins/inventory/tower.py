@@ -11,9 +11,8 @@ description:
   - Makes each instance a host on the local connection, so that C(serial), C(--limit) and AWX's job slicing spread the
     work.
   - The groups are C(instances), C(cluster_<destination>), C(health_<health>) and C(state_<state>).
-  - A host has C(instance_code), C(instance_gitea_org) and C(instance_ledger_repo), which the roles read, and
-    C(instance),
-    its entry in the audit of M(gitops.lifecycle.tower_instance_info).
+  - A host has C(instance_code), C(instance_gitea_org) and the ledger's name and place, which the roles read, and
+    C(instance), its entry in the audit of M(gitops.lifecycle.tower_instance_info).
   - The source file's name must end in C(tower.yml) or C(tower.yaml).
 extends_documentation_fragment:
   - ansible.builtin.constructed
@@ -21,6 +20,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._ledger
 options:
   plugin:
     description: Marks the file as this plugin's.
@@ -58,7 +58,9 @@ from ..plugin_utils._data import as_plain, as_untemplated
 
 def _hosts(task: Task) -> Json:
     platform = Platform(task)
-    shared = {"instance_gitea_org": platform.org, "instance_ledger_repo": platform.ledger.repository.name}
+    shared = {"instance_gitea_org": platform.org, "instance_ledger_repo": platform.in_gitea.repository.name}
+    chosen = {"instance_ledger": platform.chosen.ledger, "instance_ledger_namespace": platform.chosen.ledger_namespace}
+    shared.update({name: value for name, value in chosen.items() if value})
     return {"hosts": [{"instance_code": each["code"], **shared, "instance": each} for each in survey(platform)]}
 
 

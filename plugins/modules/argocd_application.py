@@ -11,7 +11,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - A create never lands on a delete that is still cascading, whichever tool began that.
   - A delete follows one uid, is proved, and says what blocks it and what stays behind.
-  - This module has no lock. Jobs that may race on one name should use M(gitops.lifecycle.tower_instance).
+  - With O(ledger), jobs on one name take turns, a killed job is resumed, and what a delete leaves is remembered.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state
@@ -25,7 +25,28 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._argocd.deleting
+  - gitops.lifecycle._ledger
+  - gitops.lifecycle._ledger.plain
+  - gitops.lifecycle._ledger.leasing
 options:
+  reuse_data:
+    description:
+      With O(ledger), let a create take back the volumes and Secrets that an earlier one of this name has left.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  forget_leftovers:
+    description:
+      Drop leftovers and retained data from the record, for this destination, or with O(state=absent) for all.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  adopt:
+    description:
+      With O(ledger), take over volumes and Secrets that no Application tracks, or an Application whose record is lost.
+    type: bool
+    default: false
+    version_added: 1.1.0
   validate:
     description: Have Argo CD reach the repository and the cluster, and render the manifests, before it stores the spec.
     type: bool
@@ -140,11 +161,13 @@ from ..module_utils._argocd.api.client import ARGOCD
 from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
 from ..module_utils._argocd.freeze import IF_FROZEN
 from ..module_utils._argocd.readiness import WAIT_FOR
-from ..module_utils._argocd.tasks.application import converge
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import GATE, PREFLIGHT, STATE, WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._ledger.options import LEASING, PLAIN_LEDGER
 from ..module_utils._lifecycle.options import DELETE_OPTIONS
+from ..module_utils._operations.options import REMEMBERING
+from ..module_utils._operations.tasks.application import converge
 
 OPTIONS = {
     **ARGOCD.options,
@@ -157,6 +180,9 @@ OPTIONS = {
     **GATE,
     **PREFLIGHT,
     **DELETE_OPTIONS,
+    **PLAIN_LEDGER,
+    **LEASING,
+    **REMEMBERING,
     "validate": {"type": "bool", "default": True},
     "guard": {"type": "bool", "default": True},
     "cascade": {"type": "bool", "default": True},

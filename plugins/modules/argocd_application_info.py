@@ -16,6 +16,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.place
+  - gitops.lifecycle._ledger
+  - gitops.lifecycle._ledger.plain
 options:
   name:
     description: One Application. Left out, all that match.
@@ -40,9 +42,43 @@ applications:
       C(revisions),
       C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions) and
       C(blockers).
+    - With O(ledger), each also has C(operations), C(last_operation), C(leftovers) and C(retained).
   returned: success
   type: list
   elements: dict
+state:
+  description: V(present), V(absent), V(creating) or V(deleting).
+  returned: with O(ledger) and O(name)
+  type: str
+  version_added: 1.1.0
+operations:
+  description: The last 50 operations on this name, oldest first, also once the Application is gone.
+  returned: with O(ledger) and O(name)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+last_operation:
+  description: The last of those.
+  returned: with O(ledger) and O(name)
+  type: dict
+  version_added: 1.1.0
+lease_held:
+  description: Whether a job holds the lease now.
+  returned: with O(ledger) and O(name)
+  type: bool
+  version_added: 1.1.0
+leftovers:
+  description: What earlier deletes have not proved gone.
+  returned: with O(ledger) and O(name)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+retained:
+  description: What earlier deletes have left by design.
+  returned: with O(ledger) and O(name)
+  type: list
+  elements: dict
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure
@@ -51,11 +87,12 @@ reason:
 
 from ..module_utils._argocd.api.applications import PLACE
 from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.tasks.application_info import report
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._ledger.options import PLAIN_LEDGER
+from ..module_utils._operations.tasks.application_info import report
 
-OPTIONS = {**ARGOCD.options, **PLACE, "name": {"type": "str"}, "selector": {"type": "str"}}
+OPTIONS = {**ARGOCD.options, **PLACE, **PLAIN_LEDGER, "name": {"type": "str"}, "selector": {"type": "str"}}
 MODULE = Module(OPTIONS, report, {"mutually_exclusive": [("name", "selector")]})
 
 

@@ -21,7 +21,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
-  - gitops.lifecycle._tower.leasing
+  - gitops.lifecycle._ledger
+  - gitops.lifecycle._ledger.leasing
 options:
   code:
     description: The instance, as text.
@@ -98,8 +99,9 @@ from ..module_utils._argocd.readiness import WAIT_FOR
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._ledger.options import LEASING
 from ..module_utils._tower.options import CODE
-from ..module_utils._tower.platform import LEASING, TOWER
+from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.tasks.addon import converge
 
 OPTIONS = {

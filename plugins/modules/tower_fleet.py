@@ -26,7 +26,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
-  - gitops.lifecycle._tower.leasing
+  - gitops.lifecycle._ledger
+  - gitops.lifecycle._ledger.leasing
   - gitops.lifecycle._tower.instance
 options:
   instances:
@@ -74,7 +75,8 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.platform import LEASING, TOWER
+from ..module_utils._ledger.options import LEASING
+from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.tasks.fleet import SHARED, converge
 
 OPTIONS = {

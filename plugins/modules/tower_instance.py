@@ -27,7 +27,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
-  - gitops.lifecycle._tower.leasing
+  - gitops.lifecycle._ledger
+  - gitops.lifecycle._ledger.leasing
   - gitops.lifecycle._tower.instance
 options:
   code:
@@ -146,8 +147,9 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._ledger.options import LEASING
 from ..module_utils._tower.options import CODE, INSTANCE
-from ..module_utils._tower.platform import LEASING, TOWER
+from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.tasks.instance import converge
 
 MODULE = Module({**TOWER, **LEASING, **CODE, **INSTANCE}, converge)

@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._ledger
 options:
   chart_repo:
     description: The chart's repository, which Argo CD must be able to read.

@@ -20,6 +20,8 @@ _PREFIXES: dict[str, dict[str, tuple[str, ...]]] = {
     "cluster": {**_INSTANCE, "cluster": ()},
     "preflight": _INSTANCE,
     "application": {"application": ("argocd_application",)},
+    "admission_guard": {"admission_guard": ("argocd_admission_guard",)},
+    "ledger_migrate": _INSTANCE,
     "platform": {"platform": ()},
     "flux": {"flux": ()},
 }
@@ -43,7 +45,8 @@ class Variables:
     def near_misses(self, names: Iterable[str]) -> list[str]:
         found = []
         for name in names if self._prefixes else ():
-            first, _, rest = name.lower().replace("-", "_").partition("_")
+            words, length = name.lower().replace("-", "_").split("_"), max(self.prefix.count("_"), 1)
+            first, rest = "_".join(words[:length]), "_".join(words[length:])
             for prefix in difflib.get_close_matches(first, self._prefixes, 1, _SIMILAR):
                 known = {option for module in self._prefixes[prefix] for option in MODULES[module].options}
                 if name == f"{prefix}_{rest}" and rest in known:

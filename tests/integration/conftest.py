@@ -10,7 +10,7 @@ import pytest
 from ..lab.customer_cluster import CustomerCluster
 from ..lab.http_relay import HttpRelay
 from ..lab.lab import shared
-from .subjects import App, Tenant
+from .subjects import App, RecordedApp, Tenant
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -80,6 +80,18 @@ def play(tmp_path):
 @pytest.fixture
 def app(lab, name):
     return App(lab, name)
+
+
+@pytest.fixture
+def recorded(lab, name):
+    return RecordedApp(lab, name)
+
+
+@pytest.fixture
+def in_kubernetes(lab, monkeypatch):
+    """Have the instances use the ledger in Kubernetes, which is the quicker."""
+    monkeypatch.setenv("TOWER_LEDGER", "kubernetes")
+    monkeypatch.setenv("GITEA_ORG", lab.second_org)
 
 
 @pytest.fixture

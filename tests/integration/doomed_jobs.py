@@ -6,7 +6,7 @@ import re
 
 from ..driver import Job
 from ..lab.http_relay import LOSE_REQUEST
-from .subjects import Tenant
+from .subjects import Tenant, record_of
 
 # The first that matches a request's method, path and body names it.
 _WRITES = {
@@ -30,11 +30,16 @@ _BY_CHANCE = ("ledger's start", "sync", "end of a sync")
 
 
 def name_of(request):
-    if "/tower-operations/contents/" in request.path:
-        record = json.loads(base64.b64decode(json.loads(request.body)["content"]))
+    if record := _record_in(request):
         return "closed record" if not record["lease"] else "force's note" if record["operation"]["forcing"] else "lease"
     text = f"{request.method} {request.path} {request.body.decode()}"
     return next((name for name, pattern in _WRITES.items() if re.match(pattern, text)), text)
+
+
+def _record_in(request):
+    if "/tower-operations/contents/" in request.path:
+        return json.loads(base64.b64decode(json.loads(request.body)["content"]))
+    return "/configmaps" in request.path and record_of(json.loads(request.body))
 
 
 def writes_of(relay, subject, params):
@@ -52,10 +57,12 @@ def kill_at(relay, subject, params, write, fault):
 def _run(relay, subject, params, fatal_write, fault):
     argocd, gitea = relay(subject.lab.argocd_url), relay(subject.lab.gitea_url)
     urls = {"argocd_url": argocd.url, **({"gitea_url": gitea.url} if isinstance(subject, Tenant) else {})}
+    kubernetes = relay(subject.lab.kubernetes_url)
+    urls["ledger_kubeconfig"] = subject.lab.kubeconfig(kubernetes.url)
     writes, fatal = [], []
 
     def before(request):
-        if not request.writes:
+        if not request.writes or "dryRun=All" in request.path:
             return None
         writes.append(name := name_of(request))
         if name != fatal_write:
@@ -65,7 +72,7 @@ def _run(relay, subject, params, fatal_write, fault):
             job.kill()
         return fault
 
-    argocd.before = gitea.before = before
-    argocd.after = gitea.after = lambda request: job.kill() if request in fatal else None
+    argocd.before = gitea.before = kubernetes.before = before
+    argocd.after = gitea.after = kubernetes.after = lambda request: job.kill() if request in fatal else None
     job = Job(subject.module, **params, **urls)
     return job.result(), writes

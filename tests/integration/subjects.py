@@ -1,13 +1,16 @@
 """The Application or instance that a test works on, and the servers' own view of it."""
 
 import base64
+import gzip
 import json
+import os
 
 from ..driver import fails, ok
 from ..lab.processes import eventually
 
 CASCADE = "resources-finalizer.argocd.argoproj.io"
 NAMESPACE = "tenants"
+LONG_AGO = "2020-01-01T00:00:00Z"
 _API_VERSIONS = {
     **dict.fromkeys(("Deployment", "StatefulSet"), "apps/v1"),
     "Job": "batch/v1",
@@ -58,6 +61,10 @@ def uid(found):
     return found and found["metadata"]["uid"]
 
 
+def record_of(config_map):
+    return json.loads(gzip.decompress(base64.b64decode(config_map["binaryData"]["record.json.gz"])))
+
+
 def is_terminating(found):
     return bool(found and found["metadata"].get("deletionTimestamp"))
 
@@ -76,6 +83,24 @@ class Subject:
 
     def __init__(self, lab, name):
         self.lab, self.kube, self.name = lab, lab.kube, name
+
+    def config_map(self):
+        """Its record, if that is in Kubernetes."""
+        return self.kube.get("ConfigMap", f"gitops-lifecycle.{self.name}", "argocd")
+
+    def record(self):
+        found = self.config_map()
+        return found and record_of(found)
+
+    def operation(self):
+        operation = (self.record() or {}).get("operation", {})
+        return operation.get("kind"), operation.get("status")
+
+    def age_lease(self):
+        """Date a dead job's lease back, which saves waiting for it to run out."""
+        if found := self.config_map():
+            managers = [{**each, "time": LONG_AGO} for each in found["metadata"]["managedFields"]]
+            self.kube.patch("ConfigMap", found["metadata"]["name"], "argocd", {"metadata": {"managedFields": managers}})
 
     def live(self):
         return self.kube.get("Application", self.name, "argocd")
@@ -144,12 +169,27 @@ class App(Subject):
         return {"name": self.name, "state": "absent", "wait_timeout": 240, **params}
 
 
+class RecordedApp(App):
+    def present(self, objects=None, cluster="in-cluster", **params):
+        return super().present(objects, cluster, **{"ledger": "kubernetes", **params})
+
+    def absent(self, **params):
+        return super().absent(**{"ledger": "kubernetes", **params})
+
+    def info(self):
+        return ok("argocd_application_info", name=self.name, ledger="kubernetes")
+
+
 class Tenant(Subject):
     module = "tower_instance"
 
     @property
+    def org(self):
+        return os.environ.get("GITEA_ORG", self.lab.org)
+
+    @property
     def repo_name(self):
-        return f"{self.lab.org}/tenant-{self.name}"
+        return f"{self.org}/tenant-{self.name}"
 
     def repo(self):
         return self.lab.gitea.repo(self.repo_name)
@@ -161,22 +201,19 @@ class Tenant(Subject):
         return self.lab.gitea.commits(self.repo_name)
 
     def record(self):
-        text = self.lab.gitea.read(f"{self.lab.org}/tower-operations", f"{self.name}.json", ref=f"i/{self.name}")
+        if os.environ.get("TOWER_LEDGER") == "kubernetes":
+            return super().record()
+        text = self.lab.gitea.read(f"{self.org}/tower-operations", f"{self.name}.json", ref=f"i/{self.name}")
         return text and json.loads(text)
 
-    def operation(self):
-        operation = (self.record() or {}).get("operation", {})
-        return operation.get("kind"), operation.get("status")
-
     def age_lease(self):
-        """Date a dead job's lease back, which saves waiting for it to run out."""
-        ledger, branch = f"{self.lab.org}/tower-operations", f"i/{self.name}"
-        path, long_ago = f"/repos/{ledger}/contents/{self.name}.json", "2020-01-01T00:00:00Z"
+        super().age_lease()
+        path, branch = f"/repos/{self.org}/tower-operations/contents/{self.name}.json", f"i/{self.name}"
         while found := self.lab.gitea.call("GET", path, ref=branch, allow=[404]):
             # Only a commit that changes the file counts as its last.
             text = base64.b64decode(found["content"]) + b"\n"
             write = {"branch": branch, "sha": found["sha"], "content": base64.b64encode(text).decode()}
-            write.update(message=f"{self.name}: {' '.join(self.operation())}", dates={"committer": long_ago})
+            write.update(message=f"{self.name}: {' '.join(self.operation())}", dates={"committer": LONG_AGO})
             if not json.loads(text)["lease"] or self.lab.gitea.call("PUT", path, write, allow=[409, 422, 500]):
                 return
 

@@ -113,8 +113,10 @@ def test_without_the_kubernetes_package_only_its_modules_fail(play, tmp_path):
     (tmp_path / "kubernetes.py").write_text("raise ImportError")
     tasks = """
         - gitops.lifecycle.argocd_application_info: {name: none}
+        - gitops.lifecycle.tower_instance_info: {code: none}
+        - {gitops.lifecycle.argocd_application_info: {name: none, ledger: kubernetes}, ignore_errors: true}
         - gitops.lifecycle.k8s_teardown: {kind: Namespace, name: none}
     """
     output = command("ansible-playbook", play(tasks), env={"PYTHONPATH": str(tmp_path)}, succeeds=False)
     assert "Failed to import the required Python library (kubernetes)" in output
-    assert "ok=1" in output
+    assert ("ok=3" in output, "ignored=1" in output) == (True, True)

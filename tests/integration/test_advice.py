@@ -19,6 +19,7 @@ from .situations import (
 )
 from .subjects import App, Tenant
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
 LOAD_BALANCER = "service.kubernetes.io/load-balancer-cleanup"
 QUICK = {"stall_timeout": 3}
 

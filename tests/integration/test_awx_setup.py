@@ -56,7 +56,8 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
     by_playbook = {
         each["playbook"].removeprefix("playbooks/").removesuffix(".yml"): each for each in calls["job_template"]
     }
-    assert set(by_playbook) == {path.stem for path in ROOT.glob("playbooks/*.yml")} - {"awx_setup", "instances.tower"}
+    for_administrators = {"awx_setup", "instances.tower", "admission_guard", "ledger_migrate"}
+    assert set(by_playbook) == {path.stem for path in ROOT.glob("playbooks/*.yml")} - for_administrators
     # Each question is one object, and so means the same everywhere if its answer is always merged.
     assert all(
         each["extra_vars"]["instance_merge_values"] for each in templates[:-1] if "instance_values" in survey(each)
@@ -70,7 +71,14 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
         for name in re.findall(r"(\w+)=", call)
     }
     assert {"force", "remove_finalizers", "if_frozen"} <= advised
-    assert {f"instance_{name}" for name in advised - {"guard"}} <= variables
+    assert {f"instance_{name}" for name in advised - {"guard", "ledger"}} <= variables
+
+
+def test_every_job_is_given_the_ledger_in_kubernetes(asked):
+    calls = asked(awx_ledger="kubernetes", awx_kubernetes_credential="Argo CD's cluster")
+    assert {each["extra_vars"]["instance_ledger"] for each in calls["job_template"]} == {"kubernetes"}
+    assert {each["credentials"][-1] for each in calls["job_template"]} == {"Argo CD's cluster"}
+    assert calls["inventory_source"][0]["source_vars"]["TOWER_LEDGER"] == "kubernetes"
 
 
 def test_the_workflow_checks_first_and_never_deletes_the_repository(asked):

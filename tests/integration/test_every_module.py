@@ -123,6 +123,9 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
         walk.rests("gitea_repo_info", owner=name)
         walk.rests("tower_instance_info", code=f"{name}-a")
         walk.rests("tower_preflight", project=name, chart_repo=lab.chart_repo)
+        walk.rests("argocd_admission_guard", state="absent")
+        walk.changes("tower_ledger_migrate")
+        monkeypatch.setenv("TOWER_LEDGER", "kubernetes")
 
         lab.kube.create("ConfigMap", name, namespace)
         walk.changes("k8s_teardown", kind="ConfigMap", namespace=namespace, name=name)

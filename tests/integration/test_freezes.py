@@ -10,6 +10,8 @@ from ..lab.processes import eventually
 from .situations import close_the_window, own_project, set_windows, warnings_of
 from .subjects import Progress, hook
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
 
 def daily(kind, hours_from_now):
     """A window of two hours, with its start and its end as a message gives them."""

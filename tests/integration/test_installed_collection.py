@@ -40,7 +40,9 @@ def test_the_modules_examples_run(lab, play, cluster):
         "admin_password": lab.secrets["argocd_password"],
     }
     variables.update(cluster_url=cluster.url, cluster_token=cluster.token, cluster_ca_file=lab.ca)
-    examples = "".join(plugin(f"modules.{module}").EXAMPLES for module in MODULES)
+    # These two would change the whole lab, so their own tests run their examples.
+    shared = [each for each in MODULES if each not in ("argocd_admission_guard", "tower_ledger_migrate")]
+    examples = "".join(plugin(f"modules.{module}").EXAMPLES for module in shared)
     try:
         output = command("ansible-playbook", play(examples), "-e", json.dumps(variables))
         assert f"ok={examples.count('- name: ')} " in output

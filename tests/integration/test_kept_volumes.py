@@ -5,6 +5,8 @@ import pytest
 from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, secret_data, stateful_chart
 from .subjects import names
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
 
 def test_they_wait_for_the_same_tenant(tenant):
     tenant.create()

@@ -6,6 +6,8 @@ from ..lab.processes import eventually
 from .situations import CLAIM, FORCE, claim_manifest, claim_uid, refreshed, tree_of
 from .subjects import NAMESPACE, App, Tenant, names, stateful_set
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
 
 class Street:
     def __init__(self, lab, name):

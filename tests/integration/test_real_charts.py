@@ -11,6 +11,8 @@ from ..lab.processes import eventually
 from .situations import CLAIM, INSTANCE_LABEL, living_uid, secret_data, stateful_chart
 from .subjects import NAMESPACE, Tenant, uid, workload
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
 
 def publish(lab, repo_name, folder, more=None):
     files = {str(path.relative_to(folder)): path.read_text() for path in folder.rglob("*") if path.is_file()}
@@ -110,7 +112,7 @@ def towers_config(lab, monkeypatch):
         publish(lab, f"{org}/{chart}", ROOT / "tests/lab/charts/instance")
     credential = {"url": f"{lab.gitea_url}/{org}", "username": lab.gitea_user, "password": lab.secrets["gitea_token"]}
     lab.argocd.call("POST", "/repocreds", credential, upsert="true")
-    for variable in set(lab.environment()) - {"GITEA_TOKEN", "ARGOCD_CA_CERT"}:
+    for variable in {*lab.environment(), "TOWER_LEDGER"} - {"GITEA_TOKEN", "ARGOCD_CA_CERT"}:
         monkeypatch.delenv(variable)
     monkeypatch.setenv("ARGOCD_PASSWORD", lab.secrets["argocd_password"])
     return {

@@ -8,6 +8,8 @@ from ..lab.processes import eventually
 from .doomed_jobs import kill_at
 from .subjects import NAMESPACE, names, stateful_set, uid
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
 
 @pytest.fixture
 def values(tenant):

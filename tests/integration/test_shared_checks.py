@@ -26,6 +26,7 @@ from .situations import (
 )
 from .subjects import NAMESPACE, App, hook, is_terminating, manifest, names, workload
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
 PROTECTED = {"gitops.lifecycle/protected": "true"}
 
 

@@ -10,6 +10,7 @@ from ..lab.api import HOLD
 from ..lab.processes import eventually
 from .subjects import NAMESPACE, Progress, hook, is_terminating, manifest, names, uid, workload
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
 PROTECTION = "kubernetes.io/pvc-protection"
 FORCE = {"force": True, "stall_timeout": 2}
 

@@ -17,6 +17,7 @@ from .situations import (
 )
 from .subjects import CASCADE, NAMESPACE, App, Tenant, manifest, names, stateful_set
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
 PROTECTED = {"gitops.lifecycle/protected": "true"}
 KEEP = {"helm.sh/resource-policy": "keep"}
 PRUNING = {"automated": {"prune": True, "selfHeal": True}}

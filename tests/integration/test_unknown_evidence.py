@@ -20,6 +20,8 @@ from .situations import (
 )
 from .subjects import CASCADE, NAMESPACE, Tenant, manifest, names, stateful_set, workload
 
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
 
 def leave_a_volume(tenant, **params):
     """Create and delete an instance with a StatefulSet. Return values that would bind its claim again."""

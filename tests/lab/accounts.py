@@ -40,3 +40,13 @@ def gitea_team(lab, org, user, permission, **settings):
     team = {"name": user, "permission": permission, "includes_all_repositories": True, **settings}
     created = lab.gitea.call("POST", f"/orgs/{org}/teams", {**team, "units_map": {"repo.code": permission}})
     lab.gitea.call("PUT", f"/teams/{created['id']}/members/{user}")
+
+
+def kubernetes_token(lab, name, namespace, rules):
+    """Make a ServiceAccount with these rules in that namespace and no other right, and return its token."""
+    lab.kube.create("ServiceAccount", name, namespace)
+    lab.kube.create("Role", name, namespace, rules=rules)
+    role = {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": name}
+    subjects = [{"kind": "ServiceAccount", "name": name, "namespace": namespace}]
+    lab.kube.create("RoleBinding", name, namespace, roleRef=role, subjects=subjects)
+    return lab.kube.call("POST", f"{lab.kube.path('ServiceAccount', name, namespace)}/token", {})["status"]["token"]

@@ -28,6 +28,7 @@ KINDS = {
     "PackageInstall": "/apis/packaging.carvel.dev/v1alpha1/{}packageinstalls",
     "PackageRepository": "/apis/packaging.carvel.dev/v1alpha1/{}packagerepositories",
     "APIService": "/apis/apiregistration.k8s.io/v1/apiservices",
+    "ValidatingAdmissionPolicy": "/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicies",
     "Widget": "/apis/lab.example/v1alpha1/{}widgets",
     "Job": "/apis/batch/v1/{}jobs",
     "Namespace": "/api/v1/namespaces",

@@ -56,6 +56,22 @@ class Lab:
     def gitea(self):
         return Gitea(f"{self.gitea_url}/api/v1", self.secrets["gitea_token"], self.ca)
 
+    @property
+    def second_org(self):
+        """Its ledger is in Kubernetes. Argo CD's credential for the first is a prefix of it."""
+        return f"{self.org}-k"
+
+    def kubeconfig(self, server=None, token=None):
+        cluster = {"server": server or self.kubernetes_url, "certificate-authority": self.ca}
+        return {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "lab",
+            "clusters": [{"name": "lab", "cluster": cluster}],
+            "users": [{"name": "lab", "user": {"token": token or self.secrets["kubernetes_token"]}}],
+            "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab", "namespace": "argocd"}}],
+        }
+
     def environment(self):
         """What a playbook needs to reach this lab."""
         return {

@@ -30,6 +30,10 @@ def install(argocd_version):
     return [_prefix((f"argocd-cli=={argocd_version}",)) / "bin", _prefix(SERVERS) / "bin"]
 
 
+def kubectl():
+    return _prefix(("kubernetes-client==1.34.3",)) / "bin" / "kubectl"
+
+
 def community_collections():
     """Return a collections path with COLLECTIONS, which come in the `ansible` package."""
 

@@ -56,6 +56,7 @@ def start(lab):
 def _configure(lab):
     kube = lab.kube
     kube.create("Namespace", NAMESPACE)
+    kube.create("ServiceAccount", "argocd-application-controller", NAMESPACE)
     hashed = lab.run(["argocd", "account", "bcrypt", "--password", lab.secrets["argocd_password"]]).strip()
     secret = {
         "admin.password": hashed,

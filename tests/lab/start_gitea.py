@@ -46,7 +46,8 @@ def start(lab):
     lab.secrets["gitea_token"] = re.findall(r"\b[0-9a-f]{40}\b", lab.run([*gitea, "admin", "user", *token]))[0]
     lab.launch("gitea", [*gitea, "web"], ready=f"{lab.gitea_url}/api/healthz").wait_ready()
 
-    lab.gitea.call("POST", "/orgs", {"username": lab.org, "visibility": "private"})
+    for org in (lab.org, lab.second_org):
+        lab.gitea.call("POST", "/orgs", {"username": org, "visibility": "private"})
     for chart in sorted(CHARTS.iterdir()):
         files = {str(path.relative_to(chart)): path.read_text() for path in chart.rglob("*") if path.is_file()}
         lab.gitea.create_repo(f"{lab.org}/{chart.name}-chart", files)

@@ -68,20 +68,8 @@ def start_controllers(lab):
 def _write_accounts(lab):
     token = lab.secrets["kubernetes_token"]
     lines = [f"{token},admin,admin,system:masters\n"]
-    write_kubeconfig(lab, lab.folder / "kubeconfig", token)
+    (lab.folder / "kubeconfig").write_text(json.dumps(lab.kubeconfig()))
     for program, user in USERS.items():
         lines.append(f"{token}-{program},{user},{program},system:masters\n")
-        write_kubeconfig(lab, lab.folder / f"kubeconfig-{program}", f"{token}-{program}")
+        (lab.folder / f"kubeconfig-{program}").write_text(json.dumps(lab.kubeconfig(token=f"{token}-{program}")))
     (lab.folder / "tokens.csv").write_text("".join(lines))
-
-
-def write_kubeconfig(lab, path, token):
-    config = {
-        "apiVersion": "v1",
-        "kind": "Config",
-        "current-context": "lab",
-        "clusters": [{"name": "lab", "cluster": {"server": lab.kubernetes_url, "certificate-authority": lab.ca}}],
-        "users": [{"name": "admin", "user": {"token": token}}],
-        "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "admin", "namespace": "argocd"}}],
-    }
-    path.write_text(json.dumps(config))

@@ -13,8 +13,9 @@ MAY_IMPORT = {
     "_base": set(),
     "_lifecycle": {"_base"},
     **{name: {"_base", "_lifecycle"} for name in ("_argocd", "_gitea", "_k8s")},
-    "_ledger": {"_base", "_lifecycle", "_gitea"},
-    "_tower": {"_base", "_lifecycle", "_argocd", "_gitea", "_ledger"},
+    "_ledger": {"_base", "_lifecycle", "_gitea", "_k8s"},
+    "_operations": {"_base", "_lifecycle", "_argocd", "_k8s", "_ledger"},
+    "_tower": {"_base", "_lifecycle", "_argocd", "_gitea", "_ledger", "_operations"},
 }
 UTILS = ROOT / "plugins/module_utils"
 SOURCE = {str(path.relative_to(UTILS).with_suffix("")): path.read_text() for path in UTILS.rglob("*.py")}
@@ -39,12 +40,13 @@ def test_imports_point_one_way():
 def test_only_a_checked_plan_gives_a_permit():
     assert files_with(r"(?<!class )\bCheckedPlan\(") == {"_lifecycle/checks"}
     assert files_with(r"\bPermit\(") == {"_lifecycle/plan", "_base/permit"}
-    assert files_with(r"\bLEDGER_WRITE\b") == {"_base/permit", "_ledger/store"}
+    assert files_with(r"\bLEDGER_WRITE\b") == {"_base/permit", "_ledger/gitea", "_ledger/kubernetes", "_k8s/client"}
     assert files_with(r"\bDRY_RUN\b") == {
         "_base/permit",
         "_argocd/api/applications",
         "_gitea/repository",
         "_k8s/apply",
+        "_operations/tasks/admission_guard",
         "_tower/tasks/preflight",
     }
 
@@ -91,7 +93,11 @@ def test_a_post_that_can_overwrite_or_prune_needs_a_plan_too():
         # It only picks the method for a Change.
         "_gitea/attachments:_protection",
         # They only name the method of a rehearsal or of an error.
-        *("_argocd/tasks/application:_preflight", "_argocd/tasks/application:_create", "_tower/create:preflight"),
+        *(
+            "_argocd/tasks/application:_preflight",
+            "_argocd/tasks/application:_planned_create",
+            "_tower/create:preflight",
+        ),
         *("_tower/create:run", "_argocd/create_gate:_await_barrier", "_argocd/delete/verify:witnessed"),
     }
     assert files_with(r"[\"']prune[\"']\] =|[\"']prune[\"']: |\bprune=") == {"_argocd/api/handle"}

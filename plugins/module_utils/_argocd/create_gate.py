@@ -20,7 +20,7 @@ from .._lifecycle.gate import delete_in_progress
 from .._lifecycle.options import WaitOptions
 from .._lifecycle.plan import Item, Plan, shown
 from . import takeover, temporary_apps
-from .api import applications, clusters
+from .api import admission, applications, clusters
 from .api.application import PROBE, WITNESS, Application, sources_of
 from .api.client import CONTROLLER_SECONDS, ArgoCD, DestinationError
 from .api.handle import AppHandle, GoneError
@@ -30,6 +30,7 @@ from .owned_objects import inventory, reread
 from .readiness import is_ours
 
 WITNESS_SECONDS = 15
+GUARD_SECONDS = 3
 
 
 def terminating(argocd: ArgoCD, app: Application) -> LifecycleError:
@@ -80,7 +81,13 @@ class Gate:
         return str(self.manifest["metadata"]["name"])
 
     def create_unguarded(self) -> GateResult:
-        return GateResult(self._create(self.manifest))
+        """The admission guard may go by a record that is a moment old. A probe is spared that."""
+
+        def a_little_later() -> AppHandle:
+            self.argocd.task.sleep(GUARD_SECONDS)
+            return self._create(self.manifest)
+
+        return GateResult(admission.admitted(lambda: self._create(self.manifest), a_little_later))
 
     def pass_through(self, temporary: Application | None) -> GateResult:
         """`temporary` is a probe or witness that a killed run, or a rival, has left under the name."""

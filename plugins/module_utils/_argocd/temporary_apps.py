@@ -18,8 +18,8 @@ from .._lifecycle.checks import check
 from .._lifecycle.evidence import known
 from .._lifecycle.plan import Action, CheckedPlan, Item, Plan
 from .._lifecycle.site import IN_CLUSTER, Site
-from .api import applications, clusters
-from .api.application import CASCADE_FINALIZER, WITNESS, Application, inert_manifest
+from .api import admission, applications, clusters
+from .api.application import CASCADE_FINALIZER, LEDGER, WITNESS, Application, inert_manifest
 from .api.client import CONTROLLER_SECONDS, ArgoCD
 from .api.handle import AppHandle, GoneError
 
@@ -57,7 +57,8 @@ def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
         if found:
             remove(AppHandle(argocd, found, fence))
         fence()
-        created = applications.create(argocd, inert_manifest(site, {WITNESS: uid or "unknown"}), validate=False)
+        marks = {WITNESS: uid or "unknown", **({LEDGER: argocd.ledger_mark} if argocd.ledger_mark else {})}
+        created = applications.create(argocd, inert_manifest(site, marks), validate=False)
         return created if created and not created.terminating else Pending("checking what is left")
 
     wait = Wait(argocd.task, site.name, f"the check after the delete of {site.name}", CONTROLLER_SECONDS)
@@ -123,7 +124,7 @@ def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: Lifecycl
 
     def upsert(seconds: float) -> Application:
         permit = planner(handle.app).permit(handle.app.as_resource(), Action.DELETE)
-        manifest = inert_manifest(home, {WITNESS: old.uid})
+        manifest = admission.stamped(inert_manifest(home, {WITNESS: old.uid}), old.uid, admission.REMOVE)
         return applications.write(
             argocd, "POST", manifest, validate=False, timeout=seconds, permit=permit, upsert="true"
         )

@@ -24,8 +24,8 @@ class Applied:
     def __post_init__(self) -> None:
         asked, metadata = self.manifest["apiVersion"], self.manifest["metadata"]
         self.kind = self.cluster.served_kind(asked, self.manifest["kind"])
-        self.namespace, self.name = metadata["namespace"], metadata["name"]
-        self.subject = f"{self.kind.name} {self.namespace}/{self.name}"
+        self.namespace, self.name = metadata.get("namespace", ""), metadata["name"]
+        self.subject = str(Resource("", self.kind.name, self.namespace, self.name))
         if self.kind.api_version != asked:
             self.cluster.task.warn(
                 f"The cluster does not serve {asked}, so {self.subject} is sent as {self.kind.api_version}."
@@ -87,4 +87,5 @@ class Applied:
 
 def _comparable(manifest: Json) -> Json:
     shared = {field: manifest["metadata"].get(field) for field in ("labels", "annotations")}
-    return {"metadata": {field: value for field, value in shared.items() if value}, "spec": manifest.get("spec")}
+    content: Json = {field: manifest[field] for field in ("spec", "data") if field in manifest}
+    return {"metadata": {field: value for field, value in shared.items() if value}, **content}

@@ -48,11 +48,11 @@ class UnservedError(InputError):
 
 
 class Cluster:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, connection: Json | None = None) -> None:
         self.task, self.retry = task, Retry(task)
-        self._configuration = configuration(task)
+        self._configuration = configuration(task, task.params if connection is None else connection)
         # Each refresh of a kubeconfig's token writes that file's server over the one that the task gave.
-        self._host = self._configuration.host
+        self.host = self._configuration.host
         from kubernetes.client import rest
 
         self._pool = rest.RESTClientObject(self._configuration).pool_manager
@@ -100,12 +100,16 @@ class Cluster:
         return self.kind_of(resource).path(resource.namespace, resource.name)
 
     def get(self, kind: Kind, namespace: str | None, name: str) -> Resource | None:
-        def attempt() -> Resource | None:
+        reply = self.look_up(kind, namespace, name)
+        return Resource.from_manifest(reply.data) if reply.status == 200 else None
+
+    def look_up(self, kind: Kind, namespace: str | None, name: str) -> Reply:
+        """Return the object, or the 404 that proves it absent."""
+
+        def attempt() -> Reply:
             reply = self.send("GET", kind.path(namespace, name), accept=[404])
-            if reply.status == 200:
-                return Resource.from_manifest(reply.data)
-            if dig(reply.data, "details", "name") == name or self._definition_is_gone(kind):
-                return None
+            if reply.status == 200 or dig(reply.data, "details", "name") == name or self._definition_is_gone(kind):
+                return reply
             raise self._unanswered("GET", f"it has stopped serving {kind.name} as {kind.api_version}")
 
         return self.retry(attempt)
@@ -162,7 +166,8 @@ class Cluster:
         permit: Permit | None = None,
     ) -> Reply:
         permits.require(method, path, permit)
-        if method != "GET":
+        # An abandoned job still closes its record.
+        if method != "GET" and permit is not permits.LEDGER_WRITE:
             self.task.stop_if_abandoned()
         response = self.open(
             method, path, query or {}, REPLY_SECONDS, body=None if body is None else json.dumps(body), media=media
@@ -190,7 +195,7 @@ class Cluster:
             if setting["value"]:
                 headers[setting["key"]] = setting["value"]
                 self.task.secrets.add(setting["value"].rpartition(" ")[2])
-        url = f"{self._host}{path}?{urlencode(given(query))}"
+        url = f"{self.host}{path}?{urlencode(given(query))}"
         limits = urllib3.Timeout(connect=CONNECT_SECONDS, read=timeout)
         try:
             return self._pool.request_encode_url(
@@ -202,7 +207,7 @@ class Cluster:
             raise failure.saying(failure.quote, "For a private CA, set ca_cert." if untrusted else "") from None
 
     def _unanswered(self, method: str, cause: str, *, transient: bool = True) -> RequestError:
-        what = f"Kubernetes at {self._host} cannot be used"
+        what = f"Kubernetes at {self.host} cannot be used"
         return RequestError("unreachable", what, method=method, transient=transient).saying(cause)
 
     def _definition_is_gone(self, kind: Kind) -> bool:

@@ -31,13 +31,13 @@ _OLDER_NAMES = {
 _ATTRIBUTES = {"host": "host", "ca_cert": "ssl_ca_cert", "client_cert": "cert_file", "client_key": "key_file"}
 
 
-def configuration(task: Task) -> Any:
+def configuration(task: Task, params: Json) -> Any:
     """Return the official client's Configuration."""
     require("kubernetes")
     # Imported late: it is slow to load, and the other modules do without it.
     from kubernetes import client
 
-    chosen = {name: _setting(task.params, name) for name in KUBERNETES}
+    chosen = {name: _setting(params, name) for name in KUBERNETES}
     found = client.Configuration()
     has_credentials = chosen["api_key"] or chosen["client_cert"]
     if chosen["kubeconfig"] or chosen["context"] or not (chosen["host"] and has_credentials):
@@ -61,7 +61,7 @@ def configuration(task: Task) -> Any:
 
 
 def _setting(params: Json, name: str) -> Any:
-    if params[name] not in (None, ""):
+    if params.get(name) not in (None, ""):
         return params[name]
     variables = (f"K8S_AUTH_{each}" for each in (name.upper(), _OLDER_NAMES.get(name, name.upper())))
     return next((os.environ[each] for each in variables if os.environ.get(each, "").strip()), None)
@@ -87,7 +87,7 @@ def _load(found: Any, kubeconfig: Any, context: str | None) -> None:
         else:
             config.load_kube_config(str(source or "~/.kube/config"), **options)
     except config.ConfigException as error:
-        advice = "Set kubeconfig (KUBECONFIG), or host with api_key."
+        advice = "Give a kubeconfig (KUBECONFIG), or a host with an API key (K8S_AUTH_HOST, K8S_AUTH_API_KEY)."
         raise InputError("no usable Kubernetes credentials were found", quote=str(error), advice=advice) from None
     except Exception as error:
         # A parser's own message would show the file's secrets.

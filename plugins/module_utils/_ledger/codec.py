@@ -16,6 +16,8 @@ from .._lifecycle.site import Site
 from .record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms
 
 FORMAT = 1
+# Format 1 with `moved_to`. Its number makes every earlier version refuse it.
+MOVED_FORMAT = 2
 _NULL = type(None)
 
 
@@ -26,7 +28,7 @@ class _FieldError(Exception):
 def encode(record: Record) -> bytes:
     data = {
         "code": record.code,
-        "format": FORMAT,
+        "format": MOVED_FORMAT if record.moved_to else FORMAT,
         "sequence": record.sequence,
         "nonces": record.nonces,
         "lease": record.lease and {"holder": record.lease.holder, "ttl": record.lease.ttl},
@@ -39,6 +41,7 @@ def encode(record: Record) -> bytes:
         "retired_repository": record.retired_repository,
         **({"removed": _encode_resources(record.removed)} if record.removed else {}),
         **({"generated_secrets": record.generated_secrets} if record.generated_secrets else {}),
+        **given({"mark": record.mark or None, "moved_to": record.moved_to or None}),
     }
     return json.dumps(data, indent=1).encode() + b"\n"
 
@@ -46,13 +49,13 @@ def encode(record: Record) -> bytes:
 def decode(content: bytes, where: str) -> Record:
     try:
         data = json.loads(content)
-        if (found := _field(data, "format", int)) > FORMAT:
+        if (found := _field(data, "format", int)) > (MOVED_FORMAT if data.get("moved_to") else FORMAT):
             what = f"{where} has format {found}, and this version of gitops.lifecycle knows {FORMAT}"
             raise LifecycleError("conflict", what, advice="Upgrade the collection. The record is left as it is.")
         return _decode_record(data)
     except (ValueError, _FieldError) as error:
         cause = f": its field {error} is missing or has the wrong type" if isinstance(error, _FieldError) else ""
-        advice = "Put back its last good version from the branch's history. The record is left as it is."
+        advice = "Put back its last good version, which Gitea has in the branch's history. The record is left as it is."
         raise LifecycleError("conflict", f"{where} is not a ledger record{cause}", advice=advice) from None
 
 
@@ -82,6 +85,8 @@ def _encode_operation(operation: Operation) -> Json:
         "delete_shared_namespace": intent.delete_shared_namespace,
         "protected": intent.protected,
         "adopt": intent.adopt,
+        "cascade": intent.cascade,
+        "propagation_policy": intent.propagation_policy,
     }
     return {
         **summary(operation),
@@ -149,6 +154,8 @@ def _decode_record(data: Json) -> Record:
         generated_secrets=_field(data, "generated_secrets", str, default=""),
         left_behind=list(map(_decode_left_behind, _field(data, "remains", list))),
         retired_repository=_field(data, "retired_repository", int, _NULL),
+        mark=_field(data, "mark", str, default=""),
+        moved_to=_field(data, "moved_to", str, default=""),
     )
 
 
@@ -174,6 +181,8 @@ def _decode_operation(data: Json) -> Operation:
             delete_shared_namespace=_field(intent, "delete_shared_namespace", bool, _NULL),
             protected=_field(intent, "protected", bool, _NULL),
             adopt=_field(intent, "adopt", bool, _NULL),
+            cascade=_field(intent, "cascade", bool, _NULL),
+            propagation_policy=_field(intent, "propagation_policy", str, _NULL),
             repository=_field(intent, "repository", int, _NULL),
         ),
         stage=next((stage for name, stage in flags.items() if _field(data, name, bool, _NULL)), Stage.NOT_BEGUN),

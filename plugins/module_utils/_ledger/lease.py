@@ -1,4 +1,4 @@
-"""The lease on one instance, which its holder renews in the background and checks before each destructive call."""
+"""The lease on one name, which its holder renews in the background and checks before each destructive call."""
 
 from __future__ import annotations
 
@@ -9,16 +9,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._base.errors import LifecycleError, RequestError
+from .._base.fence import OutdatedError
 from .._base.task import Task
 from .record import Record, Terms
 from .store import Entry, Ledger
 
 LONGEST_RENEWAL_PAUSE = 30.0
 MOST_WRITES = 5
-
-
-class OutdatedError(Exception):
-    """Another job wrote the record after we read it, so all that we saw must be read again."""
 
 
 class Lease:
@@ -91,7 +88,7 @@ class Lease:
                 self.save()
             if (seconds := self._seconds_left()) < 1:
                 error = RequestError(
-                    "unreachable", "Gitea commits too slowly for the lease", method="PUT", transient=True
+                    "unreachable", "the ledger writes too slowly for the lease", method="PUT", transient=True
                 )
                 raise error.saying("", "Raise lease_ttl.")
             return seconds
@@ -104,10 +101,11 @@ class Lease:
         if entry.record.lease != self._terms:
             self._ended.set()
             operation = entry.record.operation
+            kind = entry.record.kind_of(operation)
             raise LifecycleError(
                 "lease_lost",
                 f"this job has lost its lease on {self.record.code}, and stops",
-                advice=f"The ledger now shows {operation.kind} {operation.status}, {operation.origin}.",
+                advice=f"The ledger now shows {kind} {operation.status}, {operation.origin}.",
             )
         # A renewal whose reply was lost may have landed.
         self._entry = entry

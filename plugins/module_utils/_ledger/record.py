@@ -1,4 +1,4 @@
-"""The ledger's record of one instance. Its stored form is in `codec`."""
+"""The ledger's record of one instance or plain Application. Its stored form is in `codec`."""
 
 from __future__ import annotations
 
@@ -36,6 +36,9 @@ class Intent:
     delete_shared_namespace: bool | None = None
     protected: bool | None = None
     adopt: bool | None = None
+    # A plain Application's.
+    cascade: bool | None = None
+    propagation_policy: str | None = None
     # The id of the repository that it found.
     repository: int | None = None
 
@@ -85,7 +88,7 @@ class LeftBehind:
 
 @dataclasses.dataclass(frozen=True)
 class Terms:
-    """A lease. It counts from the commit's time."""
+    """A lease. It counts from the time of the write, by the server's clock."""
 
     holder: str
     ttl: int
@@ -112,6 +115,10 @@ class Record:
     left_behind: list[LeftBehind] = dataclasses.field(default_factory=list)
     # The id of the deleted tenant's repository, until a create has passed the gate.
     retired_repository: int | None = None
+    # In Kubernetes, the mark of whoever wrote it last: the plain Applications, or one organisation's instances.
+    mark: str = ""
+    # In Gitea, the mark of the ledger that has taken it over.
+    moved_to: str = ""
 
     def but(self, **fields: Any) -> Record:
         return dataclasses.replace(self, **fields)
@@ -122,6 +129,17 @@ class Record:
     def starting(self, operation: Operation) -> Record:
         history = [each for each in self.log if each.id != operation.id]
         return self.but(operation=operation, history=history[-HISTORY_LENGTH:])
+
+    def kind_of(self, operation: Operation) -> str:
+        """Name it as results and messages do."""
+        is_plain = self.mark and "/" not in self.mark
+        return operation.kind.replace("instance", "application") if is_plain else operation.kind
+
+    @property
+    def shuts_the_gate(self) -> bool:
+        """Whether a delete is unfinished, or has left objects and no successor has been through our gate."""
+        is_over = self.recorded in (Recorded.NOTHING, Recorded.SWEEPING)
+        return self.recorded is Recorded.DELETING or (is_over and bool(self.leftovers))
 
     @property
     def log(self) -> list[Operation]:

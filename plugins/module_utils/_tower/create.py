@@ -3,46 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
 
 from .._argocd import freeze, generated_secrets, preview, takeover, temporary_apps
 from .._argocd.api import applications, clusters
 from .._argocd.api.application import Application, inert_manifest
 from .._argocd.api.client import DestinationError
 from .._argocd.api.handle import AppHandle
-from .._argocd.create_gate import Gate, GateResult
+from .._argocd.create_gate import Gate
 from .._argocd.declared import comparable
-from .._argocd.delete import planning
-from .._argocd.owned_objects import Managed, managed
 from .._base.errors import InputError, LifecycleError
-from .._base.fence import no_lock
-from .._base.resources import Resource
+from .._base.fence import OutdatedError, no_lock
 from .._base.task import Json
-from .._ledger.lease import Lease, OutdatedError
-from .._ledger.record import CREATE, LeftBehind, Record
+from .._ledger.lease import Lease
 from .._lifecycle.changes import NAMED_BY_TASK, Difference, compared
-from .._lifecycle.checks import Consent, check
+from .._lifecycle.checks import check
 from .._lifecycle.evidence import known
-from .._lifecycle.outcome import Outcome
-from .._lifecycle.phases import uid_to_replace
 from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
-from . import (
-    create_gate,
-    dependencies,
-    leftovers,
-    rollout,
-    saved_application,
-    settings,
-    tenant_repository,
-    volumes,
-)
+from .._operations import create, gate, volumes
+from . import dependencies, rollout, saved_application, settings, tenant_repository
 from .instance import Instance
 from .settings import VALUES_FILE, Settings
 from .tenant_repository import RepositoryChoice
 from .values_files import ValuesFiles
-
-# Only for these does the gate need the rendered manifests.
-_TELLING_KINDS = ("StatefulSet", "CustomResourceDefinition")
 
 
 class Creation:
@@ -84,12 +66,12 @@ class Creation:
         self._check_repository(new)
         if freeze.obey_before_delete(self._argocd, new, app, self._options.waiting):
             raise OutdatedError
-        create_gate.clear_destination(instance, self._record_after_delete(), new.site, predicting=True)
+        gate.clear_destination(instance, create.record_after_delete(instance), new.site, predicting=True)
         if app and not (app.terminating or self._task.check_mode):
             with preview.previewing(self._argocd, app, new.project, no_lock, spec) as trial:
                 rendered = trial.render(spec) if trial else []
             taken = takeover.by_update(self._argocd, app, rendered, Hazard.EARLIER_DATA)
-            check(Plan(taken + volumes.of_others(instance, new.site, rendered)), self._consent)
+            check(Plan(taken + volumes.of_others(instance, new.site, rendered)), self._options.consent_to_create)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         return {
             "changed": False,
@@ -109,14 +91,14 @@ class Creation:
             rollout.try_out(instance, manifest, self._files, "POST")
         except DestinationError:
             # Leftovers on a dead cluster are the more telling refusal.
-            create_gate.clear_destination(instance, record, site, predicting=check_mode)
+            gate.clear_destination(instance, record, site, predicting=check_mode)
             raise
         if freeze.obey(self._argocd, Application(manifest), None, self._options.waiting):
             raise OutdatedError
         self._require_right_to_commit()
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
-        create_gate.clear_destination(instance, record, site, predicting=check_mode)
-        if self._is_repair and not self._options.reuse_data:
+        gate.clear_destination(instance, record, site, predicting=check_mode)
+        if instance.is_repair and not self._options.reuse_data:
             self._task.warn(
                 f"Another tool has deleted the Application {code}, but not the instance. It comes back with its "
                 "repository, addons and settings. For a new tenant, delete the instance first."
@@ -133,10 +115,7 @@ class Creation:
                 "plan": [],
                 "gate_checked": False,
             }
-        # The settings stay the earlier tenant's until the gate is passed, since a restore would need them.
-        with instance.leased(
-            record.starting(instance.new_operation(CREATE, replaces=self._options.uid)).but(site=site)
-        ) as lease:
+        with create.leased(instance, record, site) as lease:
             self._task.report(f"{code}: creating")
             return {**planned, **self._create(lease)}
 
@@ -150,18 +129,9 @@ class Creation:
             )
         passed = self._gate(self._manifest(repo), lease).pass_through(self._temporary(lease))
         handle, app = passed.handle, passed.handle.app
-        lease.note_operation(uid=app.uid, commit=commit)
-        lease.note(
-            site=clusters.located(self._argocd, app.site),
-            settings=Settings.of(app).as_options(),
-            claims=self._claims_taken_back(lease, passed),
-            left_behind=leftovers.elsewhere(
-                instance, lease.record, app.site, forgetting=self._options.forget_leftovers
-            ),
-            removed=[],
-            generated_secrets="",
-            retired_repository=None,
-        )
+        create.note_created(instance, lease, passed)
+        lease.note_operation(commit=commit)
+        lease.note(settings=Settings.of(app).as_options())
         reached = rollout.readiness(instance, handle, self._branch, commit, changed=True)
         reached.first_sync = True
         rollout.reach(reached, has_new_secrets=generated_secrets.has_secrets(app))
@@ -173,14 +143,7 @@ class Creation:
         return rollout.result(instance, passed, reached, commit)
 
     def _gate(self, manifest: Json, lease: Lease) -> Gate:
-        instance, options = self._instance, self._options
-
-        @functools.cache
-        def rendered(probe: AppHandle) -> list[Managed]:
-            telling = (
-                options.adopt or options.reuse_data or any(each.kind in _TELLING_KINDS for each in probe.app.rendered)
-            )
-            return managed(probe) if telling else []
+        instance, options, rendered = self._instance, self._options, create.rendering(self._instance)
 
         def finish(manifest: Json, probe: AppHandle) -> Json:
             manifest = manifest if self._settings.chart_revision else settings.pinned(manifest, probe.app)
@@ -190,16 +153,14 @@ class Creation:
             return volumes.of_others(instance, probe.app.site, rendered(probe))
 
         return Gate(
-            self._argocd, options.waiting, manifest, self._consent, fence=lease.fence, unseen=unseen, finish=finish
+            self._argocd,
+            options.waiting,
+            manifest,
+            options.consent_to_create,
+            fence=lease.fence,
+            unseen=unseen,
+            finish=finish,
         )
-
-    @property
-    def _consent(self) -> Consent:
-        accepted = {
-            Hazard.EARLIER_DATA: self._options.reuse_data or self._options.adopt,
-            Hazard.UNCLAIMED: self._options.adopt,
-        }
-        return Consent(frozenset(hazard for hazard, given in accepted.items() if given))
 
     def _own_item(self, new: Application) -> Item:
         """With the chart's defaults in the place of its values, a tenant's data may meet an older version."""
@@ -234,41 +195,9 @@ class Creation:
         if saving and choice.repo and (why := saved_application.obstacle(instance, choice.repo, saving)):
             raise LifecycleError("conflict", why, advice="Nothing was deleted. Change that, and run again.")
 
-    def _record_after_delete(self) -> Record:
-        """Predict the record as a re-create's delete will leave it."""
-        instance, record, app = self._instance, self._instance.record, self._instance.app
-        if not app:
-            return record
-        rules = planning.rules_of(self._options.deleting, volumes.remembered(instance))
-        cascade = planning.survey(AppHandle(self._argocd, app), rules)
-        claims = Outcome(retained=cascade.retained, plan=[each.item for each in cascade.fates]).own_retained
-        return record.but(
-            left_behind=[
-                *leftovers.elsewhere(instance, record, app.site),
-                LeftBehind(app.site, app.uid, retained=claims),
-            ]
-        )
-
     def _replaces(self) -> str | None:
-        app, last = self._instance.app, self._instance.operation
-        present = Settings.of(app) if app else self._settings
-        return uid_to_replace(
-            asked=self._options.uid,
-            interrupted=last.replaces if last.was_interrupted else None,
-            live=app.uid if app else None,
-            recorded=last.uid,
-            moves=present.overlaid(self._options.settings).target != present.target,
-        )
-
-    def _claims_taken_back(self, lease: Lease, passed: GateResult) -> list[Resource]:
-        """The new Application may never bind them, as in another namespace, and the next tenant must not either."""
-        if self._options.forget_leftovers:
-            return []
-        here = leftovers.at(self._instance, lease.record, passed.handle.app.site)
-        tracked = {each.key for each in passed.inherited}
-        return lease.record.claims + [
-            each for left in here for each in volumes_in(left.retained) if each.key not in tracked
-        ]
+        present = Settings.of(app) if (app := self._instance.app) else self._settings
+        return create.replaces(self._instance, moves=present.overlaid(self._options.settings).target != present.target)
 
     def _inherited_settings(self) -> Json:
         """The same tenant keeps its settings; so does one whose Application another tool has deleted."""
@@ -279,12 +208,7 @@ class Creation:
 
     @property
     def _is_same_tenant(self) -> bool:
-        return self._options.reuse_data or self._is_repair
-
-    @property
-    def _is_repair(self) -> bool:
-        instance = self._instance
-        return bool(instance.record.living_uid) and not instance.app and not instance.operation.is_unfinished_delete
+        return self._options.reuse_data or self._instance.is_repair
 
     def _temporary(self, lease: Lease) -> Application | None:
         """Return a probe or witness that a killed run has left where the new Application is to be."""
@@ -298,7 +222,7 @@ class Creation:
         instance, chosen = self._instance, self._settings
         source = instance.values_source(chosen, repo, self._branch)
         base = chosen.moved(self._saved, source) if self._saved else None
-        manifest = chosen.manifest(instance.code, instance.platform.ledger.mark, source, base)
+        manifest = chosen.manifest(instance.code, instance.ledger.mark, source, base)
         recorded = generated_secrets.parsed(instance.record.generated_secrets if self._is_same_tenant else "")
         keys = generated_secrets.union(generated_secrets.kept(Application(manifest)), recorded)
         return settings.guarded(generated_secrets.keeping(manifest, keys), on=True)

@@ -27,7 +27,7 @@ _FIELDS = (
 def listing(platform: Platform, selector: str = marks.INSTANCE) -> list[Application]:
     """List this ledger's Applications in one request, without the bulk of their status."""
     found = applications.listing(platform.argocd, _FIELDS, selector=selector)
-    return [app for app in found if marks.of_application(app) == platform.ledger.mark]
+    return [app for app in found if platform.ledger.owns(marks.of_application(app))]
 
 
 def graph(platform: Platform) -> dict[str, list[str]]:

@@ -16,7 +16,8 @@ from .._base.masking import secret_values, texts
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._lifecycle.plan import Item
-from . import rollout, settings, volumes
+from .._operations import volumes
+from . import rollout, settings
 from .instance import Instance
 
 MOST_TEXTS, LONGEST_TEXT = 500, 4096

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import re
 
-from .._argocd.api.application import Application
+from .._argocd.api.application import LEDGER, Application
 from .._base.advice import remedy
 from .._base.errors import LifecycleError
+from .._base.resources import Resource
 from .._base.task import Json
+from .._gitea.repository import Repository
 
-LEDGER = "gitops.lifecycle/ledger"
 INSTANCE = "gitops.lifecycle/instance"
 DEPENDS_ON = "depends-on.gitops.lifecycle/"
 REPOSITORY_PREFIX = "tenant-"
 _ADOPT = remedy("If it is this instance, set", adopt=True)
 # The description is the one field that Gitea sets in the same call that creates a repository.
 _IN_DESCRIPTION = re.compile(rf"\[{re.escape(LEDGER)}=([^\]]+)\]")
+
+
+def as_resource(repository: Repository, repo: Json, why: str = "") -> Resource:
+    return Resource("gitea", "Repository", repository.owner, repository.name, str(repo["id"]), why=why)
 
 
 def of_application(app: Application) -> str | None:
@@ -31,9 +36,6 @@ def marked_description(description: str, ledger: str) -> str:
     return description if _IN_DESCRIPTION.search(description) else f"{description} [{LEDGER}={ledger}]".strip()
 
 
-def require(what: str, found: str | None, ledger: str, *, adopt: bool) -> None:
-    if found and found != ledger:
-        advice = "Two ledgers would be two locks. Use the gitea_org and ledger_repo that the mark names."
-        raise LifecycleError("not_owned", f"{what} belongs to the ledger {found}, not {ledger}", advice=advice)
-    if not found and not adopt:
+def require(what: str, found: str | None) -> None:
+    if not found:
         raise LifecycleError("not_owned", f"{what} exists, but was not made by gitops.lifecycle", advice=_ADOPT)

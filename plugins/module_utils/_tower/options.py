@@ -7,10 +7,10 @@ import dataclasses
 from .._argocd.freeze import IF_FROZEN
 from .._argocd.readiness import WAIT_FOR
 from .._base import options
-from .._base.errors import InputError
 from .._base.options import typed
 from .._base.task import Json
 from .._lifecycle.options import DELETE_OPTIONS, DeleteOptions, WaitOptions
+from .._operations.options import REMEMBERING, OperationOptions
 from . import settings
 from .values_files import Values
 
@@ -24,38 +24,28 @@ INSTANCE: dict[str, Json] = {
     **WAIT_FOR,
     **IF_FROZEN,
     **DELETE_OPTIONS,
+    **REMEMBERING,
     **settings.SETTINGS,
     "values": {"type": "raw"},
     "merge_values": {"type": "bool", "default": False},
     "repo_on_delete": {"type": "str", "choices": ["archive", "delete", "keep"]},
-    "reuse_data": {"type": "bool", "default": False},
-    "forget_leftovers": {"type": "bool", "default": False},
     "must_exist": {"type": "bool", "default": False},
-    "adopt": {"type": "bool", "default": False},
     "ignore_dependants": {"type": "bool", "default": False},
     "cluster_dead_for": {"type": "int"},
 }
 
 
 @dataclasses.dataclass(frozen=True)
-class InstanceOptions:
-    code: str
-    waiting: WaitOptions
-    deleting: DeleteOptions
+class InstanceOptions(OperationOptions):
+    code: str = ""
     # The settings that the task gives, by their options' names.
-    settings: Json
-    values: Values | None
+    settings: Json = dataclasses.field(default_factory=dict)
+    values: Values | None = None
     # As they were given, so that advice can leave those out.
-    params: Json = dataclasses.field(repr=False)
+    params: Json = dataclasses.field(default_factory=dict, repr=False)
     state: str = "present"
-    uid: str | None = None
-    preflight: bool = False
     repo_on_delete: str | None = None
-    reuse_data: bool = False
-    forget_leftovers: bool = False
     must_exist: bool = False
-    adopt: bool = False
-    lease_ttl: int = 120
 
     @classmethod
     def of(cls, params: Json) -> InstanceOptions:
@@ -71,8 +61,5 @@ class InstanceOptions:
         )
         if absent or found.preflight:
             deleting.refuse_contradictions()
-        if found.preflight and deleting.keep_volumes and not found.reuse_data:
-            raise InputError(
-                "keep_volumes needs reuse_data in a re-create, since a new tenant may not have the volumes"
-            )
+        found.refuse_recreate_without_data()
         return found

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-import contextlib
-import getpass
 import os
 import re
 
 from .._argocd.api.applications import PLACE
 from .._argocd.api.client import ARGOCD, ArgoCD
 from .._base.errors import InputError
-from .._base.options import text
+from .._base.options import text, typed
 from .._base.task import Json, Task, given
 from .._gitea.client import GITEA, Gitea
 from .._gitea.names import plain_name
 from .._gitea.repository import Repository
+from .._ledger.gitea import GiteaLedger
+from .._ledger.migration import SuccessorLedger
+from .._ledger.options import IN_KUBERNETES, LedgerOptions
 from .._ledger.store import Ledger
 from . import settings
 from .settings import Settings
@@ -24,12 +25,10 @@ TOWER: dict[str, Json] = {
     **GITEA.options,
     "gitea_org": {"type": "str"},
     "ledger_repo": {"type": "str", "default": "tower-operations"},
+    "ledger": {"type": "str", "choices": ["gitea", "kubernetes"]},
+    **IN_KUBERNETES,
     "platform": {"type": "dict"},
     **PLACE,
-}
-LEASING: dict[str, Json] = {
-    "lease_ttl": {"type": "int", "default": 120},
-    "actor": {"type": "dict", "options": {"user": {"type": "str"}, "job": {"type": "str"}}},
 }
 _CONNECTION_KEYS = {
     "giteaURL": "gitea_url",
@@ -37,6 +36,7 @@ _CONNECTION_KEYS = {
     "argoCDURL": "argocd_url",
     "argoCDUsername": "argocd_username",
 }
+_FROM_ENVIRONMENT = ("ledger", "ledger_namespace")
 # These apply at creation only, like the built-in defaults.
 _DEFAULT_KEYS = {
     "giteaURL": "gitea_clone_url",
@@ -58,10 +58,17 @@ class Platform:
             raise InputError("gitea_org is missing", advice="Set gitea_org (GITEA_ORG), or giteaOrg in platform.")
         self.org = plain_name(org, "gitea_org")
         self.gitea, self.argocd = Gitea(task), ArgoCD(task)
-        self.ledger = Ledger(self.gitea, self.org, plain_name(task.params["ledger_repo"], "ledger_repo"))
-        self.argocd.unseen_volumes = self.ledger.volumes_in
+        from_environment = {name: os.environ.get(f"TOWER_{name.upper()}", "").strip() for name in _FROM_ENVIRONMENT}
+        self.chosen = chosen = typed(LedgerOptions, {**from_environment, **given(task.params)})
+        if chosen.ledger not in ("", "gitea", "kubernetes"):
+            raise InputError(f"TOWER_LEDGER is {chosen.ledger}, and must be gitea or kubernetes")
+        self.in_gitea = GiteaLedger(self.gitea, self.org, plain_name(task.params["ledger_repo"], "ledger_repo"))
+        self.ledger: Ledger = self.in_kubernetes() if chosen.ledger == "kubernetes" else self.in_gitea
         self.argocd.platform_namespaces = {Settings().overlaid(self.defaults).namespace}
-        self.actor = _actor(task.params.get("actor") or {})
+        self.actor = chosen.signed
+
+    def in_kubernetes(self) -> SuccessorLedger:
+        return SuccessorLedger(self.chosen.cluster(self.task), self.chosen.namespace, self.in_gitea)
 
     def with_chart_url(self, asked: Json, present: Settings) -> Json:
         """Turn a `chart_repo` that is `name` or `org/name` in Gitea into its URL."""
@@ -83,12 +90,3 @@ class Platform:
 
 def _from_platform(platform: Json, keys: dict[str, str]) -> Json:
     return {option: text(platform[key], f"platform.{key}") for key, option in keys.items() if platform.get(key)}
-
-
-def _actor(named: Json) -> dict[str, str]:
-    actor = {"job": os.environ.get("JOB_ID", "")}
-    # A container's user may have no name.
-    with contextlib.suppress(KeyError, OSError):
-        actor["user"] = getpass.getuser()
-    # These go into commit messages, where they must stay one line.
-    return {key: " ".join(value.split())[:100] for key, value in {**actor, **given(named)}.items() if value}

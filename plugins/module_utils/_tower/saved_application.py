@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 
+from .._argocd.api.admission import STAMP
 from .._argocd.api.application import Application
 from .._argocd.api.tracking import INSTALLATION_ID, TRACKING_ID
 from .._argocd.declared import comparable
@@ -25,7 +26,7 @@ from .settings import Settings
 BRANCH, FILE = "gitops-lifecycle/application", "application.json"
 # These speak of one Application's life, and would mislead about the next.
 _PASSING = (
-    *(APPROVAL, TRACKING_ID, INSTALLATION_ID, "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate"),
+    *(APPROVAL, STAMP, TRACKING_ID, INSTALLATION_ID, "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate"),
     *("kubectl.kubernetes.io/last-applied-configuration", "notified.notifications.argoproj.io"),
 )
 
@@ -84,7 +85,7 @@ def _start(instance: Instance, repo: Json) -> str:
 def _is_customised(instance: Instance, app: Application, repo: Json) -> bool:
     chosen = Settings.of(app)
     source = instance.values_source(chosen, repo, repo["default_branch"])
-    standard = chosen.manifest(instance.code, instance.platform.ledger.mark, source)
+    standard = chosen.manifest(instance.code, instance.mark, source)
     return not same(*(comparable(settings.guarded(each, on=True)) for each in (standard, app.manifest())))
 
 

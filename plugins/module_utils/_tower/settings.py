@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 
-from .._argocd.api.application import CASCADE_FINALIZER, Application
+from .._argocd.api.application import CASCADE_FINALIZER, LEDGER, Application
 from .._argocd.api.applications import PLACE
 from .._base.errors import InputError
 from .._base.options import dns_label, object_name, text
@@ -106,7 +106,7 @@ class Settings:
             **{marks.DEPENDS_ON + name: "true" for name in self.depends_on},
         }
         metadata["annotations"].pop(PROTECTED, None)
-        metadata["annotations"].update({marks.LEDGER: ledger, **({PROTECTED: "true"} if self.protected else {})})
+        metadata["annotations"].update({LEDGER: ledger, **({PROTECTED: "true"} if self.protected else {})})
         if not any(name.startswith(CASCADE_FINALIZER) for name in metadata["finalizers"]):
             metadata["finalizers"].append(CASCADE_FINALIZER)
         if live and not marks.of_application(live):

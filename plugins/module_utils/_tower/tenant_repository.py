@@ -7,7 +7,6 @@ import dataclasses
 from .._base.advice import by_delete
 from .._base.errors import LifecycleError, RequestError
 from .._base.permit import Permit
-from .._base.resources import Resource
 from .._base.task import Json
 from .._gitea.repository import Repository
 from .._ledger.lease import Lease
@@ -22,14 +21,10 @@ BRANCH = "main"
 ACTIONS = {"archive": Action.OVERWRITE, "keep": Action.KEEP, "delete": Action.DELETE}
 
 
-def as_resource(repository: Repository, repo: Json, why: str = "") -> Resource:
-    return Resource("gitea", "Repository", repository.owner, repository.name, str(repo["id"]), why=why)
-
-
 def item(instance: Instance, repository: Repository, repo: Json, action: Action, why: str = "") -> Item:
     mark = marks.of_repository(repo)
-    ours = mark == instance.platform.ledger.mark or (not mark and instance.may_adopt)
-    return Item(as_resource(repository, repo, why), action, known(ours, "whether it has this ledger's mark"))
+    ours = instance.ledger.owns(mark) or (not mark and instance.may_adopt)
+    return Item(marks.as_resource(repository, repo, why), action, known(ours, "whether it has this ledger's mark"))
 
 
 def permit(instance: Instance, repository: Repository, repo: Json, action: Action) -> Permit:
@@ -60,7 +55,7 @@ def retire(instance: Instance, lease: Lease, fate: str) -> LifecycleError | None
                 raise
             what = f"{instance.code} is deleted, but its repository {repository} is only archived"
             refusal = LifecycleError("forbidden", what, advice="Deleting one takes an owner of the organisation.")
-    wanted: Json = {"description": marks.marked_description(repo["description"], instance.platform.ledger.mark)}
+    wanted: Json = {"description": marks.marked_description(repo["description"], instance.ledger.mark)}
     wanted.update({} if fate == "keep" else {"archived": True})
     if any(repo[name] != value for name, value in wanted.items()):
         if not repo["permissions"]["admin"]:
@@ -116,7 +111,7 @@ class RepositoryChoice:
         return [*found, Difference(f"repository {name}", before, {"name": name, "archived": False})]
 
     def prepare(self, lease: Lease) -> Json:
-        instance, mark = self.instance, self.instance.platform.ledger.mark
+        instance, mark = self.instance, self.instance.ledger.mark
         repository = instance.fenced_repository(lease)
         if obstacle := self._obstacle():
             moving = permit(instance, repository, obstacle, Action.OVERWRITE)
@@ -124,7 +119,8 @@ class RepositoryChoice:
         if not self.source or not self.repo:
             description = marks.marked_description(f"Values of {instance.code}", mark)
             repo = repository.create(private=True, description=description, default_branch=BRANCH)
-            marks.require(f"the repository {repository}", marks.of_repository(repo), mark, adopt=False)
+            instance.refuse_other_ledger(f"the repository {repository}", marks.of_repository(repo))
+            marks.require(f"the repository {repository}", marks.of_repository(repo))
             return repo
         description = marks.marked_description(self.repo["description"], mark)
         wanted = {"name": repository.name, "archived": False, "description": description}

@@ -15,37 +15,20 @@ from .._argocd.declared import comparable
 from .._argocd.readiness import Readiness
 from .._base.advice import remedy
 from .._base.errors import LifecycleError
+from .._base.fence import NeedsLeaseError, OutdatedError, without_lease
 from .._base.task import Json
-from .._ledger.lease import Lease, OutdatedError
-from .._ledger.record import DELETE, UPDATE, Record
+from .._ledger.lease import Lease
+from .._ledger.record import UPDATE, Record
 from .._lifecycle.changes import Difference, compared
-from .._lifecycle.checks import Consent, check
+from .._lifecycle.checks import check
 from .._lifecycle.evidence import yes
-from .._lifecycle.plan import Action, CheckedPlan, Hazard, Item, Plan
-from . import (
-    dependencies,
-    effects,
-    leftovers,
-    marks,
-    rollout,
-    saved_application,
-    settings,
-    shadowing,
-    tenant_repository,
-    volumes,
-)
+from .._lifecycle.plan import Action, CheckedPlan, Item, Plan
+from .._operations import update, volumes
+from . import dependencies, effects, marks, rollout, saved_application, settings, shadowing, tenant_repository
 from .effects import Effects
 from .instance import Instance
 from .settings import Settings
 from .values_files import ValuesFiles
-
-
-class _NeedsLeaseError(Exception):
-    """A wait that began with nothing to change has found that it must sync."""
-
-
-def _without_lease() -> float:
-    raise _NeedsLeaseError
 
 
 def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> Json:
@@ -93,7 +76,8 @@ class Update:
         if files.edits or application.needed:
             application = dataclasses.replace(application, after=comparable(settings.guarded(manifest, on=True)))
         planned = compared(
-            self._task, [self._marking(), *files.differences(instance.code), application, self._forgetting()]
+            self._task,
+            [self._marking(), *files.differences(instance.code), application, update.forgetting(instance, app)],
         )
         self._require_writable()
         deploys = bool(files.edits) or (application.needed and manifest["spec"] != app.spec)
@@ -101,9 +85,9 @@ class Update:
         if deploys or (planned["changed"] and app.automation is not None and drift.to_apply(app)):
             self._require_deployable(Application(manifest))
 
-        handle = AppHandle(instance.argocd, app, _without_lease)
+        handle = AppHandle(instance.argocd, app, without_lease)
         watching = self._readiness(handle, files.head, changed=False)
-        changed = planned["changed"] or self._is_unfinished()
+        changed = planned["changed"] or update.is_unfinished(instance)
         if self._task.check_mode:
             passed = GateResult(handle, plan=self._checked(application).items)
             return {
@@ -112,7 +96,7 @@ class Update:
                 **rollout.result(instance, passed, watching, files.head),
             }
         if not changed:
-            with contextlib.suppress(_NeedsLeaseError):
+            with contextlib.suppress(NeedsLeaseError):
                 watching.reach()
                 return {**planned, **rollout.result(instance, GateResult(handle), watching, files.head)}
         # A killed job may have committed a password, and not yet have let its Secret change.
@@ -147,32 +131,20 @@ class Update:
             if rewrites or writes or instance.operation.was_interrupted
             else []
         )
-        accepted = {
-            Hazard.UNCLAIMED: instance.options.adopt,
-            Hazard.SHARED_NAMESPACE: instance.options.deleting.delete_shared_namespace,
-        }
-        return check(
-            Plan(items + self._effects.items), Consent(frozenset(each for each, given in accepted.items() if given))
-        )
+        return check(Plan(items + self._effects.items), instance.options.consent_to_update)
 
     def _started(self, kind: str, handle: AppHandle) -> Record:
         instance, app, record = self._instance, self._app, self._instance.record
         removed = {
             each.key: each for each in record.removed + (self._effects.removed if self._effects.is_exact else [])
         }
-        return record.starting(instance.new_operation(kind, uid=app.uid, replaces=instance.options.uid)).but(
-            site=clusters.located(instance.argocd, app.site),
-            settings=Settings.of(Application(self._manifest(app))).as_options(),
-            retired_repository=None,
-            removed=[*removed.values()],
-            # This change may prune a StatefulSet.
-            claims=volumes.with_present(record.claims, handle),
-        )
+        chosen = Settings.of(Application(self._manifest(app))).as_options()
+        return update.started(instance, kind, handle).but(settings=chosen, removed=[*removed.values()])
 
     def _apply(self, lease: Lease, plan: CheckedPlan, subject: str, *, rewrites: bool) -> Json:
         instance, commit = self._instance, self.files.head
         repository, handle = instance.fenced_repository(lease), AppHandle(instance.argocd, self._app, lease.fence)
-        repo = tenant_repository.as_resource(repository, self._repo)
+        repo = marks.as_resource(repository, self._repo)
         if (marking := self._marking()).needed:
             repository.edit(self._repo["id"], plan.permit(repo, Action.OVERWRITE), **(marking.after or {}))
         if self.files.edits:
@@ -182,14 +154,12 @@ class Update:
                 self._branch, self.files.edits, instance.commit_message(subject), plan.permit(repo, Action.OVERWRITE)
             )
         lease.note_operation(commit=commit)
-        if self._forgetting().needed:
-            elsewhere = leftovers.elsewhere(instance, lease.record, self._app.site, forgetting=True)
-            lease.note(left_behind=elsewhere, claims=volumes.with_present([], handle))
+        update.forget(instance, lease, handle)
         if rewrites:
             self._write(handle, plan, lambda latest: self._guarded(self._manifest(latest), self._effects.given))
         preview.remove_abandoned(instance.argocd, self._app.site, lease.fence)
         reached = self._readiness(handle, commit, changed=True)
-        was_cut_short = self._is_unfinished() and generated_secrets.has_secrets(self._app)
+        was_cut_short = update.is_unfinished(instance) and generated_secrets.has_secrets(self._app)
         rollout.reach(reached, has_new_secrets=self._effects.has_new_secrets or was_cut_short)
         if instance.options.waiting.wait:
             extra = {each.key for each in handle.app.extra + reached.spare_hidden_claims()}
@@ -217,12 +187,6 @@ class Update:
         reached = rollout.readiness(self._instance, handle, self._branch, commit, changed=changed)
         reached.removed = self._instance.record.removed + self._effects.removed
         return reached
-
-    def _is_unfinished(self) -> bool:
-        """The ledger must not go on showing a killed or failed operation on an instance that is well."""
-        last = self._instance.operation
-        has_failed = last.status == "failed" and last.kind != DELETE and self._instance.options.waiting.wait
-        return last.status == "running" or has_failed
 
     def _require_writable(self) -> None:
         repository = self._instance.repository
@@ -253,22 +217,14 @@ class Update:
             raise GoneError(instance.code)
         chosen = Settings.of(app).overlaid(self._wanted)
         source = instance.values_source(chosen, self._repo, self._branch)
-        return chosen.manifest(instance.code, instance.platform.ledger.mark, source, app)
+        return chosen.manifest(instance.code, instance.mark, source, app)
 
     def _marking(self) -> Difference:
         description = self._repo["description"]
-        marked = marks.marked_description(description, self._instance.platform.ledger.mark)
+        marked = marks.marked_description(description, self._instance.ledger.mark)
         return Difference(
             f"repository {self._instance.repository}", {"description": description}, {"description": marked}
         )
-
-    def _forgetting(self) -> Difference:
-        instance, record, found = self._instance, self._instance.record, []
-        if instance.options.forget_leftovers:
-            found = volumes.unseen(record.claims, AppHandle(instance.argocd, self._app))
-            for each in leftovers.at(instance, record, self._app.site, forgetting=True):
-                found += each.leftovers + each.retained
-        return Difference(f"leftovers of {instance.code}", {"on_record": [*map(str, found)]}, {"on_record": []})
 
 
 def _require_repository(instance: Instance, app: Application) -> Json:

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Re-create an Argo CD Application
     description:
-      - It needs the whole new Application, since there is no ledger to keep the old one's settings.
+      - It needs the whole new Application. With C(application_ledger), it takes back the old one's volumes.
       - Each option of M(gitops.lifecycle.argocd_application) is read from the variable C(application_<option>).
       - The result is in C(application_recreate_result), with the delete's C(forced), C(deleted), C(leftovers) and C(retained).
     options:

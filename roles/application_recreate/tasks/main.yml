@@ -13,7 +13,7 @@
     gitops.lifecycle.argocd_application: >-
       {{ application_recreate_options | combine(application_recreate_target if application_recreate_old else {}) }}
   block:
-    # One task, since there is no ledger in which a second could find what the first has seen.
+    # One task, since without a ledger a second could not find what the first has seen.
     - name: Delete, and wait for the cascade
       gitops.lifecycle.argocd_application:
         wait: true

@@ -1,6 +1,6 @@
 ---
 application_recreate_options: >-
-  {{ {'force': true, 'if_deleting': 'wait'}
+  {{ {'force': true, 'if_deleting': 'wait', 'reuse_data': true}
      | combine(lookup('gitops.lifecycle.answers', 'argocd_application', prefix='application_')) }}
 application_recreate_old: "{{ application_recreate_found.application or {} }}"
 # The new definition may name another project than the old Application is in.

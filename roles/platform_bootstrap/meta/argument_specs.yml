@@ -5,6 +5,7 @@ argument_specs:
     description:
       - It makes the organisation, the ledger, a push webhook, Argo CD's repository credential and a project.
       - Run it with an administrator's credentials, and again to rotate the reader's password.
+      - With C(instance_ledger) or C(TOWER_LEDGER) set to V(kubernetes), a new ledger in Gitea is archived at once.
       - A project that exists keeps its settings, except for the destinations or the chart repository if you give them.
     options:
       platform_bootstrap_gitea_org:

@@ -3,15 +3,31 @@
   gitops.lifecycle.gitea_org:
     name: "{{ platform_bootstrap_org }}"
 
+- name: Look for the ledger in Gitea
+  gitops.lifecycle.gitea_repo_info:
+    owner: "{{ platform_bootstrap_org }}"
+    name: "{{ platform_bootstrap_ledger_name }}"
+  register: platform_bootstrap_found
+  # In check mode, a new organisation is not there yet.
+  failed_when: platform_bootstrap_found.reason | default('not_found') != 'not_found'
+
 - name: Create the ledger, with branches that nobody can delete
   gitops.lifecycle.gitea_repo:
     owner: "{{ platform_bootstrap_org }}"
-    name: "{{ platform_bootstrap_ledger_repo | default('tower-operations', true) | trim }}"
+    name: "{{ platform_bootstrap_ledger_name }}"
     private: true
     files:
       README.md: "Operation log and locks of gitops.lifecycle. Do not edit.\n"
     protected_branches: [{pattern: i/*, push: true}]
+  when: not platform_bootstrap_earlier.archived | default(false)
   register: platform_bootstrap_ledger
+
+- name: Archive a new one if the ledger is in Kubernetes, so that a job without that option cannot start a second
+  gitops.lifecycle.gitea_repo:
+    owner: "{{ platform_bootstrap_org }}"
+    name: "{{ platform_bootstrap_ledger_name }}"
+    state: archived
+  when: platform_bootstrap_is_in_kubernetes | bool and not (platform_bootstrap_earlier or ansible_check_mode)
 
 - name: Tell Argo CD of each push
   gitops.lifecycle.gitea_org:
@@ -25,7 +41,7 @@
 
 - name: Set Argo CD up
   # In check mode a new ledger has no URL yet.
-  when: platform_bootstrap_ledger.repository is mapping
+  when: platform_bootstrap_repository | length > 0
   block:
     - name: Let Argo CD read the organisation's repositories
       gitops.lifecycle.argocd_repository:

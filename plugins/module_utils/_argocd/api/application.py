@@ -13,6 +13,7 @@ from ..._lifecycle.site import Site
 
 GROUP = "argoproj.io"
 CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+LEDGER = "gitops.lifecycle/ledger"
 PROBE = "gitops.lifecycle/probe"
 WITNESS = "gitops.lifecycle/witness"
 PREVIEW = "gitops.lifecycle/preview"

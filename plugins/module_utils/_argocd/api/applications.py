@@ -12,6 +12,7 @@ from ..._base.task import Json
 from ..._lifecycle.evidence import Cause, known
 from ..._lifecycle.plan import Hazard, Risk
 from ..._lifecycle.site import Site
+from . import admission
 from .application import Application
 from .client import ArgoCD, DestinationError
 
@@ -106,6 +107,8 @@ def create(argocd: ArgoCD, manifest: Json, *, validate: bool) -> Application | N
     except RequestError as error:
         if "existing application spec is different" in error.quote:
             return None
+        if admission.has_refused(error):
+            error.reason = "delete_in_progress"
         raise
 
 

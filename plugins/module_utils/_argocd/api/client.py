@@ -77,6 +77,8 @@ class ArgoCD(Client):
         self.has_answered: set[str] = set()
         # Lists the volumes in a namespace that Argo CD does not show. Only a ledger knows of any.
         self.unseen_volumes: Callable[[str], RecordedVolumes] = lambda namespace: RecordedVolumes()
+        # With it on a witness, the admission guard keeps another tool's DELETE from cascading through that.
+        self.ledger_mark = ""
         # Namespaces that are the platform's, whichever Application has happened to create them.
         self.platform_namespaces: set[str] = set()
 

@@ -13,8 +13,8 @@ from ..._base.permit import Permit
 from ..._base.resources import Resource
 from ..._base.task import Json
 from ..._lifecycle.plan import Action, CheckedPlan
-from . import applications
-from .application import Application
+from . import admission, applications
+from .application import CASCADE_FINALIZER, Application
 from .client import DESTINATION_SECONDS, ArgoCD
 
 T = TypeVar("T")
@@ -73,28 +73,36 @@ class AppHandle:
         return dict(reply.data)
 
     def replace(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
-        """Write the manifest that `edit` makes of the latest state. Validation would widen the gap after the check."""
+        """Write the manifest that `edit` makes of the latest state."""
 
-        permit = plan.permit(self.app.as_resource(), Action.OVERWRITE, Action.TAKE_OVER, Action.DELETE, Action.RELEASE)
+        def stamping() -> Application:
+            return self._put(lambda app: admission.stamped(edit(app), app.uid, admission.UPDATE), plan)
 
-        def call(seconds: float) -> Application:
-            written = applications.write(
-                self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds, permit=permit
-            )
-            if written.uid != self.app.uid:
-                what = f"{self.app.name} was re-created in the instant before our write, which changed the new one"
-                raise LifecycleError("conflict", what, advice="Apply the new Application's definition again.")
-            self.app = written
-            return written
-
-        return self.guarded(call)
+        # A new stamp also ends the release by a delete that has failed.
+        is_stamped = admission.STAMP in self.app.annotations
+        return stamping() if is_stamped else admission.admitted(lambda: self._put(edit, plan), stamping)
 
     def delete(self, plan: CheckedPlan, *, cascade: bool, propagation_policy: str | None = None) -> None:
         itself = self.app.as_resource()
         permit = plan.permit_cascade(itself) if cascade else plan.permit(itself, Action.DELETE)
         query = {"cascade": str(cascade).lower(), "propagationPolicy": propagation_policy if cascade else None}
-        # Without cascade, the server removes a terminating Application and then answers 404.
-        self._call("DELETE", "", query=query, accept=[404], permit=permit)
+
+        def send() -> None:
+            # Without cascade, the server removes a terminating Application and then answers 404.
+            self._call("DELETE", "", query=query, accept=[404], permit=permit)
+
+        def released(app: Application) -> Json:
+            manifest = admission.stamped(app.manifest(), app.uid, admission.DELETE if cascade else admission.REMOVE)
+            # The server's own removal of that finalizer would carry no stamp.
+            kept = [name for name in app.finalizers if cascade or not name.startswith(CASCADE_FINALIZER)]
+            manifest["metadata"]["finalizers"] = kept
+            return manifest
+
+        def release_and_send() -> None:
+            if not self._put(released, plan).terminating:
+                send()
+
+        admission.admitted(send, release_and_send)
 
     def end_sync(self, plan: CheckedPlan) -> None:
         try:
@@ -131,12 +139,21 @@ class AppHandle:
     def patch_resource(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
         query = {**self._resource_query(resource), "patchType": "application/json-patch+json"}
-        return self._change_resource(
-            "POST", json.dumps(operations), query, plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE)
-        )
+        permit = plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE)
+
+        def send(*more: Json) -> bool:
+            return self._change_resource("POST", json.dumps([*operations, *more]), query, permit)
+
+        # The object may be a guarded Application.
+        return admission.admitted(send, lambda: send(admission.stamping(resource.uid)))
 
     def delete_resource(self, resource: Resource, plan: CheckedPlan) -> None:
-        self._change_resource("DELETE", None, self._resource_query(resource), plan.permit(resource, Action.DELETE))
+        def send() -> bool:
+            permit = plan.permit(resource, Action.DELETE)
+            return self._change_resource("DELETE", None, self._resource_query(resource), permit)
+
+        stamp = [admission.stamping(resource.uid)]
+        admission.admitted(send, lambda: self.patch_resource(resource, stamp, plan) and send())
 
     def guarded(self, call: Callable[[float], T]) -> T:
         """Check the lease and the uid before each try, and keep the try inside the lease."""
@@ -160,6 +177,22 @@ class AppHandle:
                 raise
 
         return self.argocd.retry(attempt)
+
+    def _put(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
+        """Validation would widen the gap after the check of the uid."""
+        permit = plan.permit(self.app.as_resource(), Action.OVERWRITE, Action.TAKE_OVER, Action.DELETE, Action.RELEASE)
+
+        def call(seconds: float) -> Application:
+            written = applications.write(
+                self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds, permit=permit
+            )
+            if written.uid != self.app.uid:
+                what = f"{self.app.name} was re-created in the instant before our write, which changed the new one"
+                raise LifecycleError("conflict", what, advice="Apply the new Application's definition again.")
+            self.app = written
+            return written
+
+        return self.guarded(call)
 
     def _call(self, method: str, suffix: str, body: Any = None, query: Json | None = None, **options: Any) -> None:
         def call(seconds: float) -> None:

@@ -291,10 +291,10 @@ class ApplicationDelete:
         try:
             handle.delete(self._plan, cascade=options.cascade, propagation_policy=options.propagation_policy)
         except RequestError as error:
-            # Without its project, Argo CD refuses even to begin.
+            # Without its project, Argo CD refuses even to begin. Without its cluster, it refuses the guard's stamp.
             if error.status != 400:
                 raise
-            raise self._cannot_begin(error.quote, "Create its project again.") from None
+            raise self._cannot_begin(error.quote, "Bring its project or its cluster back.") from None
 
     def _cannot_begin(self, cause: str, advice: str) -> LifecycleError:
         stuck = Diagnosis(self._cascade.going, cause, (advice, FORCE_ADVICE))

@@ -7,7 +7,7 @@ import dataclasses
 
 from ..._base.advice import remedy
 from ..._base.errors import InputError
-from ..._base.fence import no_lock
+from ..._base.fence import OutdatedError, no_lock
 from ..._base.masking import masked
 from ..._base.options import typed
 from ..._base.task import Json, Task, dig
@@ -20,10 +20,10 @@ from ..._lifecycle.journal import NoJournal
 from ..._lifecycle.options import DeleteOptions, WaitOptions
 from ..._lifecycle.outcome import Outcome
 from ..._lifecycle.phases import Facts, Step
-from ..._lifecycle.plan import PROTECTED, Action, Hazard, Item, Plan
+from ..._lifecycle.plan import PROTECTED, Action, CheckedPlan, Hazard, Item, Plan
 from .. import create_gate, drift, freeze, generated_secrets, preview, prune, takeover, temporary_apps
 from ..api import applications, clusters, schema, tracking
-from ..api.application import WITNESS, Application
+from ..api.application import LEDGER, WITNESS, Application
 from ..api.client import ArgoCD
 from ..api.handle import AppHandle, GoneError
 from ..comparison import equivalent
@@ -31,6 +31,7 @@ from ..create_gate import Gate, GateResult
 from ..declared import Declared, comparable
 from ..delete import verify
 from ..delete.cascade import ApplicationDelete
+from ..owned_objects import Managed
 from ..readiness import Readiness
 from ..takeover import INHERITING
 
@@ -49,11 +50,7 @@ class Options:
     project: str | None = None
 
 
-class _OutdatedError(Exception):
-    """The task has waited for a delete or a sync window, so what it has read is old."""
-
-
-def converge(task: Task) -> Json:
+def asked(task: Task) -> tuple[Declared, Options]:
     params = task.params
     options = typed(Options, params, waiting=typed(WaitOptions, params), deleting=typed(DeleteOptions, params))
     declared = Declared(task, "Application", options.ignore_fields)
@@ -62,8 +59,7 @@ def converge(task: Task) -> Json:
         raise InputError(f"project is {options.project}, but spec.project is {in_spec}")
     if options.state == "absent" or options.preflight:
         options.deleting.refuse_contradictions()
-    state = _ApplicationState(ArgoCD(task), declared, options)
-    return state.absent() if options.state == "absent" else state.present()
+    return declared, options
 
 
 def described(app: Application) -> Json:
@@ -71,7 +67,9 @@ def described(app: Application) -> Json:
     return {**app.summary(), **masked({**metadata, "spec": app.spec})}
 
 
-class _ApplicationState:
+class ApplicationState:
+    """Works without a ledger. With one, `_operations` uses the same steps under its lease."""
+
     def __init__(self, argocd: ArgoCD, declared: Declared, options: Options) -> None:
         self._argocd, self._task, self._declared, self._options = argocd, argocd.task, declared, options
         self._name, in_spec = declared.name, dig(declared.spec, "project")
@@ -81,6 +79,10 @@ class _ApplicationState:
         find = applications.find_in_project if only_in_project else applications.find
         return find(self._argocd, self._name, self._declared.namespace, self._project)
 
+    def _warn_of_ledger(self, app: Application) -> None:
+        if mark := app.annotations.get(LEDGER):
+            self._task.warn(f"{app.name} belongs to the ledger {mark}, whose lock and record this task does not use.")
+
     def absent(self) -> Json:
         options = self._options.deleting
         app = self._find(only_in_project=True)
@@ -89,6 +91,7 @@ class _ApplicationState:
         if app.is_temporary:
             outcome = self._remove_temporary(app, options)
         else:
+            self._warn_of_ledger(app)
             deletion = ApplicationDelete(AppHandle(self._argocd, app), options)
             outcome = deletion.predict() if self._task.check_mode else deletion.run(NoJournal())
         if options.wait:
@@ -116,7 +119,7 @@ class _ApplicationState:
 
     def present(self) -> Json:
         for _ in range(MOST_LOOKS):
-            with contextlib.suppress(_OutdatedError):
+            with contextlib.suppress(OutdatedError):
                 return self._present()
         raise GoneError(self._name)
 
@@ -125,7 +128,11 @@ class _ApplicationState:
         found = self._find(only_in_project=bool(options.project))
         app = None if not found or found.is_temporary else found
         if options.preflight:
-            return self._preflight(found)
+            uid = found and found.uid
+            replaces = phases.uid_to_replace(
+                asked=options.deleting.uid, interrupted=None, live=uid or None, recorded=None, moves=False
+            )
+            return {**self._preflight(found, INHERITING), "replaces": replaces}
         facts = Facts(known(bool(app)), terminating=bool(app and app.terminating))
         step = phases.next_step(facts.phase, gate.request_of(options.waiting))
         if not app or step is Step.CREATE:
@@ -140,34 +147,25 @@ class _ApplicationState:
         if step is Step.UPDATE:
             raise gate.still_there(self._name, app.uid)
         create_gate.await_cascade(self._argocd, app, options.waiting)
-        raise _OutdatedError
+        raise OutdatedError
 
     def _obey_freeze(self, new: Application, live: Application | None) -> None:
         if new.automation is not None and freeze.obey(self._argocd, new, live, self._options.waiting):
-            raise _OutdatedError
+            raise OutdatedError
 
-    def _preflight(self, app: Application | None) -> Json:
+    def _preflight(self, app: Application | None, consent: Consent) -> Json:
         self._check(manifest := self._manifest(None), "POST")
         new, waiting = Application(manifest), self._options.waiting
         if self._options.guard:
             applications.require_update_right(self._argocd, new.site)
         if (app or new.automation is not None) and freeze.obey_before_delete(self._argocd, new, app, waiting):
-            raise _OutdatedError
+            raise OutdatedError
         if app and not (app.is_temporary or app.terminating) and self._may_preview(new):
             with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
                 rendered = trial.render(new.spec) if trial else []
-            check(Plan(takeover.by_update(self._argocd, app, rendered)), INHERITING)
-        uid = app and app.uid
-        replaces = phases.uid_to_replace(
-            asked=self._options.deleting.uid, interrupted=None, live=uid or None, recorded=None, moves=False
-        )
-        return {
-            "changed": False,
-            "uid": uid,
-            "replaces": replaces,
-            "application": app and described(app),
-            "gate_checked": False,
-        }
+            taken = takeover.by_update(self._argocd, app, rendered, Hazard.EARLIER_DATA)
+            check(Plan(taken + self._unseen(new, rendered)), consent)
+        return {"changed": False, "uid": app and app.uid, "application": app and described(app), "gate_checked": False}
 
     def _manifest(self, app: Application | None) -> Json:
         manifest = self._declared.manifest(app.raw if app else None)
@@ -199,45 +197,53 @@ class _ApplicationState:
             applications.rehearse(self._argocd, manifest, validate=self._options.validate, method=rehearsal)
 
     def _create(self, temporary: Application | None) -> Json:
-        manifest, options = self._manifest(None), self._options
         # The real run needs no rehearsal: its first write is validated in the same way.
-        self._check(manifest, "POST" if self._task.check_mode else None)
+        manifest, result = self._planned_create(rehearses=self._task.check_mode)
+        if self._task.check_mode:
+            return result
+        probing = Gate(self._argocd, self._options.waiting, manifest, INHERITING, self._options.validate)
+        return {**result, **self._reach(self._pass(probing, temporary), changed=True)}
+
+    def _planned_create(self, *, rehearses: bool) -> tuple[Json, Json]:
+        """Return the manifest, and the result for check mode."""
+        self._check(manifest := self._manifest(None), "POST" if rehearses else None)
         self._obey_freeze(Application(manifest), None)
         result = compared(self._task, [self._difference(None, manifest)])
-        if self._task.check_mode:
-            return {**result, "uid": None, "inherited": [], "plan": [], "gate_checked": False}
-        gate = Gate(self._argocd, options.waiting, manifest, INHERITING, options.validate)
-        passed = gate.pass_through(temporary) if options.guard or temporary else gate.create_unguarded()
-        self._declared.confirm(manifest, passed.handle.app.raw)
-        return {**result, **self._reach(passed, changed=True)}
+        return manifest, {**result, "uid": None, "inherited": [], "plan": [], "gate_checked": False}
+
+    def _pass(self, probing: Gate, temporary: Application | None) -> GateResult:
+        passed = probing.pass_through(temporary) if self._options.guard or temporary else probing.create_unguarded()
+        self._declared.confirm(probing.manifest, passed.handle.app.raw)
+        return passed
 
     def _update(self, app: Application) -> Json:
-        manifest, handle = self._manifest(app), AppHandle(self._argocd, app)
-        result = compared(self._task, [self._difference(app, manifest)])
-        items = []
+        handle = AppHandle(self._argocd, app)
+        result, plan = self._planned_update(handle, INHERITING)
+        if result["changed"]:
+            self._warn_of_ledger(app)
+        return {**result, **self._carry_out_update(handle, plan, changed=result["changed"])}
+
+    def _planned_update(self, handle: AppHandle, consent: Consent) -> tuple[Json, CheckedPlan]:
+        app, items = handle.app, []
+        manifest = self._manifest(app)
+        result, new = compared(self._task, [self._difference(app, manifest)]), Application(manifest)
         if result["changed"]:
             self._check(manifest, "PUT")
-            if _changes_rendering(app, Application(manifest)) or drift.to_apply(app):
-                self._obey_freeze(Application(manifest), app)
-            items = [
-                Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK),
-                *self._effects(handle, Application(manifest)),
-            ]
+            if _changes_rendering(app, new) or drift.to_apply(app):
+                self._obey_freeze(new, app)
+            items = [Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK), *self._effects(handle, new)]
         # Here protected: false takes the mark off this Application, and says nothing of its children.
         accepted = self._options.deleting.consent.hazards - {Hazard.PROTECTED}
-        plan = check(Plan(items), Consent(INHERITING.hazards | accepted))
-        if result["changed"] and not self._task.check_mode:
-            written = handle.replace(self._edited, plan)
+        return result, check(Plan(items), Consent(consent.hazards | accepted))
+
+    def _carry_out_update(self, handle: AppHandle, plan: CheckedPlan, *, changed: bool) -> Json:
+        if changed and not self._task.check_mode:
+            site, written = handle.app.site, handle.replace(self._edited, plan)
             if written.terminating:
                 raise GoneError(self._name)
             self._declared.confirm(self._manifest(written), written.raw)
-            preview.remove_abandoned(self._argocd, app.site, no_lock)
-        return {
-            **result,
-            **self._reach(
-                GateResult(handle, plan.resources(Action.TAKE_OVER), plan=plan.items), changed=result["changed"]
-            ),
-        }
+            preview.remove_abandoned(self._argocd, site, handle.fence)
+        return self._reach(GateResult(handle, plan.resources(Action.TAKE_OVER), plan=plan.items), changed=changed)
 
     def _may_preview(self, new: Application) -> bool:
         """A plugin may render by the Application's name, which a preview cannot have."""
@@ -278,7 +284,11 @@ class _ApplicationState:
         policy = {**app.raw, "spec": {**app.spec, "syncPolicy": new.spec["syncPolicy"]}}
         judged = AppHandle(self._argocd, Application(policy))
         pruning = prune.with_risks(judged, prune.plan(judged, leaving, leaving, volumes=True))
-        return takeover.by_update(self._argocd, app, rendered) + pruning.items
+        return takeover.by_update(self._argocd, app, rendered) + self._unseen(new, rendered) + pruning.items
+
+    def _unseen(self, new: Application, rendered: list[Managed]) -> list[Item]:
+        """Plan the takeovers that only a ledger knows of."""
+        return []
 
     def _edited(self, latest: Application) -> Json:
         if latest.terminating:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from ..._base.options import object_name, typed
 from ..._base.resources import listed
-from ..._base.task import Json, Task, dig
+from ..._base.task import Json, dig
 from ..api import applications
 from ..api.application import Application
 from ..api.client import ArgoCD
@@ -17,27 +16,22 @@ from .application import described
 
 
 @dataclasses.dataclass(frozen=True)
-class _Options:
+class Options:
     name: str | None = None
     project: str | None = None
     app_namespace: str | None = None
     selector: str | None = None
 
 
-def report(task: Task) -> Json:
-    options = typed(_Options, task.params)
-    name = options.name and object_name(options.name, "name")
-    argocd = ArgoCD(task)
-    if name:
-        app = applications.find_in_project(argocd, name, options.app_namespace, options.project)
-        found = [app] if app else []
-    else:
-        query: Json = {"projects": options.project, "selector": options.selector, "appNamespace": options.app_namespace}
-        found = applications.listing(argocd, **query)
-    return {"changed": False, "applications": [_in_full(argocd, app) for app in found]}
+def search(argocd: ArgoCD, options: Options) -> list[Application]:
+    if options.name:
+        app = applications.find_in_project(argocd, options.name, options.app_namespace, options.project)
+        return [app] if app else []
+    query: Json = {"projects": options.project, "selector": options.selector, "appNamespace": options.app_namespace}
+    return applications.listing(argocd, **query)
 
 
-def _in_full(argocd: ArgoCD, app: Application) -> Json:
+def in_full(argocd: ArgoCD, app: Application) -> Json:
     argocd.hide_secrets_of(app)
     blockers = []
     if app.terminating:

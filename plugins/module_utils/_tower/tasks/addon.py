@@ -10,8 +10,10 @@ from ..._base.options import dns_label, text, typed
 from ..._base.task import Json, Task
 from ..._base.yaml_text import load_mapping, merged, same
 from ..._ledger.record import ADDON
-from .. import create_gate
-from ..instance import Instance, with_fresh_view
+from ..._operations import gate
+from ..._operations.subject import with_fresh_view
+from ..delete import InstanceDelete
+from ..instance import Instance
 from ..options import InstanceOptions
 from ..platform import Platform
 from ..settings import ADDONS_FILE
@@ -35,7 +37,7 @@ def converge(task: Task) -> Json:
     task.secrets |= secret_values(config)
 
     def work(instance: Instance) -> Json:
-        create_gate.await_turn(instance)
+        gate.await_turn(instance, InstanceDelete)
         if not instance.app:
             raise instance.missing()
         instance.require_ours()
@@ -51,7 +53,8 @@ def converge(task: Task) -> Json:
         verb = "Remove" if options.state == "absent" else "Apply"
         return {**change.run(ADDON, f"{verb} the addon {name} of {instance.code}"), "addons": sorted(addons)}
 
-    return with_fresh_view(Platform(task), InstanceOptions.of(task.params), work)
+    platform, asked = Platform(task), InstanceOptions.of(task.params)
+    return with_fresh_view(lambda: Instance(platform, asked), work)
 
 
 def _edited(addons: Json, name: str, config: Json | None, options: Options) -> Json:

@@ -15,9 +15,10 @@ from ..._base.task import Json, Task, given
 from ..._base.waiting import Diagnosis
 from ..._ledger import codec
 from ..._ledger.record import DELETE, ENDED_WELL
-from ..._ledger.store import UNREADABLE
+from ..._ledger.summary import UNREADABLE
 from ..._lifecycle.evidence import known
 from ..._lifecycle.phases import Facts, Recorded
+from ..._operations import log
 from .. import dependencies, marks, settings
 from ..instance import Instance
 from ..options import InstanceOptions
@@ -50,7 +51,7 @@ def survey(platform: Platform) -> list[Json]:
         if last.get("status") in (None, *ENDED_WELL):
             record, recorded = None, Recorded.NOTHING if last.get("kind") in (None, DELETE) else Recorded.LIVING
         else:
-            record = platform.ledger.legible(code)
+            record = last["record"]
             recorded = record.recorded if record else Recorded.UNREADABLE
         brief = _in_brief(
             code, app, archived.get(code), last, Facts(known(bool(app)), bool(app and app.terminating), recorded)
@@ -66,7 +67,7 @@ def _archived_by_code(platform: Platform) -> dict[str, bool]:
     return {
         repo["name"].removeprefix(marks.REPOSITORY_PREFIX): repo["archived"]
         for repo in platform.gitea.pages(f"/orgs/{segment(platform.org)}/repos")
-        if marks.of_repository(repo) == platform.ledger.mark and "." not in repo["name"]
+        if platform.ledger.owns(marks.of_repository(repo)) and "." not in repo["name"]
     }
 
 
@@ -108,17 +109,14 @@ def _in_full(instance: Instance) -> Json:
         **brief,
         "settings": brief["settings"] or record.settings,
         "uid": app and app.uid,
-        "managed": not app or marks.of_application(app) == instance.platform.ledger.mark,
+        "managed": not app or instance.ledger.owns(marks.of_application(app)),
         "repository": str(instance.repository),
         "commit": instance.repository.head(branch) if repo and branch else None,
         "synced_commit": app and settings.values_revision(app),
-        "last_operation": codec.summary(operation) if operation.id else None,
-        "operations": list(map(codec.summary, record.log)),
         "lease_held": instance.entry.is_held,
         "blockers": listed(diagnosis.blockers) if diagnosis else [],
         "diagnosis": diagnosis.told(instance.task.reader) if diagnosis else "",
-        "leftovers": listed(record.leftovers),
-        "retained": listed(record.retained),
+        **log.of(record),
     }
 
 

@@ -5,10 +5,12 @@ from __future__ import annotations
 from ..._base.masking import secret_values
 from ..._base.task import Json, Task
 from ..._lifecycle.gate import still_there
-from .. import create_gate, update
+from ..._operations import gate
+from ..._operations.subject import with_fresh_view
+from .. import update
 from ..create import Creation
-from ..delete import absent
-from ..instance import Instance, with_fresh_view
+from ..delete import InstanceDelete, absent
+from ..instance import Instance
 from ..options import InstanceOptions
 from ..platform import Platform
 
@@ -25,7 +27,7 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
     def work(instance: Instance) -> Json:
         if options.preflight:
             return Creation(instance, coming).preflight()
-        delete_ahead = create_gate.await_turn(instance)
+        delete_ahead = gate.await_turn(instance, InstanceDelete)
         instance.require_ours()
         app = None if delete_ahead else instance.app
         if not app and options.must_exist:
@@ -36,4 +38,4 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
             app = None
         return update.to_options(instance, app, coming) if app else Creation(instance, coming).run()
 
-    return with_fresh_view(platform, options, work)
+    return with_fresh_view(lambda: Instance(platform, options), work)

@@ -11,7 +11,8 @@ from ..._base.errors import LifecycleError, Reason
 from ..._base.http import segment
 from ..._base.permit import DRY_RUN
 from ..._base.task import Json, Task
-from ..._ledger.store import BRANCH_PREFIX
+from ..._ledger.gitea import BRANCH_PREFIX
+from ..._ledger.kubernetes import KubernetesLedger
 from .. import marks, settings
 from ..platform import Platform
 from ..settings import Settings
@@ -31,15 +32,18 @@ class _Preflight:
     def __init__(self, platform: Platform) -> None:
         self._platform, self._argocd, self._gitea = platform, platform.argocd, platform.gitea
         self._settings = Settings().overlaid(platform.defaults, settings.checked(platform.task.params))
-        self._ledger, self._org = platform.ledger.repository, f"/orgs/{segment(platform.org)}"
+        self._ledger, self._org = platform.in_gitea.repository, f"/orgs/{segment(platform.org)}"
         self._results: list[Json] = []
 
     def run(self) -> list[Json]:
         gitea = self._check("gitea organisation", self._organisation, "not_found")
         if gitea:
             self._check("create repositories", self._may_create_repositories)
-            self._check("ledger", self._ledger_is_writable)
-            self._check("ledger protection", self._ledger_is_protected, required=False)
+            if isinstance(ledger := self._platform.ledger, KubernetesLedger):
+                self._check("ledger", lambda: self._ledger_is_usable(ledger))
+            else:
+                self._check("ledger", self._ledger_is_writable)
+                self._check("ledger protection", self._ledger_is_protected, required=False)
             self._check("push webhook", self._webhook, required=False)
         if self._check("argocd login", self._login, "unauthorized"):
             for action in ("get", "create", "update", "delete", "sync", *_OPTIONAL_RIGHTS):
@@ -96,6 +100,12 @@ class _Preflight:
 
     def _may_create_repositories(self) -> str:
         self._gitea.require_right_to_create_repositories(self._platform.org)
+        return ""
+
+    def _ledger_is_usable(self, ledger: KubernetesLedger) -> str:
+        if (repo := self._ledger.read()) and not repo["archived"]:
+            return f"The ledger {self._ledger} in Gitea is still in use. Run the playbook ledger_migrate."
+        ledger.rehearse()
         return ""
 
     def _ledger_is_writable(self) -> str:

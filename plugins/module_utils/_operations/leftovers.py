@@ -16,7 +16,7 @@ from .._lifecycle.options import DeleteOptions
 from .._lifecycle.outcome import Outcome
 from .._lifecycle.site import Site
 from . import volumes
-from .instance import Instance
+from .subject import Subject
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,37 +47,37 @@ def with_uids(found: list[Resource], earlier: list[Resource]) -> list[Resource]:
     return [dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found]
 
 
-def maybe_at(instance: Instance, record: Record, site: Site) -> list[tuple[LeftBehind, Evidence]]:
+def maybe_at(subject: Subject, record: Record, site: Site) -> list[tuple[LeftBehind, Evidence]]:
     """Argo CD tracks by name across a whole cluster, so the namespace makes no difference."""
-    found = [(each, clusters.same(instance.argocd, each.site, site)) for each in record.left_behind]
+    found = [(each, clusters.same(subject.argocd, each.site, site)) for each in record.left_behind]
     return [(each, there) for each, there in found if not there.is_no]
 
 
-def at(instance: Instance, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
+def at(subject: Subject, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
     """What may be on another cluster leaves the record only when the task says to forget it."""
-    return [each for each, there in maybe_at(instance, record, site) if there.is_yes or forgetting]
+    return [each for each, there in maybe_at(subject, record, site) if there.is_yes or forgetting]
 
 
-def elsewhere(instance: Instance, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
-    here = at(instance, record, site, forgetting=forgetting)
+def elsewhere(subject: Subject, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
+    here = at(subject, record, site, forgetting=forgetting)
     return [each for each in record.left_behind if each not in here]
 
 
-def replaced(instance: Instance, record: Record, site: Site, outcome: Outcome) -> list[LeftBehind]:
-    earlier = record.operation.going + [each for left in at(instance, record, site) for each in left.leftovers]
+def replaced(subject: Subject, record: Record, site: Site, outcome: Outcome) -> list[LeftBehind]:
+    earlier = record.operation.going + [each for left in at(subject, record, site) for each in left.leftovers]
     new = LeftBehind(site, outcome.uid, with_uids(outcome.leftovers, earlier), outcome.own_retained, outcome.sweepable)
-    return elsewhere(instance, record, site) + ([new] if new.leftovers or new.retained else [])
+    return elsewhere(subject, record, site) + ([new] if new.leftovers or new.retained else [])
 
 
-def intention(instance: Instance, uid: str | None) -> Outcome:
+def intention(subject: Subject, uid: str | None) -> Outcome:
     """Tell what the delete of an Application that is gone has set out to remove, as far as the record knows."""
-    record, last = instance.record, instance.operation
+    record, last = subject.record, subject.operation
     forced = last.is_unfinished_delete and last.stage is Stage.FORCING
     # A create that was killed before it had a uid leaves standing what the delete before it has left there.
-    here = at(instance, record, record.site) if record.site else []
+    here = at(subject, record, record.site) if record.site else []
     if earlier := next((each for each in here if uid in (None, each.uid)), None):
         return as_outcome(record, earlier).but(uid=uid, forced=forced)
-    kept = last.retained if last.is_unfinished_delete else volumes.remembered(instance)
+    kept = last.retained if last.is_unfinished_delete else volumes.remembered(subject)
     return Outcome(uid, last.going, retained=kept, forced=forced, sweepable=forced)
 
 
@@ -95,22 +95,22 @@ def with_the_unknown(outcome: Outcome, site: Site) -> Outcome:
     return outcome if outcome.seen.is_yes or outcome.leftovers else outcome.but(leftovers=[unlisted])
 
 
-def can_look(instance: Instance, left: LeftBehind) -> bool:
-    return bool(left.leftovers) and not clusters.obstacle(instance.argocd, left.site)
+def can_look(subject: Subject, left: LeftBehind) -> bool:
+    return bool(left.leftovers) and not clusters.obstacle(subject.argocd, left.site)
 
 
 def look(
-    instance: Instance, lease: Lease, site: Site, intended: Outcome, options: DeleteOptions, *, sweeps: bool
+    subject: Subject, lease: Lease, site: Site, intended: Outcome, options: DeleteOptions, *, sweeps: bool
 ) -> Outcome:
     if sweeps and intended.sweepable:
-        return sweep_site(instance.argocd, site, intended, options, LeaseJournal(lease))
-    return verify.prove(instance.argocd, site, intended, options, lease.fence)
+        return sweep_site(subject.argocd, site, intended, options, LeaseJournal(lease))
+    return verify.prove(subject.argocd, site, intended, options, lease.fence)
 
 
 def sweep(
-    instance: Instance, lease: Lease, left: LeftBehind, options: DeleteOptions, *, only_look: bool = False
+    subject: Subject, lease: Lease, left: LeftBehind, options: DeleteOptions, *, only_look: bool = False
 ) -> Outcome:
     """Bring the record up to date with the cluster, removing first what our own force has left."""
-    outcome = look(instance, lease, left.site, as_outcome(lease.record, left), options, sweeps=not only_look)
-    lease.note(left_behind=replaced(instance, lease.record, left.site, outcome))
+    outcome = look(subject, lease, left.site, as_outcome(lease.record, left), options, sweeps=not only_look)
+    lease.note(left_behind=replaced(subject, lease.record, left.site, outcome))
     return outcome

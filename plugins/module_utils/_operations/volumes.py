@@ -15,7 +15,7 @@ from .._lifecycle.claims import claims_of
 from .._lifecycle.evidence import YES, no
 from .._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
 from .._lifecycle.site import Site
-from .instance import Instance
+from .subject import Subject
 
 _UNREADABLE_ADVICE = "If a newer version wrote it, upgrade the collection. If not, put back its last good version."
 
@@ -28,29 +28,29 @@ def with_present(known: list[Resource], handle: AppHandle) -> list[Resource]:
     return found.claims + found.out_of_sight(known)
 
 
-def remembered(instance: Instance) -> list[Resource]:
+def remembered(subject: Subject) -> list[Resource]:
     """List the claims that a delete must not lose from the record, though Argo CD may not show them."""
-    record = instance.record
-    return record.claims + (paired_claims.among(instance.argocd, record.site, record.removed) if record.site else [])
+    record = subject.record
+    return record.claims + (paired_claims.among(subject.argocd, record.site, record.removed) if record.site else [])
 
 
 def unseen(known: list[Resource], handle: AppHandle) -> list[Resource]:
     return inventory(handle).out_of_sight(known) if known else []
 
 
-def for_create(instance: Instance, site: Site) -> Record:
+def for_create(subject: Subject, site: Site) -> Record:
     """Return the record for a create there. The claims on another cluster stay on record under that one."""
-    record, old = instance.record, instance.record.site
-    if not (record.claims and old) or clusters.same(instance.argocd, old, site).is_yes:
+    record, old = subject.record, subject.record.site
+    if not (record.claims and old) or clusters.same(subject.argocd, old, site).is_yes:
         return record
     return record.but(
         claims=[], left_behind=[*record.left_behind, LeftBehind(old, record.living_uid, retained=record.claims)]
     )
 
 
-def of_others(instance: Instance, site: Site, rendered: list[Managed]) -> list[Item]:
+def of_others(subject: Subject, site: Site, rendered: list[Managed]) -> list[Item]:
     """Plan the claims that a rendering would bind or take over, and that another tenant has or had."""
-    tracking, own = Tracking(instance.argocd), {each.key for _, each in instance.record.volumes}
+    tracking, own = Tracking(subject.argocd), {each.key for _, each in subject.record.volumes}
     sets = [each for each in rendered if each.target and each.key[:2] == ("apps", "StatefulSet")]
     bound = {claim.key for each in sets if each.live for claim in claims_of(each.live)}
     wanted = [
@@ -63,23 +63,23 @@ def of_others(instance: Instance, site: Site, rendered: list[Managed]) -> list[I
     if not (new := {each.key for each in wanted} - own - bound):
         return []
     items = []
-    for other in applications.listing(instance.argocd, ("metadata.annotations", "spec", "status.resources")):
+    for other in applications.listing(subject.argocd, ("metadata.annotations", "spec", "status.resources")):
         theirs = [
             each
             for each in other.rendered + other.extra
-            if each.key in new and other.name != instance.code and not other.is_temporary
+            if each.key in new and other.name != subject.name and not other.is_temporary
         ]
-        if theirs and not clusters.same(instance.argocd, other.site, site, both_in_use=True).is_no:
+        if theirs and not clusters.same(subject.argocd, other.site, site, both_in_use=True).is_no:
             items += [Item(each, Action.TAKE_OVER, no(f"the Application {other.name} tracks it")) for each in theirs]
-    recorded = instance.platform.ledger.volumes_of_others(instance.code, new)
+    recorded = subject.ledger.volumes_of_others(subject.code, new)
     for place, claim in recorded.claims:
-        there = clusters.same(instance.argocd, place, site)
-        what = f"{instance.code} would bind {claim}, which holds the data of {place.name}"
+        there = clusters.same(subject.argocd, place, site)
+        what = f"{subject.code} would bind {claim}, which holds the data of {place.name}"
         advice = f"Use another name. Or remove that volume, and run the task of {place.name} with forget_leftovers."
         risk = Risk(Hazard.OTHER_TENANTS_DATA, there.saying(what), advice)
         items += [] if there.is_no else [Item(claim, Action.TAKE_OVER, YES, (risk,))]
     if not (doubt := recorded.is_complete).is_yes:
-        what = f"{instance.code} may bind another tenant's volume: {doubt.detail}"
+        what = f"{subject.code} may bind another tenant's volume: {doubt.detail}"
         risk = Risk(Hazard.OTHER_TENANTS_DATA, doubt.saying(what), _UNREADABLE_ADVICE)
         items += [Item(each, Action.TAKE_OVER, YES, (risk,)) for each in wanted if each.key in new]
     return items

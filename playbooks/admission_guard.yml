@@ -1,0 +1,19 @@
+---
+- name: Have Kubernetes hold the create gate against every tool
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Run it, and publish a failure
+      block:
+        - name: Run the role
+          ansible.builtin.import_role:
+            name: gitops.lifecycle.admission_guard
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
+      always:
+        - name: Publish the outcome
+          ansible.builtin.import_tasks: tasks/publish.yml
+          vars:
+            outcomes: []

@@ -1,0 +1,55 @@
+"""Options of the modules that use a ledger."""
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  ledger_namespace:
+    description:
+      The namespace of the ledger in Kubernetes. Left out, V(argocd).
+      For instances, E(TOWER_LEDGER_NAMESPACE) comes first.
+    type: str
+    version_added: 1.1.0
+  ledger_kubeconfig:
+    description:
+      - The path of a kubeconfig for the ledger in Kubernetes, or its content as a mapping.
+      - Falls back on the C(K8S_AUTH_*) variables, E(KUBECONFIG), C(~/.kube/config), and the pod's own account.
+    type: raw
+    version_added: 1.1.0
+  ledger_context:
+    description: That kubeconfig's context. Falls back on E(K8S_AUTH_CONTEXT).
+    type: str
+    version_added: 1.1.0
+"""
+
+    PLAIN = r"""
+options:
+  ledger:
+    description:
+      - Where the Application's record and lease are. Left out, it has none.
+      - V(kubernetes) needs the Python package C(kubernetes).
+    type: str
+    choices: [kubernetes]
+    version_added: 1.1.0
+"""
+
+    LEASING = r"""
+options:
+  lease_ttl:
+    description:
+      The seconds, at least 10, for which a killed job keeps others from this name. A live job renews its lease.
+    type: int
+    default: 120
+  actor:
+    description: Who the ledger names. Left out, AWX's user and job, or else the local account.
+    type: dict
+    suboptions:
+      user:
+        description: A person or a system.
+        type: str
+      job:
+        description: The id of the AWX job.
+        type: str
+"""

@@ -1,0 +1,18 @@
+"""A record as the info modules return it."""
+
+from __future__ import annotations
+
+from .._base.resources import listed
+from .._base.task import Json
+from .._ledger import codec
+from .._ledger.record import Record
+
+
+def of(record: Record) -> Json:
+    operations = [{**codec.summary(each), "kind": record.kind_of(each)} for each in record.log]
+    return {
+        "operations": operations,
+        "last_operation": operations[-1] if operations else None,
+        "leftovers": listed(record.leftovers),
+        "retained": listed(record.retained),
+    }

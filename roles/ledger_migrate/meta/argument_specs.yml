@@ -1,0 +1,14 @@
+---
+argument_specs:
+  main:
+    short_description: Move the instances' ledger from Gitea to Kubernetes
+    description:
+      - Each option of M(gitops.lifecycle.tower_ledger_migrate) is read from the variable C(instance_<option>).
+      - The result is in C(ledger_migrate_result).
+    options:
+      instance_gitea_org:
+        description: The Gitea organisation. Falls back on C(GITEA_ORG).
+        type: str
+      instance_ledger_namespace:
+        description: The namespace that gets the records. Left out, V(argocd).
+        type: str

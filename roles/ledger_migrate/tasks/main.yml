@@ -1,0 +1,6 @@
+---
+- name: Move each record, and archive the ledger in Gitea
+  gitops.lifecycle.tower_ledger_migrate:
+  module_defaults:
+    gitops.lifecycle.tower_ledger_migrate: "{{ lookup('gitops.lifecycle.answers', 'tower_ledger_migrate', prefix='instance_') }}"
+  register: ledger_migrate_result
