@@ -35,7 +35,7 @@ unit: $(VENV)/.ready
 	pytest -q tests/unit
 
 lab-tests: integration molecule
-	$(MAKE) soak SOAK="--operations 40 --seconds 90"
+	$(MAKE) soak SOAK="--operations 40 --seconds 90 --settings 2"
 
 integration: $(VENV)/.ready
 	$(IN_LAB) sh -ec 'pytest -q -n $(WORKERS) --dist worksteal -m "not disruptive" tests/integration; \

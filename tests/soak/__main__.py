@@ -14,10 +14,17 @@ from pathlib import Path
 from ..lab.lab import shared
 from .product import Product, of_commit
 from .report import summary, told
-from .scene import Scene
+from .scene import Scene, Setting
 from .ungated import UngatedJob
 
-TRACKING_METHODS = ("label", "annotation")
+SETTINGS = (
+    Setting("label", "gitea", is_guarded=False),
+    Setting("annotation", "kubernetes", is_guarded=True),
+    Setting("annotation", "gitea", is_guarded=True),
+    Setting("label", "kubernetes", is_guarded=False),
+)
+# For a product that has neither the second ledger nor the guard.
+PLAIN_SETTINGS = (SETTINGS[0], Setting("annotation", "gitea", is_guarded=False))
 TOLD_PER_KIND = 5
 
 
@@ -25,6 +32,7 @@ def arguments():
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in {"operations": 1000, "seconds": 4000, "seed": 1, "codes": 6, "actors": 7}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
+    parser.add_argument("--settings", type=int, help="play only the first few of the settings")
     parser.add_argument("--patience", type=int, default=1, help="multiplies leases and waits, for a busy machine")
     parser.add_argument("--save", type=Path, help="pickle the histories to this file, to be judged or read again")
     faulty = parser.add_mutually_exclusive_group()
@@ -34,15 +42,18 @@ def arguments():
 
 
 def soak(options):
-    """Yield each half's scene, history and violations."""
+    """Yield each setting's scene, history and violations."""
     here = Product(UngatedJob) if options.no_gate else Product()
     chosen = of_commit(options.commit) if options.commit else contextlib.nullcontext(here)
     with chosen as product, shared() as lab, tempfile.TemporaryDirectory(prefix="soak-") as cache:
         # Without cached bytecode, compiling costs a job more than its work does.
         os.environ.update(lab.environment(), PYTHONDONTWRITEBYTECODE="", PYTHONPYCACHEPREFIX=cache)
-        for tracking in TRACKING_METHODS:
-            scene = Scene(lab, product, tracking, options)
-            yield scene, *scene.play(options.operations / 2, options.seconds / 2, options.seed)
+        settings = (PLAIN_SETTINGS if options.commit or options.no_gate else SETTINGS)[: options.settings]
+        for setting in settings:
+            org = lab.org if setting.ledger == "gitea" else lab.second_org
+            os.environ.update(TOWER_LEDGER=setting.ledger, GITEA_ORG=org)
+            scene = Scene(lab, product, setting, options)
+            yield scene, *scene.play(options.operations / len(settings), options.seconds / len(settings), options.seed)
 
 
 def main():
@@ -52,14 +63,15 @@ def main():
     done, histories, kinds = [], {}, collections.Counter()
     for scene, history, violations in soak(options):
         done += scene.done
-        histories[scene.tracking] = history
+        histories[str(scene.setting)] = history
         if options.save:
             options.save.write_bytes(pickle.dumps(histories))
         for each in violations:
             kinds[each.kind] += 1
             if kinds[each.kind] <= TOLD_PER_KIND:
                 print(told(each, history))
-        print(f"{scene.tracking} tracking: {len(scene.done)} operations, {summary(history)}", flush=True)
+        tries = "".join(f", {number} foreign {what}" for what, number in scene.stranger.tries.items())
+        print(f"{scene.setting}: {len(scene.done)} operations, {summary(history)}{tries}", flush=True)
     counts = collections.Counter(each.outcome for each in done)
     print(f"{len(done)} operations in {time.monotonic() - started:.0f} s, seed {options.seed}")
     print(", ".join(f"{number} {name}" for name, number in counts.most_common()))

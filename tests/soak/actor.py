@@ -16,6 +16,7 @@ LIVING = {
     **{"delete": 3, "started delete": 1, "force": 2, "late force": 2},
 }
 MISSING = {"create": 4, "waiting create": 6, "delete": 1, "late force": 2}
+ONLY_OF_INSTANCES = ("chart_repo", "must_exist", "values", "repo_on_delete")
 KILL_SHARE, FAULT_SHARE, SLOW_SHARE, HOLD_SHARE = 0.1, 0.2, 0.1, 0.4
 # A rival picks a tenant that another actor is working on, and a blind actor ignores whether it exists.
 RIVAL_SHARE, BLIND_SHARE, HAND_SHARE = 0.45, 0.25, 0.3
@@ -25,7 +26,8 @@ LEASE_SECONDS, STALL_SECONDS, WAIT_SECONDS = 10, 12, 25
 class Actor:
     def __init__(self, scene, seed):
         self._scene, self._street, self._random = scene, scene.street, random.Random(seed)
-        self._relays = HttpRelay(scene.lab, scene.lab.argocd_url), HttpRelay(scene.lab, scene.lab.gitea_url)
+        urls = scene.lab.argocd_url, scene.lab.gitea_url, scene.lab.kubernetes_url
+        self._relays = [HttpRelay(scene.lab, url) for url in urls]
         self._lease, self._stall, self._wait = (
             each * scene.patience for each in (LEASE_SECONDS, STALL_SECONDS, WAIT_SECONDS)
         )
@@ -36,13 +38,13 @@ class Actor:
 
     def act_on_tenant(self):
         scene = self._scene
-        idle = [code for code in self._street.codes if code not in scene.busy]
-        code = self._random.choice(self._street.codes if self._chance(RIVAL_SHARE) or not idle else idle)
+        idle = [code for code in scene.names if code not in scene.busy]
+        code = self._random.choice(scene.names if self._chance(RIVAL_SHARE) or not idle else idle)
         app = scene.watcher.living("Application", code)
         weights = LIVING if bool(app and app.real) != self._chance(BLIND_SHARE) else MISSING
         kind = self._random.choices(list(weights), list(weights.values()))[0]
         with self._working_on(code):
-            if weights is LIVING and self._chance(HAND_SHARE):
+            if weights is LIVING and code != self._street.plain and self._chance(HAND_SHARE):
                 scene.person.meddle(code, self._random)
                 kind = self._random.choice([kind, "converge"])
             if kind == "re-create":
@@ -53,7 +55,7 @@ class Actor:
                 self._instance(kind, code, **self._deployment(kind, code))
 
     def act_on_family(self):
-        """Only one actor may do this, since plain Applications have no lock."""
+        """Only one actor may do this, since these Applications have no ledger."""
         street, living = self._street, self._scene.watcher.living
         shared = living("Namespace", street.namespace)
         lodging = living("Application", street.lodger)
@@ -122,8 +124,15 @@ class Actor:
         self._instance("re-create: create", code, uid=uid, if_deleting="wait", **same)
 
     def _instance(self, kind, code, **params):
+        params.update(lease_ttl=self._lease)
+        if self._scene.setting.ledger == "kubernetes":
+            params.update(ledger="kubernetes", ledger_kubeconfig=self._scene.lab.kubeconfig(self._relays[2].url))
+        if code == self._street.plain:
+            shared = {name: value for name, value in params.items() if name not in ONLY_OF_INSTANCES}
+            declared = {"name": code, "spec": self._street.plain_spec(), "finalizers": [CASCADE]}
+            return self._run(f"plain {kind}", "argocd_application", {**shared, **declared})
         renders = rendered(code, params["values"]) if "values" in params else None
-        params.update(code=code, lease_ttl=self._lease, gitea_url=self._relays[1].url)
+        params.update(code=code, gitea_url=self._relays[1].url)
         return self._run(kind, "tower_instance", params, renders)
 
     def _run(self, kind, module, params, renders=None):

@@ -167,8 +167,8 @@ class Judge:
     def _inheritance(self, app):
         tasks = [each for each in self._history.tasks(app.name) if each.deploys and each.started < app.born]
         makers = [each for each in tasks if each.ended > self._history.in_sight(app.born)]
-        # A plain Application reports the live objects that it inherits, and is not refused.
-        may_reuse = not tasks or any(each.params.get("reuse_data") or "name" in each.params for each in makers)
+        # Without a ledger, an Application reports the live objects that it inherits, and is not refused.
+        may_reuse = not tasks or any(each.params.get("reuse_data") or _has_no_ledger(each) for each in makers)
         for held in self._history.objects:
             if held.owner != app.name or held in self._disputed or held.uid in self._by_hand:
                 continue
@@ -226,6 +226,10 @@ class Judge:
                 yield self._against(life, "promise 2: not proved gone", what, delete.ended)
         if app.gone > delete.ended + LAG_SECONDS and not delete.lists(app, "leftovers"):
             yield self._against(app, "promise 2: not proved gone", f"outlived its {delete.kind}", delete.ended)
+
+
+def _has_no_ledger(task):
+    return "name" in task.params and "ledger" not in task.params
 
 
 def _is_at_work(delete, moment):

@@ -1,13 +1,15 @@
-"""One half of the soak: a fresh street under one tracking method, from the first task to the last delete."""
+"""One part of the soak: a fresh street in one setting, from the first task to the last delete."""
 
 import contextlib
 import copy
+import dataclasses
 import math
 import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from ..driver import ok
 from ..integration.subjects import NAMESPACE, Tenant
 from ..lab.processes import LabError, eventually
 from .actor import Actor
@@ -15,44 +17,68 @@ from .freezer import freeze_until
 from .history import CLAIM, LAG_SECONDS, Done, History
 from .judge import Judge, Violation
 from .person import Person
+from .stranger import Stranger
 from .street import Street, tracked_by
 from .watcher import Watcher
 
 
+@dataclasses.dataclass(frozen=True)
+class Setting:
+    tracking: str
+    ledger: str
+    is_guarded: bool
+
+    def __str__(self):
+        return f"{self.tracking} tracking, the ledger in {self.ledger}{', the guard' if self.is_guarded else ''}"
+
+
 class Scene:
-    def __init__(self, lab, product, tracking, options):
-        self.lab, self.product, self.tracking = lab, product, tracking
+    def __init__(self, lab, product, setting, options):
+        self.lab, self.product, self.setting = lab, product, setting
         self.street, self.over = Street(lab, options.codes), threading.Event()
-        self.watcher = Watcher(lab, self.street.prefix, tracking)
+        self.watcher = Watcher(lab, self.street.prefix, setting.tracking)
         self.person = Person(lab, self.street, self.over)
+        # Those that have a record.
+        self.names = self.street.codes + ([self.street.plain] if setting.ledger == "kubernetes" else [])
+        self.stranger = Stranger(lab, self.names, self.over)
         self._actors, self.patience = options.actors, options.patience
         self.done, self.busy = [], []
 
     def record(self, done):
         self.done.append(done)
         if len(self.done) % 100 == 0:
-            print(f"{len(self.done)} operations under {self.tracking} tracking", flush=True)
+            print(f"{len(self.done)} operations with {self.setting}", flush=True)
 
     def play(self, operations, seconds, seed):
         """Return the history and its violations."""
-        with tracked_by(self.lab, self.tracking), contextlib.closing(self.watcher):
+        with tracked_by(self.lab, self.setting.tracking), contextlib.closing(self.watcher):
             self.street.build()
             # A blind judge would find nothing.
             eventually(lambda: self.watcher.lives, "the watch to show what the street began with")
-            freezes = self._act(operations, time.monotonic() + seconds, f"{seed}/{self.tracking}")
-            self.person.await_releases()
-            with ThreadPoolExecutor(self._actors) as pool:
-                family = pool.submit(self._end_family)
-                last = [done for each in pool.map(self._end_tenant, self.street.codes) for done in each]
-                last += family.result()
+            with self._guard():
+                freezes = self._act(operations, time.monotonic() + seconds, f"{seed}/{self.setting}")
+                self.person.await_releases()
+                with ThreadPoolExecutor(self._actors) as pool:
+                    family = pool.submit(self._end_family)
+                    last = [done for each in pool.map(self._end_tenant, self.names) for done in each]
+                    last += family.result()
             time.sleep(LAG_SECONDS)
             history = History(copy.deepcopy(self.watcher.lives), self.done + last, self.person.edits, freezes)
             left = [
                 *self._survivors(history),
-                *(each for code in self.street.codes for each in self._loose_ends(code)),
+                *(each for code in self.names for each in self._loose_ends(code)),
+                *self.stranger.violations,
             ]
             self._clear()
             return history, [*Judge(history).violations(), *left]
+
+    @contextlib.contextmanager
+    def _guard(self):
+        with contextlib.ExitStack() as stack:
+            if self.setting.is_guarded:
+                stack.callback(ok, "argocd_admission_guard", state="absent")
+                ok("argocd_admission_guard")
+            yield
 
     def _clear(self):
         """Remove what stays by design, so that a shared lab does not fill up."""
@@ -69,13 +95,16 @@ class Scene:
             finally:
                 self.over.set()
 
-        with ThreadPoolExecutor(self._actors) as pool:
+        with ThreadPoolExecutor(self._actors + 1) as pool:
             try:
-                results = pool.map(work, range(self._actors))
+                results = [pool.submit(work, number) for number in range(self._actors)]
+                if self.setting.is_guarded:
+                    results.append(pool.submit(self.stranger.act_until_over, random.Random(seed)))
                 freezes = freeze_until(self.over, self.lab, random.Random(seed))
             finally:
                 self.over.set()
-            list(results)
+            for each in results:
+                each.result()
         return freezes
 
     def _last_delete(self, module, **params):
@@ -85,6 +114,8 @@ class Scene:
 
     def _end_tenant(self, code):
         def delete():
+            if code == self.street.plain:
+                return self._last_delete("argocd_application", name=code, ledger="kubernetes")
             return self._last_delete("tower_instance", code=code, repo_on_delete="archive")
 
         first, spared = delete(), f"data-{code}"

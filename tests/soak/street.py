@@ -1,4 +1,4 @@
-"""The neighbours of one half of the soak: their colliding names, and what each may render."""
+"""The neighbours of one part of the soak: their colliding names, and what each may render."""
 
 import contextlib
 import secrets
@@ -49,6 +49,7 @@ class Street:
         self._lab, self.prefix = lab, f"soak-{secrets.token_hex(3)}"
         self.codes = [f"{self.prefix}-t{index // 3}{('', '-2', '-pg')[index % 3]}" for index in range(codes)]
         self.parent, self.lodger, self.namespace = (f"{self.prefix}-{name}" for name in ("parent", "lodger", "shared"))
+        self.plain = f"{self.prefix}-plain"
         self.chart_repo = f"{lab.gitea_url}/{lab.org}/{self.prefix}-chart.git"
 
     def build(self):
@@ -91,6 +92,12 @@ class Street:
             objects = [manifest("Application", app.name, marks, metadata, spec=app.spec([app.config(), *objects]))]
         parent = App(self._lab, self.parent)
         return parent.spec([manifest("Namespace", self.namespace), _stamped(parent), *objects])
+
+    def plain_spec(self):
+        app = App(self._lab, self.plain)
+        return app.spec(
+            [_stamped(app), manifest(CLAIM, f"{self.plain}-data", spec=CLAIM_SPEC), _database(self.plain, self.plain)]
+        )
 
     def lodgers_spec(self):
         lodger = App(self._lab, self.lodger)
