@@ -15,6 +15,7 @@ from .._base.http import Reply
 from .._base.permit import LEDGER_WRITE
 from .._base.resources import Resource
 from .._base.task import Json, dig
+from .._k8s.apply import MANAGER
 from .._k8s.client import Cluster, Kind
 from . import codec, summary
 from .record import ENDED_WELL, Record
@@ -24,7 +25,6 @@ CONFIG_MAPS = Kind("v1", "ConfigMap", "configmaps", True)
 # Each record has the first label. The admission guard follows those with the second.
 RECORD, DELETING = "gitops.lifecycle/record", "gitops.lifecycle/deleting"
 FILE = "record.json.gz"
-MANAGER = "gitops.lifecycle"
 # A ConfigMap holds 1 MiB. A delete may come to list each object twice, and with the reason why it stays.
 MOST_BYTES = 400_000
 _LONGEST_NAME = 253
