@@ -113,7 +113,8 @@ def test_what_the_guard_refuses_and_what_it_leaves_alone(lab, kube, recorded, gu
     cli, kubectl = (OtherTool(tool, recorded, tmp_path) for tool in TOOLS[:2])
     unmarked, protected = App(lab, f"{recorded.name}-b"), App(lab, f"{recorded.name}-c")
     unmarked.create(wait=False)
-    protected.create(wait=False, protected=True)
+    # A cascade that follows the first sync at once can miss what that has made.
+    protected.create(protected=True)
     unmarked.delete_by_another_tool()
     with pytest.raises(LabError, match="no job has released"):
         protected.delete_by_another_tool()
