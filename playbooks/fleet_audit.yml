@@ -6,7 +6,7 @@
   tasks:
     - name: Audit
       block:
-        - name: Survey Argo CD, Gitea and the ledger
+        - name: Survey Argo CD, the repositories and the ledger
           gitops.lifecycle.tower_instance_info:
             code: null
           module_defaults:
@@ -20,7 +20,12 @@
                  | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'last_operation.kind', 'last_operation.status', 'findings'])
                  + ['%d of %d instances need attention.' | format(audit.needing_attention | length, audit.instances | length)] }}
 
-        - name: Publish their codes as an artifact
+        - name: Print the Applications that are not instances
+          ansible.builtin.debug:
+            msg: "{{ audit.unmanaged | gitops.lifecycle.table(['name', 'adoptable', 'settings.values_repo', 'settings.values_path', 'why']) }}"
+          when: audit.unmanaged is defined
+
+        - name: Publish the codes that need attention as an artifact
           ansible.builtin.set_stats:
             aggregate: false
             data: {needing_attention: "{{ audit.needing_attention }}"}

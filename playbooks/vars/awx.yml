@@ -41,6 +41,11 @@ awx_credential_inputs:
     - {id: gitea_url, label: Gitea URL, type: string}
     - {id: gitea_token, label: Gitea token, type: string, secret: true}
     - {id: gitea_org, label: Gitea organisation, type: string}
+    - {id: git_username, label: Account for values_repo, type: string}
+    - {id: git_password, label: Its password or token, type: string, secret: true}
+    - {id: git_ssh_key, label: Or its SSH key, type: string, secret: true, multiline: true}
+    - {id: git_known_hosts, label: Host keys for values_repo, type: string, multiline: true}
+    - {id: git_ca_cert, label: Private CA of values_repo, type: string, multiline: true}
     - {id: ca, label: Private CA of both, type: string, multiline: true}
     # AWX injects an unset boolean as False, so the box must mean the unsafe choice.
     - {id: insecure, label: Do not verify certificates, type: boolean}
@@ -61,6 +66,11 @@ awx_credential_injectors:
     GITEA_ORG: !unsafe "{{ gitea_org }}"
     GITEA_CA_CERT: !unsafe "{{ tower.filename if ca else '' }}"
     GITEA_INSECURE: !unsafe "{{ insecure }}"
+    GIT_USERNAME: !unsafe "{{ git_username }}"
+    GIT_PASSWORD: !unsafe "{{ git_password }}"
+    GIT_SSH_KEY: !unsafe "{{ git_ssh_key }}"
+    GIT_KNOWN_HOSTS: !unsafe "{{ git_known_hosts }}"
+    GIT_CA_CERT: !unsafe "{{ git_ca_cert }}"
 
 # A survey has what the job's messages may advise, since nothing else can be set at launch.
 awx_asked_to_deploy: [if_frozen, stall_timeout, adopt, delete_shared_namespace]
@@ -72,13 +82,13 @@ awx_asked_to_delete:
 awx_templates:
   - name: Create an instance
     playbook: instance_create
-    asks: "{{ ['code', 'values', 'chart_repo', 'destination', 'project', 'wait'] + awx_asked_to_deploy + awx_asked_to_create }}"
+    asks: "{{ ['code', 'values', 'chart_repo', 'chart', 'values_path', 'destination', 'project', 'wait'] + awx_asked_to_deploy + awx_asked_to_create }}"
   - name: Change an instance
     playbook: instance_update
     asks: "{{ ['code', 'values', 'chart_revision', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
   - name: Delete an instance
     playbook: instance_delete
-    asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'as_in_earlier_job'] }}"
+    asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'keep_namespace', 'as_in_earlier_job'] }}"
   - name: Re-create an instance
     playbook: instance_recreate
     asks: "{{ ['code', 'values', 'destination', 'if_frozen'] + awx_asked_to_delete }}"
@@ -91,7 +101,7 @@ awx_templates:
     playbook: instance_addon
     asks: "{{ ['code', 'addon', 'addon_state', 'addon_config', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
   - {name: Explain an instance, playbook: instance_info, asks: [code]}
-  - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org]}
+  - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org, include_unmanaged]}
   - name: Converge the fleet
     playbook: fleet_converge
     asks: "{{ ['instances', 'chart_repo', 'wait', 'protected', 'ignore_dependants'] + awx_asked_to_deploy + awx_asked_to_create }}"
@@ -120,14 +130,14 @@ awx_workflow_nodes:
   - {identifier: create, template: Restore an instance}
   - identifier: force
     template: Delete an instance
-    answers: {instance_force: "true", instance_repo_on_delete: archive, instance_as_in_earlier_job: "true"}
+    answers: {instance_force: "true", instance_repo_on_delete: archive, instance_keep_namespace: "true", instance_as_in_earlier_job: "true"}
     success: [create]
   - {identifier: approve, approval: {name: "Force the stalled delete?", timeout: 0}, success: [force]}
   - {identifier: stalled, template: Confirm a stalled delete, success: [approve]}
   - identifier: delete
     template: Delete an instance
-    # A node inherits its template's variables, and the create needs the repository.
-    answers: {instance_force: "false", instance_repo_on_delete: archive}
+    # A node inherits its template's variables, and the create needs the repository and the Namespace.
+    answers: {instance_force: "false", instance_repo_on_delete: archive, instance_keep_namespace: "true"}
     success: [create]
     failure: [stalled]
   - {identifier: check, template: Check a re-create, success: [delete]}
@@ -136,6 +146,11 @@ awx_questions:
   code: {variable: instance_code, question_name: "Code", type: text, required: true}
   values: {variable: instance_values, question_name: "Values to merge in, as YAML", type: textarea, required: false, max: 1000000}
   chart_repo: {variable: instance_chart_repo, question_name: "Chart repository", type: text, required: false}
+  chart: {variable: instance_chart, question_name: "Chart, in a Helm repository", type: text, required: false}
+  values_path: {variable: instance_values_path, question_name: "File of the values", type: text, required: false}
+  keep_namespace: {variable: instance_keep_namespace, question_name: "Keep its Namespace", type: multiplechoice, required: false, choices: ["true", "false"]}
+  include_unmanaged:
+    {variable: instance_include_unmanaged, question_name: "List what could be adopted", type: multiplechoice, required: false, choices: ["true", "false"]}
   chart_revision: {variable: instance_chart_revision, question_name: "Chart revision", type: text, required: false}
   destination: {variable: instance_destination, question_name: "Cluster, by name or URL", type: text, required: false}
   project: {variable: instance_project, question_name: "Argo CD project", type: text, required: false}

@@ -7,8 +7,34 @@ class ModuleDocFragment:
     DOCUMENTATION = r"""
 options:
   gitea_org:
-    description: The organisation that holds the tenants' repositories and the ledger. Falls back on E(GITEA_ORG).
+    description:
+      - The organisation that holds the tenants' repositories and the ledger. Falls back on E(GITEA_ORG).
+      - With the ledger in Kubernetes and values in another git repository, no Gitea is needed.
     type: str
+  git_username:
+    description: The account for a values repository over HTTPS. Falls back on E(GIT_USERNAME).
+    type: str
+    version_added: 1.1.0
+  git_password:
+    description: Its password or token. Falls back on E(GIT_PASSWORD), and then on git's own credential helpers.
+    type: str
+    version_added: 1.1.0
+  git_ssh_key:
+    description:
+      The private key for a values repository over SSH, as a path or as text. Falls back on E(GIT_SSH_KEY), and then on
+      ssh's own keys and agent.
+    type: str
+    version_added: 1.1.0
+  git_known_hosts:
+    description:
+      The trusted host keys, as a path or as text. Falls back on E(GIT_KNOWN_HOSTS), and then on ssh's own files. An
+      unknown host is always refused.
+    type: str
+    version_added: 1.1.0
+  git_ca_cert:
+    description: A private CA for a values repository, as a path or as text. Falls back on E(GIT_CA_CERT).
+    type: str
+    version_added: 1.1.0
   ledger:
     description:
       - Where the records and leases are. Falls back on E(TOWER_LEDGER), and then on V(gitea).
@@ -34,12 +60,32 @@ options:
     type: str
 """
 
+    LAYOUT = r"""
+options:
+  values_repo:
+    description:
+      - The URL of a git repository for the values, on any host, in the place of C(tenant-<code>) in Gitea.
+      - It needs the program C(git), 2.31 or later. Once the instance exists, this may be left out.
+      - Here and in O(values_branch) and O(values_path), C({code}) stands for the instance's code.
+    type: str
+    version_added: 1.1.0
+  values_branch:
+    description: The branch of the values, as text. At creation, the repository's default.
+    type: raw
+    version_added: 1.1.0
+  values_path:
+    description: The file of the values, such as C(tenants/{code}/values.yaml). At creation C(values.yaml).
+    type: str
+    version_added: 1.1.0
+"""
+
     INSTANCE = r"""
 options:
   values:
     description:
       - The Helm values, as a mapping or as YAML text. Left out or blank, the present ones stay.
-      - They are committed to git in clear, and compared by meaning, so an equal file keeps its comments.
+      - They are committed to git in clear, with a warning for what looks like a secret. With the Python package
+        C(ruamel.yaml), a change keeps the comments, order and quoting of the rest of the file.
     type: raw
   merge_values:
     description: Merge O(values) into the present ones, at every depth, and not in their place.
@@ -47,22 +93,49 @@ options:
     default: false
   chart_repo:
     description:
-      - The git repository of the shared chart. A create needs it, here or in O(platform).
-      - Give its URL, or C(org/name) for one in Gitea, or a bare name for one in O(gitea_org).
+      - The repository of the shared chart. A create needs it, here or in O(platform).
+      - For git, give its URL, or C(org/name) for one in Gitea, or a bare name for one in O(gitea_org).
+      - For a Helm repository, give its URL, and O(chart). For an OCI registry, give C(oci://host/path/chart), which
+        needs Argo CD 3.1 or later.
     type: str
+  chart:
+    description: The chart's name in a Helm repository. Giving O(chart_path) switches back to git.
+    type: str
+    version_added: 1.1.0
   chart_path:
     description: The chart's folder in that repository. At creation V(.).
     type: str
   chart_revision:
     description:
-      The chart's commit, tag or branch, as text. A branch is followed. At creation, the current commit is pinned.
+      - The chart's commit, tag, branch or version, as text. A branch or a range of versions is followed.
+      - Left out at creation, the newest commit, version or digest is pinned.
     type: raw
   destination:
     description: The cluster, by URL or name. At creation, Argo CD's own. An update or a delete refuses another.
     type: str
   namespace:
-    description: The namespace of the tenant's objects. At creation V(tenants). Changing it takes a re-create.
+    description:
+      The namespace of the tenant's objects, such as C(tenant-{code}). At creation V(tenants). Changing it takes a
+      re-create.
     type: str
+  own_namespace:
+    description:
+      - The Namespace belongs to the instance. A delete removes it last, with all that anyone has put there.
+      - If something in it must stay, it is retained, and a new tenant of that code is refused.
+    type: bool
+    version_added: 1.1.0
+  keep_namespace:
+    description: A delete retains the instance's own Namespace, for a restore. A re-create in the same place sets this.
+    type: bool
+    version_added: 1.1.0
+  application:
+    description:
+      - Settings to lay over the Application, as a mapping or as YAML text, with C(labels), C(annotations) and C(spec).
+        C(spec.source) is the chart's source. C({code}) stands for the instance's code.
+      - Mappings are merged, null removes a key, and a list replaces all in it that is not ours. What is left out stays.
+      - What would break a promise is refused by name.
+    type: raw
+    version_added: 1.1.0
   gitea_clone_url:
     description: The base URL under which Argo CD reaches Gitea. At creation, the one that Gitea gives for itself.
     type: str
@@ -71,6 +144,7 @@ options:
       - What a delete does with the tenant's repository, last of all. Left out, V(archive), or what the delete on
         record intends.
       - While there are leftovers, V(delete) only archives.
+      - With O(values_repo), all but V(keep) remove the tenant's files in a commit. The repository itself stays.
     type: str
     choices: [archive, delete, keep]
   reuse_data:
@@ -90,7 +164,9 @@ options:
     type: bool
     default: false
   adopt:
-    description: Take over an Application, a repository or objects that lack our mark, but never another Application's.
+    description:
+      - Take over an Application, a repository, files or objects that lack our mark, but never another Application's.
+      - The layout is read from the Application. Inline values move to a file.
     type: bool
     default: false
   cluster_dead_for:

@@ -58,7 +58,7 @@ from ..plugin_utils._data import as_plain, as_untemplated
 
 def _hosts(task: Task) -> Json:
     platform = Platform(task)
-    shared = {"instance_gitea_org": platform.org, "instance_ledger_repo": platform.in_gitea.repository.name}
+    shared = {"instance_gitea_org": platform.org, "instance_ledger_repo": platform.ledger_repo}
     chosen = {"instance_ledger": platform.chosen.ledger, "instance_ledger_namespace": platform.chosen.ledger_namespace}
     shared.update({name: value for name, value in chosen.items() if value})
     return {"hosts": [{"instance_code": each["code"], **shared, "instance": each} for each in survey(platform)]}

@@ -46,7 +46,7 @@ from ..plugin_utils._data import as_plain
 from ..plugin_utils._modules import MODULES
 
 # Indentation and line ends are part of these.
-_VERBATIM = ("values", "config", "definition", "spec")
+_VERBATIM = ("values", "config", "definition", "spec", "application")
 
 
 class LookupModule(LookupBase):

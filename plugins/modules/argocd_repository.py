@@ -51,6 +51,30 @@ options:
   enable_oci:
     description: The Helm repository is an OCI registry.
     type: bool
+  insecure_oci_force_http:
+    description: Reach an OCI registry without TLS. It needs Argo CD 3.1 or later.
+    type: bool
+    version_added: 1.1.0
+  github_app_id:
+    description: The id of the GitHub App as which Argo CD reads.
+    type: int
+    version_added: 1.1.0
+  github_app_installation_id:
+    description: The id of that App's installation.
+    type: int
+    version_added: 1.1.0
+  github_app_private_key:
+    description: That App's private key, as PEM text.
+    type: str
+    version_added: 1.1.0
+  github_app_enterprise_base_url:
+    description: For GitHub Enterprise, the URL of its API.
+    type: str
+    version_added: 1.1.0
+  no_proxy:
+    description: The hosts that are not reached through O(proxy), separated by commas.
+    type: str
+    version_added: 1.1.0
   proxy:
     description: The proxy through which Argo CD reaches it.
     type: str
@@ -106,13 +130,19 @@ OPTIONS = {
     "tls_client_cert_data": {"type": "str"},
     "tls_client_cert_key": {"type": "str", "no_log": True},
     "enable_oci": {"type": "bool"},
+    "insecure_oci_force_http": {"type": "bool"},
+    "github_app_id": {"type": "int"},
+    "github_app_installation_id": {"type": "int"},
+    "github_app_private_key": {"type": "str", "no_log": True},
+    "github_app_enterprise_base_url": {"type": "str"},
     "proxy": {"type": "str"},
+    "no_proxy": {"type": "str"},
     "name": {"type": "str"},
     "project": {"type": "str"},
     "insecure": {"type": "bool"},
     "enable_lfs": {"type": "bool"},
 }
-MODULE = Module(OPTIONS, converge)
+MODULE = Module(OPTIONS, converge, {"required_together": [("github_app_id", "github_app_private_key")]})
 
 
 def main() -> None:

@@ -29,6 +29,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.leasing
   - gitops.lifecycle._tower.instance
+  - gitops.lifecycle._tower.layout
 options:
   instances:
     description:

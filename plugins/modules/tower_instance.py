@@ -9,8 +9,8 @@ short_description: Create, change or delete a tenant instance
 version_added: 1.0.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - An instance is the private repository C(tenant-<code>) with its values, and the Application C(<code>) that renders
-    a shared chart with them.
+  - An instance is a file of Helm values in git, and the Application C(<code>) that renders a shared chart with them.
+    The file is in the private repository C(tenant-<code>) in Gitea, or anywhere with O(values_repo).
   - Each change runs under a lease in the ledger, so a create never lands on a delete, and a killed job is finished by
     running it again.
   - Defaults apply at creation only. On an existing instance, an option that is left out keeps what is there.
@@ -30,6 +30,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.leasing
   - gitops.lifecycle._tower.instance
+  - gitops.lifecycle._tower.layout
 options:
   code:
     description: The instance's name, as text. A lower-case DNS label of at most 53 characters.
@@ -75,7 +76,7 @@ uid:
   returned: success
   type: str
 repository:
-  description: The full name of the tenant's repository.
+  description: The full name of the tenant's repository, or its O(values_repo).
   returned: present
   type: str
 commit:
@@ -138,6 +139,11 @@ replaces:
   description: The uid that a re-create must delete, if any.
   returned: with O(preflight)
   type: str
+  version_added: 1.1.0
+needs_namespace:
+  description: Whether the delete of a re-create must leave the instance's own Namespace, with O(keep_namespace).
+  returned: with O(preflight)
+  type: bool
   version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.

@@ -16,11 +16,19 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._tower.layout
   - gitops.lifecycle._ledger
 options:
   code:
     description: One instance, as text.
     type: raw
+  include_unmanaged:
+    description:
+      - In the audit, also list the Applications that are not this ledger's, and whether each could be adopted.
+      - That is judged with O(values_repo), O(values_branch) and O(values_path), as an adoption would be.
+    type: bool
+    default: false
+    version_added: 1.1.0
 """
 
 EXAMPLES = r"""
@@ -49,6 +57,14 @@ needing_attention:
   returned: without O(code)
   type: list
   elements: str
+unmanaged:
+  description:
+    Each has C(name), C(app_namespace), C(project) and C(adoptable), and either C(why) not or the C(settings) that it
+    would have.
+  returned: with O(include_unmanaged)
+  type: list
+  elements: dict
+  version_added: 1.1.0
 state:
   description: V(present), V(absent), V(creating) or V(deleting).
   returned: with O(code)
@@ -81,11 +97,11 @@ settings:
   returned: with O(code)
   type: dict
 repository:
-  description: The full name of the tenant's repository.
+  description: The full name of the tenant's repository, or its C(values_repo).
   returned: with O(code)
   type: str
 repository_state:
-  description: V(present), V(archived) or V(absent).
+  description: V(present), V(archived) or V(absent). Files that only a repository's history has count as archived.
   returned: with O(code)
   type: str
 commit:
@@ -139,10 +155,13 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._tower.layout import LAYOUT
 from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.tasks.audit import report
 
-MODULE = Module({**TOWER, "code": {"type": "raw"}}, report)
+MODULE = Module(
+    {**TOWER, **LAYOUT, "code": {"type": "raw"}, "include_unmanaged": {"type": "bool", "default": False}}, report
+)
 
 
 def main() -> None:

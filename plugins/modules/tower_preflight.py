@@ -16,11 +16,16 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._tower.layout
   - gitops.lifecycle._ledger
 options:
   chart_repo:
     description: The chart's repository, which Argo CD must be able to read.
     type: str
+  chart:
+    description: The chart's name, if that is a Helm repository.
+    type: str
+    version_added: 1.1.0
   destination:
     description: The cluster, by URL or name. Left out, Argo CD's own.
     type: str
@@ -58,11 +63,16 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._tower.layout import LAYOUT
 from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.settings import SETTINGS
 from ..module_utils._tower.tasks.preflight import report
 
-OPTIONS = {**TOWER, **{name: SETTINGS[name] for name in ("chart_repo", "destination", "namespace", "gitea_clone_url")}}
+OPTIONS = {
+    **TOWER,
+    **LAYOUT,
+    **{name: SETTINGS[name] for name in ("chart_repo", "chart", "destination", "namespace", "gitea_clone_url")},
+}
 MODULE = Module(OPTIONS, report)
 
 

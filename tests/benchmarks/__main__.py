@@ -11,7 +11,7 @@ from ..integration.conftest import drop_applications
 from ..integration.subjects import App, Tenant, uid
 from ..lab.http_relay import HttpRelay
 from ..lab.lab import shared
-from . import rivals, scale
+from . import rivals, scale, shared_repository
 from .measuring import play, row, timed
 
 SAMPLES, CONCURRENCY = 5, 8
@@ -138,6 +138,7 @@ ROWS = {
     "ending": ending,
     "one": one,
     "fleet": fleet,
+    "repository": shared_repository.measure,
     "audit": lambda lab: scale.measure(lab, [100]),
     "scale": lambda lab: scale.measure(lab, [100, 1000]),
 }

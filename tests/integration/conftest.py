@@ -4,13 +4,16 @@ import os
 import secrets
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
+from ..driver import ok
 from ..lab.customer_cluster import CustomerCluster
+from ..lab.git_hosts import BehindSsh, OnGitea
 from ..lab.http_relay import HttpRelay
 from ..lab.lab import shared
-from .subjects import App, RecordedApp, Tenant
+from .subjects import NEIGHBOURS, App, RecordedApp, SharedTenant, Tenant
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -92,6 +95,35 @@ def in_kubernetes(lab, monkeypatch):
     """Have the instances use the ledger in Kubernetes, which is the quicker."""
     monkeypatch.setenv("TOWER_LEDGER", "kubernetes")
     monkeypatch.setenv("GITEA_ORG", lab.second_org)
+
+
+@pytest.fixture
+def without_gitea(monkeypatch):
+    monkeypatch.setenv("TOWER_LEDGER", "kubernetes")
+    for variable in ("GITEA_BASE_URL", "GITEA_TOKEN", "GITEA_ORG"):
+        monkeypatch.setenv(variable, "")
+
+
+@pytest.fixture
+def host(request, lab, name, without_gitea, monkeypatch):
+    """A shared values repository that already has a neighbour. With the parameter "ssh", it is behind an sshd."""
+    over_ssh = getattr(request, "param", "") == "ssh"
+    found = (BehindSsh if over_ssh else OnGitea)(lab, f"{name}-values", NEIGHBOURS)
+    for variable, value in found.login.items():
+        monkeypatch.setenv(variable, value)
+    if over_ssh:
+        key = Path(found.login["GIT_SSH_KEY"]).read_text()
+        ok("argocd_repository", url=found.url, ssh_private_key=key, insecure=True)
+    yield found
+    if over_ssh:
+        drop_applications(lab, name)
+        ok("argocd_repository", url=found.url, state="absent")
+        found.close()
+
+
+@pytest.fixture
+def shared_tenant(lab, name, host):
+    return SharedTenant(lab, name, host)
 
 
 @pytest.fixture

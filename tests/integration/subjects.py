@@ -10,6 +10,7 @@ from ..lab.processes import eventually
 
 CASCADE = "resources-finalizer.argocd.argoproj.io"
 NAMESPACE = "tenants"
+NEIGHBOURS = {"README.md": "Our tenants.\n", "tenants/neighbour/values.yaml": "replicas: 3\n"}
 LONG_AGO = "2020-01-01T00:00:00Z"
 _API_VERSIONS = {
     **dict.fromkeys(("Deployment", "StatefulSet"), "apps/v1"),
@@ -226,3 +227,23 @@ class Tenant(Subject):
 
     def absent(self, **params):
         return {"code": self.name, "state": "absent", "wait_timeout": 240, **params}
+
+    def re_create(self, **params):
+        """As the role does it."""
+        checked = ok(self.module, code=self.name, reuse_data=True, preflight=True, **params)
+        self.delete(uid=checked["replaces"], keep_namespace=checked["needs_namespace"])
+        return ok(self.module, code=self.name, reuse_data=True, uid=checked["replaces"], **params)
+
+
+class SharedTenant(Tenant):
+    """Its values are a folder in a repository that it shares."""
+
+    def __init__(self, lab, name, host):
+        super().__init__(lab, name)
+        self.host, self.path = host, f"tenants/{name}/values.yaml"
+
+    def file(self, path="values.yaml"):
+        return self.host.read(f"tenants/{self.name}/{path}")
+
+    def present(self, **params):
+        return super().present(**{"values_repo": self.host.url, "values_path": "tenants/{code}/values.yaml", **params})

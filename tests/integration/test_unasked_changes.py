@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from ..driver import command, fails, ok
+from ..driver import command, ok
 from ..lab.processes import eventually
 from .situations import (
     CLAIM,
@@ -16,7 +16,7 @@ from .situations import (
     stateful_chart,
     warnings_of,
 )
-from .subjects import App, Progress, is_terminating, manifest, names, stateful_set
+from .subjects import Progress, is_terminating, manifest, names, stateful_set
 
 PLAN_FIELDS = {"group", "kind", "namespace", "name", "uid", "why", "action"}
 
@@ -114,30 +114,6 @@ def test_a_change_that_makes_flux_uninstall_lists_what_will_go(kube, namespace, 
         assert warnings_of(result)
         assert "Deployment/web" in planned(result, "delete")
         assert kube.get("HelmRelease", "web", namespace)["metadata"]["generation"] == (1 if check else 2)
-
-
-@pytest.mark.parametrize("has_repository", [True, False], ids=["an empty repository", "no repository"])
-def test_an_application_whose_values_are_elsewhere_is_not_adopted(lab, tenant, has_repository):
-    def state():
-        live = tenant.live()
-        marks = [live["metadata"].get(field) for field in ("labels", "annotations", "finalizers")]
-        return live["spec"], marks, (tenant.repo() or {}).get("description"), tenant.commits()
-
-    elsewhere = f"{lab.org}/{tenant.name}-elsewhere"
-    lab.gitea.create_repo(elsewhere, {"values.yaml": "replicas: 2\n"})
-    if has_repository:
-        lab.gitea.create_repo(tenant.repo_name, {"README.md": "Nothing yet.\n"})
-    sources = [
-        {"repoURL": lab.chart_repo, "path": ".", "helm": {"valueFiles": ["$values/values.yaml"]}},
-        {"repoURL": f"{lab.gitea_url}/{elsewhere}.git", "ref": "values"},
-    ]
-    ok("argocd_application", name=tenant.name, spec=App(lab, tenant.name).spec(source=None, sources=sources))
-    before = state()
-    for check in (True, False):
-        refusal = fails("conflict", tenant.module, code=tenant.name, adopt=True, stall_timeout=20, check=check)
-        assert elsewhere in refusal["msg"]
-    assert state() == before
-    assert tenant.is_well()
 
 
 def password(subject):

@@ -40,18 +40,18 @@ class HttpRelay(http.server.ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self, lab, upstream, *, prefix="", client_certificates=False):
+    def __init__(self, lab, upstream, *, prefix="", client_certificates=False, tls=False):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.upstream, self.prefix, self.ca = upstream, prefix, lab.ca
-        self.url = f"http{'s' if client_certificates else ''}://127.0.0.1:{self.server_port}{prefix}"
+        self.url = f"http{'s' if client_certificates or tls else ''}://127.0.0.1:{self.server_port}{prefix}"
         self.requests, self.streams = [], []
         self.before = self.after = lambda request: None
         # Headers that replace the upstream's.
         self.headers = dict
-        if client_certificates:
+        if client_certificates or tls:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=lab.ca)
             context.load_cert_chain(*(Path(lab.folder, name) for name in ("tls.crt", "tls.key")))
-            context.verify_mode = ssl.CERT_REQUIRED
+            context.verify_mode = ssl.CERT_REQUIRED if client_certificates else ssl.CERT_NONE
             self.socket = context.wrap_socket(self.socket, server_side=True)
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 

@@ -123,6 +123,10 @@ class Server:
             if process.pid == self.pid:
                 process.wait()
 
+    def remove(self):
+        self.stop()
+        self._pid.unlink()
+
     def _answers(self, ready):
         try:
             if isinstance(ready, int):

@@ -12,10 +12,10 @@ from ..driver import ROOT, plugin
 MAY_IMPORT = {
     "_base": set(),
     "_lifecycle": {"_base"},
-    **{name: {"_base", "_lifecycle"} for name in ("_argocd", "_gitea", "_k8s")},
+    **{name: {"_base", "_lifecycle"} for name in ("_argocd", "_git", "_gitea", "_k8s")},
     "_ledger": {"_base", "_lifecycle", "_gitea", "_k8s"},
     "_operations": {"_base", "_lifecycle", "_argocd", "_k8s", "_ledger"},
-    "_tower": {"_base", "_lifecycle", "_argocd", "_gitea", "_ledger", "_operations"},
+    "_tower": {"_base", "_lifecycle", "_argocd", "_git", "_gitea", "_ledger", "_operations"},
 }
 UTILS = ROOT / "plugins/module_utils"
 SOURCE = {str(path.relative_to(UTILS).with_suffix("")): path.read_text() for path in UTILS.rglob("*.py")}
@@ -47,12 +47,12 @@ def test_only_a_checked_plan_gives_a_permit():
         "_gitea/repository",
         "_k8s/apply",
         "_operations/tasks/admission_guard",
-        "_tower/tasks/preflight",
     }
 
 
 def test_each_request_passes_the_demand_for_a_permit():
     assert files_with(r"permits\.require\(method, path, permit\)") == {"_base/http", "_k8s/client"}
+    assert files_with(r"\bsubprocess\b") == files_with(r'permits\.require\("PUT"') == {"_git/remote"}
     assert files_with(r"session\.\w+\(\n|_pool\.") == {"_base/http", "_k8s/client"}
     raw = {(name, method) for name, text in SOURCE.items() for method in re.findall(r"\.open\(\s*(\S+?),", text)}
     assert raw == {
@@ -99,6 +99,7 @@ def test_a_post_that_can_overwrite_or_prune_needs_a_plan_too():
             "_tower/create:preflight",
         ),
         *("_tower/create:run", "_argocd/create_gate:_await_barrier", "_argocd/delete/verify:witnessed"),
+        *("_tower/tasks/preflight:_may", "_git/failures:explained"),
     }
     assert files_with(r"[\"']prune[\"']\] =|[\"']prune[\"']: |\bprune=") == {"_argocd/api/handle"}
 
@@ -106,7 +107,7 @@ def test_a_post_that_can_overwrite_or_prune_needs_a_plan_too():
 def test_options_are_read_by_name_only_at_the_edge():
     assert files_with(r"params(\[|\.get\()") == {
         *("_base/connection", "_base/manifests", "_base/options", "_base/task", "_gitea/attachments"),
-        *("_k8s/connection", "_k8s/flux/manifests", "_tower/options", "_tower/platform"),
+        *("_k8s/connection", "_k8s/flux/manifests", "_tower/options", "_tower/platform", "_git/connection"),
     }
 
 

@@ -74,6 +74,8 @@ class Gate:
     unseen: Callable[[AppHandle], list[Item]] = lambda probe: []
     # Completes the manifest from what the probe has resolved.
     finish: Callable[[Json, AppHandle], Json] = lambda manifest, probe: manifest
+    # Whether the probe's status is about the commit that we expect. Argo CD remembers a branch's for some minutes.
+    is_current: Callable[[Application], bool] = lambda probe: True
     _nonce: str = dataclasses.field(default_factory=lambda: secrets.token_hex(8))
 
     @property
@@ -193,8 +195,6 @@ class Gate:
 
     def _await_barrier(self, probe: AppHandle, wait: Wait) -> bool:
         """Wait out a controller pass that outlived the old Application: one worker serves a name, so a sync queues."""
-        # A dry run of one object that does not exist is the cheapest operation there is.
-        request: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}
         infos = [{"name": PROBE, "value": self._nonce}]
         waiting = Pending("checking the destination")
 
@@ -204,11 +204,11 @@ class Gate:
                 return waiting
             if is_ours(app.last_sync, self._nonce):
                 return True
-            probe.sync(**request, infos=infos)
+            probe.sync(**temporary_apps.DRY_SYNC, infos=infos)
             return waiting
 
         try:
-            probe.sync(**request, infos=infos)
+            probe.sync(**temporary_apps.DRY_SYNC, infos=infos)
             return wait.until(look)
         except RequestError as error:
             if error.status not in (400, 403, 500) or error.method != "POST":
@@ -225,7 +225,12 @@ class Gate:
 
         def reconciled() -> bool | Pending:
             app = probe.app if compared_with_spec(probe.app) else probe.require()
-            return compared_with_spec(app) or not app.sees_cluster.is_yes or Pending("checking the destination")
+            is_stale = compared_with_spec(app) and not self.is_current(app)
+            if is_stale and probe.nudge(1):
+                app = probe.require()
+                is_stale = not (self.is_current(app) or app.condition("ComparisonError"))
+            is_known = compared_with_spec(app) and not is_stale
+            return is_known or not app.sees_cluster.is_yes or Pending("checking the destination")
 
         def look() -> list[Resource] | Pending:
             if dying:

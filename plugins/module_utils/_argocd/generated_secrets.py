@@ -51,16 +51,20 @@ def keeping(manifest: Json, keys: SecretKeys) -> Json:
     app = Application(manifest)
     if keys == kept(app):
         return manifest
-    earlier, manifest = [_entry(*pair) for pair in kept(app).items()], app.manifest()
+    earlier, manifest = entries(kept(app)), app.manifest()
     spec, annotations = manifest["spec"], manifest["metadata"]["annotations"]
     others = [each for each in spec.get("ignoreDifferences") or [] if each not in earlier]
-    spec["ignoreDifferences"] = others + [_entry(*pair) for pair in sorted(keys.items())]
+    spec["ignoreDifferences"] = others + entries(keys)
     policy = spec["syncPolicy"] = spec.get("syncPolicy") or {}
     policy["syncOptions"] = list(dict.fromkeys([*(policy.get("syncOptions") or []), RESPECT]))
     annotations.pop(GENERATED, None)
     if keys:
         annotations[GENERATED] = as_text(keys)
     return manifest
+
+
+def entries(keys: SecretKeys) -> list[Json]:
+    return [_entry(*pair) for pair in sorted(keys.items())]
 
 
 def has_secrets(app: Application) -> bool:

@@ -10,10 +10,11 @@ import json
 import secrets
 from collections.abc import Iterator
 
-from .._base.errors import LifecycleError
+from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
-from .._base.task import Json
+from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Pending, Wait
+from .._lifecycle.evidence import Cause, Evidence, known, unknown
 from .._lifecycle.site import Site
 from . import temporary_apps
 from .api import applications
@@ -45,6 +46,29 @@ class Preview:
         # Only Argo CD knows whether a new path holds a chart, whose release must not be named after the preview.
         self._charts |= _chart_paths(found)
         return found if manifest == self._manifest(spec) else self._compared(self._manifest(spec))
+
+    def finds_namespace(self, spec: Json) -> Evidence:
+        """Argo CD shows no object that it does not track. But a dry run says whether it would create the Namespace."""
+        manifest = self._manifest(spec)
+        manifest["spec"]["syncPolicy"] = {"syncOptions": ["CreateNamespace=true"]}
+        handle = AppHandle(self._argocd, self._compared(manifest), self._fence)
+
+        def look() -> Json | Pending:
+            app = handle.require()
+            return app.last_sync if app.last_sync and not app.syncing else Pending("checking the Namespace", soon=True)
+
+        try:
+            handle.sync(**temporary_apps.DRY_SYNC)
+        except RequestError as error:
+            if error.status not in (400, 403):
+                raise
+            return unknown(Cause.FORBIDDEN, f"a dry-run sync was refused: {error.quote}")
+        state = Wait(self._argocd.task, self._app.name, f"the preview of {self._app.name}", CONTROLLER_SECONDS).until(
+            look
+        )
+        if state.get("phase") != "Succeeded":
+            return unknown(Cause.CLUSTER_ERROR, f"a dry-run sync has failed: {state.get('message')}")
+        return known(not dig(state, "syncResult", "resources"))
 
     def _compared(self, manifest: Json) -> Application:
         if self.handle:

@@ -24,7 +24,7 @@ from .api.application import Application, revisions_of
 from .api.applications import credential_advice
 from .api.client import CONTROLLER_SECONDS, DestinationError
 from .api.handle import AppHandle, GoneError
-from .comparison import compared_with_spec, same_sources, without_nulls
+from .comparison import compared_with_spec, equivalent, same_sources, without_nulls
 from .delete.progress import TreeReader
 from .drift import Drift, to_apply
 
@@ -323,11 +323,17 @@ class Readiness:
         succeeded = self._attempted(app) and app.last_sync.get("phase") == "Succeeded"
         # Auto-sync does not try a revision again, whether it was a hook that failed or an object.
         failed = self._attempted(app) and not succeeded
-        if (to_apply(app) and not succeeded) or failed:
+        if (to_apply(app) and not succeeded) or failed or self._is_namespace_due(app):
             return None if _Sync.ALL in self._requested else _Sync.ALL
         if self.removed and not to_apply(app) and _Sync.PRUNE not in self._requested:
             return _Sync.PRUNE if self._pruning(app).resources(Action.PRUNE) else None
         return None
+
+    def _is_namespace_due(self, app: Application) -> bool:
+        """No object is OutOfSync for a change of the Namespace's metadata, and the Application only after a while."""
+        wanted, synced = app.namespace_metadata, dig(app.last_sync, "syncResult", "managedNamespaceMetadata")
+        may_differ = self.changed or app.sync_status == "OutOfSync"
+        return wanted is not None and may_differ and not equivalent(wanted, synced or {})
 
     def _request(self, kind: _Sync) -> None:
         app = self.handle.app

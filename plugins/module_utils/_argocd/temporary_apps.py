@@ -23,6 +23,8 @@ from .api.application import CASCADE_FINALIZER, LEDGER, WITNESS, Application, in
 from .api.client import CONTROLLER_SECONDS, ArgoCD
 from .api.handle import AppHandle, GoneError
 
+# A dry run of one object that does not exist is the cheapest operation there is.
+DRY_SYNC: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}
 Planner = Callable[[Application], CheckedPlan]
 
 

@@ -25,7 +25,8 @@ def perform(module: Module, task: Task) -> Json:
     task.secrets |= secrets_in(task.params, module.options)
     try:
         task.params = validated(task.params, module.options, module.rules)
-        result = module.run(task)
+        with task.cleanup:
+            result = module.run(task)
     except LifecycleError as error:
         result = {"changed": task.has_written, **error.details, **failure(task, error, task.reader)}
     if not task.diff_mode:

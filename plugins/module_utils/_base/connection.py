@@ -48,6 +48,9 @@ class Service:
     def options(self) -> dict[str, Json]:
         return {f"{self.prefix}_{name}": dict(option) for name, option in _OPTIONS.items()}
 
+    def is_named(self, task: Task) -> bool:
+        return bool(task.params.get(f"{self.prefix}_url") or self._from_environment("url"))
+
     def connection(self, task: Task) -> Connection:
         def setting(name: str) -> Any:
             return task.params.get(f"{self.prefix}_{name}") or self._from_environment(name)

@@ -20,7 +20,9 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
-_YAML_TEXT_NAME = re.compile(r"^(values|definition|spec|config)$|\.(ya?ml|json)$|/last-applied-configuration$")
+_YAML_TEXT_NAME = re.compile(
+    r"^(values|definition|spec|config|application)$|\.(ya?ml|json)$|/last-applied-configuration$"
+)
 # Hiding a shorter string everywhere would garble a result and hide nothing.
 _SHORTEST_SECRET = 4
 # One shorter than this may be a word, such as "odoo", and is hidden only where it stands alone.
@@ -80,7 +82,7 @@ def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
         return {
             key: _mask_yaml_text(value, before.get(key))
             if isinstance(value, str) and not secret and _YAML_TEXT_NAME.search(str(key))
-            else _mask(value, before.get(key), secret=secret or _holds_secret(data, str(key)))
+            else _mask(value, before.get(key), secret=secret or holds_secret(data, str(key)))
             for key, value in data.items()
         }
     if isinstance(data, list):
@@ -91,7 +93,12 @@ def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
     return MASK if earlier in (None, data) else CHANGED_MASK
 
 
-def _holds_secret(mapping: Json, key: str) -> bool:
+def has_url_password(text: str) -> bool:
+    """A variable in the password's place is none."""
+    return any(not re.search(r":(\$|\{\{)", found[0]) for found in _URL_PASSWORD.finditer(text))
+
+
+def holds_secret(mapping: Json, key: str) -> bool:
     if mapping.get("kind") == "Secret" and key in ("data", "stringData"):
         return True
     if key.startswith("existing"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 import threading
@@ -34,6 +35,8 @@ class Task:
     def __post_init__(self) -> None:
         self.started = self.clock.now()
         self._cancelled = threading.Event()
+        # Closed when the task ends. Ansible's workers exit without running finalizers.
+        self.cleanup = contextlib.ExitStack()
 
     def warn(self, *texts: str) -> None:
         self.warnings.extend(text for text in texts if text not in self.warnings)

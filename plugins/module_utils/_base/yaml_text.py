@@ -105,6 +105,14 @@ def dump(data: Any, *, sort_keys: bool = False) -> str:
     return text
 
 
+def style_of(text: str) -> str | None:
+    """Say how to write text so that every reader takes it for text: plainly, as a block, or in quotes."""
+    if _SAFE_UNQUOTED.fullmatch(text) and text.lower() not in (*_TRUE, *_FALSE, "null"):
+        return None
+    # Readers disagree on the line breaks beyond ASCII, unless those are escaped.
+    return "|" if "\n" in text and not re.search("[\x85\u2028\u2029]", text) else '"'
+
+
 def _scalar(value: Any, path: str) -> Any:
     if value is None or isinstance(value, bool):
         return value
@@ -237,12 +245,7 @@ def _loader() -> Any:
 @functools.cache
 def _dumper() -> Any:
     def represent_text(dumper: Any, text: str) -> Any:
-        if _SAFE_UNQUOTED.fullmatch(text) and text.lower() not in (*_TRUE, *_FALSE, "null"):
-            style = None
-        else:
-            # Readers disagree on the line breaks beyond ASCII, unless those are escaped.
-            style = "|" if "\n" in text and not re.search("[\x85\u2028\u2029]", text) else '"'
-        return dumper.represent_scalar(_TAG + "str", text, style)
+        return dumper.represent_scalar(_TAG + "str", text, style_of(text))
 
     dumper: Any = type("Dumper", (yaml.SafeDumper,), {"ignore_aliases": lambda self, data: True})
     dumper.add_representer(str, represent_text)

@@ -8,7 +8,6 @@ from .._base.errors import InputError
 
 _NAME = re.compile(r"[\w.-]{1,100}", re.ASCII)
 _RESERVED = re.compile(r"^[.-]$|\.\.|\.(git|wiki|rss|atom)$", re.IGNORECASE)
-_BAD_IN_BRANCH = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock$|^$")
 
 
 def plain_name(value: str, what: str) -> str:
@@ -17,19 +16,6 @@ def plain_name(value: str, what: str) -> str:
             f"{what} {value!r} is not a name that Gitea accepts",
             advice="Use at most 100 letters, digits, '-', '_' and single '.', and no ending such as .git.",
         )
-    return value
-
-
-def branch_name(value: str, what: str) -> str:
-    if _BAD_IN_BRANCH.search(value):
-        raise InputError(f"{what} {value!r} is not a name that git accepts for a branch")
-    return value
-
-
-def file_path(value: str, what: str) -> str:
-    """Refuse what Gitea would silently write somewhere else."""
-    if any(part.lower() in ("", ".", "..", ".git") for part in value.split("/")) or re.search(r"[\x00-\x1f\\]", value):
-        raise InputError(f"{what}: {value!r} is not a plain path inside the repository")
     return value
 
 

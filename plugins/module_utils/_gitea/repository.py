@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import base64
 import dataclasses
-import hashlib
 from typing import Any
 from urllib.parse import quote
 
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
+from .._base.files import Edit, File, overtaken
 from .._base.http import REPLY_SECONDS, Reply, segment
 from .._base.permit import DRY_RUN, Permit
 from .._base.task import Json
@@ -18,39 +18,13 @@ from .client import MOVED, Gitea
 COMMIT_TRIES = 3
 
 
-@dataclasses.dataclass(frozen=True)
-class File:
-    sha: str
-    # None for a file so large that Gitea does not send it.
-    content: bytes | None
-
-
-@dataclasses.dataclass(frozen=True)
-class Edit:
-    """`content` None removes the file."""
-
-    path: str
-    before: File | None
-    content: bytes | None
-
-    def is_done(self, file: File | None) -> bool:
-        if self.content is None or not file:
-            return self.content is None and not file
-        return file.sha == blob_sha(self.content, like=file.sha)
-
-    def request(self) -> Json:
-        if self.content is None:
-            operation = {"operation": "delete"}
-        else:
-            operation = {"operation": "update" if self.before else "create", "content": encoded(self.content)}
-        # Without the sha, an update would overwrite what someone has pushed meanwhile.
-        return {**operation, "path": self.path, "sha": self.before.sha if self.before else ""}
-
-
-def blob_sha(content: bytes, *, like: str = "") -> str:
-    """`like` is any id from the same repository, whose length tells its hash."""
-    blob = b"blob %d\0%b" % (len(content), content)
-    return hashlib.new("sha256" if len(like) == 64 else "sha1", blob, usedforsecurity=False).hexdigest()
+def _request(edit: Edit) -> Json:
+    if edit.content is None:
+        operation = {"operation": "delete"}
+    else:
+        operation = {"operation": "update" if edit.before else "create", "content": encoded(edit.content)}
+    # Without the sha, an update would overwrite what someone has pushed meanwhile.
+    return {**operation, "path": edit.path, "sha": edit.before.sha if edit.before else ""}
 
 
 def encoded(content: bytes) -> str:
@@ -148,7 +122,7 @@ class Repository:
 
     def commit(self, branch: str, edits: list[Edit], message: str, permit: Permit, *, start: str = "") -> str:
         """Make one commit of all the edits, or none, and return its id. With `start`, the branch is made from that."""
-        body = {**_branches(branch, start), "message": message, "files": [edit.request() for edit in edits]}
+        body = {**_branches(branch, start), "message": message, "files": [*map(_request, edits)]}
         tries_left = COMMIT_TRIES
         while True:
             tries_left -= 1
@@ -166,9 +140,7 @@ class Repository:
                 if head and all(map(Edit.is_done, edits, present)):
                     return head
                 if present != [edit.before for edit in edits]:
-                    what = f"someone else has committed to {self} meanwhile"
-                    advice = "Nothing of theirs was overwritten. Run again."
-                    raise LifecycleError("conflict", what, advice=advice) from None
+                    raise overtaken(self) from None
                 if not tries_left or error.status not in (403, 500):
                     raise
 

@@ -1,4 +1,4 @@
-"""The stored form of a record: format 1, as docs/ledger.md describes it.
+"""The stored form of a record: formats 1 and 2, as docs/ledger.md describes it.
 
 Every stored name is spelled out here, so that no rename in the code can change the format. A field that 1.0.0 lacks is
 written only when it has a value, and 1.0.0 ignores it.
@@ -11,13 +11,13 @@ from typing import Any
 
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
-from .._base.task import Json, given
+from .._base.task import Json, dig, given
 from .._lifecycle.site import Site
-from .record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms
+from .record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace
 
 FORMAT = 1
-# Format 1 with `moved_to`. Its number makes every earlier version refuse it.
-MOVED_FORMAT = 2
+# Format 1 with something that 1.0.0 must not ignore. The number makes it refuse the record.
+EXTENDED_FORMAT = 2
 _NULL = type(None)
 
 
@@ -28,7 +28,7 @@ class _FieldError(Exception):
 def encode(record: Record) -> bytes:
     data = {
         "code": record.code,
-        "format": MOVED_FORMAT if record.moved_to else FORMAT,
+        "format": FORMAT,
         "sequence": record.sequence,
         "nonces": record.nonces,
         "lease": record.lease and {"holder": record.lease.holder, "ttl": record.lease.ttl},
@@ -42,15 +42,17 @@ def encode(record: Record) -> bytes:
         **({"removed": _encode_resources(record.removed)} if record.removed else {}),
         **({"generated_secrets": record.generated_secrets} if record.generated_secrets else {}),
         **given({"mark": record.mark or None, "moved_to": record.moved_to or None}),
+        **given({"values": _encode_place(record.values), "retired_values": _encode_place(record.retired_values)}),
     }
+    data["format"] = _format_of(data)
     return json.dumps(data, indent=1).encode() + b"\n"
 
 
 def decode(content: bytes, where: str) -> Record:
     try:
         data = json.loads(content)
-        if (found := _field(data, "format", int)) > (MOVED_FORMAT if data.get("moved_to") else FORMAT):
-            what = f"{where} has format {found}, and this version of gitops.lifecycle knows {FORMAT}"
+        if (found := _field(data, "format", int)) > _format_of(data):
+            what = f"{where} has format {found}, which this version of gitops.lifecycle does not know"
             raise LifecycleError("conflict", what, advice="Upgrade the collection. The record is left as it is.")
         return _decode_record(data)
     except (ValueError, _FieldError) as error:
@@ -75,6 +77,28 @@ def summary(operation: Operation) -> Json:
     }
 
 
+def _format_of(data: Json) -> int:
+    fields = [data.get(name) for name in ("moved_to", "values", "retired_values")]
+    fields += [dig(data, "settings", name) for name in ("chart", "own_namespace")]
+    return EXTENDED_FORMAT if any(fields) else FORMAT
+
+
+def _encode_place(place: ValuesPlace | None) -> Json | None:
+    if not place:
+        return None
+    return {"repo": place.repo, "branch": place.branch, "files": [*place.files], "commit": place.commit}
+
+
+def _decode_place(data: Json | None) -> ValuesPlace | None:
+    if not data:
+        return None
+    files = _field(data, "files", list)
+    if not (files and all(isinstance(each, str) for each in files)):
+        raise _FieldError("files")
+    commit = _field(data, "commit", str, default="")
+    return ValuesPlace(_field(data, "repo", str), _field(data, "branch", str), tuple(files), commit)
+
+
 def _encode_operation(operation: Operation) -> Json:
     intent = operation.intent
     options = {
@@ -85,6 +109,7 @@ def _encode_operation(operation: Operation) -> Json:
         "delete_shared_namespace": intent.delete_shared_namespace,
         "protected": intent.protected,
         "adopt": intent.adopt,
+        "keep_namespace": intent.keep_namespace,
         "cascade": intent.cascade,
         "propagation_policy": intent.propagation_policy,
     }
@@ -154,6 +179,8 @@ def _decode_record(data: Json) -> Record:
         generated_secrets=_field(data, "generated_secrets", str, default=""),
         left_behind=list(map(_decode_left_behind, _field(data, "remains", list))),
         retired_repository=_field(data, "retired_repository", int, _NULL),
+        values=_decode_place(_field(data, "values", dict, _NULL)),
+        retired_values=_decode_place(_field(data, "retired_values", dict, _NULL)),
         mark=_field(data, "mark", str, default=""),
         moved_to=_field(data, "moved_to", str, default=""),
     )
@@ -181,6 +208,7 @@ def _decode_operation(data: Json) -> Operation:
             delete_shared_namespace=_field(intent, "delete_shared_namespace", bool, _NULL),
             protected=_field(intent, "protected", bool, _NULL),
             adopt=_field(intent, "adopt", bool, _NULL),
+            keep_namespace=_field(intent, "keep_namespace", bool, _NULL),
             cascade=_field(intent, "cascade", bool, _NULL),
             propagation_policy=_field(intent, "propagation_policy", str, _NULL),
             repository=_field(intent, "repository", int, _NULL),

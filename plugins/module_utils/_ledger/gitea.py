@@ -11,11 +11,12 @@ from collections.abc import Iterator
 from .._base.advice import remedy
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
+from .._base.files import Edit, blob_sha
 from .._base.permit import LEDGER_WRITE
 from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
-from .._gitea.repository import Edit, Repository, blob_sha, encoded
+from .._gitea.repository import Repository, encoded
 from . import codec, summary
 from .record import ENDED_WELL, Record
 from .store import Entry, Ledger

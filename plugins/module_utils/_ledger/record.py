@@ -36,6 +36,7 @@ class Intent:
     delete_shared_namespace: bool | None = None
     protected: bool | None = None
     adopt: bool | None = None
+    keep_namespace: bool | None = None
     # A plain Application's.
     cascade: bool | None = None
     propagation_policy: str | None = None
@@ -87,6 +88,17 @@ class LeftBehind:
 
 
 @dataclasses.dataclass(frozen=True)
+class ValuesPlace:
+    """A tenant's files in a repository that is not its own. The first has its values."""
+
+    repo: str
+    branch: str
+    files: tuple[str, ...]
+    # Once they are gone from the branch, the last commit that has them.
+    commit: str = ""
+
+
+@dataclasses.dataclass(frozen=True)
 class Terms:
     """A lease. It counts from the time of the write, by the server's clock."""
 
@@ -115,6 +127,9 @@ class Record:
     left_behind: list[LeftBehind] = dataclasses.field(default_factory=list)
     # The id of the deleted tenant's repository, until a create has passed the gate.
     retired_repository: int | None = None
+    # The files that this code may have now, and those of the deleted tenant, until a create has passed the gate.
+    values: ValuesPlace | None = None
+    retired_values: ValuesPlace | None = None
     # In Kubernetes, the mark of whoever wrote it last: the plain Applications, or one organisation's instances.
     mark: str = ""
     # In Gitea, the mark of the ledger that has taken it over.

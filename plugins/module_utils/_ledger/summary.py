@@ -13,6 +13,7 @@ MOST_VOLUMES_NAMED = 50
 MOVED, UNREADABLE = "moved", "unreadable"
 _VOLUMES = re.compile(r"^Volumes: (.*)$", re.MULTILINE)
 _LEFT_IN = re.compile(r"^Volumes left in: (.*)$", re.MULTILINE)
+_VALUES = re.compile(r"^Values: (.*)$", re.MULTILINE)
 _HEADLINE = re.compile(r"\S+: (?P<kind>\S+) (?P<status>[a-z]+)(?P<leftovers> with leftovers)?")
 
 
@@ -24,13 +25,14 @@ def of(record: Record) -> str:
     names = sorted({each.name for _, each in record.volumes if record.code not in each.name})
     volumes = f"\nVolumes: {' '.join(names) if len(names) <= MOST_VOLUMES_NAMED else '*'}" if names else ""
     left_in = " ".join(sorted({each.namespace for _, each in record.left_volumes})) or "-"
-    return f"{first}\n\nStarted by {signature(operation.actor)}.{volumes}\nVolumes left in: {left_in}"
+    values = "\nValues: present" if record.values else "\nValues: archived" if record.retired_values else ""
+    return f"{first}\n\nStarted by {signature(operation.actor)}.{volumes}\nVolumes left in: {left_in}{values}"
 
 
 def headline(summary: str) -> Json:
-    """Give the last operation's `kind` and `status`, and whether there are `leftovers`."""
-    match = _HEADLINE.match(summary)
-    return match.groupdict() if match else {"kind": "unknown", "status": UNREADABLE}
+    """Give the last operation's `kind` and `status`, whether there are `leftovers`, and the `values`' state."""
+    match, values = _HEADLINE.match(summary), _VALUES.search(summary)
+    return {**match.groupdict(), "values": values and values[1]} if match else {"kind": "unknown", "status": UNREADABLE}
 
 
 def may_name(code: str, summary: str, claims: Collection[Key]) -> bool:

@@ -54,6 +54,7 @@ def note_created(subject: Subject, lease: Lease, passed: GateResult) -> None:
         removed=[],
         generated_secrets="",
         retired_repository=None,
+        retired_values=None,
     )
 
 

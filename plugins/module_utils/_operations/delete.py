@@ -171,7 +171,7 @@ class RecordedDelete(abc.ABC, Generic[S]):
         record = record.but(generated_secrets=generated_secrets.as_text(secrets))
         if not self._resuming:
             site = clusters.located(self._argocd, app.site)
-            record = record.but(site=site, settings=self._settings(app), retired_repository=None)
+            record = record.but(site=site, settings=self._settings(app), retired_repository=None, retired_values=None)
         with subject.leased(record) as lease:
             self._task.report(f"{subject.code}: deleting")
             try:
@@ -214,6 +214,7 @@ class RecordedDelete(abc.ABC, Generic[S]):
             outcome = Outcome(outcome.uid)
             for each in reachable:
                 outcome = outcome.joined(leftovers.sweep(subject, lease, each, self._options))
+            outcome = self._after_proof(lease, outcome)
             self._close(lease, "forced" if lease.record.leftovers else "succeeded")
         outcome = outcome.but(leftovers=lease.record.leftovers, retained=lease.record.retained)
         changed |= len(outcome.leftovers) != len(record.leftovers)
@@ -248,6 +249,7 @@ class RecordedDelete(abc.ABC, Generic[S]):
             outcome = leftovers.with_the_unknown(outcome, site)
             lease.note(left_behind=leftovers.replaced(subject, lease.record, site, outcome), claims=[], removed=[])
         outcome = outcome.accepted(subject.code, force=self._options.force or self._accepts_leftovers or outcome.forced)
+        outcome = self._after_proof(lease, outcome)
         if self._asked.forget_leftovers:
             lease.note(left_behind=[])
         self._close(lease, "forced" if outcome.forced else "succeeded")
@@ -273,6 +275,10 @@ class RecordedDelete(abc.ABC, Generic[S]):
     def _saving(self, app: Application) -> Callable[[Lease], None] | None:
         """Return what must be written before the cascade begins."""
         return None
+
+    def _after_proof(self, lease: Lease, outcome: Outcome) -> Outcome:
+        """Remove what may go only once the record shows what else is left."""
+        return outcome
 
     def _close(self, lease: Lease, status: str) -> None:
         lease.close(status, going=[], retained=[])

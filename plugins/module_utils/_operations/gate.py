@@ -15,7 +15,7 @@ from .._lifecycle.checks import Consent, check
 from .._lifecycle.evidence import YES, Evidence
 from .._lifecycle.options import DeleteOptions
 from .._lifecycle.phases import Holder, Phase, Step, next_step
-from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
+from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk
 from .._lifecycle.site import Site
 from . import leftovers
 from .delete import RecordedDelete
@@ -76,7 +76,7 @@ def clear_destination(subject: Subject, record: Record, site: Site, *, predictin
 
 
 def _data(subject: Subject, left: LeftBehind, there: Evidence) -> list[Item]:
-    volumes = volumes_in(left.retained)
+    volumes = subject.data_in(left)
     what = f"the earlier {subject.code} has left its data there: {named(volumes)}"
     details = {"retained": listed(volumes), "leftovers": listed(left.leftovers)}
     risk = Risk(Hazard.EARLIER_DATA, _saying(there, what), DATA_ADVICE, details)

@@ -18,7 +18,7 @@ REMEMBERING: dict[str, Json] = {
 }
 DATA_ADVICE = (
     remedy("If it is the same tenant, set", reuse_data=True),
-    remedy("For a new tenant, remove those volumes and set", forget_leftovers=True),
+    remedy("For a new tenant, remove that from the cluster, and set", forget_leftovers=True),
 )
 
 

@@ -15,14 +15,15 @@ from .._argocd.delete.progress import Progress
 from .._base.advice import remedy
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import OutdatedError
+from .._base.resources import Resource
 from .._base.waiting import Diagnosis, Pending, Wait
 from .._ledger.lease import Lease
 from .._ledger.migration import not_migrated
-from .._ledger.record import DELETE, Operation, Record
+from .._ledger.record import DELETE, LeftBehind, Operation, Record
 from .._ledger.store import Ledger
 from .._lifecycle.evidence import known
 from .._lifecycle.phases import Facts, Holder, Recorded
-from .._lifecycle.plan import Item
+from .._lifecycle.plan import Item, volumes_in
 from .options import OperationOptions
 
 S = TypeVar("S", bound="Subject")
@@ -90,6 +91,10 @@ class Subject(abc.ABC):
     def is_repair(self) -> bool:
         """Whether another tool has deleted the Application, of which the ledger knows no delete."""
         return bool(self.record.living_uid) and not self.app and not self.operation.is_unfinished_delete
+
+    def data_in(self, left: LeftBehind) -> list[Resource]:
+        """Pick what a new tenant must not get of all that an earlier one has retained."""
+        return volumes_in(left.retained)
 
     def unrecorded_data(self) -> list[Item]:
         """Plan to take over an earlier tenant's data of which the record is lost."""

@@ -25,6 +25,7 @@ def started(subject: Subject, kind: str, handle: AppHandle) -> Record:
     return record.starting(subject.new_operation(kind, uid=app.uid, replaces=subject.options.uid)).but(
         site=clusters.located(subject.argocd, app.site),
         retired_repository=None,
+        retired_values=None,
         # This change may prune a StatefulSet.
         claims=volumes.with_present(record.claims, handle),
     )

@@ -6,7 +6,7 @@ import dataclasses
 
 from .._argocd import freeze, generated_secrets, preview, takeover, temporary_apps
 from .._argocd.api import applications, clusters
-from .._argocd.api.application import Application, inert_manifest
+from .._argocd.api.application import Application
 from .._argocd.api.client import DestinationError
 from .._argocd.api.handle import AppHandle
 from .._argocd.create_gate import Gate
@@ -14,97 +14,106 @@ from .._argocd.declared import comparable
 from .._base.errors import InputError, LifecycleError
 from .._base.fence import OutdatedError, no_lock
 from .._base.task import Json
+from .._git import urls
 from .._ledger.lease import Lease
 from .._lifecycle.changes import NAMED_BY_TASK, Difference, compared
 from .._lifecycle.checks import check
 from .._lifecycle.evidence import known
 from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
 from .._operations import create, gate, volumes
-from . import dependencies, rollout, saved_application, settings, tenant_repository
+from . import dependencies, namespace_steps, rollout, saved_application, settings, stores
+from . import manifest as manifests
 from .instance import Instance
-from .settings import VALUES_FILE, Settings
-from .tenant_repository import RepositoryChoice
-from .values_files import ValuesFiles
+from .layout import Layout
+from .settings import Settings
 
 
 class Creation:
     def __init__(self, instance: Instance, coming: frozenset[str]) -> None:
         self._instance, self._options, self._task, self._coming = instance, instance.options, instance.task, coming
-        self._argocd, platform = instance.argocd, instance.platform
-        inherited = self._inherited_settings()
-        self._settings = Settings().overlaid(platform.defaults, inherited, self._options.settings)
-        if not self._settings.chart_repo:
-            what = f"{instance.code} does not exist, and creating it needs chart_repo"
-            raise InputError(what, advice="Give chart_repo, or chartRepo in platform.")
-        earlier = dataclasses.replace(self._settings, chart_repo=inherited.get("chart_repo", ""))
-        self._settings = self._settings.overlaid(
-            platform.with_chart_url({"chart_repo": self._settings.chart_repo}, earlier)
-        )
-        self._choice = RepositoryChoice.of(instance)
-        source = self._choice.source if self._choice.repo and not self._choice.repo["empty"] else None
-        self._saved = None
-        if source and self._is_same_tenant:
-            app = instance.app
-            self._saved = (
-                saved_application.snapshot(app) if app else saved_application.load(source, instance.record.last_uid)
+        self._argocd, asked = instance.argocd, instance.options.layout
+        self._settings = self._chosen_settings()
+        layout = instance.layout if instance.is_same_tenant else Layout().overlaid(asked)
+        self._store = stores.at(instance, layout, creating=True)
+        self._saved = self._saved_application() if instance.is_same_tenant else None
+        if self._saved and not instance.app:
+            saved = Layout.of(self._saved)
+            self._store.layout = (
+                dataclasses.replace(layout, ref=saved.ref) if layout.repo else dataclasses.replace(saved, repo="")
             )
-        self._branch = (self._saved and settings.values_branch(self._saved)) or self._choice.default_branch
-        self._files = ValuesFiles(source, source.head(self._branch) if source else None)
+        elif not (layout.repo or instance.app):
+            self._store.layout = layout.overlaid({name: asked[name] for name in asked if name != "values_repo"})
+        layout = self._store.layout
+        layout.require_as_asked(instance.code, asked)
+        if (
+            layout.repo
+            and not self._settings.chart_revision
+            and urls.normal(layout.repo) == urls.normal(self._settings.chart_repo)
+        ):
+            # Argo CD reads one repository at one revision only.
+            self._settings = dataclasses.replace(self._settings, chart_revision=self._store.branch)
+        self._files = self._store.files()
+        self._names = layout.own_files(self._saved) if self._saved else [layout.path, layout.addons]
         if self._options.values:
             self._files.set_values(self._options.values)
-        self._files.complete()
+        self._files.complete(self._names)
 
     def preflight(self) -> Json:
         """Check all that a create needs, while the instance that it is to replace still runs."""
-        instance, choice, app = self._instance, self._choice, self._instance.app
-        instance.require_ours()
-        manifest = self._manifest(choice.repo)
+        instance, app, manifest = self._instance, self._instance.app, self._manifest()
         new = Application(manifest)
+        if app and instance.is_adopting and instance.layout != Layout(branch=instance.layout.branch):
+            what = f"{instance.code} is not laid out as Tower does, so it must be adopted before it is re-created"
+            raise LifecycleError("conflict", what, advice="Nothing was deleted. Run a create with adopt first.")
         check(Plan([self._own_item(new)]))
-        spec = rollout.try_out(instance, manifest, self._files, "POST")
+        spec = rollout.try_out(self._store, manifest, self._files, "POST")
         applications.require_update_right(self._argocd, new.site)
         self._check_repository(new)
         if freeze.obey_before_delete(self._argocd, new, app, self._options.waiting):
             raise OutdatedError
         gate.clear_destination(instance, create.record_after_delete(instance), new.site, predicting=True)
+        items = namespace_steps.taking(instance, new, spec)
         if app and not (app.terminating or self._task.check_mode):
             with preview.previewing(self._argocd, app, new.project, no_lock, spec) as trial:
                 rendered = trial.render(spec) if trial else []
-            taken = takeover.by_update(self._argocd, app, rendered, Hazard.EARLIER_DATA)
-            check(Plan(taken + volumes.of_others(instance, new.site, rendered)), self._options.consent_to_create)
+            items += takeover.by_update(self._argocd, app, rendered, Hazard.EARLIER_DATA)
+            items += volumes.of_others(instance, new.site, rendered)
+        check(Plan(items), self._options.consent_to_create)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         return {
             "changed": False,
             "code": instance.code,
             "uid": app and app.uid,
             "replaces": self._replaces(),
+            "needs_namespace": instance.is_same_tenant and not self._moves,
             "gate_checked": False,
         }
 
     def run(self) -> Json:
-        instance, code, check_mode = self._instance, self._instance.code, self._task.check_mode
-        manifest = self._manifest(self._choice.repo)
-        site = clusters.located(self._argocd, Application(manifest).site)
-        check(Plan([self._own_item(Application(manifest))]))
+        instance, code, check_mode, store = self._instance, self._instance.code, self._task.check_mode, self._store
+        new = Application(manifest := self._manifest())
+        site = clusters.located(self._argocd, new.site)
+        check(Plan([self._own_item(new)]))
         record = volumes.for_create(instance, site)
         try:
-            rollout.try_out(instance, manifest, self._files, "POST")
+            spec = rollout.try_out(store, manifest, self._files, "POST")
         except DestinationError:
             # Leftovers on a dead cluster are the more telling refusal.
             gate.clear_destination(instance, record, site, predicting=check_mode)
             raise
-        if freeze.obey(self._argocd, Application(manifest), None, self._options.waiting):
+        if freeze.obey(self._argocd, new, None, self._options.waiting):
             raise OutdatedError
-        self._require_right_to_commit()
+        check(Plan(store.plan(self._files, self._names)), self._options.consent_to_create)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         gate.clear_destination(instance, record, site, predicting=check_mode)
+        check(Plan(namespace_steps.taking(instance, new, spec)), self._options.consent_to_create)
         if instance.is_repair and not self._options.reuse_data:
             self._task.warn(
                 f"Another tool has deleted the Application {code}, but not the instance. It comes back with its "
                 "repository, addons and settings. For a new tenant, delete the instance first."
             )
         application = Difference(f"Application {code}", None, comparable(manifest))
-        planned = compared(self._task, [*self._choice.differences(), *self._files.differences(code), application])
+        planned = compared(self._task, [*store.differences(), *self._files.differences(code), application])
         if check_mode:
             return {
                 **planned,
@@ -115,32 +124,28 @@ class Creation:
                 "plan": [],
                 "gate_checked": False,
             }
-        with create.leased(instance, record, site) as lease:
+        record = stores.with_kept_files_retired(instance, record, store.layout, self._files.head)
+        with create.leased(instance, store.recorded(record, self._names), site) as lease:
             self._task.report(f"{code}: creating")
             return {**planned, **self._create(lease)}
 
     def _create(self, lease: Lease) -> Json:
-        instance, commit = self._instance, self._files.head
-        repo, repository = self._choice.prepare(lease), instance.fenced_repository(lease)
-        if self._files.edits:
-            permit = tenant_repository.permit(instance, repository, repo, Action.OVERWRITE)
-            commit = repository.commit(
-                self._branch, self._files.edits, instance.commit_message(f"Create {instance.code}"), permit
-            )
-        passed = self._gate(self._manifest(repo), lease).pass_through(self._temporary(lease))
+        instance, store = self._instance, self._store
+        commit = store.write(lease, self._files, f"Create {instance.code}")
+        probing = dataclasses.replace(self._gate(self._manifest(), lease), is_current=rollout.currency(store, commit))
+        passed = probing.pass_through(self._temporary(lease))
         handle, app = passed.handle, passed.handle.app
         create.note_created(instance, lease, passed)
         lease.note_operation(commit=commit)
         lease.note(settings=Settings.of(app).as_options())
-        reached = rollout.readiness(instance, handle, self._branch, commit, changed=True)
+        reached = rollout.readiness(store, handle, commit, changed=True)
         reached.first_sync = True
         rollout.reach(reached, has_new_secrets=generated_secrets.has_secrets(app))
         lease.note(claims=volumes.with_present(lease.record.claims, handle))
-        may_differ = self._saved or generated_secrets.kept(handle.app)
-        if may_differ and (saving := saved_application.edit(instance, handle.app, {**repo, "empty": False})):
-            saved_application.save(instance, lease, repo, saving)
+        if self._saved or self._options.application or self._options.layout or generated_secrets.kept(handle.app):
+            saved_application.keep_up(store, handle.app, lease)
         lease.close("succeeded")
-        return rollout.result(instance, passed, reached, commit)
+        return rollout.result(store, passed, reached, commit)
 
     def _gate(self, manifest: Json, lease: Lease) -> Gate:
         instance, options, rendered = self._instance, self._options, create.rendering(self._instance)
@@ -165,11 +170,11 @@ class Creation:
     def _own_item(self, new: Application) -> Item:
         """With the chart's defaults in the place of its values, a tenant's data may meet an older version."""
         instance, values = self._instance, self._options.values
-        has_data = self._is_same_tenant and (
+        has_data = instance.is_same_tenant and (
             instance.app or instance.record.living_uid or volumes_in(instance.record.retained)
         )
-        is_lost = not (self._files.has(VALUES_FILE) or (values and not values.merge))
-        what = f"the values of {instance.code} are gone: we see no {VALUES_FILE} in {instance.repository}"
+        is_lost = not (self._files.has(path := self._store.layout.path) or (values and not values.merge))
+        what = f"the values of {instance.code} are gone: we see no {path} in {self._store}"
         return Item(
             new.as_resource(),
             Action.CREATE,
@@ -177,38 +182,42 @@ class Creation:
             (Risk(Hazard.VALUES_LOST, known(bool(has_data) and is_lost, what)),),
         )
 
-    def _require_right_to_commit(self) -> None:
-        if self._choice.source and self._files.edits:
-            self._choice.source.require_right_to_commit(self._branch, self._files.edits)
-
     def _check_repository(self, new: Application) -> None:
-        instance, choice, app = self._instance, self._choice, self._instance.app
-        self._require_right_to_commit()
-        if not choice.repo:
-            instance.platform.gitea.require_right_to_create_repositories(instance.platform.org)
-        if instance.repo and not instance.repo["permissions"]["admin"]:
-            raise tenant_repository.not_its_administrator(instance)
-        if choice.source == instance.repository and choice.repo and self._files.head:
-            site = dataclasses.replace(new.site, repo_url=settings.values_source(new.sources)["repoURL"])
-            applications.rehearse(self._argocd, inert_manifest(site), validate=True)
-        saving = saved_application.edit(instance, app, choice.repo) if app else None
-        if saving and choice.repo and (why := saved_application.obstacle(instance, choice.repo, saving)):
+        instance, app = self._instance, self._instance.app
+        check(Plan(self._store.plan(self._files, self._names)), self._options.consent_to_create)
+        self._store.require_rebuildable(new)
+        present = stores.at(instance, instance.layout)
+        saving = saved_application.edit(present, app) if app and instance.is_same_tenant else None
+        if saving and (why := saved_application.obstacle(present, saving)):
             raise LifecycleError("conflict", why, advice="Nothing was deleted. Change that, and run again.")
 
-    def _replaces(self) -> str | None:
-        present = Settings.of(app) if (app := self._instance.app) else self._settings
-        return create.replaces(self._instance, moves=present.overlaid(self._options.settings).target != present.target)
-
-    def _inherited_settings(self) -> Json:
-        """The same tenant keeps its settings; so does one whose Application another tool has deleted."""
-        app = self._instance.app
-        if not self._is_same_tenant:
-            return {}
-        return Settings.of(app).as_options() if app else self._instance.record.settings
-
     @property
-    def _is_same_tenant(self) -> bool:
-        return self._options.reuse_data or self._instance.is_repair
+    def _moves(self) -> bool:
+        present = Settings.of(app) if (app := self._instance.app) else self._settings
+        return present.overlaid(self._options.settings).target != present.target
+
+    def _replaces(self) -> str | None:
+        return create.replaces(self._instance, moves=self._moves)
+
+    def _chosen_settings(self) -> Settings:
+        """The same tenant keeps its settings; so does one whose Application another tool has deleted."""
+        instance, platform, inherited = self._instance, self._instance.platform, {}
+        if instance.is_same_tenant:
+            inherited = Settings.of(instance.app).as_options() if instance.app else instance.record.settings
+        chosen = Settings().overlaid(platform.defaults_for(instance.code), inherited, self._options.settings)
+        if not chosen.chart_repo:
+            what = f"{instance.code} does not exist, and creating it needs chart_repo"
+            raise InputError(what, advice="Give chart_repo, or chartRepo in platform.")
+        earlier = dataclasses.replace(chosen, chart_repo=inherited.get("chart_repo", ""))
+        return dataclasses.replace(chosen, **platform.with_chart_url({"chart_repo": chosen.chart_repo}, earlier))
+
+    def _saved_application(self) -> Application | None:
+        app = self._instance.app
+        return (
+            saved_application.snapshot(app)
+            if app
+            else saved_application.load(self._store, self._instance.record.last_uid)
+        )
 
     def _temporary(self, lease: Lease) -> Application | None:
         """Return a probe or witness that a killed run has left where the new Application is to be."""
@@ -218,11 +227,10 @@ class Creation:
             return None
         return found
 
-    def _manifest(self, repo: Json | None) -> Json:
-        instance, chosen = self._instance, self._settings
-        source = instance.values_source(chosen, repo, self._branch)
-        base = chosen.moved(self._saved, source) if self._saved else None
-        manifest = chosen.manifest(instance.code, instance.ledger.mark, source, base)
-        recorded = generated_secrets.parsed(instance.record.generated_secrets if self._is_same_tenant else "")
+    def _manifest(self) -> Json:
+        instance, chosen, store = self._instance, self._settings, self._store
+        base = chosen.moved(self._saved, store.source(chosen.gitea_clone_url)) if self._saved else None
+        manifest = manifests.describe(store, chosen, self._names, base, self._options.application)
+        recorded = generated_secrets.parsed(instance.record.generated_secrets if instance.is_same_tenant else "")
         keys = generated_secrets.union(generated_secrets.kept(Application(manifest)), recorded)
         return settings.guarded(generated_secrets.keeping(manifest, keys), on=True)

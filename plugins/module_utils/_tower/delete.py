@@ -13,7 +13,7 @@ from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json
 from .._ledger.lease import Lease
-from .._ledger.record import Intent, Record
+from .._ledger.record import Intent, Record, Stage
 from .._lifecycle.changes import NAMED_BY_TASK, Difference, compared
 from .._lifecycle.checks import check
 from .._lifecycle.evidence import NO, Cause, known, unknown
@@ -23,11 +23,12 @@ from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk
 from .._lifecycle.site import Site
 from .._operations import delete
 from .._operations.options import OperationOptions
-from . import dependencies, effects, saved_application, tenant_repository
+from . import dependencies, effects, namespace_steps, saved_application, settings, stores
 from .instance import Instance
 from .options import InstanceOptions
 from .platform import Platform
 from .settings import Settings
+from .values_store import ValuesStore
 
 
 def absent(platform: Platform, options: InstanceOptions, going_too: frozenset[str] = frozenset()) -> Json:
@@ -52,17 +53,24 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
         super().__init__(instance, options, accepts_leftovers=accepts_leftovers)
         self._going_too, fate = going_too, self._intent.repo_on_delete
         self._place: Json = {}
+        keeps_namespace = self._intent.keep_namespace
         if isinstance(options, InstanceOptions):
             self._place, fate = options.settings, options.repo_on_delete or fate
-        elif options.reuse_data and fate == "delete":
-            # The create that finishes this delete needs the repository.
-            fate = "archive"
-        self._intent = dataclasses.replace(self._intent, repo_on_delete=fate)
+            keeps_namespace = keeps_namespace if options.keep_namespace is None else options.keep_namespace
+        elif options.reuse_data:
+            # The create that finishes this delete needs the repository and the Namespace.
+            fate, keeps_namespace = "archive" if fate == "delete" else fate, True
+        self._intent = dataclasses.replace(self._intent, repo_on_delete=fate, keep_namespace=keeps_namespace)
+        self._namespace = namespace_steps.Removal(instance, self._options, is_kept=bool(keeps_namespace))
+
+    @functools.cached_property
+    def _store(self) -> ValuesStore:
+        return stores.at(self._subject, self._subject.layout)
 
     def run(self, step: Step) -> tuple[Outcome, Json]:
         instance = self._subject
         if not (instance.entry.version or instance.occupant or instance.repo):
-            self._task.warn(f"There has never been an instance {instance.code} in {instance.platform.org}.")
+            self._task.warn(f"There has never been an instance {instance.code} in the ledger {instance.ledger.mark}.")
         return super().run(step)
 
     def _check(self, app: Application | None, site: Site | None, *, is_living: bool) -> None:
@@ -87,6 +95,10 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
             else Resource(GROUP, "Application", site.app_namespace if site else "", instance.code)
         )
         check(Plan([Item(tenant, Action.DELETE, NAMED_BY_TASK, tuple(risks))]), options.consent)
+        if app and is_living:
+            self._store.require_retirable(self._repo_fate(instance.record))
+            if not (self._namespace.is_kept or options.keep_volumes):
+                namespace_steps.require_right_to_remove(instance, app)
 
     def _require_place(self, app: Application) -> None:
         asked = self._place
@@ -102,6 +114,18 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
         found = instance.operation.intent.repository if resuming else instance.repo["id"] if instance.repo else None
         return dataclasses.replace(self._intent, repository=found)
 
+    def _started(self, uid: str | None, stage: Stage, *, resuming: bool) -> Record:
+        record, app = super()._started(uid, stage, resuming=resuming), self._subject.app
+        # A delete with adopt is the first to know of the files.
+        return self._store.recorded(record, self._store.layout.own_files(app)) if app and not record.values else record
+
+    def _after_proof(self, lease: Lease, outcome: Outcome) -> Outcome:
+        return (
+            outcome
+            if self._subject.app and self._subject.app.uid != outcome.uid
+            else self._namespace.run(lease, outcome)
+        )
+
     def _settings(self, app: Application) -> Json:
         return Settings.of(app).as_options()
 
@@ -109,40 +133,40 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
         return effects.secrets_of_the_data(self._subject, app)
 
     def _saving(self, app: Application) -> Callable[[Lease], None] | None:
-        instance, repo = self._subject, self._subject.repo
-        if not (repo and (needed := saved_application.edit(instance, app, repo))):
-            return None
-        return functools.partial(saved_application.save, instance, repo=repo, needed=needed)
+        needed = saved_application.edit(self._store, app)
+        return functools.partial(saved_application.save, self._store, needed) if needed else None
 
     def _close(self, lease: Lease, status: str) -> None:
         # Another tool may have made a successor, whose repository this now is.
         app, repo, operation = self._subject.app, self._subject.repo, lease.record.operation
         successor = (app and app.uid != operation.uid) or (repo and repo["id"] != operation.intent.repository)
-        refusal = None if successor else tenant_repository.retire(self._subject, lease, self._repo_fate(lease.record))
+        refusal = None if successor else self._store.retire(lease, self._repo_fate(lease.record))
         super()._close(lease, status)
         if refusal:
             raise refusal
 
     def _repo_fate(self, record: Record) -> str:
         fate = self._intent.repo_on_delete or "archive"
-        if fate == "delete" and record.leftovers and not self._asked.forget_leftovers:
+        if fate == "delete" and self._subject.repo and record.leftovers and not self._asked.forget_leftovers:
             self._task.warn(f"{self._subject.repository} is archived, not deleted, while there are leftovers.")
             return "archive"
         return fate
 
     def _with_last_step(self, outcome: Outcome, record: Record | None = None) -> Outcome:
-        instance, fate = self._subject, self._repo_fate(record or self._subject.record)
-        if not instance.repo:
-            return outcome
-        why = "it is archived" if fate == "archive" else ""
-        last = tenant_repository.item(
-            instance, instance.repository, instance.repo, tenant_repository.ACTIONS[fate], why
-        )
-        return outcome.but(plan=[*outcome.plan, last])
+        """Without a record, this is a prediction."""
+        instance = self._subject
+        if not record:
+            outcome = self._namespace.predicted(instance.app.site if instance.app else instance.record.site, outcome)
+        return outcome.but(plan=[*outcome.plan, *self._store.retiring(self._repo_fate(record or instance.record))[1]])
 
     def _changes(self, app: Application | None) -> Json:
-        instance = self._subject
-        application = Difference(f"Application {instance.code}", Settings.of(app).as_options() if app else None, None)
-        return compared(
-            self._task, [application, tenant_repository.difference(instance, self._repo_fate(instance.record))]
+        instance, record = self._subject, self._subject.record
+        application = Difference(f"Application {instance.code}", settings.of_application(app) if app else None, None)
+        left = Outcome(
+            leftovers=record.leftovers, retained=[] if app or self._asked.forget_leftovers else record.retained
         )
+        namespaces = [
+            Difference(str(each), {"uid": each.uid}, None)
+            for each in self._namespace.predicted(record.site, left).deleted
+        ]
+        return compared(self._task, [application, *namespaces, *self._store.retiring(self._repo_fate(record))[0]])

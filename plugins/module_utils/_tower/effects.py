@@ -17,7 +17,7 @@ from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._lifecycle.plan import Item
 from .._operations import volumes
-from . import rollout, settings
+from . import rollout
 from .instance import Instance
 
 MOST_TEXTS, LONGEST_TEXT = 500, 4096
@@ -41,7 +41,7 @@ def of_update(instance: Instance, handle: AppHandle, spec: Json) -> Effects:
     """The status of `handle` is current. `spec` has the planned values inline."""
     app = handle.app
     # While the source does not render, its status lists what an earlier commit had.
-    before = [] if app.condition("ComparisonError") else app.rendered
+    before = [] if app.condition("ComparisonError") else app.prunable
     with preview.previewing(instance.argocd, app, app.project, no_lock, spec) as trial:
         if not trial:
             return Effects(removed=before, is_exact=False)
@@ -91,7 +91,7 @@ def _secrets(handle: AppHandle, trial: Preview, spec: Json, after: list[Managed]
     if generated_secrets.without(changing, kept) and not app.condition("ComparisonError"):
         generated = generated_secrets.find(handle, trial)
     suspects = generated_secrets.common(generated_secrets.union(kept, generated), changing)
-    values = dig(settings.chart_source(spec["sources"]), "helm", "valuesObject")
+    values = [dig(source, "helm", "valuesObject") for source in spec["sources"]]
     secrets = secret_values(values)
     candidates = sorted(
         {each for each in texts(values) if 0 < len(each) <= LONGEST_TEXT}, key=lambda each: (each not in secrets, each)

@@ -7,19 +7,21 @@ import functools
 
 from .._argocd.api import applications
 from .._argocd.api.application import Application
+from .._base.advice import remedy
 from .._base.errors import LifecycleError, RequestError
+from .._base.resources import Resource
 from .._base.task import Json
+from .._git import urls
 from .._gitea.repository import Repository
-from .._ledger.lease import Lease
-from .._ledger.record import DELETE, ENDED_WELL, signature
+from .._ledger.record import DELETE, ENDED_WELL, LeftBehind, signature
 from .._lifecycle.evidence import YES, Cause, unknown
 from .._lifecycle.plan import Action, Hazard, Item, Risk
 from .._operations.options import DATA_ADVICE
 from .._operations.subject import Subject
-from . import marks
+from . import adoption, marks
+from .layout import Layout
 from .options import InstanceOptions
 from .platform import Platform
-from .settings import Settings
 
 
 class Instance(Subject):
@@ -28,11 +30,73 @@ class Instance(Subject):
     def __init__(self, platform: Platform, options: InstanceOptions) -> None:
         super().__init__(platform.argocd, platform.ledger, platform.actor, options, options.code)
         self.platform, self.name = platform, options.code
-        self.repository = Repository(platform.gitea, platform.org, marks.REPOSITORY_PREFIX + self.code)
+
+    @functools.cached_property
+    def repository(self) -> Repository:
+        return Repository(self.platform.gitea, self.platform.org, marks.REPOSITORY_PREFIX + self.code)
 
     @functools.cached_property
     def repo(self) -> Json | None:
-        return self.repository.read()
+        """Its own repository, if its values are there."""
+        return self.repository.read() if self.platform.has_gitea and not self.layout.repo else None
+
+    @property
+    def is_same_tenant(self) -> bool:
+        return self.options.reuse_data or self.is_repair
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        """Where the values of the tenant that this task is about are, or are to be."""
+        record, app, options = self.record, self.app, self.options
+        is_ending = options.state == "absent" or self.operation.is_unfinished_delete
+        if app and not (is_ending and record.values):
+            return self._layout_of(app, is_ending=is_ending)
+        place = record.values or record.retired_values
+        if not is_ending and self.is_same_tenant:
+            place = record.retired_values or (None if record.retired_repository else record.values)
+        if not ((is_ending or self.is_same_tenant) and (place or record.last_uid)):
+            return Layout().overlaid(options.layout)
+        found = Layout.at(place) if place else Layout()
+        return dataclasses.replace(found, ref=Layout.of(app).ref) if app else found
+
+    @property
+    def is_adopting(self) -> bool:
+        """Whether the layout is yet to be read from the Application: it lacks our mark, or reads other values now."""
+        app = self.app
+        return bool(app and self.options.adopt and (not marks.of_application(app) or self._has_moved(app)))
+
+    def _layout_of(self, app: Application, *, is_ending: bool) -> Layout:
+        if self.is_adopting and not (is_ending and not self.options.layout):
+            return adoption.layout_of(self.platform, app, self.options.layout, adoption.Neighbours(self.platform))
+        # Whoever can edit the Application must not decide where the job's git credentials go.
+        return dataclasses.replace(Layout.of(app), repo=self.record.values.repo if self.record.values else "")
+
+    def _has_moved(self, app: Application) -> bool:
+        found, place = Layout.of(app), self.record.values
+        url, own = (
+            found.source(app.sources).get("repoURL", ""),
+            f"/{self.platform.org}/{marks.REPOSITORY_PREFIX}{self.code}",
+        )
+        if not place:
+            return bool(found.repo) or (bool(url) and not urls.same_repository(url, own))
+        is_read = found.path == place.files[0] and found.path in found.files(app) and found.branch in ("", place.branch)
+        return not (is_read and urls.same_repository(url, place.repo))
+
+    def require_layout(self, app: Application) -> None:
+        """The trial rendering has the values inline, so it cannot show that the Application would read others."""
+        if self.is_adopting:
+            return
+        if self._has_moved(app):
+            url = urls.without_credentials(Layout.of(app).source(app.sources).get("repoURL", "elsewhere"))
+            what = f"{self.code} no longer reads its values from the place on record, but from {url}"
+            advice = ("Nothing was changed. Point it back.", remedy("To take the new place, set", adopt=True))
+            raise LifecycleError("conflict", what, advice=advice)
+        self.layout.require_as_asked(self.code, self.options.layout)
+
+    def data_in(self, left: LeftBehind) -> list[Resource]:
+        """An own Namespace may hold what someone made for that tenant, and Argo CD does not show."""
+        own = ("", "Namespace", "", self.record.settings.get("own_namespace") and self.record.settings.get("namespace"))
+        return super().data_in(left) + [each for each in left.retained if each.key == own and each.uid]
 
     def _find(self) -> Application | None:
         """Look where the record says, or else the task."""
@@ -61,12 +125,6 @@ class Instance(Subject):
     def commit_message(self, subject: str) -> str:
         return f"{subject}\n\nStarted by {signature(self.actor)}."
 
-    def values_source(self, chosen: Settings, repo: Json | None, branch: str) -> Json:
-        return {
-            "repoURL": self.platform.clone_url(self.repository, chosen.gitea_clone_url, repo),
-            "targetRevision": branch,
-        }
-
     def unrecorded_data(self) -> list[Item]:
         """An archive with our mark shows that there was a tenant, and only its lost record knew what it left."""
         repo = self.repo
@@ -91,9 +149,6 @@ class Instance(Subject):
             if asked.get(name, found) != found:
                 what = f"the Application {self.code} exists, but its {name} is {found}, not {asked[name]}"
                 raise LifecycleError("conflict", what, advice=f"If that is the one you mean, leave {name} out.")
-
-    def fenced_repository(self, lease: Lease) -> Repository:
-        return dataclasses.replace(self.repository, fence=lease.fence)
 
     def missing(self) -> LifecycleError:
         if self.operation.kind == DELETE:

@@ -11,7 +11,8 @@ from .._base.options import typed
 from .._base.task import Json
 from .._lifecycle.options import DELETE_OPTIONS, DeleteOptions, WaitOptions
 from .._operations.options import REMEMBERING, OperationOptions
-from . import settings
+from . import layout, settings
+from .overlay import Overlay
 from .values_files import Values
 
 CODE: dict[str, Json] = {"code": {"type": "raw", "required": True}}
@@ -26,9 +27,12 @@ INSTANCE: dict[str, Json] = {
     **DELETE_OPTIONS,
     **REMEMBERING,
     **settings.SETTINGS,
+    **layout.LAYOUT,
+    "application": {"type": "raw"},
     "values": {"type": "raw"},
     "merge_values": {"type": "bool", "default": False},
     "repo_on_delete": {"type": "str", "choices": ["archive", "delete", "keep"]},
+    "keep_namespace": {"type": "bool"},
     "must_exist": {"type": "bool", "default": False},
     "ignore_dependants": {"type": "bool", "default": False},
     "cluster_dead_for": {"type": "int"},
@@ -40,24 +44,33 @@ class InstanceOptions(OperationOptions):
     code: str = ""
     # The settings that the task gives, by their options' names.
     settings: Json = dataclasses.field(default_factory=dict)
+    layout: Json = dataclasses.field(default_factory=dict)
+    application: Overlay | None = None
     values: Values | None = None
     # As they were given, so that advice can leave those out.
     params: Json = dataclasses.field(default_factory=dict, repr=False)
     state: str = "present"
     repo_on_delete: str | None = None
+    keep_namespace: bool | None = None
     must_exist: bool = False
 
     @classmethod
     def of(cls, params: Json) -> InstanceOptions:
-        code, chosen, absent = (
-            settings.instance_code(params["code"]),
-            settings.checked(params),
-            params.get("state") == "absent",
-        )
+        code, absent = settings.instance_code(params["code"]), params.get("state") == "absent"
+        chosen = {"settings": settings.checked(params, code), "layout": layout.asked(params, code)}
+        overlay = None if absent else Overlay.of(params.get("application"), code)
         values = None if absent else Values.of(params.get("values"), merge=bool(params.get("merge_values")))
         waiting, deleting = typed(WaitOptions, params), typed(DeleteOptions, params)
         found = typed(
-            cls, params, code=code, waiting=waiting, deleting=deleting, settings=chosen, values=values, params=params
+            cls,
+            params,
+            code=code,
+            waiting=waiting,
+            deleting=deleting,
+            application=overlay,
+            **chosen,
+            values=values,
+            params=params,
         )
         if absent or found.preflight:
             deleting.refuse_contradictions()

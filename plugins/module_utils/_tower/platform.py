@@ -1,19 +1,26 @@
-"""One platform: its Gitea organisation, its Argo CD and its ledger."""
+"""One platform: its Argo CD, its ledger, and its Gitea organisation or other git hosts."""
 
 from __future__ import annotations
 
+import functools
 import os
 import re
+import threading
 
 from .._argocd.api.applications import PLACE
 from .._argocd.api.client import ARGOCD, ArgoCD
 from .._base.errors import InputError
 from .._base.options import text, typed
 from .._base.task import Json, Task, given
+from .._git import urls
+from .._git.commits import Branch
+from .._git.connection import GIT, GitOptions
+from .._git.remote import Remote
 from .._gitea.client import GITEA, Gitea
 from .._gitea.names import plain_name
 from .._gitea.repository import Repository
 from .._ledger.gitea import GiteaLedger
+from .._ledger.kubernetes import KubernetesLedger
 from .._ledger.migration import SuccessorLedger
 from .._ledger.options import IN_KUBERNETES, LedgerOptions
 from .._ledger.store import Ledger
@@ -23,6 +30,7 @@ from .settings import Settings
 TOWER: dict[str, Json] = {
     **ARGOCD.options,
     **GITEA.options,
+    **GIT,
     "gitea_org": {"type": "str"},
     "ledger_repo": {"type": "str", "default": "tower-operations"},
     "ledger": {"type": "str", "choices": ["gitea", "kubernetes"]},
@@ -54,30 +62,80 @@ class Platform:
         platform = task.params["platform"] or {}
         task.params.update({**_from_platform(platform, _CONNECTION_KEYS), **given(task.params)})
         self.defaults = settings.checked(_from_platform(platform, _DEFAULT_KEYS))
-        if not (org := task.params["gitea_org"] or os.environ.get("GITEA_ORG", "").strip()):
-            raise InputError("gitea_org is missing", advice="Set gitea_org (GITEA_ORG), or giteaOrg in platform.")
-        self.org = plain_name(org, "gitea_org")
-        self.gitea, self.argocd = Gitea(task), ArgoCD(task)
         from_environment = {name: os.environ.get(f"TOWER_{name.upper()}", "").strip() for name in _FROM_ENVIRONMENT}
         self.chosen = chosen = typed(LedgerOptions, {**from_environment, **given(task.params)})
         if chosen.ledger not in ("", "gitea", "kubernetes"):
             raise InputError(f"TOWER_LEDGER is {chosen.ledger}, and must be gitea or kubernetes")
-        self.in_gitea = GiteaLedger(self.gitea, self.org, plain_name(task.params["ledger_repo"], "ledger_repo"))
-        self.ledger: Ledger = self.in_kubernetes() if chosen.ledger == "kubernetes" else self.in_gitea
+        org = task.params["gitea_org"] or os.environ.get("GITEA_ORG", "").strip()
+        self.org = plain_name(org, "gitea_org") if org else ""
+        self.has_gitea = chosen.ledger != "kubernetes" or bool(org and GITEA.is_named(task))
+        self.ledger_repo = plain_name(task.params["ledger_repo"], "ledger_repo")
+        self._gitea: Gitea | None = self._connect_to_gitea() if self.has_gitea else None
+        self.argocd = ArgoCD(task)
+        self.ledger = self._ledger()
         self.argocd.platform_namespaces = {Settings().overlaid(self.defaults).namespace}
         self.actor = chosen.signed
+        # How many instances this task works on at one time.
+        self.concurrency = 1
+        self._git, self._lock = GitOptions.of(task.params), threading.Lock()
+        self._remotes: dict[str, Remote] = {}
+        self._branches: dict[tuple[str, str], Branch] = {}
+
+    @property
+    def gitea(self) -> Gitea:
+        return self._gitea or self._connect_to_gitea()
+
+    @functools.cached_property
+    def in_gitea(self) -> GiteaLedger:
+        return GiteaLedger(self.gitea, self.org, self.ledger_repo)
 
     def in_kubernetes(self) -> SuccessorLedger:
         return SuccessorLedger(self.chosen.cluster(self.task), self.chosen.namespace, self.in_gitea)
 
+    def remote(self, url: str) -> Remote:
+        with self._lock:
+            return self._remotes.get(url) or self._remotes.setdefault(url, Remote(self.task, url, self._login_for(url)))
+
+    def branch(self, remote: Remote, name: str) -> Branch:
+        return self._branches.setdefault((remote.url, name), Branch(remote, name, self.concurrency))
+
+    def defaults_for(self, code: str) -> Json:
+        return settings.checked(self.defaults, code)
+
+    def _login_for(self, url: str) -> GitOptions:
+        """Gitea's own credentials serve for a repository there."""
+        if self._git.git_password or not (self._gitea and url.startswith(f"{self._gitea.connection.url}/")):
+            return self._git
+        login = self._gitea.connection
+        authority = self._git.git_ca_cert or (login.verify if isinstance(login.verify, str) else "")
+        return GitOptions(login.username or "", login.token or login.password or "", git_ca_cert=authority)
+
+    def _connect_to_gitea(self) -> Gitea:
+        if not (self.org and (self.has_gitea or GITEA.is_named(self.task))):
+            what = "the address of Gitea is missing" if self.org else "gitea_org is missing"
+            advice = "Set gitea_url and gitea_org (GITEA_BASE_URL, GITEA_ORG), or platform. "
+            raise InputError(what, advice=advice + "Without Gitea, set ledger: kubernetes and values_repo.")
+        return Gitea(self.task)
+
+    def _ledger(self) -> Ledger:
+        if self.has_gitea:
+            return self.in_kubernetes() if self.chosen.ledger == "kubernetes" else self.in_gitea
+        ledger = KubernetesLedger(self.chosen.cluster(self.task), self.chosen.namespace)
+        ledger.mark += f"/{self.org.lower() or '-'}"
+        return ledger
+
     def with_chart_url(self, asked: Json, present: Settings) -> Json:
         """Turn a `chart_repo` that is `name` or `org/name` in Gitea into its URL."""
         name = asked.get("chart_repo", "")
-        if name == present.chart_repo or not re.fullmatch(r"([\w.-]+/)?[\w.-]+", name, re.ASCII):
+        if (
+            name == present.chart_repo
+            or present.overlaid(asked).chart
+            or not re.fullmatch(r"([\w.-]+/)?[\w.-]+", name, re.ASCII)
+        ):
             return asked
         org, _, bare = name.removesuffix(".git").rpartition("/")
         repository = Repository(self.gitea, plain_name(org or self.org, "chart_repo"), plain_name(bare, "chart_repo"))
-        if settings.is_url_of(present.chart_repo, str(repository)):
+        if urls.same_repository(present.chart_repo, f"/{repository}"):
             return {**asked, "chart_repo": present.chart_repo}
         base = asked.get("gitea_clone_url") or present.gitea_clone_url
         return {**asked, "chart_repo": self.clone_url(repository, base, None if base else repository.read())}

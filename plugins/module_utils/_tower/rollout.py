@@ -6,9 +6,10 @@ import contextlib
 import dataclasses
 import functools
 import json
+from typing import Callable
 
 from .._argocd import generated_secrets, preview
-from .._argocd.api import applications
+from .._argocd.api import applications, schema
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
@@ -16,37 +17,52 @@ from .._argocd.comparison import compared_with_spec
 from .._argocd.create_gate import GateResult
 from .._argocd.owned_objects import Managed
 from .._argocd.readiness import Readiness
+from .._base import yaml_edit
 from .._base.errors import InputError, LifecycleError
 from .._base.masking import disguised, secret_values
 from .._base.resources import listed
 from .._base.task import Json
 from .._base.waiting import Pending, Wait
+from .._git import urls
 from .._lifecycle.changes import NAMED_BY_TASK
 from .._lifecycle.checks import check
 from .._lifecycle.plan import Action, Item, Plan
-from . import settings, shadowing
+from . import shadowing
 from .instance import Instance
+from .layout import chart_source
 from .settings import Settings
 from .values_files import ValuesFiles
+from .values_store import ValuesStore
 
 # The trial rendering has the values inline, and Kubernetes takes no request of over 3 MiB.
 MOST_BYTES = 3_000_000
-_DEPLOYED = ("chart_repo", "chart_path", "chart_revision")
+_DEPLOYED = ("chart_repo", "chart", "chart_path", "chart_revision")
 
 
-def try_out(instance: Instance, manifest: Json, files: ValuesFiles, method: str) -> Json:
+def try_out(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str) -> Json:
     """Have Argo CD render the chart with the planned values, so that bad ones fail before they are committed.
 
     Return a spec that renders the same.
     """
-    values = files.as_helm_sees(settings.value_files(manifest))
+    instance, layout, new = store.instance, store.layout, Application(manifest)
+    if instance.options.application:
+        schema.check(instance.argocd, "Application", new.spec)
+    _require_readable(store, new, files)
+    values = files.as_helm_sees(layout.files(new))
     instance.task.secrets |= (secrets := secret_values(values))
     if (size := len(json.dumps(values, separators=(",", ":")))) > MOST_BYTES:
         raise InputError(f"the values of {instance.code} take {size:,} bytes as JSON, and the limit is {MOST_BYTES:,}")
     shadowing.refuse(manifest, files)
+    for each in files.differences(instance.code):
+        store.warn_of_secrets(each.subject.removesuffix(f" of {instance.code}"), each.after or {}, each.before)
+    for name in sorted(files.rewritten):
+        instance.task.warn(
+            f"{name} of {instance.code} is written anew, without its comments. Keeping them takes the Python package "
+            f"ruamel.yaml, and a file of at most {yaml_edit.MOST_CHARACTERS:,} characters that it can edit."
+        )
 
     def render(tried: Json) -> Json:
-        inline = settings.with_inline_values(manifest, tried)
+        inline = layout.with_inline_values(manifest, tried)
         applications.rehearse(instance.argocd, inline, validate=True, method=method)
         return dict(inline["spec"])
 
@@ -69,15 +85,19 @@ def shares_objects(instance: Instance, app: Application, rendered: list[Managed]
     return labelled or bool(trackers - {"", tracking.name_of(app)})
 
 
-def readiness(instance: Instance, handle: AppHandle, branch: str, commit: str | None, *, changed: bool) -> Readiness:
-    @functools.cache
-    def is_later(revision: str | None) -> bool:
-        """Someone may push after us, and Argo CD then never shows our commit."""
-        return bool(revision) and revision == instance.repository.head(branch)
+def currency(store: ValuesStore, commit: str | None) -> Callable[[Application], bool]:
+    """Make the test of whether a status is about these values. A later commit may hide ours from Argo CD."""
+    at = functools.cache(functools.partial(store.is_current, commit))
 
     def is_current(app: Application) -> bool:
-        revision = settings.values_revision(app)
-        return not settings.values_source(app.sources) or revision == commit or is_later(revision)
+        revision = store.layout.revision(app)
+        return not store.layout.source(app.sources) or (bool(revision) and at(revision))
+
+    return is_current
+
+
+def readiness(store: ValuesStore, handle: AppHandle, commit: str | None, *, changed: bool) -> Readiness:
+    instance = store.instance
 
     def asked_part(app: Application) -> list[str]:
         return [getattr(Settings.of(app), name) for name in _DEPLOYED if name in instance.options.settings]
@@ -86,7 +106,7 @@ def readiness(instance: Instance, handle: AppHandle, branch: str, commit: str | 
     return Readiness(
         handle,
         instance.options.waiting,
-        is_current,
+        currency(store, commit),
         lambda app: asked_part(app) == written,
         deleting=deleting,
         changed=changed,
@@ -109,15 +129,29 @@ def reach(reached: Readiness, *, has_new_secrets: bool) -> None:
     reached.reach()
 
 
-def result(instance: Instance, passed: GateResult, reached: Readiness, commit: str | None) -> Json:
+def result(store: ValuesStore, passed: GateResult, reached: Readiness, commit: str | None) -> Json:
     app, planned = passed.handle.app, {(item.resource.key, item.action) for item in passed.plan}
     plan = passed.plan + [item for item in reached.pruned if (item.resource.key, item.action) not in planned]
     pruned = [item.resource for item in reached.pruned if item.action is Action.PRUNE and reached.waiting.wait]
     return {
-        **{"code": instance.code, "uid": app.uid, "repository": str(instance.repository), "commit": commit},
+        **{"code": store.instance.code, "uid": app.uid, "repository": str(store), "commit": commit},
         **{"application": app.summary(), "deleted": listed(pruned), "retained": listed(reached.spared)},
         **dataclasses.replace(passed, plan=plan).result(),
     }
+
+
+def _require_readable(store: ValuesStore, new: Application, files: ValuesFiles) -> None:
+    """Check what the trial rendering cannot show, since it has the values inline."""
+    layout, chart = store.layout, chart_source(new.sources)
+    for name in [] if chart["helm"].get("ignoreMissingValueFiles") else layout.files(new):
+        if not (files.will_have(name) or {*name} & {*"$*?["}):
+            raise InputError(f"{new.name} is to read {name}, which is not on the branch {store.branch} of {store}")
+    values = layout.source(new.sources)
+    if urls.normal(chart["repoURL"]) == urls.normal(values["repoURL"]):
+        revisions = {source.get("targetRevision") or "HEAD" for source in (chart, values)}
+        if not revisions <= {store.branch, f"refs/heads/{store.branch}", "HEAD"}:
+            what = f"chart and values of {new.name} are in one repository, which Argo CD reads at one revision only"
+            raise InputError(what, advice=f"Leave chart_revision out, or make it {store.branch}.")
 
 
 def _has_its_secrets(reached: Readiness, app: Application) -> bool:

@@ -1,11 +1,12 @@
 """Saves an Application that differs from what its settings would make, so that a re-create or restore brings it back.
 
-Its spec may hold secrets, so it goes to the tenant's private repository and not to the ledger. It has a branch of its
-own there, since a commit to the values' branch would make Argo CD render the chart again.
+Its spec may hold secrets, so it goes beside the values and not to the ledger.
 """
 
 from __future__ import annotations
 
+import contextlib
+import copy
 import json
 
 from .._argocd.api.admission import STAMP
@@ -14,16 +15,16 @@ from .._argocd.api.tracking import INSTALLATION_ID, TRACKING_ID
 from .._argocd.declared import comparable
 from .._argocd.delete.approval import APPROVAL
 from .._base.errors import LifecycleError
-from .._base.task import Json
+from .._base.files import Edit, File
 from .._base.yaml_text import same
-from .._gitea.repository import Edit, File, Repository
 from .._ledger.lease import Lease
-from .._lifecycle.plan import Action
-from . import settings, tenant_repository
-from .instance import Instance
+from .._lifecycle.changes import Difference
+from . import manifest as manifests
+from . import settings
+from .layout import Layout
 from .settings import Settings
+from .values_store import SAVED_BRANCH, ValuesStore
 
-BRANCH, FILE = "gitops-lifecycle/application", "application.json"
 # These speak of one Application's life, and would mislead about the next.
 _PASSING = (
     *(APPROVAL, STAMP, TRACKING_ID, INSTALLATION_ID, "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate"),
@@ -43,60 +44,68 @@ def snapshot(app: Application) -> Application:
     return Application({**manifest, "metadata": {**metadata, "uid": app.uid}})
 
 
-def load(repository: Repository, uid: str | None) -> Application | None:
+def load(store: ValuesStore, uid: str | None) -> Application | None:
     """A job of 1.0.0 saves none, so only that of the last Application counts."""
-    saved = _parsed(repository, repository.file(FILE, BRANCH))
+    saved = _parsed(store, *store.saved_file())
     return saved if saved and saved.uid == uid else None
 
 
-def edit(instance: Instance, app: Application, repo: Json | None) -> Edit | None:
+def edit(store: ValuesStore, app: Application) -> Edit | None:
     """Return the write that saves it, if it needs one."""
-    if not repo or repo["empty"]:
-        return None
-    wanted, file = snapshot(app), instance.repository.file(FILE, BRANCH)
-    needed = Edit(FILE, file, json.dumps(wanted.raw, indent=1, sort_keys=True).encode() + b"\n")
+    (path, file), wanted = store.saved_file(), snapshot(app)
+    needed = Edit(path, file, json.dumps(wanted.raw, indent=1, sort_keys=True).encode() + b"\n")
     outdates = file and app.uid.encode() in (file.content or b"")
-    return needed if (outdates or _is_customised(instance, wanted, repo)) and not needed.is_done(file) else None
+    return needed if path and (outdates or _is_customised(store, wanted)) and not needed.is_done(file) else None
 
 
-def obstacle(instance: Instance, repo: Json, needed: Edit) -> str:
-    if repo["archived"] or not repo["permissions"]["push"]:
-        cause = "is archived" if repo["archived"] else "may not be written by this account"
-        return f"the Application {instance.code} cannot be saved, since {instance.repository} {cause}"
-    if why := instance.repository.push_refusal(BRANCH, [needed], start=_start(instance, repo)):
-        return f"the Application {instance.code} cannot be saved, since {why}"
-    return ""
+def differences(store: ValuesStore, app: Application) -> list[Difference]:
+    """Show in a diff that it would be saved. The Application's own diff shows what."""
+    needed = edit(store, app) if store.instance.task.diff_mode else None
+    subject = f"{needed and needed.path} on the branch {SAVED_BRANCH}"
+    return [Difference(subject, None, {"saved": f"the Application {app.name}"})] if needed else []
 
 
-def save(instance: Instance, lease: Lease, repo: Json, needed: Edit) -> None:
-    if why := obstacle(instance, repo, needed):
+def obstacle(store: ValuesStore, needed: Edit) -> str:
+    why = store.obstacle_to_saving(needed)
+    return why and f"the Application {store.instance.code} cannot be saved, since {why}"
+
+
+def save(store: ValuesStore, needed: Edit, lease: Lease) -> None:
+    instance = store.instance
+    if why := obstacle(store, needed):
         instance.task.warn(f"A restore will not be complete: {why}.")
         return
-    repository = instance.fenced_repository(lease)
-    permit = tenant_repository.permit(instance, repository, repo, Action.OVERWRITE)
-    message = instance.commit_message(f"Save the Application of {instance.code}")
-    repository.commit(BRANCH, [needed], message, permit, start=_start(instance, repo))
+    earlier = _parsed(store, needed.path, needed.before, strict=False)
+    store.warn_of_secrets(needed.path, json.loads(needed.content or b"")["spec"], earlier.spec if earlier else None)
+    try:
+        store.save(lease, needed, f"Save the Application of {instance.code}")
+    except LifecycleError as error:
+        # A rule of a git host shows only in a real push.
+        if error.reason != "forbidden":
+            raise
+        instance.task.warn(f"A restore will not be complete: the Application was not saved, since {error}")
 
 
-def _start(instance: Instance, repo: Json) -> str:
-    return "" if instance.repository.head(BRANCH) else str(repo["default_branch"])
+def keep_up(store: ValuesStore, app: Application, lease: Lease) -> None:
+    if needed := edit(store, app):
+        save(store, needed, lease)
 
 
-def _is_customised(instance: Instance, app: Application, repo: Json) -> bool:
-    chosen = Settings.of(app)
-    source = instance.values_source(chosen, repo, repo["default_branch"])
-    standard = chosen.manifest(instance.code, instance.mark, source)
+def _is_customised(store: ValuesStore, app: Application) -> bool:
+    """Without it, a restore knows the settings, and of the layout what the record has."""
+    layout = store.layout
+    default = copy.copy(store)
+    plain = default.layout = Layout(layout.repo, layout.branch, layout.path) if layout.repo else Layout()
+    standard = manifests.describe(default, Settings.of(app), [plain.path, plain.addons])
     return not same(*(comparable(settings.guarded(each, on=True)) for each in (standard, app.manifest())))
 
 
-def _parsed(repository: Repository, file: File | None) -> Application | None:
-    if not file:
-        return None
-    try:
-        app = Application(json.loads(file.content or b""))
+def _parsed(store: ValuesStore, path: str, file: File | None, *, strict: bool = True) -> Application | None:
+    with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
+        app = Application(json.loads((file and file.content) or b""))
         if app.uid and app.name and app.sources:
             return app
-    except (ValueError, KeyError, TypeError, AttributeError):
-        pass
-    what = f"{FILE} on the branch {BRANCH} of {repository} is not an Application"
-    raise LifecycleError("conflict", what, advice="Put back its last good version, or delete that branch.")
+    if not (file and strict):
+        return None
+    what = f"{path} on the branch {SAVED_BRANCH} of {store} is not an Application"
+    raise LifecycleError("conflict", what, advice="Put back its last good version, or delete it.")

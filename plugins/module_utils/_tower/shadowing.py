@@ -12,7 +12,7 @@ from .._base.errors import LifecycleError
 from .._base.resources import MOST_NAMED
 from .._base.task import Json, dig
 from .._base.yaml_text import same
-from . import settings
+from .layout import chart_source, inline_values
 from .values_files import ValuesFiles
 
 Path = tuple[str, ...]
@@ -22,7 +22,7 @@ Hidden = dict[Path, str]
 
 def refuse(manifest: Json, files: ValuesFiles) -> None:
     """Raise if a planned change of a value would have no effect."""
-    app, names, found = Application(manifest), settings.value_files(manifest), {}
+    app, names, found = Application(manifest), files.layout.files(Application(manifest)), {}
     for name, before, after in files.changes:
         changed = {path: value for path, value in _leaves(after) if not _holds(before, path, value)}
         later = names[names.index(name) + 1 :] if name in names else []
@@ -52,8 +52,8 @@ def _hidden(wanted: dict[Path, Any], layers: list[tuple[str, Json]]) -> Hidden:
 
 
 def _layers(app: Application) -> list[tuple[str, Json]]:
-    helm = settings.chart_source(app.sources).get("helm") or {}
-    layers = [("the Application's inline values", settings.inline_values(helm))]
+    helm = chart_source(app.sources).get("helm") or {}
+    layers = [("the Application's inline values", inline_values(helm))]
     for parameter in [*(helm.get("parameters") or []), *(helm.get("fileParameters") or [])]:
         # An index replaces the whole list.
         keys = re.split(r"(?<!\\)\.", parameter.get("name", "").partition("[")[0])

@@ -16,7 +16,8 @@ from .._argocd.readiness import Readiness
 from .._base.advice import remedy
 from .._base.errors import LifecycleError
 from .._base.fence import NeedsLeaseError, OutdatedError, without_lease
-from .._base.task import Json
+from .._base.task import Json, dig
+from .._base.yaml_text import dump, merged, same
 from .._ledger.lease import Lease
 from .._ledger.record import UPDATE, Record
 from .._lifecycle.changes import Difference, compared
@@ -24,11 +25,23 @@ from .._lifecycle.checks import check
 from .._lifecycle.evidence import yes
 from .._lifecycle.plan import Action, CheckedPlan, Item, Plan
 from .._operations import update, volumes
-from . import dependencies, effects, marks, rollout, saved_application, settings, shadowing, tenant_repository
+from . import (
+    adoption,
+    dependencies,
+    effects,
+    marks,
+    namespace_steps,
+    rollout,
+    saved_application,
+    settings,
+    shadowing,
+    stores,
+)
+from . import manifest as manifests
 from .effects import Effects
 from .instance import Instance
+from .layout import chart_source, inline_values
 from .settings import Settings
-from .values_files import ValuesFiles
 
 
 def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> Json:
@@ -51,9 +64,9 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
     change = Update(instance, app, asked)
     if options.values:
         change.files.set_values(options.values)
-        if not change.files.edits and (hidden := shadowing.by_spec(app, options.values.data)):
+        if not (change.files.edits or instance.is_adopting) and (hidden := shadowing.by_spec(app, options.values.data)):
             instance.task.warn(f"These values of {instance.code} have no effect: {shadowing.described(hidden)}.")
-    return change.run(UPDATE, f"Update the values of {instance.code}")
+    return change.run(UPDATE, f"{'Adopt' if instance.is_adopting else 'Update the values of'} {instance.code}")
 
 
 class Update:
@@ -61,27 +74,45 @@ class Update:
 
     def __init__(self, instance: Instance, app: Application, wanted: Json) -> None:
         self._instance, self._task, self._app, self._wanted = instance, instance.task, app, wanted
-        self._repo = _require_repository(instance, app)
-        self._branch = settings.values_branch(app) or self._repo["default_branch"]
-        self.files = ValuesFiles(instance.repository, instance.repository.head(self._branch))
+        instance.require_layout(app)
+        layout = instance.layout
+        self._store = stores.at(instance, layout)
+        self._moves_values = instance.is_adopting and layout.path not in layout.files(app)
+        if not (layout.repo or instance.repo or self._moves_values):
+            what = f"the Application {instance.code} has no repository {instance.repository} that we may see"
+            advice = "Put that repository back or create it, and check this account's access."
+            raise LifecycleError("not_found", what, advice=advice)
+        self.files = self._store.files()
+        # The tenant's files that the chart is to read.
+        self.names = layout.own_files(app)
         self._effects = Effects()
+        self._items: list[Item] = []
+        if self._moves_values:
+            self._move_inline_values()
 
     def run(self, kind: str, subject: str) -> Json:
         """`subject` leads the commit message."""
-        instance, app, files = self._instance, self._app, self.files
+        instance, app, files, store = self._instance, self._app, self.files, self._store
         manifest = self._manifest(app)
-        if files.edits or not marks.of_application(app):
-            files.complete()
+        _require_same_release(app, Application(manifest))
+        if files.edits or instance.is_adopting or len(self.names) > len(store.layout.own_files(app)):
+            files.complete(self.names)
         application = Difference(f"Application {instance.code}", comparable(app.raw), comparable(manifest))
         if files.edits or application.needed:
             application = dataclasses.replace(application, after=comparable(settings.guarded(manifest, on=True)))
-        planned = compared(
-            self._task,
-            [self._marking(), *files.differences(instance.code), application, update.forgetting(instance, app)],
-        )
-        self._require_writable()
+        differences = [*store.differences(), *files.differences(instance.code), application]
+        if application.needed:
+            after = Application({**settings.guarded(manifest, on=True)})
+            after.metadata["uid"] = app.uid
+            differences += saved_application.differences(store, after)
+        planned = compared(self._task, [*differences, update.forgetting(instance, app)])
+        # Files that differ only in their spelling are a change too.
+        planned["changed"] |= bool(files.edits) or instance.is_adopting
+        self._items = store.plan(files, self.names) if planned["changed"] else []
+        self._items += namespace_steps.taking(instance, Application(manifest), None)
+        check(Plan(self._items), instance.options.consent_to_update)
         deploys = bool(files.edits) or (application.needed and manifest["spec"] != app.spec)
-        spec = rollout.try_out(instance, manifest, files, "PUT") if deploys else None
+        spec = rollout.try_out(store, manifest, files, "PUT") if deploys else None
         if deploys or (planned["changed"] and app.automation is not None and drift.to_apply(app)):
             self._require_deployable(Application(manifest))
 
@@ -93,15 +124,15 @@ class Update:
             return {
                 **planned,
                 "changed": changed or watching.predict(),
-                **rollout.result(instance, passed, watching, files.head),
+                **rollout.result(store, passed, watching, files.head),
             }
         if not changed:
             with contextlib.suppress(NeedsLeaseError):
                 watching.reach()
-                return {**planned, **rollout.result(instance, GateResult(handle), watching, files.head)}
+                return {**planned, **rollout.result(store, GateResult(handle), watching, files.head)}
         # A killed job may have committed a password, and not yet have let its Secret change.
         if not spec and instance.operation.was_interrupted and generated_secrets.has_secrets(app):
-            spec = rollout.try_out(instance, manifest, files, "PUT")
+            spec = rollout.try_out(store, manifest, files, "PUT")
         if spec:
             self._preview(watching, spec)
         plan = self._checked(application)
@@ -122,8 +153,7 @@ class Update:
 
     def _checked(self, application: Difference) -> CheckedPlan:
         instance = self._instance
-        writes = self.files.edits or self._marking().needed
-        items = [tenant_repository.item(instance, instance.repository, self._repo, Action.OVERWRITE)] if writes else []
+        writes, items = self.files.edits or self._items, list(self._items)
         rewrites = application.needed or self._effects.generated or self._effects.given or self._effects.items
         action = Action.OVERWRITE if marks.of_application(self._app) else Action.TAKE_OVER
         items += (
@@ -139,20 +169,16 @@ class Update:
             each.key: each for each in record.removed + (self._effects.removed if self._effects.is_exact else [])
         }
         chosen = Settings.of(Application(self._manifest(app))).as_options()
-        return update.started(instance, kind, handle).but(settings=chosen, removed=[*removed.values()])
+        started = self._store.recorded(update.started(instance, kind, handle), self.names)
+        return started.but(settings=chosen, removed=[*removed.values()])
 
     def _apply(self, lease: Lease, plan: CheckedPlan, subject: str, *, rewrites: bool) -> Json:
-        instance, commit = self._instance, self.files.head
-        repository, handle = instance.fenced_repository(lease), AppHandle(instance.argocd, self._app, lease.fence)
-        repo = marks.as_resource(repository, self._repo)
-        if (marking := self._marking()).needed:
-            repository.edit(self._repo["id"], plan.permit(repo, Action.OVERWRITE), **(marking.after or {}))
+        instance, store = self._instance, self._store
+        handle = AppHandle(instance.argocd, self._app, lease.fence)
         if self.files.edits:
             # What guards the rollout must be there before the commit that starts it.
             self._write(handle, plan, lambda latest: self._guarded(latest.manifest(), {}))
-            commit = repository.commit(
-                self._branch, self.files.edits, instance.commit_message(subject), plan.permit(repo, Action.OVERWRITE)
-            )
+        commit = store.write(lease, self.files, subject)
         lease.note_operation(commit=commit)
         update.forget(instance, lease, handle)
         if rewrites:
@@ -165,11 +191,12 @@ class Update:
             extra = {each.key for each in handle.app.extra + reached.spare_hidden_claims()}
             lease.note(removed=[each for each in lease.record.removed if each.key in extra])
         lease.note(claims=volumes.with_present(lease.record.claims, handle))
-        if saving := saved_application.edit(instance, handle.app, self._repo):
-            saved_application.save(instance, lease, self._repo, saving)
+        saved_application.keep_up(store, handle.app, lease)
         lease.close("succeeded")
-        taken = [each for each in plan.resources(Action.TAKE_OVER) if each.uid != handle.app.uid]
-        return rollout.result(instance, GateResult(handle, taken, plan=plan.items), reached, commit)
+        taken = [
+            each for each in plan.resources(Action.TAKE_OVER) if each.uid != handle.app.uid and each.group != "git"
+        ]
+        return rollout.result(store, GateResult(handle, taken, plan=plan.items), reached, commit)
 
     def _write(self, handle: AppHandle, plan: CheckedPlan, edit: Callable[[Application], Json]) -> None:
         if (
@@ -184,20 +211,9 @@ class Update:
         return settings.guarded(keeping, on=not self._effects.shares_objects)
 
     def _readiness(self, handle: AppHandle, commit: str | None, *, changed: bool) -> Readiness:
-        reached = rollout.readiness(self._instance, handle, self._branch, commit, changed=changed)
+        reached = rollout.readiness(self._store, handle, commit, changed=changed)
         reached.removed = self._instance.record.removed + self._effects.removed
         return reached
-
-    def _require_writable(self) -> None:
-        repository = self._instance.repository
-        if self.files.edits and self._repo["archived"]:
-            what = f"the repository {repository} of the live instance {self._instance.code} is archived"
-            raise LifecycleError("conflict", what, advice="Unarchive it with gitea_repo, and run again.")
-        if self.files.edits and not (self.files.head or self._repo["empty"]):
-            what = f"{self._instance.code} reads its values at {self._branch}, which is not a branch of {repository}"
-            raise LifecycleError("conflict", what, advice="Nothing was changed. Point the Application at a branch.")
-        if self.files.edits:
-            repository.require_right_to_commit(self._branch, self.files.edits)
 
     def _require_deployable(self, new: Application) -> None:
         instance, waiting = self._instance, self._instance.options.waiting
@@ -215,30 +231,31 @@ class Update:
         instance = self._instance
         if app.terminating:
             raise GoneError(instance.code)
+        app = adoption.without_inline_values(app) if self._moves_values else app
         chosen = Settings.of(app).overlaid(self._wanted)
-        source = instance.values_source(chosen, self._repo, self._branch)
-        return chosen.manifest(instance.code, instance.mark, source, app)
+        if self._moves_values and "gitea_clone_url" not in self._wanted:
+            chosen = dataclasses.replace(chosen, gitea_clone_url=instance.platform.defaults.get("gitea_clone_url", ""))
+        return manifests.describe(self._store, chosen, self.names, app, instance.options.application)
 
-    def _marking(self) -> Difference:
-        description = self._repo["description"]
-        marked = marks.marked_description(description, self._instance.ledger.mark)
-        return Difference(
-            f"repository {self._instance.repository}", {"description": description}, {"description": marked}
-        )
+    def _move_inline_values(self) -> None:
+        instance, files, path = self._instance, self.files, self._store.layout.path
+        helm = chart_source(self._app.sources).get("helm") or {}
+        inline, present = inline_values(helm), files.stored(path)
+        if present is None or same(together := merged(present, inline), inline):
+            if not same(present, inline):
+                files.start_from(path, (not helm.get("valuesObject") and helm.get("values")) or dump(inline))
+            return
+        # A killed adoption may have written it, with the task's own values.
+        what = f"{path} in {self._store} has values that {instance.code} does not read yet"
+        if self._store.layout.repo and not instance.record.values:
+            raise LifecycleError("conflict", what, advice="Nothing was changed. Name a new file in values_path.")
+        self._task.warn(f"{what}. They are deployed now, below its inline values.")
+        if not same(together, present):
+            files.start_from(path, dump(together))
 
 
-def _require_repository(instance: Instance, app: Application) -> Json:
-    """The trial rendering has the values inline, so it cannot show that the Application would read others."""
-    url = settings.values_source(app.sources).get("repoURL", "")
-    if url and not settings.is_url_of(url, str(instance.repository)):
-        what = (
-            f"{instance.code} reads its values from {settings.without_credentials(url)}, not from {instance.repository}"
-        )
-        advice = "Nothing was changed. To manage it as an instance, move its values there and point it at them."
-        raise LifecycleError("conflict", what, advice=advice)
-    if not instance.repo:
-        what = f"the Application {instance.code} has no repository {instance.repository} that we may see"
-        raise LifecycleError(
-            "not_found", what, advice="Put that repository back or create it, and check this account's access."
-        )
-    return instance.repo
+def _require_same_release(app: Application, new: Application) -> None:
+    before, after = (dig(chart_source(each.sources), "helm", "releaseName") or app.name for each in (app, new))
+    if before != after:
+        what = f"the release name of {app.name} is {before}. As {after} it would get new objects and empty volumes"
+        raise LifecycleError("conflict", what, advice="That is a re-create: use the instance_recreate role.")

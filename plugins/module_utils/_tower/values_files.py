@@ -1,18 +1,19 @@
-"""A tenant's values.yaml and addons.yaml. They are compared by meaning, so that an equal file keeps its comments."""
+"""A tenant's files with values and addons. They are compared by meaning, so that an equal file is left as it is."""
 
 from __future__ import annotations
 
 import dataclasses
 import functools
+import re
+from typing import Callable
 
+from .._base import yaml_edit
 from .._base.errors import InputError
+from .._base.files import Edit, File
 from .._base.task import Json
 from .._base.yaml_text import dump, load_mapping, merged, same
-from .._gitea.repository import Edit, File, Repository
 from .._lifecycle.changes import Difference
-from .settings import ADDONS_FILE, VALUES_FILE
-
-_EMPTY: dict[str, Json] = {VALUES_FILE: {}, ADDONS_FILE: {"addons": {}}}
+from .layout import Layout
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,65 +37,105 @@ class Values:
 class ValuesFiles:
     """The files at one commit, and the edits that are planned for them."""
 
-    def __init__(self, repository: Repository | None, head: str | None) -> None:
-        self.head = head
-        self._repository = repository
+    def __init__(self, layout: Layout, where: str, head: str | None, read: Callable[[str, str], File | None]) -> None:
+        self.layout, self.head, self._where = layout, head, where
+        self._file = functools.cache(lambda name: read(name, head) if head else None)
+        self._parsed = functools.cache(self._parse)
+        # The text that a change starts from, where that is not the stored one. None is a fresh start.
+        self._origins: dict[str, str | None] = {}
         self._planned: dict[str, tuple[Json, str]] = {}
-        self._file = functools.cache(self._read)
+        # Files whose comments an edit cannot keep.
+        self.rewritten: set[str] = set()
 
-    def stored(self, name: str) -> Json | None:
-        if not (file := self._file(name)):
-            return None
-        what = f"{name} in {self._repository}"
-        if file.content is None:
-            raise InputError(f"{what} is too large to read")
-        return load_mapping(file.content.decode(errors="surrogateescape"), what, strict=False)
-
-    def meaning(self, name: str) -> Json:
-        return self._planned[name][0] if name in self._planned else self.stored(name) or {}
-
-    def set(self, name: str, data: Json, text: str | None = None) -> None:
-        if not same(self._readable(name), data):
-            self._planned[name] = data, text or dump(data)
-
-    def set_values(self, values: Values) -> None:
-        if values.merge and (present := self.stored(VALUES_FILE)):
-            self.set(VALUES_FILE, merged(present, values.data))
-        else:
-            self.set(VALUES_FILE, values.data, values.text)
-
-    def complete(self) -> None:
-        """Plan the files that are missing, since Argo CD renders nothing without both."""
-        for name, empty in _EMPTY.items():
-            if name not in self._planned and not self._file(name):
-                self.set(name, empty)
+    def start_from(self, name: str, text: str | None) -> None:
+        self._origins[name] = text
 
     def has(self, name: str) -> bool:
-        return bool(self._file(name))
+        return self._origins[name] is not None if name in self._origins else bool(self._file(name))
+
+    def will_have(self, name: str) -> bool:
+        return name in self._planned or self.has(name)
+
+    def original(self, name: str) -> Json | None:
+        """Give its meaning before the task's own change."""
+        return None if (text := self._original_text(name)) is None else self._parsed(name, text)
+
+    def meaning(self, name: str) -> Json:
+        return self._planned[name][0] if name in self._planned else self.original(name) or {}
+
+    def set(self, name: str, data: Json, text: str | None = None) -> None:
+        before = self._readable(lambda: self.original(name))
+        if same(before, data):
+            return
+        if not text and before is not None and (present := self._original_text(name)):
+            text = yaml_edit.edited(present, data)
+            self.rewritten |= {name} if not text and re.search(r"(^|\s)#", present) else set()
+        self._planned[name] = data, text or dump(data)
+
+    def set_values(self, values: Values) -> None:
+        if values.merge and (present := self.original(self.layout.path)):
+            self.set(self.layout.path, merged(present, values.data))
+        else:
+            self.set(self.layout.path, values.data, values.text)
+
+    def complete(self, names: list[str]) -> None:
+        """Plan those that are missing, since Argo CD renders nothing without them."""
+        for name in names:
+            if not self.will_have(name):
+                self.set(name, {} if name == self.layout.path else {"addons": {}})
 
     def as_helm_sees(self, names: list[str]) -> Json:
         return functools.reduce(merged, map(self.meaning, names), {})
 
     @property
     def edits(self) -> list[Edit]:
-        return [Edit(name, self._file(name), text.encode()) for name, (_, text) in self._planned.items()]
+        texts = {**self._origins, **{name: text for name, (_, text) in self._planned.items()}}
+        found = [
+            Edit(name, self._file(name), text.encode(errors="surrogateescape"))
+            for name, text in texts.items()
+            if text is not None
+        ]
+        return [each for each in found if not each.is_done(each.before)]
 
     @property
     def changes(self) -> list[tuple[str, Json, Json]]:
-        """Give each planned file with its meaning before and after."""
-        return [(name, self._readable(name) or {}, data) for name, (data, _) in self._planned.items()]
+        """Give each file that the task itself changes, with its meaning before and after."""
+        return [
+            (name, self._readable(functools.partial(self.original, name)) or {}, data)
+            for name, (data, _) in self._planned.items()
+        ]
 
     def differences(self, code: str) -> list[Difference]:
         return [
-            Difference(f"{name} of {code}", self._readable(name), data) for name, (data, _) in self._planned.items()
+            Difference(
+                f"{each.path} of {code}",
+                self._readable(functools.partial(self.stored, each.path)),
+                self.meaning(each.path),
+            )
+            for each in self.edits
         ]
 
-    def _readable(self, name: str) -> Json | None:
+    def stored(self, name: str) -> Json | None:
+        return self._parsed(name, text_of(file, f"{name} in {self._where}")) if (file := self._file(name)) else None
+
+    def _original_text(self, name: str) -> str | None:
+        if name in self._origins:
+            return self._origins[name]
+        return text_of(file, f"{name} in {self._where}") if (file := self._file(name)) else None
+
+    def _parse(self, name: str, text: str) -> Json:
+        return load_mapping(text, f"{name} in {self._where}", strict=False)
+
+    @staticmethod
+    def _readable(read: Callable[[], Json | None]) -> Json | None:
         """A file that someone has broken by hand can still be replaced."""
         try:
-            return self.stored(name)
+            return read()
         except InputError:
             return None
 
-    def _read(self, name: str) -> File | None:
-        return self._repository.file(name, self.head) if self._repository and self.head else None
+
+def text_of(file: File, what: str) -> str:
+    if file.content is None:
+        raise InputError(f"{what} is too large to read")
+    return file.content.decode(errors="surrogateescape")

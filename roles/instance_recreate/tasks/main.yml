@@ -15,6 +15,7 @@
       uid: "{{ instance_recreate_checked.replaces }}"
       wait: true
       repo_on_delete: archive
+      keep_namespace: "{{ instance_recreate_checked.needs_namespace }}"
       # These say where the new one goes. The ledger knows where the old one is.
       destination: null
       project: null

@@ -84,7 +84,11 @@ class Application:
     @property
     def site(self) -> Site:
         destination = {key: value for key, value in (self.spec.get("destination") or {}).items() if value}
-        source = next(iter(self.sources), None) or dig(self.spec, "sourceHydrator", "drySource") or {}
+        # A witness has this as a git source.
+        in_git = sorted(
+            self.sources, key=lambda each: bool(each.get("chart")) or each.get("repoURL", "")[:6] == "oci://"
+        )
+        source = next(iter(in_git), None) or dig(self.spec, "sourceHydrator", "drySource") or {}
         repo_url = re.sub(r"^(https?://)[^/]*@", r"\1", source.get("repoURL") or "")
         return Site(self.name, self.namespace, self.project, destination, repo_url)
 
@@ -135,6 +139,18 @@ class Application:
             for each in self.resources
             if not (each.get("requiresPruning") or each.get("hook"))
         ]
+
+    @property
+    def prunable(self) -> list[Resource]:
+        """What a change of its source can take out. A managed Namespace is listed as rendered, and is not."""
+        is_managed = self.namespace_metadata is not None
+        namespace = ("", "Namespace", "", self.site.destination.get("namespace"))
+        return [each for each in self.rendered if not (is_managed and each.key == namespace)]
+
+    @property
+    def namespace_metadata(self) -> Json | None:
+        found: Json | None = dig(self.spec, "syncPolicy", "managedNamespaceMetadata")
+        return found
 
     @property
     def out_of_sync(self) -> list[Resource]:

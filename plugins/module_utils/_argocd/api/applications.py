@@ -142,6 +142,14 @@ def may(argocd: ArgoCD, action: str, site: Site) -> bool:
     )
 
 
+def may_on_objects(argocd: ArgoCD, method: str, site: Site, kind: str) -> bool:
+    """can-i cannot ask about an Application's objects. The call itself checks the right, and then finds nothing."""
+    query = {"project": site.project, "appNamespace": site.app_namespace, "version": "v1", "kind": kind}
+    query.update(resourceName="no/name", patchType="application/merge-patch+json")
+    path, body = f"/applications/{segment(site.name)}/resource", "{}" if method == "POST" else None
+    return argocd.request(method, path, body, query=query, accept=[400, 403, 404], permit=DRY_RUN).status != 403
+
+
 def require_update_right(argocd: ArgoCD, site: Site) -> None:
     """A rehearsal shows only the right to create."""
     if not may(argocd, "update", site):

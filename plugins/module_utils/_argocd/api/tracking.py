@@ -45,11 +45,14 @@ class Tracking:
         """Make the JSON patch after which the Application's cascade takes an object."""
         unmarking = [KEPT, HELM_POLICY] if KEPT in resource.annotations else []
         removals = [{"op": "remove", "path": _path("annotations", name)} for name in unmarking]
+        return _marking(resource, *self.marks(resource, app, installation)) + removals
+
+    def marks(self, resource: Resource, app: Application, installation: str) -> tuple[str, dict[str, str]]:
+        """Give the field of the metadata, and its entries, by which the Application would track an object."""
         if self.by_label:
-            return _marking(resource, "labels", {self.label: self.name_of(app)}) + removals
+            return "labels", {self.label: self.name_of(app)}
         identity = f"{self.name_of(app)}:{resource.group}/{resource.kind}:{resource.namespace}/{resource.name}"
-        marks = {TRACKING_ID: identity, **({INSTALLATION_ID: installation} if installation else {})}
-        return _marking(resource, "annotations", marks) + removals
+        return "annotations", {TRACKING_ID: identity, **({INSTALLATION_ID: installation} if installation else {})}
 
 
 def keeping(resource: Resource) -> list[Json]:

@@ -38,31 +38,37 @@ def shared_namespace(argocd: ArgoCD, site: Site, resource: Resource, going_too: 
     """`going_too` has the namespace and name of each Application whose objects go in the same step."""
     if (resource.group, resource.kind) != ("", "Namespace") or resource.terminating:
         return []
+    what = f"{site.name} would take the Namespace {resource.name} with it"
+    return [
+        Risk(Hazard.SHARED_NAMESPACE, there.saying(f"{what}, {use}. {there.detail}".strip(" .")))
+        for there, use in namespace_uses(argocd, site, resource.name, going_too)
+    ]
+
+
+def namespace_uses(
+    argocd: ArgoCD, site: Site, name: str, going_too: set[tuple[str, str]]
+) -> list[tuple[Evidence, str]]:
+    """List what others have in a namespace of that name, each with whether that is on this cluster."""
 
     def is_other(place: Site) -> bool:
         return (place.app_namespace, place.name) not in going_too
 
-    def risk(there: Evidence, use: str) -> Risk:
-        what = f"{site.name} would take the Namespace {resource.name} with it, {use}. {there.detail}"
-        return Risk(Hazard.SHARED_NAMESPACE, there.saying(what.strip(" .")))
-
-    risks = [
-        risk(clusters.same(argocd, other.site, site, both_in_use=True), f"to which {other.name} deploys")
+    uses = [
+        (clusters.same(argocd, other.site, site, both_in_use=True), f"to which {other.name} deploys")
         for other in applications.listing(argocd, ("metadata.annotations", "spec", "status.resources"))
-        if resource.name
-        in {other.site.destination.get("namespace"), *(one.get("namespace") for one in other.resources)}
+        if name in {other.site.destination.get("namespace"), *(one.get("namespace") for one in other.resources)}
         and PREVIEW not in other.annotations
         and is_other(other.site)
     ]
-    recorded = argocd.unseen_volumes(resource.name)
-    risks += [
-        risk(clusters.same(argocd, other, site), f"where {other.name} has left {volume}")
+    recorded = argocd.unseen_volumes(name)
+    uses += [
+        (clusters.same(argocd, other, site), f"where {other.name} has left {volume}")
         for other, volume in recorded.claims
         if is_other(other)
     ]
     if not (doubt := recorded.is_complete).is_yes:
-        risks.append(risk(doubt.saying(""), f"where a tenant may have left a volume: {doubt.detail}"))
-    return risks
+        uses.append((doubt.saying(""), f"where a tenant may have left a volume: {doubt.detail}"))
+    return uses
 
 
 def finalizer_warning(roots: list[Resource], first: list[Resource]) -> str:

@@ -171,7 +171,10 @@ def _judged(witness: AppHandle, intended: Outcome, stuck: Stuck) -> Outcome:
         return lost.but(seen=stuck.seen if lost.leftovers or not intended.seen.is_yes else YES)
     kept = {(each.key, each.uid) for each in intended.retained}
     there = [each for each in stuck.remaining if not {(each.key, each.uid), (each.key, "")} & kept]
-    retained = {each.key: each for each in fates.retained(stuck.fates)}
+    # A keep policy does not save what is being deleted already.
+    doomed = {each.key for each in intended.deleted} - {each.key for each in there}
+    there += [each for each in fates.retained(stuck.fates) if each.terminating and each.key in doomed]
+    retained = {each.key: each for each in fates.retained(stuck.fates) if not (each.terminating and each.key in doomed)}
     if WITNESS not in witness.app.annotations:
         # A successor has the name, and has objects of its own.
         ours = {each.uid for each in intended.deleted}

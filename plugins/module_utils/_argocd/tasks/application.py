@@ -279,7 +279,7 @@ class ApplicationState:
                 )
         staying = {each.key for each in rendered if each.target}
         moves = clusters.same(self._argocd, app.site, new.site, both_in_use=True).is_no
-        leaving = [each for each in app.rendered + app.extra if each.key not in staying and new.prunes and not moves]
+        leaving = [each for each in app.prunable + app.extra if each.key not in staying and new.prunes and not moves]
         # The objects are those of the present spec, but the new policy decides their fate.
         policy = {**app.raw, "spec": {**app.spec, "syncPolicy": new.spec["syncPolicy"]}}
         judged = AppHandle(self._argocd, Application(policy))

@@ -19,8 +19,19 @@ _SECRET = {
     "ssh_private_key": "sshPrivateKey",
     "tls_client_cert_data": "tlsClientCertData",
     "tls_client_cert_key": "tlsClientCertKey",
+    "github_app_private_key": "githubAppPrivateKey",
 }
-_SHARED = {"type": "type", "username": "username", "enable_oci": "enableOCI", "proxy": "proxy"}
+_SHARED = {
+    "type": "type",
+    "username": "username",
+    "enable_oci": "enableOCI",
+    "proxy": "proxy",
+    "no_proxy": "noProxy",
+    "insecure_oci_force_http": "insecureOCIForceHttp",
+    "github_app_id": "githubAppID",
+    "github_app_installation_id": "githubAppInstallationID",
+    "github_app_enterprise_base_url": "githubAppEnterpriseBaseUrl",
+}
 _OF_ONE = {"name": "name", "project": "project", "insecure": "insecure", "enable_lfs": "enableLfs"}
 
 

@@ -110,7 +110,7 @@ class _Sync:
             staying = {
                 (each.group, each.kind, each.name) for each in map(Resource.from_manifest, map(json.loads, found))
             }
-            leaving = [each for each in app.rendered + app.extra if (each.group, each.kind, each.name) not in staying]
+            leaving = [each for each in app.prunable + app.extra if (each.group, each.kind, each.name) not in staying]
         return check(prune.with_risks(self._handle, prune.plan(self._handle, leaving, leaving, volumes=True)))
 
     def _at_revision(self) -> Json:

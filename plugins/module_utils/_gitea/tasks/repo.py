@@ -8,6 +8,7 @@ import dataclasses
 import functools
 
 from ..._base.errors import InputError, LifecycleError
+from ..._base.files import Edit, File, blob_sha, branch_name, file_path
 from ..._base.http import segment
 from ..._base.masking import secret_values
 from ..._base.options import text, typed
@@ -18,7 +19,7 @@ from ..._lifecycle.changes import Change, carry_out
 from .. import names
 from ..attachments import Attachments
 from ..client import Gitea
-from ..repository import Edit, File, Repository, blob_sha, described
+from ..repository import Repository, described
 
 DEFAULT_BRANCH = "main"
 
@@ -57,7 +58,7 @@ def report(task: Task) -> Json:
         kind = "orgs" if gitea.organisation(owner) else "users"
         return {"changed": False, "repositories": list(map(described, gitea.pages(f"/{kind}/{segment(owner)}/repos")))}
     repository = Repository(gitea, owner, names.plain_name(options.name, "name"))
-    paths = [names.file_path(path, "files") for path in options.files]
+    paths = [file_path(path, "files") for path in options.files]
     if not (repo := repository.read()):
         return {"changed": False, "repositories": []}
     head = None if repo["empty"] else repository.head(repo["default_branch"])
@@ -73,7 +74,7 @@ class _RepoState:
         task.secrets |= secret_values(dict(options.files or {}))
         self._topics = None if options.topics is None else names.topic_names(options.topics)
         if options.default_branch is not None:
-            names.branch_name(options.default_branch, "default_branch")
+            branch_name(options.default_branch, "default_branch")
         owner, name = names.plain_name(options.owner, "owner"), names.plain_name(options.name, "name")
         self._repository = Repository(Gitea(task), owner, name)
         self._attachments = Attachments(self._repository, task.params)
@@ -173,13 +174,13 @@ class _RepoState:
 def _wanted_files(options: _Options) -> dict[str, bytes | None]:
     files: dict[str, bytes | None] = {}
     for path, content in plain(options.files or {}, "files").items():
-        files[names.file_path(path, "files")] = None if content is None else text(content, f"files.{path}").encode()
+        files[file_path(path, "files")] = None if content is None else text(content, f"files.{path}").encode()
     for path, content in (options.binary_files or {}).items():
         if path in files:
             raise InputError(f"{path} is both in files and in binary_files")
         try:
             packed = "".join(text(content, f"binary_files.{path}").split())
-            files[names.file_path(str(path), "binary_files")] = base64.b64decode(packed, validate=True)
+            files[file_path(str(path), "binary_files")] = base64.b64decode(packed, validate=True)
         except (binascii.Error, ValueError):
             raise InputError(f"binary_files.{path} is not base64") from None
     return files

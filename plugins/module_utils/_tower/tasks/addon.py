@@ -16,7 +16,6 @@ from ..delete import InstanceDelete
 from ..instance import Instance
 from ..options import InstanceOptions
 from ..platform import Platform
-from ..settings import ADDONS_FILE
 from ..update import Update
 
 
@@ -43,13 +42,18 @@ def converge(task: Task) -> Json:
         instance.require_ours()
         instance.require_place(instance.app, instance.options.settings)
         change = Update(instance, instance.app, {})
-        document = change.files.meaning(ADDONS_FILE)
+        file = instance.layout.addons
+        document = change.files.meaning(file)
         present = document.get("addons") or {}
         if not isinstance(present, dict):
-            raise InputError(f"addons in {ADDONS_FILE} of {instance.repository} is not a mapping of names to settings")
+            raise InputError(f"addons in {file} of {instance.code} is not a mapping of names to settings")
         addons = _edited(present, name, config, options)
+        if file not in change.names and options.state == "absent":
+            addons = present = {}
         if not same(addons, present):
-            change.files.set(ADDONS_FILE, {**document, "addons": addons})
+            change.files.set(file, {**document, "addons": addons})
+        if addons and file not in change.names:
+            change.names.append(file)
         verb = "Remove" if options.state == "absent" else "Apply"
         return {**change.run(ADDON, f"{verb} the addon {name} of {instance.code}"), "addons": sorted(addons)}
 

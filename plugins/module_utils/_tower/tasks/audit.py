@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 
+from ..._argocd.api import applications
 from ..._argocd.api.application import Application
 from ..._argocd.api.handle import AppHandle
 from ..._argocd.readiness import unhealthy
@@ -19,31 +20,44 @@ from ..._ledger.summary import UNREADABLE
 from ..._lifecycle.evidence import known
 from ..._lifecycle.phases import Facts, Recorded
 from ..._operations import log
-from .. import dependencies, marks, settings
+from .. import adoption, dependencies, layout, marks, settings, stores
 from ..instance import Instance
+from ..layout import Layout
 from ..options import InstanceOptions
 from ..platform import Platform
-from ..settings import Settings
+from ..values_store import ValuesStore
 
 
 def report(task: Task) -> Json:
     platform = Platform(task)
     if given(task.params, "code"):
-        return {"changed": False, **_in_full(Instance(platform, InstanceOptions.of(task.params)))}
+        # Like a delete, a report is about the tenant that there is or was.
+        return {
+            "changed": False,
+            **_in_full(Instance(platform, InstanceOptions.of({**task.params, "state": "absent"}))),
+        }
     instances = survey(platform)
     return {
         "changed": False,
         "instances": instances,
         "needing_attention": [each["code"] for each in instances if each["findings"]],
+        **({"unmanaged": _unmanaged(platform)} if given(task.params).get("include_unmanaged") else {}),
     }
+
+
+def _unmanaged(platform: Platform) -> list[Json]:
+    neighbours = adoption.Neighbours(platform)
+    found = applications.listing(platform.argocd)
+    others = [app for app in found if not (app.is_temporary or platform.ledger.owns(marks.of_application(app)))]
+    return [adoption.verdict(platform, app, layout.asked(platform.task.params, app.name), neighbours) for app in others]
 
 
 def survey(platform: Platform) -> list[Json]:
     with ThreadPoolExecutor() as pool:
-        listing_repos = pool.submit(_archived_by_code, platform)
+        listing_repos = pool.submit(_repository_states, platform)
         listing_operations = pool.submit(lambda: dict(platform.ledger.headlines()))
         apps = {app.name: app for app in dependencies.listing(platform) if not app.is_temporary}
-    archived, operations = listing_repos.result(), listing_operations.result()
+    repositories, operations = listing_repos.result(), listing_operations.result()
 
     def audited(code: str) -> Json:
         app, last = apps.get(code), operations.get(code, {})
@@ -54,25 +68,30 @@ def survey(platform: Platform) -> list[Json]:
             record = last["record"]
             recorded = record.recorded if record else Recorded.UNREADABLE
         brief = _in_brief(
-            code, app, archived.get(code), last, Facts(known(bool(app)), bool(app and app.terminating), recorded)
+            code,
+            app,
+            last.get("values") or repositories.get(code, "absent"),
+            last,
+            Facts(known(bool(app)), bool(app and app.terminating), recorded),
         )
         return {**brief, "settings": brief["settings"] or (record.settings if record else {})}
 
-    return list(map(audited, sorted({*apps, *archived, *operations})))
+    return list(map(audited, sorted({*apps, *repositories, *operations})))
 
 
-def _archived_by_code(platform: Platform) -> dict[str, bool]:
+def _repository_states(platform: Platform) -> dict[str, str]:
+    if not platform.has_gitea:
+        return {}
     if not platform.gitea.organisation(platform.org):
         raise LifecycleError("not_found", f"Gitea has no organisation {platform.org} that we may see")
     return {
-        repo["name"].removeprefix(marks.REPOSITORY_PREFIX): repo["archived"]
+        repo["name"].removeprefix(marks.REPOSITORY_PREFIX): "archived" if repo["archived"] else "present"
         for repo in platform.gitea.pages(f"/orgs/{segment(platform.org)}/repos")
         if platform.ledger.owns(marks.of_repository(repo)) and "." not in repo["name"]
     }
 
 
-def _in_brief(code: str, app: Application | None, archived: bool | None, last: Json, facts: Facts) -> Json:
-    """`archived` is None where there is no repository."""
+def _in_brief(code: str, app: Application | None, repository: str, last: Json, facts: Facts) -> Json:
     deleted = last.get("kind") == DELETE and last.get("status") in ENDED_WELL
     unfinished = bool(last) and last["status"] not in (*ENDED_WELL, UNREADABLE)
     findings = {
@@ -83,41 +102,57 @@ def _in_brief(code: str, app: Application | None, archived: bool | None, last: J
         "unreadable_record": last.get("status") == UNREADABLE,
         "forced": last.get("status") == "forced",
         "leftovers": last.get("leftovers"),
-        "repository_without_application": not app and archived is False and not deleted,
-        "application_without_repository": app and archived is not False,
+        "repository_without_application": not app and repository == "present" and not deleted,
+        "application_without_repository": app and repository != "present",
     }
-    chosen = Settings.of(app).as_options() if app else {}
+    chosen = settings.of_application(app) if app else {}
     return {
         "code": code,
         "state": facts.state,
         "health": app and app.health,
         "sync": app and app.sync_status,
         "settings": chosen,
-        "repository_state": {None: "absent", True: "archived", False: "present"}[archived],
+        "repository_state": repository,
         "last_operation": {"kind": last["kind"], "status": last["status"]} if last else None,
         "findings": [name for name, applies in findings.items() if applies],
     }
 
 
 def _in_full(instance: Instance) -> Json:
-    app, repo, record, operation = instance.app, instance.repo, instance.record, instance.operation
+    app, record, operation, store = (
+        instance.app,
+        instance.record,
+        instance.operation,
+        stores.at(instance, instance.layout),
+    )
     last = {**codec.summary(operation), "leftovers": record.leftovers} if operation.id else {}
-    brief = _in_brief(instance.code, app, repo["archived"] if repo else None, last, instance.facts)
+    brief = _in_brief(instance.code, app, store.state, last, instance.facts)
     diagnosis = _diagnosis(instance)
-    branch = (app and settings.values_branch(app)) or (repo and repo["default_branch"])
     return {
         **brief,
-        "settings": brief["settings"] or record.settings,
+        "settings": brief["settings"]
+        or {**record.settings, **(store.layout.as_options() if store.layout.repo else {})},
         "uid": app and app.uid,
         "managed": not app or instance.ledger.owns(marks.of_application(app)),
-        "repository": str(instance.repository),
-        "commit": instance.repository.head(branch) if repo and branch else None,
-        "synced_commit": app and settings.values_revision(app),
+        "repository": str(store),
+        "commit": _head(store),
+        "synced_commit": app and Layout.of(app).revision(app),
         "lease_held": instance.entry.is_held,
         "blockers": listed(diagnosis.blockers) if diagnosis else [],
         "diagnosis": diagnosis.told(instance.task.reader) if diagnosis else "",
         **log.of(record),
     }
+
+
+def _head(store: ValuesStore) -> str | None:
+    """Someone who only looks may have no credentials for git."""
+    try:
+        return store.head() if store.state != "absent" else None
+    except LifecycleError as error:
+        if not store.layout.repo:
+            raise
+        store.instance.task.warn(f"The commit of the values is not known: {error}")
+        return None
 
 
 def _diagnosis(instance: Instance) -> Diagnosis | None:

@@ -12,8 +12,10 @@ from ..._base.adapter import failure, validated
 from ..._base.errors import InputError, LifecycleError
 from ..._base.options import typed
 from ..._base.task import Json, Task, given
+from ..._git import urls
 from .. import dependencies
 from ..delete import absent
+from ..layout import Layout
 from ..options import CODE, INSTANCE, InstanceOptions
 from ..platform import Platform
 from .instance import present
@@ -41,6 +43,7 @@ def converge(task: Task) -> Json:
 
 def _items(options: Options, shared: Json) -> dict[str, InstanceOptions]:
     items: dict[str, InstanceOptions] = {}
+    places: dict[Layout, str] = {}
     for index, listed in enumerate(options.instances):
         try:
             item = InstanceOptions.of(
@@ -51,6 +54,13 @@ def _items(options: Options, shared: Json) -> dict[str, InstanceOptions]:
             raise
         if item.code in items:
             raise InputError(f"instances lists {item.code} twice")
+        if "values_repo" in item.layout and item.state != "absent":
+            place = Layout().overlaid({**item.layout, "values_repo": urls.identity(item.layout["values_repo"])})
+            if (first := places.setdefault(place, item.code)) != item.code and "values_path" in item.layout:
+                raise InputError(
+                    f"{first} and {item.code} would both have their values in {place.path}",
+                    advice="Put {code} into values_path.",
+                )
         items[item.code] = item
     return items
 
@@ -60,6 +70,7 @@ class _Fleet:
         self._platform, self._task, self._options, self._items = platform, platform.task, options, items
         self._absent = frozenset(code for code, item in items.items() if item.state == "absent")
         self._present = frozenset(items) - self._absent
+        platform.concurrency = min(options.concurrency, len(items))
         self._results: dict[str, Json] = {}
         self._before = self._order()
         self._followed = frozenset().union(*self._before.values())

@@ -22,10 +22,13 @@ def converge(task: Task) -> Json:
 
 def present(platform: Platform, options: InstanceOptions, coming: frozenset[str] = frozenset()) -> Json:
     """`coming` are instances that the same task has seen to, so that they need no wait."""
-    platform.task.secrets |= secret_values(options.values and options.values.data)
+    platform.task.secrets |= secret_values(
+        [options.values and options.values.data, options.application and options.application.source]
+    )
 
     def work(instance: Instance) -> Json:
         if options.preflight:
+            instance.require_ours()
             return Creation(instance, coming).preflight()
         delete_ahead = gate.await_turn(instance, InstanceDelete)
         instance.require_ours()

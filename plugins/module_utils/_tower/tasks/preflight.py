@@ -9,18 +9,23 @@ from ..._argocd.api import applications, clusters
 from ..._argocd.api.application import Application, inert_manifest
 from ..._base.errors import LifecycleError, Reason
 from ..._base.http import segment
-from ..._base.permit import DRY_RUN
 from ..._base.task import Json, Task
+from ..._gitea.client import Gitea
+from ..._gitea.repository import Repository
 from ..._ledger.gitea import BRANCH_PREFIX
 from ..._ledger.kubernetes import KubernetesLedger
-from .. import marks, settings
+from .. import layout, marks, settings
+from ..layout import Layout
 from ..platform import Platform
 from ..settings import Settings
 
 # Each returns what is wrong, or nothing.
 Check = Callable[[], str]
 _CODE = "preflight"
-_OPTIONAL_RIGHTS = {"update/*": "remove_finalizers, delete_volumes and keep_volumes", "delete/*": "delete_first"}
+_OPTIONAL_RIGHTS = {
+    "update/*": "remove_finalizers, delete_volumes and keep_volumes",
+    "delete/*": "delete_first and own_namespace",
+}
 
 
 def report(task: Task) -> Json:
@@ -30,25 +35,38 @@ def report(task: Task) -> Json:
 
 class _Preflight:
     def __init__(self, platform: Platform) -> None:
-        self._platform, self._argocd, self._gitea = platform, platform.argocd, platform.gitea
-        self._settings = Settings().overlaid(platform.defaults, settings.checked(platform.task.params))
-        self._ledger, self._org = platform.in_gitea.repository, f"/orgs/{segment(platform.org)}"
+        self._platform, self._argocd, params = platform, platform.argocd, platform.task.params
+        self._settings = Settings().overlaid(platform.defaults_for(_CODE), settings.checked(params, _CODE))
+        self._values = Layout().overlaid(layout.asked(params, _CODE))
+        self._org = f"/orgs/{segment(platform.org)}"
         self._results: list[Json] = []
 
+    @property
+    def _gitea(self) -> Gitea:
+        return self._platform.gitea
+
+    @property
+    def _ledger(self) -> Repository:
+        return self._platform.in_gitea.repository
+
     def run(self) -> list[Json]:
-        gitea = self._check("gitea organisation", self._organisation, "not_found")
-        if gitea:
+        needs_gitea = self._platform.has_gitea or not self._values.repo
+        gitea = needs_gitea and self._check("gitea organisation", self._organisation, "not_found")
+        if self._values.repo:
+            self._check("values repository", self._values_are_writable, "not_found")
+        elif gitea:
             self._check("create repositories", self._may_create_repositories)
-            if isinstance(ledger := self._platform.ledger, KubernetesLedger):
-                self._check("ledger", lambda: self._ledger_is_usable(ledger))
-            else:
-                self._check("ledger", self._ledger_is_writable)
-                self._check("ledger protection", self._ledger_is_protected, required=False)
+        if isinstance(ledger := self._platform.ledger, KubernetesLedger) and (gitea or not needs_gitea):
+            self._check("ledger", lambda: self._ledger_is_usable(ledger))
+        elif gitea:
+            self._check("ledger", self._ledger_is_writable)
+            self._check("ledger protection", self._ledger_is_protected, required=False)
+        if gitea and not self._values.repo:
             self._check("push webhook", self._webhook, required=False)
         if self._check("argocd login", self._login, "unauthorized"):
             for action in ("get", "create", "update", "delete", "sync", *_OPTIONAL_RIGHTS):
                 self._check_right(action)
-            if self._check("project and destination", lambda: self._try(self._ledger_url(), validate=False)):
+            if self._check("project and destination", lambda: self._try(self._values_url(), validate=False)):
                 self._check_through_destination(gitea=gitea)
         return self._results
 
@@ -67,32 +85,35 @@ class _Preflight:
         self._check(f"applications, {action}", lambda: "" if self._may(action) else missing, required=not use)
 
     def _may(self, action: str) -> bool:
-        project, namespace = self._settings.project, self._settings.app_namespace
+        site = self._application("").site
         if action not in _OPTIONAL_RIGHTS:
-            return applications.may(self._argocd, action, self._application("").site)
-        # can-i cannot ask about an Application's objects. The call itself checks the right, and then finds nothing.
-        method, body = ("POST", "{}") if action == "update/*" else ("DELETE", None)
-        query = {"project": project, "appNamespace": namespace, "version": "v1", "kind": "None", "resourceName": "none"}
-        options = {
-            "query": {**query, "patchType": "application/merge-patch+json"},
-            "accept": [400, 403, 404],
-            "permit": DRY_RUN,
-        }
-        return self._argocd.request(method, f"/applications/{_CODE}/resource", body, **options).status != 403
+            return applications.may(self._argocd, action, site)
+        return applications.may_on_objects(self._argocd, "POST" if action == "update/*" else "DELETE", site, "None")
 
     def _check_through_destination(self, *, gitea: bool) -> None:
-        site = self._application(self._ledger_url()).site
+        site = self._application(self._values_url()).site
         if not self._check("destination reachable", lambda: clusters.obstacle(self._argocd, site), "unreachable"):
             return
-        if gitea and self._ledger.read():
+        if self._values.repo or (gitea and self._ledger.read()):
             # The ledger stands in for the tenants' repositories: it is as private, and in the same organisation.
-            self._check("repository credential", lambda: self._try(self._ledger_url(), validate=True))
+            self._check("repository credential", lambda: self._try(self._values_url(), validate=True))
         if self._settings.chart_repo:
             self._check("chart repository", self._chart)
 
     def _chart(self) -> str:
         asked = self._platform.with_chart_url(self._settings.as_options(), Settings())
-        return self._try(asked["chart_repo"], validate=True)
+        if not self._settings.is_packaged:
+            return self._try(asked["chart_repo"], validate=True)
+        applications.rehearse(self._argocd, self._application(asked["chart_repo"]).raw, validate=True)
+        return ""
+
+    def _values_are_writable(self) -> str:
+        remote, branch = self._platform.remote(self._values.repo), self._values.branch
+        if branch and remote.heads() and branch not in remote.heads():
+            return f"{remote} has no branch {branch}."
+        if remote.push_refusal:
+            raise remote.push_refusal
+        return ""
 
     def _organisation(self) -> str:
         found = self._gitea.organisation(self._platform.org)
@@ -103,7 +124,7 @@ class _Preflight:
         return ""
 
     def _ledger_is_usable(self, ledger: KubernetesLedger) -> str:
-        if (repo := self._ledger.read()) and not repo["archived"]:
+        if self._platform.has_gitea and (repo := self._ledger.read()) and not repo["archived"]:
             return f"The ledger {self._ledger} in Gitea is still in use. Run the playbook ledger_migrate."
         ledger.rehearse()
         return ""
@@ -136,7 +157,9 @@ class _Preflight:
     def _login(self) -> str:
         return "" if self._argocd.get("/session/userinfo").get("loggedIn") else "Argo CD does not accept the token."
 
-    def _ledger_url(self) -> str:
+    def _values_url(self) -> str:
+        if self._values.repo or not self._platform.has_gitea:
+            return self._values.repo or self._settings.chart_repo
         base = self._settings.gitea_clone_url.rstrip("/")
         if not base and self._results[0]["ok"] and (repo := self._ledger.read()):
             return str(repo["clone_url"])
@@ -144,7 +167,7 @@ class _Preflight:
 
     def _application(self, repo_url: str) -> Application:
         chosen = dataclasses.replace(self._settings, chart_repo=repo_url)
-        return Application(chosen.manifest(marks.REPOSITORY_PREFIX + _CODE, self._platform.ledger.mark, {}))
+        return Application(chosen.manifest(marks.REPOSITORY_PREFIX + _CODE, self._platform.ledger.mark))
 
     def _try(self, repo_url: str, *, validate: bool) -> str:
         applications.rehearse(self._argocd, inert_manifest(self._application(repo_url).site), validate=validate)

@@ -17,7 +17,7 @@ spec:
           image: registry.example/db:1.0
           envFrom:
             - secretRef:
-                name: {{ .Release.Name }}-auth
+                name: {{ .Values.auth.existingSecret | default (print .Release.Name "-auth") }}
           volumeMounts:
             - name: data
               mountPath: /var/lib/db

@@ -1,3 +1,4 @@
+{{- if not .Values.auth.existingSecret }}
 apiVersion: v1
 kind: Secret
 metadata:
@@ -6,3 +7,4 @@ metadata:
 data:
   username: {{ .Values.auth.username | b64enc | quote }}
   password: {{ .Values.auth.password | default (randAlphaNum 16) | b64enc | quote }}
+{{- end }}

@@ -17,7 +17,7 @@ spec:
           image: {{ .Values.image | quote }}
           envFrom:
             - secretRef:
-                name: {{ .Release.Name }}-auth
+                name: {{ .Values.auth.existingSecret | default (print .Release.Name "-auth") }}
           volumeMounts:
             - name: files
               mountPath: /var/lib/app

@@ -1,0 +1,45 @@
+"""Finds the values that look like a secret in clear. A reference to one, or an encrypted one, is none."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from .masking import has_url_password, holds_secret
+
+_ELSEWHERE = re.compile(
+    r"\s*(ENC[\[(]|\$ANSIBLE_VAULT|-----BEGIN (AGE|PGP) (ENC|MESSAGE)|\{cipher\}|vault:|ref\+|op://|arn:aws"
+    r"|<(path:|[\w-]+>)|\$[{(]|\{\{|Ag[A-Za-z0-9+/=]{100})"
+)
+# What is below one of these names a secret, or holds it sealed.
+_REFERENCE = re.compile(r"^existing|(Ref|From|^encryptedData|^sops|^externalSecrets?|PullSecrets?|^secretKeys)$")
+_NAMES_A_SECRET = re.compile(r"(tls|ca|cert|config|auth|credentials)[-_]?secret$", re.IGNORECASE)
+
+
+def paths(data: Any, earlier: Any = None) -> list[str]:
+    """Name those that are not in `earlier` already."""
+    known = set(_found(earlier, ""))
+    return [path for path, value in _found(data, "") if (path, value) not in known]
+
+
+def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[str, Any]]:
+    if isinstance(data, dict):
+        if data.get("kind") in ("ExternalSecret", "SealedSecret"):
+            return
+        for key, value in data.items():
+            if not (_REFERENCE.search(key) or _is_pointer(data, key)):
+                # Below `secret`, a mapping may be settings. Only that of a Secret's data is all secret.
+                is_named = holds_secret(data, key) and (not isinstance(value, dict) or key in ("data", "stringData"))
+                yield from _found(value, f"{path}.{key}" if path else key, is_secret=is_secret or is_named)
+    elif isinstance(data, list):
+        for index, item in enumerate(data):
+            yield from _found(item, f"{path}[{index}]", is_secret=is_secret)
+    elif data not in (None, "") and not isinstance(data, bool) and not _ELSEWHERE.match(str(data)):
+        yield from [(path, data)] if is_secret or has_url_password(str(data)) else []
+
+
+def _is_pointer(mapping: dict[str, Any], key: str) -> bool:
+    """Beside the name of a Secret, `secretKey` is the name of its key."""
+    is_key_name = key == "secretKey" and (mapping.get("secretName") or mapping.get("existingSecret"))
+    return bool(is_key_name or _NAMES_A_SECRET.search(key))

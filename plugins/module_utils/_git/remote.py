@@ -1,0 +1,193 @@
+"""A git repository on any host, through the git program. Only the commits that are asked for are fetched."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+import threading
+from pathlib import Path
+
+from .._base import permit as permits
+from .._base.errors import InputError, RequestError
+from .._base.files import Edit, File
+from .._base.permit import Permit
+from .._base.retry import Retry
+from .._base.task import Task
+from . import failures
+from .connection import GitOptions
+
+LONGEST_SECONDS = 300.0
+TREES_KEPT = 8
+_FOLDER, _PLAIN_FILE = "040000", "100644"
+# By path, the mode and the id.
+Tree = dict[str, tuple[str, str]]
+
+
+class Remote:
+    """All threads of a task share one, and so its fetches."""
+
+    def __init__(self, task: Task, url: str, options: GitOptions) -> None:
+        if not shutil.which("git"):
+            raise InputError("values_repo needs the program git, which is not on the PATH")
+        self.task, self.url, self._retry = task, url, Retry(task)
+        self._folder = Path(task.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitops-lifecycle-")))
+        self._environment = {**options.environment(task, url, self._folder), "GIT_DIR": str(self._folder / "git")}
+        self._lock = threading.RLock()
+        self._heads: dict[str, str] = {}
+        self._listed_at = -math.inf
+        self._fetched: set[str] = set()
+        self._tree = functools.lru_cache(TREES_KEPT)(self._list_tree)
+
+    def __str__(self) -> str:
+        return self.url
+
+    @functools.cached_property
+    def default_branch(self) -> str:
+        found = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", self._ask("ls-remote", "--symref", self.url, "HEAD"), re.M)
+        return found[1] if found else "main"
+
+    def heads(self, max_age: float = 0) -> dict[str, str]:
+        """Map the branches to their commits, as they were at most `max_age` seconds before this call."""
+        asked_at = self.task.clock.now()
+        with self._lock:
+            if self._listed_at < asked_at - max_age:
+                started = self.task.clock.now()
+                found = re.findall(r"^(\w+)\trefs/heads/(.+)$", self._ask("ls-remote", "--heads", self.url), re.M)
+                self._heads, self._listed_at = {branch: commit for commit, branch in found}, started
+            return self._heads
+
+    def head(self, branch: str, max_age: float = 0) -> str | None:
+        """Return the branch's commit, whose files can then be read."""
+        self.heads(max_age)
+        with self._lock:
+            if (commit := self._heads.get(branch)) and commit not in self._fetched:
+                self._heads[branch] = self._fetch(f"refs/heads/{branch}", "--depth=1")
+            return self._heads.get(branch)
+
+    def has(self, commit: str, branch: str) -> bool:
+        """Fetch a commit from the history of a branch, if the remote has it."""
+        with self._lock:
+            if commit not in self._fetched and re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit) and self.head(branch):
+                self._fetch_earlier(commit, branch)
+            return commit in self._fetched
+
+    def sha(self, path: str, commit: str) -> str | None:
+        tree = self._tree(commit)
+        mode, sha = tree.get(path, (_PLAIN_FILE, None))
+        folders = (path[: slash.start()] for slash in re.finditer("/", path))
+        if not mode.startswith("100") or any(tree.get(each, (_FOLDER,))[0] != _FOLDER for each in folders):
+            raise InputError(f"{path} in {self} is a folder or a link, or lies below something that is no folder")
+        return sha
+
+    def file(self, path: str, commit: str) -> File | None:
+        return File(sha, self._run("cat-file", "blob", sha)) if (sha := self.sha(path, commit)) else None
+
+    def make_commit(self, parent: str | None, edits: list[Edit], message: str) -> str:
+        """Make it here only. It has all of the parent's files, and these edits."""
+        author = (os.environ.get(f"GIT_AUTHOR_{part}", "") for part in ("NAME", "EMAIL"))
+        name, email = (re.sub(r"[<>\n]", "", each).strip() for each in author)
+        header = f"committer {name or 'gitops.lifecycle'} <{email or 'gitops-lifecycle@localhost'}> now"
+        parts = [f"commit refs/made\nmark :1\n{header}\n".encode(), _data(f"{message}\n".encode())]
+        parts += [f"from {parent}\n".encode()] if parent else []
+        for edit in edits:
+            path = '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", edit.path))
+            if edit.content is None:
+                parts.append(f"D {path}\n".encode())
+            else:
+                mode = (self._tree(parent) if parent else {}).get(edit.path, (_PLAIN_FILE,))[0]
+                parts += [f"M {mode} inline {path}\n".encode(), _data(edit.content)]
+        with self._lock:
+            self._initialise()
+            # This moves a reference of our own scratch repository, and no branch.
+            words = ("--quiet", "--force", "--date-format=now")
+            commit = self._run("fast-import", *words, text=b"".join([*parts, b"\nget-mark :1\n"])).decode().strip()
+            self._fetched.add(commit)
+            return commit
+
+    def push(self, commit: str, branch: str, permit: Permit, seconds: float) -> None:
+        """Try once. It is never forced, so the remote refuses it if the branch has moved on."""
+        permits.require("PUT", self.url, permit)
+        words = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", self.url)
+        self._run("push", *words, f"{commit}:refs/heads/{branch}", seconds=seconds)
+        self.task.has_written = True
+        with self._lock:
+            self._listed_at = -math.inf
+
+    @functools.cached_property
+    def push_refusal(self) -> RequestError | None:
+        """Most hosts show the account's right here. Gitea's, and all hooks and protections, take a real push."""
+        commit = self.make_commit(None, [], "Rehearsal")
+        try:
+            self._ask("push", "--dry-run", "--no-verify", self.url, f"{commit}:refs/heads/rehearsal-{commit}")
+        except RequestError as error:
+            if error.reason not in ("forbidden", "unauthorized"):
+                raise
+            return error
+        return None
+
+    def _initialise(self) -> None:
+        if not (self._folder / "git").exists():
+            is_long = any(len(each) == 64 for each in self.heads(math.inf).values())
+            self._run("init", "--quiet", "--bare", "--template=", f"--object-format={'sha256' if is_long else 'sha1'}")
+
+    def _fetch(self, what: str, depth: str) -> str:
+        self._initialise()
+        self._ask("fetch", "--quiet", "--no-tags", depth, self.url, f"+{what}:refs/fetched")
+        commit = self._run("rev-parse", "refs/fetched").decode().strip()
+        self._fetched.add(commit)
+        return commit
+
+    def _fetch_earlier(self, commit: str, branch: str) -> None:
+        try:
+            self._fetch(commit, "--depth=1")
+        except RequestError as error:
+            if error.reason == "unreachable":
+                raise
+            # With git's older protocol, a host hands out only what a branch leads to.
+            self._fetched.update(self._history(self._fetch(f"refs/heads/{branch}", "--depth=2147483647")))
+
+    def _history(self, commit: str) -> list[str]:
+        return self._run("rev-list", commit).decode().split()
+
+    def _list_tree(self, commit: str) -> Tree:
+        listed = self._run("ls-tree", "-r", "-t", "-z", commit).decode(errors="surrogateescape")
+        return {path: (mode, sha) for mode, sha, path in re.findall(r"(\d+) \w+ (\w+)\t([^\0]*)\0", listed)}
+
+    def _ask(self, verb: str, *words: str) -> str:
+        found = self._retry(lambda: self._run(verb, *words))
+        self._retry.server_has_answered = True
+        return found.decode(errors="replace")
+
+    def _run(self, verb: str, *words: str, text: bytes = b"", seconds: float = LONGEST_SECONDS) -> bytes:
+        with subprocess.Popen(
+            ["git", verb, *words],
+            env=self._environment,
+            cwd=self._folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # So that its helpers can be ended with it, and find no terminal to ask on.
+            start_new_session=True,
+        ) as process:
+            try:
+                output, errors = process.communicate(text, min(seconds, LONGEST_SECONDS))
+            except subprocess.TimeoutExpired:
+                raise failures.explained(self.url, verb, "timed out") from None
+            finally:
+                if process.returncode is None:
+                    with contextlib.suppress(ProcessLookupError):
+                        os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            raise failures.explained(self.url, verb, (errors + output).decode(errors="replace"))
+        return output
+
+
+def _data(content: bytes) -> bytes:
+    return b"data %d\n%b\n" % (len(content), content)
