@@ -3,14 +3,20 @@ requires_ansible: ">=2.16.0"
 
 action_groups:
   argocd:
+    - argocd_account_token
     - argocd_application
     - argocd_application_info
     - argocd_applicationset
     - argocd_cluster
+    - argocd_gpg_key
     - argocd_login
     - argocd_project
+    - argocd_project_token
     - argocd_repository
+    - argocd_repository_certificate
+    - argocd_resource_action
     - argocd_sync
+    - argocd_wait
     - tower_addon
     - tower_fleet
     - tower_instance

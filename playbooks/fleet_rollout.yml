@@ -19,12 +19,31 @@
       register: rolled
       ignore_errors: true
 
+    - name: Undo this batch's changes, since one of its instances has failed
+      gitops.lifecycle.tower_instance:
+        state: present
+        rollback_to: "before:{{ rolled.operation }}"
+        wait: true
+      module_defaults:
+        gitops.lifecycle.tower_instance: >-
+          {{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')
+             | dict2items | rejectattr('key', 'in', what_was_rolled_out) | items2dict }}
+      vars:
+        what_was_rolled_out: [values, application, chart, chart_repo, chart_path, chart_revision, on_failure]
+      register: undone
+      ignore_errors: true
+      when:
+        - fleet_rollback | default(false, true) | trim | bool
+        - rolled.operation is defined
+        - ansible_play_batch | map('extract', hostvars, 'rolled') | select('failed') | list | length > 0
+
     - name: Publish the outcome
       ansible.builtin.import_tasks: tasks/publish.yml
       vars:
-        job_outcome: "{{ rolled | combine({'code': instance_code | default('')}) }}"
+        undoing: "{{ {} if undone is skipped else {'rolled_back': undone is succeeded} }}"
+        job_outcome: "{{ rolled | combine(undone if undone is failed else {}, undoing, {'code': instance_code | default('')}) }}"
 
     - name: Stop the rollout at a failure
       ansible.builtin.fail:
-        msg: "{{ rolled.msg }}"
-      when: rolled is failed
+        msg: "{{ rolled.msg if rolled is failed else undone.msg }}"
+      when: rolled is failed or undone is failed

@@ -24,11 +24,21 @@
                  + (found.blockers + found.leftovers) | gitops.lifecycle.table(['kind', 'namespace', 'name', 'why']) }}
           when: found.diagnosis | length > 0 or found.leftovers | length > 0
 
+        - name: Print the events and logs of what is unhealthy
+          ansible.builtin.debug:
+            msg: "{{ found.troubles }}"
+          when: found.troubles | default([]) | length > 0
+
+        - name: Print the last syncs
+          ansible.builtin.debug:
+            msg: "{{ found.history | gitops.lifecycle.table(['started_at', 'phase', 'by', 'revisions', 'message']) }}"
+          when: found.history | length > 0
+
         - name: Print the operation log
           ansible.builtin.debug:
             msg: >-
               {{ found.operations
-                 | gitops.lifecycle.table(['started_at', 'ended_at', 'kind', 'status', 'actor.user', 'actor.job', 'error.reason']) }}
+                 | gitops.lifecycle.table(['started_at', 'ended_at', 'kind', 'status', 'actor.user', 'actor.job', 'error.reason', 'commit']) }}
       rescue:
         - name: Fail
           ansible.builtin.import_tasks: tasks/fail.yml

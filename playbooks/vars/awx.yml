@@ -85,10 +85,14 @@ awx_templates:
     asks: "{{ ['code', 'values', 'chart_repo', 'chart', 'values_path', 'destination', 'project', 'wait'] + awx_asked_to_deploy + awx_asked_to_create }}"
   - name: Change an instance
     playbook: instance_update
-    asks: "{{ ['code', 'values', 'chart_revision', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
+    asks: "{{ ['code', 'values', 'chart_revision', 'on_failure', 'review', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
+  - {name: Preview a change, playbook: instance_preview, asks: [code, values, chart_revision, delete_volumes, adopt, delete_shared_namespace]}
+  - name: Roll an instance back
+    playbook: instance_rollback
+    asks: "{{ ['code', 'rollback_to', 'review', 'if_deleting', 'wait'] + awx_asked_to_deploy }}"
   - name: Delete an instance
     playbook: instance_delete
-    asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'keep_namespace', 'as_in_earlier_job'] }}"
+    asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'keep_namespace', 'reuse_data', 'as_in_earlier_job'] }}"
   - name: Re-create an instance
     playbook: instance_recreate
     asks: "{{ ['code', 'values', 'destination', 'if_frozen'] + awx_asked_to_delete }}"
@@ -99,15 +103,15 @@ awx_templates:
     asks: "{{ ['code', 'values', 'destination'] + awx_asked_to_deploy + awx_asked_to_create | reject('eq', 'reuse_data') | list }}"
   - name: Apply an addon
     playbook: instance_addon
-    asks: "{{ ['code', 'addon', 'addon_state', 'addon_config', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
-  - {name: Explain an instance, playbook: instance_info, asks: [code]}
+    asks: "{{ ['code', 'addon', 'addon_state', 'addon_config', 'on_failure', 'review', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
+  - {name: Explain an instance, playbook: instance_info, asks: [code, diagnose]}
   - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org, include_unmanaged]}
   - name: Converge the fleet
     playbook: fleet_converge
     asks: "{{ ['instances', 'chart_repo', 'wait', 'protected', 'ignore_dependants'] + awx_asked_to_deploy + awx_asked_to_create }}"
   - name: Roll out to the fleet
     playbook: fleet_rollout
-    asks: "{{ ['values', 'chart_revision', 'batch', 'if_deleting'] + awx_asked_to_deploy }}"
+    asks: "{{ ['values', 'chart_revision', 'batch', 'rollback', 'if_deleting'] + awx_asked_to_deploy }}"
     over_fleet: true
   - name: Retire a dead cluster
     playbook: cluster_retire
@@ -130,14 +134,16 @@ awx_workflow_nodes:
   - {identifier: create, template: Restore an instance}
   - identifier: force
     template: Delete an instance
-    answers: {instance_force: "true", instance_repo_on_delete: archive, instance_keep_namespace: "true", instance_as_in_earlier_job: "true"}
+    answers:
+      {instance_force: "true", instance_repo_on_delete: archive, instance_keep_namespace: "true", instance_reuse_data: "true",
+       instance_as_in_earlier_job: "true"}
     success: [create]
   - {identifier: approve, approval: {name: "Force the stalled delete?", timeout: 0}, success: [force]}
   - {identifier: stalled, template: Confirm a stalled delete, success: [approve]}
   - identifier: delete
     template: Delete an instance
     # A node inherits its template's variables, and the create needs the repository and the Namespace.
-    answers: {instance_force: "false", instance_repo_on_delete: archive, instance_keep_namespace: "true"}
+    answers: {instance_force: "false", instance_repo_on_delete: archive, instance_keep_namespace: "true", instance_reuse_data: "true"}
     success: [create]
     failure: [stalled]
   - {identifier: check, template: Check a re-create, success: [delete]}
@@ -183,6 +189,11 @@ awx_questions:
      type: multiplechoice, required: false, choices: ["true", "false"]}
   if_deleting: {variable: instance_if_deleting, question_name: "If a delete is unfinished", type: multiplechoice, required: false, choices: [wait, fail]}
   if_frozen: {variable: instance_if_frozen, question_name: "If a sync window is closed", type: multiplechoice, required: false, choices: [fail, wait, override]}
+  on_failure: {variable: instance_on_failure, question_name: "If the rollout fails", type: multiplechoice, required: false, choices: [keep, rollback]}
+  review: {variable: instance_review, question_name: "Propose it for review", type: multiplechoice, required: false, choices: ["true", "false"]}
+  rollback_to: {variable: instance_rollback_to, question_name: "Commit to go back to, if not the previous", type: text, required: false}
+  rollback: {variable: fleet_rollback, question_name: "Roll a failed batch back", type: multiplechoice, required: false, choices: ["true", "false"]}
+  diagnose: {variable: instance_diagnose, question_name: "Show events and logs", type: multiplechoice, required: false, choices: ["true", "false"]}
   addon: {variable: addon_name, question_name: "Addon", type: text, required: true}
   addon_state: {variable: addon_state, question_name: "State", type: multiplechoice, required: false, choices: [present, absent]}
   addon_config: {variable: addon_config, question_name: "Settings, as YAML", type: textarea, required: false, max: 1000000}

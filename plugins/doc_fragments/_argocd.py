@@ -11,6 +11,12 @@ options:
     description:
       Argo CD's URL, or C(host:port) for HTTPS. Falls back on E(ARGOCD_SERVER). An empty variable counts as unset.
     type: str
+  argocd_context:
+    description:
+      - Take the server and the token from a login of the C(argocd) CLI, such as one through SSO.
+      - Give the context's name, or V(current). The CLI's own variables, such as E(ARGOCD_CONFIG_DIR), find its file.
+    type: str
+    version_added: 1.1.0
   argocd_token:
     description: An API key or a session token. Falls back on E(ARGOCD_AUTH_TOKEN).
     type: str
@@ -37,6 +43,65 @@ options:
   argocd_headers:
     description: Further headers for each request, such as those that an access proxy wants.
     type: dict
+"""
+
+    CHANGING = r"""
+options:
+  preview:
+    description:
+      - Change nothing, and return in C(changes) what would be created, changed and deleted in the cluster. With no
+        change given, that is the drift.
+      - It makes a temporary Application for a moment, also in check mode.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  on_failure:
+    description:
+      - With V(rollback), an update that fails or stalls is undone, and the old state is awaited. The task still fails.
+      - It never takes a volume, and never overwrites what someone has changed meanwhile.
+    type: str
+    choices: [keep, rollback]
+    default: keep
+    version_added: 1.1.0
+"""
+
+    DIAGNOSE = r"""
+options:
+  diagnose:
+    description:
+      Return in C(troubles) the events of each unhealthy object, and the end of its pods' logs. That is at most 10
+      objects with 5 events each, and 3 pods.
+    type: bool
+    default: false
+    version_added: 1.1.0
+  log_lines:
+    description: How many lines of each log, at most 200. Logs need the right C(logs, get). V(0) reads none.
+    type: int
+    default: 20
+    version_added: 1.1.0
+"""
+
+    TOKEN = r"""
+options:
+  name:
+    description: What the token is for, in letters, digits, C(-) and C(_). There is one token for each name.
+    type: str
+    required: true
+  expires_in:
+    description: The token's life in seconds. V(0) is for ever. Another value than the token's own rotates it.
+    type: int
+    default: 0
+  renew_before:
+    description: Rotate it when it has no more than this many seconds left.
+    type: int
+    default: 0
+  renew_after:
+    description: Rotate it when it is this many seconds old.
+    type: int
+  rotate:
+    description: Rotate it in any case, as after a leak, or when it was lost.
+    type: bool
+    default: false
 """
 
     DECLARED = r"""

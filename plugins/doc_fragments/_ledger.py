@@ -35,6 +35,26 @@ options:
     version_added: 1.1.0
 """
 
+    MANUAL = r"""
+options:
+  ledger:
+    description:
+      - The ledger that the Application belongs to. The task then takes its turn with other jobs, and is logged.
+      - Without this option, or for an Application that has no ledger, there is no lock.
+    type: str
+    choices: [gitea, kubernetes]
+    version_added: 1.1.0
+  gitea_org:
+    description: For an instance with O(ledger), its organisation. Falls back on E(GITEA_ORG).
+    type: str
+    version_added: 1.1.0
+  ledger_repo:
+    description: The repository of the ledger in Gitea.
+    type: str
+    default: tower-operations
+    version_added: 1.1.0
+"""
+
     LEASING = r"""
 options:
   lease_ttl:

@@ -79,8 +79,26 @@ options:
     version_added: 1.1.0
 """
 
+    REVIEW = r"""
+options:
+  review:
+    description:
+      - Push a change of values or addons to a branch of its own. On Gitea it becomes a pull request, with the preview.
+      - Until that is merged, the task fails with V(awaiting_approval). After that it waits for the rollout.
+    type: bool
+    default: false
+    version_added: 1.1.0
+"""
+
     INSTANCE = r"""
 options:
+  rollback_to:
+    description:
+      - Bring back the values, addons and chart of an earlier good operation, as a new commit. No volume is taken.
+      - Give V(previous), or that operation's commit or id from the log, as text. A second V(previous) changes nothing.
+      - C(before:<id>) undoes exactly that update, and only if nothing has followed it.
+    type: raw
+    version_added: 1.1.0
   values:
     description:
       - The Helm values, as a mapping or as YAML text. Left out or blank, the present ones stay.
@@ -152,6 +170,7 @@ options:
       - This is the same tenant as before, and takes back its repository, values, addons, Application and volumes.
       - Without it a new tenant inherits nothing. The archived repository is moved aside, and retained data refuses
         the create.
+      - For a delete it says that a create will follow, so it stops if a C(values_repo) cannot save the Application.
     type: bool
     default: false
   forget_leftovers:

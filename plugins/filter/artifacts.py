@@ -42,6 +42,7 @@ from ..plugin_utils._data import as_plain, as_untemplated
 _PUBLISHED = (
     *("code", "changed", "failed", "skipped", "reason", "msg", "suggested_options"),
     *("uid", "commit", "forced", "leftovers", "retained", "blockers"),
+    *("rolled_back", "review", "would_change", "alerts"),
 )
 
 

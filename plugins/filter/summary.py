@@ -49,7 +49,11 @@ def summary(results: list[Json]) -> list[str]:
 
 def _state(result: Json) -> str:
     if result.get("failed"):
-        return f"failed ({result.get('reason')})"
+        return f"failed ({result.get('reason')})" + (", and rolled back" if result.get("rolled_back") else "")
+    if result.get("rolled_back"):
+        return "rolled back"
+    if result.get("would_change"):
+        return f"would change {counted(len(result['changes']), 'object')}"
     if result.get("skipped"):
         return "skipped"
     state = "forced" if result.get("forced") else "changed" if result.get("changed") else "unchanged"

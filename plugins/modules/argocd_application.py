@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.place
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
+  - gitops.lifecycle._argocd.changing
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.plain
@@ -150,6 +151,30 @@ replaces:
   returned: with O(preflight)
   type: str
   version_added: 1.1.0
+changes:
+  description:
+    What would happen in the cluster. Each has C(group), C(kind), C(namespace), C(name), a C(diff), a C(note), and the
+    C(action) V(create), V(update) or V(delete).
+  returned: with O(preview)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+alerts:
+  description: Sentences about volumes that would go, a neighbour's objects, and fields that cannot be changed.
+  returned: with O(preview)
+  type: list
+  elements: str
+  version_added: 1.1.0
+would_change:
+  description: Whether a real run would change anything, or the cluster has drifted.
+  returned: with O(preview)
+  type: bool
+  version_added: 1.1.0
+rolled_back:
+  description: Whether the old state is back, and healthy.
+  returned: when a rollout fails with O(on_failure=rollback)
+  type: bool
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure
@@ -158,6 +183,7 @@ reason:
 
 from ..module_utils._argocd.api.applications import PLACE
 from ..module_utils._argocd.api.client import ARGOCD
+from ..module_utils._argocd.cluster_changes import PREVIEW
 from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
 from ..module_utils._argocd.freeze import IF_FROZEN
 from ..module_utils._argocd.readiness import WAIT_FOR
@@ -166,6 +192,7 @@ from ..module_utils._base.options import GATE, PREFLIGHT, STATE, WAITING
 from ..module_utils._base.task import Module
 from ..module_utils._ledger.options import LEASING, PLAIN_LEDGER
 from ..module_utils._lifecycle.options import DELETE_OPTIONS
+from ..module_utils._lifecycle.rollback import ON_FAILURE
 from ..module_utils._operations.options import REMEMBERING
 from ..module_utils._operations.tasks.application import converge
 
@@ -177,6 +204,8 @@ OPTIONS = {
     **WAITING,
     **WAIT_FOR,
     **IF_FROZEN,
+    **ON_FAILURE,
+    **PREVIEW,
     **GATE,
     **PREFLIGHT,
     **DELETE_OPTIONS,

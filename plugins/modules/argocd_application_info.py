@@ -16,6 +16,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.place
+  - gitops.lifecycle._argocd.diagnose
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.plain
 options:
@@ -42,6 +43,8 @@ applications:
       C(revisions),
       C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions) and
       C(blockers).
+    - C(history) has the last 10 syncs. With O(diagnose), C(troubles) has each unhealthy object, with C(why), its
+      C(events), and the C(logs) of its pods.
     - With O(ledger), each also has C(operations), C(last_operation), C(leftovers) and C(retained).
   returned: success
   type: list
@@ -87,12 +90,13 @@ reason:
 
 from ..module_utils._argocd.api.applications import PLACE
 from ..module_utils._argocd.api.client import ARGOCD
+from ..module_utils._argocd.troubles import DIAGNOSE
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
 from ..module_utils._ledger.options import PLAIN_LEDGER
 from ..module_utils._operations.tasks.application_info import report
 
-OPTIONS = {**ARGOCD.options, **PLACE, **PLAIN_LEDGER, "name": {"type": "str"}, "selector": {"type": "str"}}
+OPTIONS = {**ARGOCD.options, **PLACE, **PLAIN_LEDGER, **DIAGNOSE, "name": {"type": "str"}, "selector": {"type": "str"}}
 MODULE = Module(OPTIONS, report, {"mutually_exclusive": [("name", "selector")]})
 
 

@@ -18,6 +18,10 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.place
   - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._gitea
+  - gitops.lifecycle._ledger
+  - gitops.lifecycle._ledger.manual
+  - gitops.lifecycle._ledger.leasing
 options:
   name:
     description: The Application.
@@ -32,6 +36,28 @@ options:
     description: The source, counted from 1, that O(revision) is about.
     type: int
     default: 1
+  resources:
+    description:
+      - Sync only these objects, and wait only for their health. O(prune) then takes only those.
+      - Argo CD runs no hooks in such a sync, and leaves it out of its history.
+    type: list
+    elements: dict
+    version_added: 1.1.0
+    suboptions:
+      kind:
+        description: Its kind, such as V(Deployment).
+        type: str
+        required: true
+      name:
+        description: Its name.
+        type: str
+        required: true
+      namespace:
+        description: Its namespace. It is needed only if kind and name fit several objects.
+        type: str
+      group:
+        description: Its API group. It is needed only if kind and name fit several objects.
+        type: str
   prune:
     description: Delete the objects that have left the source.
     type: bool
@@ -85,26 +111,23 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.applications import PLACE
-from ..module_utils._argocd.api.client import ARGOCD
+from ..module_utils._argocd.chosen import RESOURCES
 from ..module_utils._argocd.readiness import WAIT_FOR
-from ..module_utils._argocd.tasks.sync import converge
+from ..module_utils._argocd.tasks.sync import asked
 from ..module_utils._base.adapter import run_module
-from ..module_utils._base.options import WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._tower.tasks.manual import MANUAL, run
 
 OPTIONS = {
-    **ARGOCD.options,
-    **PLACE,
-    **WAITING,
+    **MANUAL,
     **WAIT_FOR,
-    "name": {"type": "str", "required": True},
+    "resources": RESOURCES,
     "revision": {"type": "raw"},
     "source_position": {"type": "int", "default": 1},
     "prune": {"type": "bool", "default": False},
     "always": {"type": "bool", "default": False},
 }
-MODULE = Module(OPTIONS, converge)
+MODULE = Module(OPTIONS, lambda task: run(asked, task))
 
 
 def main() -> None:

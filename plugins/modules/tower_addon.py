@@ -19,6 +19,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
+  - gitops.lifecycle._argocd.changing
+  - gitops.lifecycle._tower.review
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
   - gitops.lifecycle._ledger
@@ -88,6 +90,35 @@ plan:
   type: list
   elements: dict
   version_added: 1.1.0
+changes:
+  description:
+    What would happen in the cluster. Each has C(group), C(kind), C(namespace), C(name), a C(diff), a C(note), and the
+    C(action) V(create), V(update) or V(delete).
+  returned: with O(preview)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+alerts:
+  description: Sentences about volumes that would go, a neighbour's objects, and fields that cannot be changed.
+  returned: with O(preview)
+  type: list
+  elements: str
+  version_added: 1.1.0
+would_change:
+  description: Whether a real run would change anything, or the cluster has drifted.
+  returned: with O(preview)
+  type: bool
+  version_added: 1.1.0
+rolled_back:
+  description: Whether the old state is back, and healthy.
+  returned: when a rollout fails with O(on_failure=rollback)
+  type: bool
+  version_added: 1.1.0
+review:
+  description: The C(branch) that has the change, and on Gitea the C(url) of its pull request.
+  returned: with the reason V(awaiting_approval)
+  type: dict
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure
@@ -100,7 +131,7 @@ from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
 from ..module_utils._base.task import Module
 from ..module_utils._ledger.options import LEASING
-from ..module_utils._tower.options import CODE
+from ..module_utils._tower.options import CHANGING, CODE
 from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.tasks.addon import converge
 
@@ -112,6 +143,7 @@ OPTIONS = {
     **WAITING,
     **WAIT_FOR,
     **IF_FROZEN,
+    **CHANGING,
     "name": {"type": "raw", "required": True},
     "config": {"type": "raw"},
     "merge_config": {"type": "bool", "default": False},

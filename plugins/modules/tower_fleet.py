@@ -23,6 +23,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
+  - gitops.lifecycle._argocd.changing
+  - gitops.lifecycle._tower.review
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
@@ -68,6 +70,20 @@ instances:
   returned: unless the input is refused
   type: list
   elements: dict
+summary:
+  description:
+    - The codes of the C(instances) that would change, and how many objects they would C(create), C(update) and
+      C(delete).
+    - Each instance's own result has its C(changes), with their diffs only in diff mode.
+  returned: with O(preview)
+  type: dict
+  version_added: 1.1.0
+alerts:
+  description: Those of all instances, each led by its code.
+  returned: with O(preview)
+  type: list
+  elements: str
+  version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.
   returned: failure

@@ -24,6 +24,8 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
+  - gitops.lifecycle._argocd.changing
+  - gitops.lifecycle._tower.review
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
@@ -140,10 +142,44 @@ replaces:
   returned: with O(preflight)
   type: str
   version_added: 1.1.0
-needs_namespace:
-  description: Whether the delete of a re-create must leave the instance's own Namespace, with O(keep_namespace).
+delete_with:
+  description: The options with which a re-create must delete, so that the create finds what it needs.
   returned: with O(preflight)
+  type: dict
+  version_added: 1.1.0
+changes:
+  description:
+    What would happen in the cluster. Each has C(group), C(kind), C(namespace), C(name), a C(diff), a C(note), and the
+    C(action) V(create), V(update) or V(delete).
+  returned: with O(preview)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+alerts:
+  description: Sentences about volumes that would go, a neighbour's objects, and fields that cannot be changed.
+  returned: with O(preview)
+  type: list
+  elements: str
+  version_added: 1.1.0
+would_change:
+  description: Whether a real run would change anything, or the cluster has drifted.
+  returned: with O(preview)
   type: bool
+  version_added: 1.1.0
+operation:
+  description: The id of this update in the operation log.
+  returned: when an update has changed something
+  type: str
+  version_added: 1.1.0
+rolled_back:
+  description: Whether the old state is back, and healthy.
+  returned: when a rollout fails with O(on_failure=rollback)
+  type: bool
+  version_added: 1.1.0
+review:
+  description: The C(branch) that has the change, and on Gitea the C(url) of its pull request.
+  returned: with the reason V(awaiting_approval)
+  type: dict
   version_added: 1.1.0
 reason:
   description: A stable word for what went wrong. The troubleshooting page lists them.

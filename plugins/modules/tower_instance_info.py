@@ -14,6 +14,7 @@ description:
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._argocd
+  - gitops.lifecycle._argocd.diagnose
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
   - gitops.lifecycle._tower.layout
@@ -115,8 +116,8 @@ synced_commit:
 operations:
   description:
     - The last 50 operations, oldest first.
-    - Each has C(id), C(kind), C(status), C(actor), C(started_at), C(ended_at), C(uid), C(commit), C(replaces) and
-      C(error).
+    - Each has C(id), C(kind), C(status), C(actor), C(started_at), C(ended_at), C(uid), C(commit), C(replaces),
+      C(error), C(chart_revision), C(rolled_back_to) and C(review_branch).
   returned: with O(code)
   type: list
   elements: dict
@@ -124,6 +125,20 @@ last_operation:
   description: The last of those.
   returned: with O(code)
   type: dict
+history:
+  description: The last 10 syncs, each with C(phase), C(revisions), C(by), C(started_at), C(ended_at) and C(message).
+  returned: with O(code)
+  type: list
+  elements: dict
+  version_added: 1.1.0
+troubles:
+  description:
+    - Each unhealthy object, with C(why), its C(events), and the C(logs) of its pods.
+    - An event has C(type), C(reason), C(message), C(count) and C(time). A log has C(pod), C(container) and C(lines).
+  returned: with O(code) and O(diagnose)
+  type: list
+  elements: dict
+  version_added: 1.1.0
 lease_held:
   description: Whether a job holds the lease now.
   returned: with O(code)
@@ -153,6 +168,7 @@ reason:
   type: str
 """
 
+from ..module_utils._argocd.troubles import DIAGNOSE
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
 from ..module_utils._tower.layout import LAYOUT
@@ -160,7 +176,8 @@ from ..module_utils._tower.platform import TOWER
 from ..module_utils._tower.tasks.audit import report
 
 MODULE = Module(
-    {**TOWER, **LAYOUT, "code": {"type": "raw"}, "include_unmanaged": {"type": "bool", "default": False}}, report
+    {**TOWER, **LAYOUT, **DIAGNOSE, "code": {"type": "raw"}, "include_unmanaged": {"type": "bool", "default": False}},
+    report,
 )
 
 

@@ -20,6 +20,8 @@ from .subjects import NEIGHBOURS, App, RecordedApp, SharedTenant, Tenant
 def lab():
     with shared() as running:
         os.environ.update(running.environment())
+        # For gpg, where the machine has none.
+        os.environ["PATH"] += os.pathsep + running.programs[-1]
         yield running
 
 

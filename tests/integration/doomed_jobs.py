@@ -13,6 +13,7 @@ _WRITES = {
     "ledger's start": r'POST \S+/repos .*"tower-operations"|POST \S+/tower-operations/contents ',
     "new repository": r"POST \S+/repos ",
     "values": r"POST \S+/contents ",
+    "pull request": r"POST \S+/pulls ",
     "archive": r"PATCH /api/v1/repos/",
     "repository's delete": r"DELETE /api/v1/repos/",
     "preview": r"\S+ \S+-preview-|POST /api/v1/applications\?.*gitops.lifecycle/preview",

@@ -231,7 +231,7 @@ class Tenant(Subject):
     def re_create(self, **params):
         """As the role does it."""
         checked = ok(self.module, code=self.name, reuse_data=True, preflight=True, **params)
-        self.delete(uid=checked["replaces"], keep_namespace=checked["needs_namespace"])
+        self.delete(uid=checked["replaces"], **checked["delete_with"])
         return ok(self.module, code=self.name, reuse_data=True, uid=checked["replaces"], **params)
 
 

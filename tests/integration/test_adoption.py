@@ -7,6 +7,7 @@ from ..driver import converges, fails, ok
 from ..lab import registries
 from ..lab.git_hosts import OnGitea
 from ..lab.processes import eventually
+from ..lab.start_gitea import CHARTS
 from .situations import child_manifest
 from .subjects import NAMESPACE, NEIGHBOURS, App, uid
 
@@ -174,3 +175,26 @@ def test_values_that_have_moved_are_followed_only_with_adopt(lab, tenant):
     assert host.url in fails("conflict", tenant.module, **change)["msg"]
     converges(tenant.module, **change, adopt=True)
     assert (host.read("values.yaml"), tenant.file()) == (f"{VALUES}replicas: 2\n", VALUES)
+
+
+def test_a_charts_own_defaults_are_never_the_tenants(lab, tenant):
+    files = {
+        f"chart/{path.relative_to(CHARTS / 'instance')}": path.read_text() for path in CHARTS.glob("instance/**/*.*")
+    }
+    host = OnGitea(lab, "x" + tenant.name, {**files, "customers/shop.yaml": VALUES})
+    sources = reading(tenant, host, "chart/values.yaml", "customers/shop.yaml")
+    sources[0].update(repoURL=host.url, path="chart")
+    theirs(tenant, sources=sources)
+    # A delete that adopts removes no file that the task has not named, and a restore finds them.
+    tenant.delete(adopt=True)
+    assert len(host.subjects()) == 1
+    ok(tenant.module, code=tenant.name, reuse_data=True)
+    assert (tenant.settings(), tenant.record()["values"]["files"]) == ({"born": "before"}, ["customers/shop.yaml"])
+
+
+def test_a_change_is_rendered_although_the_application_limits_that_to_other_paths(lab, shared_tenant):
+    shared_tenant.create()
+    marks = {"annotations": {"argocd.argoproj.io/manifest-generate-paths": "/charts"}}
+    lab.kube.patch("Application", shared_tenant.name, "argocd", {"metadata": marks})
+    shared_tenant.create(values=VALUES)
+    assert shared_tenant.settings() == {"born": "before"}

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from ..driver import ok, plugin
+from ..lab import keys
 from ..lab.customer_cluster import CustomerCluster
 from .situations import argocd_setting
 from .subjects import App, names
@@ -36,6 +37,11 @@ def everything(lab, name):
         found.update(
             {key: None for each in entries if name in (key := each.get("repo") or each.get("url") or each["name"])}
         )
+    found.update(
+        {each["id"]: None for each in lab.argocd.call("GET", "/account/ci").get("tokens", []) if name in each["id"]}
+    )
+    for path, field in (("/certificates", "serverName"), ("/gpgkeys", "owner")):
+        found.update({each[field]: None for each in lab.argocd.call("GET", path)["items"] or [] if name in each[field]})
     for repo in lab.gitea.call("GET", f"/orgs/{name}/repos", allow=[404]) or []:
         branches = lab.gitea.call("GET", f"/repos/{repo['full_name']}/branches") or []
         found[repo["name"]] = (repo["archived"], [each["commit"]["id"] for each in branches])
@@ -77,6 +83,8 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
     source = {"repoURL": f"{lab.gitea_url}/{name}/manifests.git", "path": "."}
     member = {"metadata": {"name": f"{name}-member"}, "spec": app.spec([], **place)}
     instance = {"chart_repo": lab.chart_repo, "project": name, "namespace": namespace, "repo_on_delete": "delete"}
+    with keys.keyring(lab) as gpg:
+        public_key = keys.gpg_key(gpg, f"{name}@lab.example")
     platform = [
         ("gitea_org", {"name": name}),
         ("gitea_repo", {"owner": name, "name": "manifests", "files": {"c.json": json.dumps(app.config())}}),
@@ -84,12 +92,23 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
         ("argocd_repository", {"url": source["repoURL"]}),
         (
             "argocd_project",
-            {"name": name, "spec": {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}},
+            {
+                "name": name,
+                "spec": {
+                    "sourceRepos": ["*"],
+                    "destinations": [{"server": "*", "namespace": "*"}],
+                    "roles": [{"name": "ci"}],
+                },
+            },
         ),
         (
             "argocd_cluster",
             {"server": cluster.url, "name": name, "bearer_token": cluster.token, "ca_data": Path(lab.ca).read_text()},
         ),
+        ("argocd_account_token", {"account": "ci", "name": name}),
+        ("argocd_project_token", {"project": name, "role": "ci", "name": name}),
+        ("argocd_repository_certificate", {"host": name, "type": "ssh", "data": keys.ssh_key(lab)}),
+        ("argocd_gpg_key", {"public_key": public_key}),
         ("argocd_application", app.present(spec=app.spec(automated=False, source=source, **place))),
         (
             "argocd_applicationset",
@@ -118,6 +137,14 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
         walk.changes("tower_fleet", instances=[{"code": f"{name}-a", "values": {"settings": {"v": 2}}}])
         for state in ("present", "absent"):
             walk.changes("tower_addon", code=f"{name}-a", name="backup", state=state)
+        for action in ("pause", "resume"):
+            walk.changes(
+                "argocd_resource_action",
+                name=f"{name}-a",
+                action=action,
+                resources=[{"kind": "Deployment", "name": f"{name}-a"}],
+            )
+        walk.rests("argocd_wait", selector=f"gitops.lifecycle/instance={name}-a")
         walk.rests("argocd_application_info", name=app.name)
         walk.rests("argocd_login", argocd_username="admin", argocd_password=lab.secrets["argocd_password"])
         walk.rests("gitea_repo_info", owner=name)

@@ -8,6 +8,7 @@ import tarfile
 import pytest
 
 from ..driver import ROOT, command, plugin
+from ..lab import keys
 from .conftest import drop_applications
 
 MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
@@ -40,6 +41,10 @@ def test_the_modules_examples_run(lab, play, cluster):
         "admin_password": lab.secrets["argocd_password"],
     }
     variables.update(cluster_url=cluster.url, cluster_token=cluster.token, cluster_ca_file=lab.ca)
+    with keys.keyring(lab) as gpg:
+        variables.update(
+            release_key=keys.gpg_key(gpg, "release@example.com"), host_key=keys.ssh_key(lab), company_ca_file=lab.ca
+        )
     # These two would change the whole lab, so their own tests run their examples.
     shared = [each for each in MODULES if each not in ("argocd_admission_guard", "tower_ledger_migrate")]
     examples = "".join(plugin(f"modules.{module}").EXAMPLES for module in shared)
@@ -48,7 +53,7 @@ def test_the_modules_examples_run(lab, play, cluster):
         assert f"ok={examples.count('- name: ')} " in output
         assert lab.kube.get("ConfigMap", "globex-addon-backup", "tenants")
     finally:
-        drop_applications(lab, ("globex", "shop-", "reports"))
+        drop_applications(lab, ("globex", "shop-", "reports", "search", "storefront"))
 
 
 def test_the_playbook_in_the_readme_runs(lab, tmp_path):

@@ -106,8 +106,17 @@ def test_an_own_namespace_goes_last_with_what_someone_put_there(kube, tenant):
     result = converges(tenant.module, **tenant.absent())
     assert (f"Namespace/{namespace}" in names(result["deleted"]), result["retained"]) == (True, [])
     assert (kube.get("Namespace", namespace), tenant.live()) == (None, None)
-    tenant.create(**OWN)
-    assert kube.get("Secret", "by-hand", namespace) is None
+    kube.create("Namespace", namespace)
+    tenant.create_fails("not_owned", reuse_data=True)
+    tenant.create(**OWN, adopt=True)
+    kube.create("Secret", "by-hand", namespace)
+    playbook(
+        "instance_recreate",
+        instance_code=tenant.name,
+        instance_reuse_data=False,
+        **{f"instance_{name}": value for name, value in tenant.present(**OWN).items() if name != "code"},
+    )
+    assert (tenant.is_well(), kube.get("Secret", "by-hand", namespace)) == (True, None)
 
 
 @pytest.mark.parametrize("reason", ["a volume", "a guest", "asked"])

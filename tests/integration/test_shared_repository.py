@@ -264,3 +264,55 @@ def test_a_secret_in_clear_is_warned_of_before_the_commit(shared_tenant, host):
     assert "settings.dbPassword" in warnings_of(result)
     assert "hunter2" not in json.dumps([result, seen])
     assert not warnings_of(shared_tenant.create(values={"replicas": 2}, merge_values=True))
+
+
+def test_kept_files_that_have_become_a_neighbours_are_not_written(lab, shared_tenant, host):
+    old, renamed = shared_tenant, SharedTenant(lab, f"{shared_tenant.name}-b", host)
+    old.create(values=GOLD)
+    old.delete(repo_on_delete="keep")
+    renamed.create(values_path=old.path, adopt=True)
+    for options in ({}, {"reuse_data": True}):
+        assert renamed.name in old.create_fails("not_owned", **options)["msg"]
+    old.delete(repo_on_delete="archive")
+    assert old.file() == GOLD
+
+
+@OVER_SSH
+def test_a_re_create_needs_no_commit_but_stops_if_it_cannot_save_the_application(shared_tenant, host):
+    tenant = shared_tenant
+    old = tenant.create(values=GOLD)["uid"]
+    set_hook(host, "exit 1")
+    new = tenant.re_create()["uid"]
+    assert (new != old, tenant.settings()["plan"]) == (True, "gold")
+    assert "not saved" in warnings_of(tenant.create(application={"labels": {"team": "blue"}}))
+    assert "cannot be saved" in tenant.delete_fails("forbidden", reuse_data=True, repo_on_delete="keep")["msg"]
+    assert tenant.is_well()
+
+    tenant.lab.server(f"sshd-{tenant.name}-values").stop()
+    assert tenant.delete_fails("unreachable")["suggested_options"] == [{"repo_on_delete": "keep"}]
+    assert "not saved" in warnings_of(tenant.delete(repo_on_delete="keep"))
+    assert tenant.live() is None
+
+
+def test_a_restore_follows_a_renamed_branch_and_refuses_a_lost_history(lab, shared_tenant, host):
+    tenant = shared_tenant
+    tenant.create(values=GOLD, application={"labels": {"team": "blue"}})
+    tenant.delete()
+    lab.gitea.call("PATCH", f"/repos/{host.full_name}/branches/main", {"name": "trunk"})
+    tenant.create_fails("not_found", reuse_data=True)
+    tenant.create(reuse_data=True, values_branch="trunk")
+    assert (tenant.settings()["plan"], tenant.live()["metadata"]["labels"]["team"]) == ("gold", "blue")
+
+    tenant.delete()
+    lab.gitea.call("DELETE", f"/repos/{host.full_name}")
+    lab.gitea.create_repo(host.full_name, NEIGHBOURS)
+    assert "are gone" in tenant.create_fails("not_found", reuse_data=True, values_branch="main")["msg"]
+
+
+def test_another_repository_of_the_same_name_is_not_taken_for_the_tenants(lab, shared_tenant, host, relay):
+    shared_tenant.create()
+    other = OnGitea(lab, f"{shared_tenant.name}-other", {shared_tenant.path: "{}\n"})
+    git, address = through(relay, shared_tenant)
+    git.before = lambda request: setattr(request, "path", request.path.replace(host.full_name, other.full_name))
+    shared_tenant.delete_fails("conflict", **address)
+    assert (shared_tenant.is_well(), other.read(shared_tenant.path)) == (True, "{}\n")

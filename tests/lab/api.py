@@ -17,6 +17,7 @@ KINDS = {
     "ControllerRevision": "/apis/apps/v1/{}controllerrevisions",
     "CustomResourceDefinition": "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
     "Deployment": "/apis/apps/v1/{}deployments",
+    "Event": "/api/v1/{}events",
     "HelmRelease": "/apis/helm.toolkit.fluxcd.io/v2/{}helmreleases",
     "HelmRepository": "/apis/source.toolkit.fluxcd.io/v1/{}helmrepositories",
     "GitRepository": "/apis/source.toolkit.fluxcd.io/v1/{}gitrepositories",

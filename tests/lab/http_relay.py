@@ -104,7 +104,9 @@ class _Handler(http.server.BaseHTTPRequestHandler):
             "verify": relay.ca,
             "stream": streaming,
         }
-        with self.session.request(self.command, relay.upstream + path, allow_redirects=False, **options) as reply:
+        with self.session.request(
+            self.command, relay.upstream + request.path, allow_redirects=False, **options
+        ) as reply:
             if LOSE_REPLY in (relay.after(request), fault):
                 return None
             self.close_connection = streaming

@@ -5,19 +5,23 @@ Claims become Bound and pods Ready. Annotations on a pod change that:
   lab.example/completes  the pod succeeds, which ends its Job; without it a Job runs for ever
   lab.example/fails      the pod fails, and so does its Job once its backoffLimit is used up
   lab.example/dead-node  the pod is never confirmed gone, and so keeps its claims
+  lab.example/log        the text is each container's log
 """
 
 import contextlib
+import http.server
+import ssl
 import sys
 import threading
 import time
+from urllib.parse import parse_qs, urlsplit
 
 from .api import Kubernetes
 from .processes import LabError
 
 NODE = "lab-node"
 UNREADY, COMPLETES, DEAD_NODE = "lab.example/unready", "lab.example/completes", "lab.example/dead-node"
-FAILS = "lab.example/fails"
+FAILS, LOG = "lab.example/fails", "lab.example/log"
 RACED = (404, 409, 422)
 
 
@@ -58,10 +62,34 @@ def follow(kube, kind, tend):
         time.sleep(0.5)
 
 
+def serve_logs(kube):
+    """The API server fetches a log from the port that the Node names."""
+
+    class Logs(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked = urlsplit(self.path)
+            namespace, name = asked.path.split("/")[2:4]
+            lines = kube.get("Pod", name, namespace)["metadata"].get("annotations", {}).get(LOG, "").splitlines()
+            query = parse_qs(asked.query)
+            stamp = "2030-01-01T00:00:00Z " if query.get("timestamps") else ""
+            self.send_response_only(200)
+            self.end_headers()
+            self.wfile.write(
+                "".join(f"{stamp}{line}\n" for line in lines[-int(query.get("tailLines", [0])[0]) :]).encode()
+            )
+
+    port = kube.get("Node", NODE)["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"]
+    server, context = http.server.HTTPServer(("127.0.0.1", port), Logs), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("tls.crt", "tls.key")
+    server.socket = context.wrap_socket(server.socket, server_side=True)
+    server.serve_forever()
+
+
 def main(url, token_file, ca):
     with open(token_file) as tokens:
         token = tokens.read().split(",")[0]
     threading.Thread(target=follow, args=(Kubernetes(url, token, ca), "Pod", tend_pod), daemon=True).start()
+    threading.Thread(target=serve_logs, args=(Kubernetes(url, token, ca),), daemon=True).start()
     follow(Kubernetes(url, token, ca), "PersistentVolumeClaim", tend_claim)
 
 

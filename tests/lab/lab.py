@@ -16,7 +16,7 @@ from . import certificates, crds, packages, processes, start_argocd, start_gitea
 from .api import Api, Gitea, Kubernetes
 
 PORTS = (
-    *("etcd", "etcd-peer", "kubernetes", "gitea", "redis", "argocd", "closed", "repo-server"),
+    *("etcd", "etcd-peer", "kubernetes", "kubelet", "gitea", "redis", "argocd", "closed", "repo-server"),
     *("repo-metrics", "server-metrics", "controller-metrics", "set-metrics", "set-probe", "set-webhook"),
 )
 PASSWORDS = ("kubernetes_token", "gitea_password", "argocd_password", "redis_password")

@@ -23,12 +23,12 @@ SERVERS = (
     "kubernetes-server==1.34.3",
     "redis-server==8.8.0",
 )
-SSH = ("openssh==10.5p1",)
+TOOLS = ("gnupg==2.5.18", "openssh==10.5p1")
 
 
 def install(argocd_version):
     """Return the folders that hold the servers' programs."""
-    return [_prefix((f"argocd-cli=={argocd_version}",)) / "bin", *(_prefix(each) / "bin" for each in (SERVERS, SSH))]
+    return [_prefix((f"argocd-cli=={argocd_version}",)) / "bin", *(_prefix(each) / "bin" for each in (SERVERS, TOOLS))]
 
 
 def kubectl():

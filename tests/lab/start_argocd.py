@@ -8,7 +8,7 @@ NAMESPACE = "argocd"
 APP_NAMESPACES = "apps-*"
 PART_OF = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
 # Accounts with no rights: tests grant them what they need through policies of their own.
-SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked", "creator", "clusterless")
+SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked", "creator", "clusterless", "ci")
 
 
 def start(lab):
@@ -69,7 +69,7 @@ def _configure(lab):
     kube.create("Secret", "argocd-secret", NAMESPACE, PART_OF, stringData=secret)
     accounts = {f"accounts.{name}": "login, apiKey" for name in SPARE_ACCOUNTS}
     kube.create("ConfigMap", "argocd-cm", NAMESPACE, PART_OF, data=accounts)
-    for name in ("argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"):
+    for name in ("argocd-gpg-keys-cm", "argocd-rbac-cm", "argocd-ssh-known-hosts-cm", "argocd-tls-certs-cm"):
         kube.create("ConfigMap", name, NAMESPACE, PART_OF)
 
 

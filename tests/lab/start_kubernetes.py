@@ -46,7 +46,9 @@ def start(lab):
         " --disable-admission-plugins ServiceAccount --enable-priority-and-fairness=false",
         ready=f"{lab.kubernetes_url}/readyz",
     ).wait_ready()
-    lab.kube.create("Node", kubelet.NODE)
+    address = {"type": "InternalIP", "address": "127.0.0.1"}
+    endpoints = {"kubeletEndpoint": {"Port": ports["kubelet"]}}
+    lab.kube.create("Node", kubelet.NODE, status={"addresses": [address], "daemonEndpoints": endpoints})
     lab.kube.create("Namespace", "flux-system")
     for stand_in in (kubelet, flux_status):
         lab.launch(

@@ -52,13 +52,15 @@ def test_only_a_checked_plan_gives_a_permit():
 
 def test_each_request_passes_the_demand_for_a_permit():
     assert files_with(r"permits\.require\(method, path, permit\)") == {"_base/http", "_k8s/client"}
-    assert files_with(r"\bsubprocess\b") == files_with(r'permits\.require\("PUT"') == {"_git/remote"}
+    # gpg only reads a key.
+    assert files_with(r"\bsubprocess\b") - {"_argocd/gpg"} == files_with(r'permits\.require\("PUT"') == {"_git/remote"}
     assert files_with(r"session\.\w+\(\n|_pool\.") == {"_base/http", "_k8s/client"}
     raw = {(name, method) for name, text in SOURCE.items() for method in re.findall(r"\.open\(\s*(\S+?),", text)}
     assert raw == {
         ("_base/http", "method"),
         ("_k8s/client", "method"),
         ("_argocd/api/events", '"GET"'),
+        ("_argocd/api/handle", '"GET"'),
         ("_k8s/watch", '"GET"'),
     }
 
@@ -87,9 +89,11 @@ def test_a_post_that_can_overwrite_or_prune_needs_a_plan_too():
     assert unplanned == {
         # They create what is not there, or log in.
         *("_argocd/api/applications:create", "_argocd/api/client:_log_in", "_gitea/repository:create"),
+        "_gitea/pulls:create",
         # The server stores nothing.
         *("_gitea/client:require_right_to_create_repositories", "_tower/tasks/preflight:_ledger_is_writable"),
         *("_argocd/tasks/repository:_differs", "_argocd/tasks/applicationset:_generate"),
+        *("_argocd/tasks/certificate:_has", "_argocd/tasks/wait:_generate"),
         # It only picks the method for a Change.
         "_gitea/attachments:_protection",
         # They only name the method of a rehearsal or of an error.
@@ -99,7 +103,7 @@ def test_a_post_that_can_overwrite_or_prune_needs_a_plan_too():
             "_tower/create:preflight",
         ),
         *("_tower/create:run", "_argocd/create_gate:_await_barrier", "_argocd/delete/verify:witnessed"),
-        *("_tower/tasks/preflight:_may", "_git/failures:explained"),
+        *("_tower/tasks/preflight:_may", "_git/failures:explained", "_argocd/tasks/application:_foresee"),
     }
     assert files_with(r"[\"']prune[\"']\] =|[\"']prune[\"']: |\bprune=") == {"_argocd/api/handle"}
 
@@ -108,6 +112,7 @@ def test_options_are_read_by_name_only_at_the_edge():
     assert files_with(r"params(\[|\.get\()") == {
         *("_base/connection", "_base/manifests", "_base/options", "_base/task", "_gitea/attachments"),
         *("_k8s/connection", "_k8s/flux/manifests", "_tower/options", "_tower/platform", "_git/connection"),
+        "_argocd/api/cli_login",
     }
 
 
@@ -146,7 +151,9 @@ def test_a_module_documents_its_options_and_is_wired_up(name):
         "tower": "gitea_org",
         "k8s": "kubeconfig",
     }.items():
-        assert (name in groups[group]) == (option in options)
+        # A play's defaults for instances were not meant for these two, which use Gitea only for the lock.
+        is_apart = group in ("gitea", "tower") and name in ("argocd_sync", "argocd_resource_action")
+        assert (name in groups[group]) == (option in options and not is_apart)
 
 
 def test_each_reason_is_explained():

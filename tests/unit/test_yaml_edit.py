@@ -55,6 +55,11 @@ def test_a_removed_key_leaves_the_comment_of_the_next():
     assert edited(TEXT, {**read(TEXT), "image": {"repository": "odoo"}}) == TEXT.replace("    tag: '16.0'\n", "")
 
 
+@pytest.mark.parametrize("data", [{"a": {"x": 1}, "b": 2}, {"b": 2}])
+def test_a_comment_between_two_changes_stays_with_its_key(data):
+    assert edited("a: null\n# At most 3.\nb: 1\n", data).endswith("# At most 3.\nb: 2\n")
+
+
 def test_a_change_below_an_anchor_does_not_reach_its_alias():
     text = "# Both.\na: &size\n  cpu: 1\nb: *size\n"
     found = edited(text, {"a": {"cpu": 2}, "b": {"cpu": 1}})

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 from .._base import manifests
 from .._base.errors import InputError
 from .._base.masking import secret_values
@@ -42,6 +44,11 @@ class Declared:
         }
         manifest = {"metadata": metadata, "spec": (live or {}).get("spec", {}) if self.spec is None else self.spec}
         return keeping(manifest, live, self._ignored) if live else manifest
+
+    def with_spec(self, spec: Json) -> Declared:
+        found = copy.copy(self)
+        found.spec = spec
+        return found
 
     def confirm(self, sent: Json, stored: Json) -> None:
         """Catch what only the stored copy shows, such as a field that an outdated CRD has pruned."""

@@ -35,6 +35,8 @@ def obey(argocd: ArgoCD, new: Application, live: Application | None, waiting: Wa
         task.warn(overridden(new, found))
     elif not waiting.wait:
         task.warn(postponed(new, found))
+    elif task.previews:
+        task.warn(f"The change cannot be deployed now, since {described(found)}.")
     elif waiting.if_frozen != "wait":
         refuse(new, found, waiting, NOTHING_WRITTEN)
     elif task.check_mode:
@@ -48,6 +50,15 @@ def obey(argocd: ArgoCD, new: Application, live: Application | None, waiting: Wa
 def obey_before_delete(argocd: ArgoCD, new: Application, live: Application | None, waiting: WaitOptions) -> bool:
     """For a re-create. To store its create for later would leave nothing running meanwhile."""
     return obey(argocd, new, live, dataclasses.replace(waiting, wait=True))
+
+
+def obey_deliberately(handle: AppHandle) -> None:
+    """For a task that is a manual step, which a window may admit."""
+    app, found = handle.app, of(handle)
+    if found.closed.is_yes and found.admits_manual_sync and not holds_sync(app, found):
+        handle.argocd.task.warn(overridden(app, found))
+    else:
+        refuse(app, found, DELIBERATE, "")
 
 
 def overrides(found: Freeze, waiting: WaitOptions) -> bool:

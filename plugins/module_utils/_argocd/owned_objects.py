@@ -92,6 +92,9 @@ class Managed:
     live: Resource | None
     # By Argo CD's comparison, which leaves out what the Application ignores.
     differs: bool
+    # As that comparison sees it now, and as it would be after a sync.
+    normal: Json | None = dataclasses.field(default=None, repr=False)
+    predicted: Json | None = dataclasses.field(default=None, repr=False)
 
 
 def inventory(handle: AppHandle) -> Inventory:
@@ -129,6 +132,7 @@ def managed(handle: AppHandle) -> list[Managed]:
             state(each, "targetState"),
             state(each, "liveState"),
             bool(each.get("modified")),
+            *(json.loads(each.get(name) or "null") for name in ("normalizedLiveState", "predictedLiveState")),
         )
         for each in items
     ]

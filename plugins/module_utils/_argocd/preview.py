@@ -10,6 +10,7 @@ import json
 import secrets
 from collections.abc import Iterator
 
+from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
 from .._base.task import Json, dig
@@ -27,6 +28,8 @@ from .owned_objects import Managed, managed
 _RIGHTS = ("create", "update", "delete")
 # Its status repeats the sources, and etcd stores no object of over 1.5 MiB.
 MOST_BYTES = 600_000
+# Each of its few waits ends after a minute.
+LIFE_SECONDS = 600
 
 
 class Preview:
@@ -107,7 +110,7 @@ class Preview:
 
 @contextlib.contextmanager
 def previewing(
-    argocd: ArgoCD, app: Application, project: str, fence: Fence, spec: Json | None = None
+    argocd: ArgoCD, app: Application, project: str, fence: Fence, spec: Json | None = None, *, required: bool = False
 ) -> Iterator[Preview | None]:
     """Give None, with a warning, for a `spec` that is too large, or without the rights. 1.0.0 needed none of them."""
     name = f"{app.name[:40].rstrip('.-')}-preview-{secrets.token_hex(3)}"
@@ -116,6 +119,12 @@ def previewing(
         why = f"Its values take more than {MOST_BYTES:,} bytes."
     elif not all(applications.may(argocd, action, site) for action in _RIGHTS):
         why = f"That needs the rights to {', '.join(_RIGHTS)} Applications in {project}."
+    if why and required:
+        raise LifecycleError(
+            "invalid_input" if len(json.dumps(spec)) > MOST_BYTES else "forbidden",
+            f"{app.name} cannot be previewed",
+            advice=why,
+        )
     if why:
         argocd.task.warn(
             f"The change of {app.name} is not previewed, so nothing checks if it takes over an object or rotates a "
@@ -131,6 +140,8 @@ def previewing(
             _remove(preview)
         raise
     _remove(preview)
+    if preview.handle:
+        _remove_expired(argocd, parse_time(preview.handle.app.metadata["creationTimestamp"]))
 
 
 def remove_abandoned(argocd: ArgoCD, site: Site, fence: Fence) -> None:
@@ -140,6 +151,14 @@ def remove_abandoned(argocd: ArgoCD, site: Site, fence: Fence) -> None:
     ):
         if found.annotations.get(PREVIEW) == site.name:
             temporary_apps.remove(AppHandle(argocd, found, fence))
+
+
+def _remove_expired(argocd: ArgoCD, now: float) -> None:
+    """No task may ever come for the name of a killed preview, so each preview sees to all."""
+    for found in applications.listing(argocd, selector=PREVIEW):
+        if PREVIEW in found.annotations and parse_time(found.metadata["creationTimestamp"]) < now - LIFE_SECONDS:
+            with contextlib.suppress(RequestError):
+                temporary_apps.remove(AppHandle(argocd, found))
 
 
 def _remove(preview: Preview) -> None:

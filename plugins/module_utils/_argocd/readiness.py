@@ -19,10 +19,10 @@ from .._lifecycle.evidence import Cause
 from .._lifecycle.options import DeleteOptions, WaitOptions
 from .._lifecycle.outcome import with_volumes
 from .._lifecycle.plan import Action, Item, Plan
-from . import drift, freeze, paired_claims, prune, takeover
+from . import chosen, drift, freeze, paired_claims, prune, takeover, troubles
 from .api.application import Application, revisions_of
 from .api.applications import credential_advice
-from .api.client import CONTROLLER_SECONDS, DestinationError
+from .api.client import CONTROLLER_SECONDS
 from .api.handle import AppHandle, GoneError
 from .comparison import compared_with_spec, equivalent, same_sources, without_nulls
 from .delete.progress import TreeReader
@@ -51,17 +51,7 @@ def sync_failure(app: Application, what: str, message: str) -> LifecycleError:
 
 def unhealthy(handle: AppHandle) -> Diagnosis:
     app = handle.app
-    try:
-        nodes = handle.view("resource-tree").get("nodes") or []
-    except DestinationError:
-        nodes = []
-    blockers = [
-        Resource.from_entry(node).because(
-            ": ".join(filter(None, (node["health"]["status"], node["health"].get("message"))))
-        )
-        for node in nodes
-        if dig(node, "health", "status") not in (None, "Healthy")
-    ]
+    blockers = troubles.with_telling_events(handle)
     known = {each.key for each in blockers}
     drifted = [
         Resource.from_entry(entry).because("OutOfSync") for entry in app.resources if entry.get("status") == "OutOfSync"
@@ -74,12 +64,12 @@ def unhealthy(handle: AppHandle) -> Diagnosis:
     return Diagnosis(blockers + [each for each in drifted if each.key not in known], cause, advice)
 
 
-def rollout_progress(app: Application, tree: TreeReader) -> Pending:
+def rollout_progress(app: Application, tree: TreeReader | None) -> Pending:
     synced = sum(entry.get("status") == "Synced" for entry in app.resources)
     healthy = sum(dig(entry, "health", "status") == "Healthy" for entry in app.resources)
     applied = len(dig(app.last_sync, "syncResult", "resources") or []) if app.syncing else 0
     gauges = {"current": 1, "synced": synced, "healthy": healthy, "applied": applied}
-    if (nodes := tree.nodes_if_due()) is not None:
+    if tree and (nodes := tree.nodes_if_due()) is not None:
         gauges["tree"] = sum(dig(node, "health", "status") == "Healthy" for node in nodes)
     if app.sync_status == "Synced" and not app.syncing:
         return Pending(f"Synced, {app.health}", gauges)
@@ -155,6 +145,16 @@ class Readiness:
                 return self.handle.app if is_far_enough(self.handle.app) else found
 
             return wait.until(look)
+
+    def observe(self) -> bool:
+        """For a task that only watches, once it has refreshed. Raise where no wait would help."""
+        app, self._earlier_sync, self._refreshed = self.handle.app, {}, True
+        self._raise_if_failed(app)
+        is_settled = self._settled(app)
+        if (is_settled and self._is_auto_sync_due(app)) or freeze.is_blocked(app):
+            self._frozen()
+        # Until auto-sync has tried this revision, what is OutOfSync is no drift.
+        return is_settled and (self._attempted(app) or not to_apply(app)) and self._ready(app)
 
     def await_current(self) -> Application:
         """Return the Application once its status is about its present spec and commit, be that a failure."""
@@ -325,7 +325,9 @@ class Readiness:
         failed = self._attempted(app) and not succeeded
         if (to_apply(app) and not succeeded) or failed or self._is_namespace_due(app):
             return None if _Sync.ALL in self._requested else _Sync.ALL
-        if self.removed and not to_apply(app) and _Sync.PRUNE not in self._requested:
+        # A rollback cannot bring a volume back, so one goes only once none is needed.
+        is_early = self.waiting.rolls_back and self.deleting.delete_volumes and app.health != "Healthy"
+        if self.removed and not (to_apply(app) or is_early) and _Sync.PRUNE not in self._requested:
             return _Sync.PRUNE if self._pruning(app).resources(Action.PRUNE) else None
         return None
 
@@ -351,7 +353,7 @@ class Readiness:
             if not (pruned := plan.resources(Action.PRUNE)):
                 return
             # Naming the objects keeps a commit that lands meanwhile from widening the prune.
-            request["resources"] = [dict(zip(("group", "kind", "namespace", "name"), each.key)) for each in pruned]
+            request["resources"] = chosen.for_request(pruned)
             self._task.report(f"{app.name}: pruning {named(pruned)}{with_volumes(pruned)}")
         self.changed = True
         if self.handle.sync(plan, **request):

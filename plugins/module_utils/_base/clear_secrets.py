@@ -6,15 +6,19 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .masking import has_url_password, holds_secret
+from .masking import as_data, has_url_password, holds_secret
 
 _ELSEWHERE = re.compile(
     r"\s*(ENC[\[(]|\$ANSIBLE_VAULT|-----BEGIN (AGE|PGP) (ENC|MESSAGE)|\{cipher\}|vault:|ref\+|op://|arn:aws"
     r"|<(path:|[\w-]+>)|\$[{(]|\{\{|Ag[A-Za-z0-9+/=]{100})"
 )
 # What is below one of these names a secret, or holds it sealed.
-_REFERENCE = re.compile(r"^existing|(Ref|From|^encryptedData|^sops|^externalSecrets?|PullSecrets?|^secretKeys)$")
-_NAMES_A_SECRET = re.compile(r"(tls|ca|cert|config|auth|credentials)[-_]?secret$", re.IGNORECASE)
+_REFERENCE = re.compile(
+    r"^existing.*Secret|(Ref|From|^encryptedData|^sops|^externalSecrets?|PullSecrets?|^secretKeys)$"
+)
+_NAMES_A_SECRET = re.compile(
+    r"(^|[-_])(tls|ca|cert|config)[-_]?secret$|[a-z](Tls|TLS|Cert|Config)Secret$", re.IGNORECASE
+)
 
 
 def paths(data: Any, earlier: Any = None) -> list[str]:
@@ -27,10 +31,14 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
     if isinstance(data, dict):
         if data.get("kind") in ("ExternalSecret", "SealedSecret"):
             return
-        for key, value in data.items():
+        for key, item in data.items():
+            value = as_data(key, item)
             if not (_REFERENCE.search(key) or _is_pointer(data, key)):
                 # Below `secret`, a mapping may be settings. Only that of a Secret's data is all secret.
                 is_named = holds_secret(data, key) and (not isinstance(value, dict) or key in ("data", "stringData"))
+                is_named |= (
+                    path.rpartition(".")[2] == "secrets" and isinstance(value, str) and not key.lower().endswith("name")
+                )
                 yield from _found(value, f"{path}.{key}" if path else key, is_secret=is_secret or is_named)
     elif isinstance(data, list):
         for index, item in enumerate(data):

@@ -52,12 +52,15 @@ class Service:
         return bool(task.params.get(f"{self.prefix}_url") or self._from_environment("url"))
 
     def connection(self, task: Task) -> Connection:
+        return self.connection_of(task, task.params)
+
+    def connection_of(self, task: Task, params: Json) -> Connection:
         def setting(name: str) -> Any:
-            return task.params.get(f"{self.prefix}_{name}") or self._from_environment(name)
+            return params.get(f"{self.prefix}_{name}") or self._from_environment(name)
 
         password = setting("password")
         # A password in the task is a choice of account, which a token that happens to be exported must not undo.
-        chose_password = task.params.get(f"{self.prefix}_password") and not task.params.get(f"{self.prefix}_token")
+        chose_password = params.get(f"{self.prefix}_password") and not params.get(f"{self.prefix}_token")
         token = None if chose_password else (setting("token") or "").strip() or None
         task.secrets.update(secret for secret in (token, password) if secret)
         url = self._url(setting("url"))
@@ -76,9 +79,9 @@ class Service:
             token=token,
             username=setting("username"),
             password=password,
-            verify=self._validates_certs(task.params) and (ca_cert or True),
+            verify=self._validates_certs(params) and (ca_cert or True),
             cert=(cert, key) if cert and key else cert,
-            headers=self._headers(task.params.get(f"{self.prefix}_headers") or {}),
+            headers=self._headers(params.get(f"{self.prefix}_headers") or {}),
         )
 
     def _variables(self, name: str) -> tuple[str, ...]:

@@ -20,6 +20,9 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE,
 )
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+_ASSIGNMENT = re.compile(
+    r"""(?<![\w.-])([\w.-]+)(\\?["']?[ ]*[=:][ ]*\\?["']?(?:Bearer |Basic )?)([^\s"',;&\\]{1,200})"""
+)
 _YAML_TEXT_NAME = re.compile(
     r"^(values|definition|spec|config|application)$|\.(ya?ml|json)$|/last-applied-configuration$"
 )
@@ -93,6 +96,16 @@ def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
     return MASK if earlier in (None, data) else CHANGED_MASK
 
 
+def without_assignments(text: str) -> str:
+    """Hide what follows a secret's name in free text, such as a line of a log."""
+
+    def hidden(found: re.Match[str]) -> str:
+        is_secret = _SECRET_NAME.search(found[1]) and not found[1].startswith("existing")
+        return f"{found[1]}{found[2]}{MASK}" if is_secret else found[1] + found[2] + without_assignments(found[3])
+
+    return _ASSIGNMENT.sub(hidden, text)
+
+
 def has_url_password(text: str) -> bool:
     """A variable in the password's place is none."""
     return any(not re.search(r":(\$|\{\{)", found[0]) for found in _URL_PASSWORD.finditer(text))
@@ -133,14 +146,21 @@ def disguised(data: Any, secrets: Collection[str]) -> Any:
     return data.translate(_DISGUISE) if isinstance(data, str) and data in secrets else data
 
 
+def as_data(key: str, value: Any) -> Any:
+    """Read the YAML text that a key such as `values` holds."""
+    if isinstance(value, str) and _YAML_TEXT_NAME.search(key):
+        with contextlib.suppress(InputError):
+            return load_mapping(value, "text", strict=False)
+    return value
+
+
 def texts(value: Any) -> Iterator[str]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from texts(item)
-            if isinstance(item, str) and _YAML_TEXT_NAME.search(str(key)):
+            if (data := as_data(str(key), item)) is not item:
                 # A server may quote one value of the text alone.
-                with contextlib.suppress(InputError):
-                    yield from texts(load_mapping(item, "text", strict=False))
+                yield from texts(data)
     elif isinstance(value, list):
         for item in value:
             yield from texts(item)

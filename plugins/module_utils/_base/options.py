@@ -35,6 +35,11 @@ _LEAST = {
     "concurrency": 1,
     "max_failures": 0,
     "cluster_dead_for": 1,
+    "log_lines": 0,
+    "at_least": 0,
+    "expires_in": 0,
+    "renew_before": 0,
+    "renew_after": 1,
 }
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 

@@ -25,6 +25,8 @@ class Task:
     clock: Clock = dataclasses.field(default_factory=Clock)
     warnings: list[str] = dataclasses.field(default_factory=list)
     secrets: set[str] = dataclasses.field(default_factory=set)
+    # In a preview, check mode may have a temporary Application.
+    previews: bool = False
     # Lets a failure say truly whether it changed something.
     has_written: bool = False
     # What the variables start with, in a role or playbook that reads the options from those.

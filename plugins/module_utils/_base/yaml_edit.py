@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import copy
 import difflib
 import io
 import json
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -165,11 +167,33 @@ def _applied(own: list[str], before: list[str], after: list[str]) -> str:
             (each for each in above if _depth(before[each]) == _depth(added[0]) and not _is_note(before[each])), None
         )
         shift = 0 if peer is None else _depth(own[min(places[peer][1], len(own) - 1)]) - _depth(before[peer])
-        result += own[done:first] + [
-            " " * (_depth(line) + shift) + line.lstrip(" ") if line.strip() else line for line in added
-        ]
+        added = [" " * (_depth(line) + shift) + line.lstrip(" ") if line.strip() else line for line in added]
+        result += own[done:first] + _with_comments(added, own[first:last])
         done = max(first, last)
     return "".join(result + own[done:])
+
+
+def _with_comments(added: list[str], replaced: list[str]) -> list[str]:
+    """Put each comment line back above its key, where that key stays."""
+    result, notes, present = list(added), [], {line.strip() for line in added}
+    for line in replaced:
+        if _is_note(line):
+            notes += [line] if line.strip() not in present else []
+            continue
+        key = line.partition(":")[0]
+        if (
+            index := next((index for index, each in enumerate(result) if each.partition(":")[0] == key), None)
+        ) is not None:
+            result[index:index] = notes
+        notes = []
+    return result
+
+
+def lost_comments(text: str, result: str) -> int:
+    before, after = (
+        collections.Counter(re.findall(r"(?:^|\s)(#.*?)\s*$", each, re.MULTILINE)) for each in (text, result)
+    )
+    return sum((before - after).values())
 
 
 def _places(own: list[str], before: list[str]) -> list[tuple[int, int]]:

@@ -30,10 +30,11 @@ class Write:
 
 
 class Branch:
-    """`writers` is how many threads may write at one time."""
+    """`writers` is how many threads may write at one time. A branch that is not there yet begins at `start`."""
 
-    def __init__(self, remote: Remote, name: str, writers: int = 1) -> None:
-        self._remote, self._task, self._name, self._writers = remote, remote.task, name, writers
+    def __init__(self, remote: Remote, name: str, writers: int = 1, *, start: str | None = None) -> None:
+        self._start = start
+        self._remote, self._task, self.name, self._writers = remote, remote.task, name, writers
         self._ready: list[Write] = []
         self._turn = threading.Lock()
 
@@ -75,7 +76,7 @@ class Branch:
         parent, outages = None, 0
         for attempt in range(MOST_PUSHES):
             self._task.stop_if_abandoned()
-            earlier, parent = parent, self._remote.head(self._name)
+            earlier, parent = parent, self._remote.head(self.name) or self._start
             # After a lost reply, this finds our own commit.
             due = self._due(batch, parent)
             if not due:
@@ -85,7 +86,7 @@ class Branch:
                 raise failure
             commit = self._remote.make_commit(parent, [edit for each in due for edit in each.edits], _message([*due]))
             try:
-                self._remote.push(commit, self._name, next(iter(due)).permit, min(due.values()))
+                self._remote.push(commit, self.name, next(iter(due)).permit, min(due.values()))
             except RequestError as error:
                 failure = error
                 self._task.sleep(random.uniform(0, min(0.1 * 2**attempt, 1.5)))

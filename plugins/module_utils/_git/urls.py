@@ -36,3 +36,7 @@ def identity(url: str) -> str:
 
 def same_repository(one: str, other: str) -> bool:
     return identity(one) == identity(other)
+
+
+def host(url: str) -> str:
+    return re.split("[/:]", normal(url).rpartition("://")[2].rpartition("@")[2])[0]

@@ -13,7 +13,7 @@ from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json, dig, given
 from .._lifecycle.site import Site
-from .record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace
+from .record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace, Version
 
 FORMAT = 1
 # Format 1 with something that 1.0.0 must not ignore. The number makes it refuse the record.
@@ -33,7 +33,7 @@ def encode(record: Record) -> bytes:
         "nonces": record.nonces,
         "lease": record.lease and {"holder": record.lease.holder, "ttl": record.lease.ttl},
         "operation": _encode_operation(record.operation),
-        "history": list(map(summary, record.history)),
+        "history": [{**summary(each), **_encode_versions(each)} for each in record.history],
         "site": record.site and _encode_site(record.site),
         "settings": record.settings,
         "claims": _encode_resources(record.claims),
@@ -115,6 +115,7 @@ def _encode_operation(operation: Operation) -> Json:
     }
     return {
         **summary(operation),
+        **_encode_versions(operation),
         "intent": {**given(options), "repository": intent.repository} if operation.kind == DELETE else {},
         "begun": operation.stage is not Stage.NOT_BEGUN,
         "forcing": operation.stage is Stage.FORCING,
@@ -122,6 +123,27 @@ def _encode_operation(operation: Operation) -> Json:
         "resources": _encode_resources(operation.going),
         "retained": _encode_resources(operation.retained),
     }
+
+
+def _encode_versions(operation: Operation) -> Json:
+    versions = {"before": operation.before, "after": operation.after, "restores": operation.restores}
+    found = {
+        name: {"commit": each.commit, "chart": each.chart, "resolved": each.resolved, "healthy": each.was_healthy}
+        for name, each in versions.items()
+        if each
+    }
+    return {**found, **given({"proposal": operation.proposal or None, "same_tenant": operation.is_same_tenant or None})}
+
+
+def _decode_version(data: Json, name: str) -> Version | None:
+    if not (found := _field(data, name, dict, _NULL)):
+        return None
+    return Version(
+        _field(found, "commit", str),
+        _field(found, "chart", dict),
+        _field(found, "resolved", str),
+        _field(found, "healthy", bool),
+    )
 
 
 def _encode_site(site: Site) -> Json:
@@ -200,6 +222,11 @@ def _decode_operation(data: Json) -> Operation:
         commit=_field(data, "commit", str, _NULL),
         replaces=_field(data, "replaces", str, _NULL),
         error=_field(data, "error", dict, _NULL),
+        before=_decode_version(data, "before"),
+        after=_decode_version(data, "after"),
+        restores=_decode_version(data, "restores"),
+        proposal=_field(data, "proposal", str, default=""),
+        is_same_tenant=_field(data, "same_tenant", bool, default=False),
         intent=Intent(
             repo_on_delete=_field(intent, "repo_on_delete", str, _NULL),
             delete_volumes=_field(intent, "delete_volumes", bool, _NULL),

@@ -44,7 +44,7 @@ class Lease:
             yield self
         except LifecycleError as error:
             # A fleet's instances share one task, which cannot tell for which of them it has written.
-            error.details["changed"] = True
+            error.details.update(changed=True, operation=self.record.operation.id)
             if not self._ended.is_set():
                 with contextlib.suppress(LifecycleError):
                     self.close("failed", error={"reason": error.reason, "what": error.what})

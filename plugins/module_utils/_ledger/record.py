@@ -12,6 +12,8 @@ from .._lifecycle.phases import Recorded
 from .._lifecycle.site import Site
 
 CREATE, UPDATE, DELETE, ADDON = "instance-create", "instance-update", "instance-delete", "addon-apply"
+# A sync or a resource action. It changes neither values nor spec.
+SYNC = "instance-sync"
 ENDED_WELL = ("succeeded", "forced")
 HISTORY_LENGTH = 50
 
@@ -45,6 +47,17 @@ class Intent:
 
 
 @dataclasses.dataclass(frozen=True)
+class Version:
+    """An instance's values, addons and chart at one time, for a rollback."""
+
+    commit: str
+    # Its settings by the names of their options, and the commit, version or digest that they led to.
+    chart: dict[str, str] = dataclasses.field(default_factory=dict)
+    resolved: str = ""
+    was_healthy: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
 class Operation:
     id: str = ""
     kind: str = ""
@@ -57,6 +70,14 @@ class Operation:
     # For a re-create, the uid of the Application before.
     replaces: str | None = None
     error: Json | None = None
+    before: Version | None = None
+    after: Version | None = None
+    # What a rollback brings back.
+    restores: Version | None = None
+    # The branch of a change that awaits its review.
+    proposal: str = ""
+    # Set for a create that brings a tenant back.
+    is_same_tenant: bool = False
     # The rest is a delete's.
     intent: Intent = Intent()
     stage: Stage = Stage.NOT_BEGUN
@@ -160,6 +181,16 @@ class Record:
     def log(self) -> list[Operation]:
         """List the operations, oldest first."""
         return [*self.history, self.operation] if self.operation.id else []
+
+    @property
+    def changes(self) -> list[Operation]:
+        """List the creates and updates of the present tenant, newest first."""
+        found = []
+        for each in reversed(self.log):
+            found += [each] if each.kind not in (DELETE, SYNC) and each.uid else []
+            if each.kind == CREATE and each.uid and not each.is_same_tenant:
+                break
+        return found
 
     @property
     def last_uid(self) -> str | None:

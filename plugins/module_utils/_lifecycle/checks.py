@@ -59,6 +59,7 @@ CHECKS: dict[Hazard, Check] = {
     ),
     Hazard.LEFTOVERS: Check("leftovers_present", "Delete the instance again.", True, "leftovers"),
     Hazard.VALUES_LOST: Check("not_found", "Put the repository back, or give all of the tenant's values in values."),
+    Hazard.ROLLBACK_TAKES_DATA: Check("protected", "Turn the prune of its auto-sync off first."),
     Hazard.FROZEN: Check("sync_window", "Run again when the window allows a sync."),
 }
 NO_CONSENT = Consent()

@@ -33,6 +33,7 @@ class WaitOptions:
     wait_for: str = "healthy"
     if_deleting: str = "fail"
     if_frozen: str = "fail"
+    on_failure: str = "keep"
 
     @property
     def for_delete(self) -> int:
@@ -41,6 +42,10 @@ class WaitOptions:
     @property
     def for_rollout(self) -> int:
         return STALL_GETTING_READY if self.stall_timeout is None else self.stall_timeout
+
+    @property
+    def rolls_back(self) -> bool:
+        return self.on_failure == "rollback"
 
     @property
     def awaits_delete(self) -> bool:

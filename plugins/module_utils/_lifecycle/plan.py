@@ -48,6 +48,7 @@ class Hazard(enum.Enum):
     EARLIER_DATA = enum.auto()
     LEFTOVERS = enum.auto()
     VALUES_LOST = enum.auto()
+    ROLLBACK_TAKES_DATA = enum.auto()
     FROZEN = enum.auto()
 
 

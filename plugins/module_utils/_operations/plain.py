@@ -8,7 +8,7 @@ from .._argocd.api.application import Application
 from .._argocd.api.client import ArgoCD
 from .._argocd.declared import comparable
 from .._base.task import Json
-from .._ledger.kubernetes import KubernetesLedger
+from .._ledger.store import Ledger
 from .._lifecycle.changes import Difference, compared
 from .delete import RecordedDelete
 from .options import OperationOptions
@@ -23,7 +23,7 @@ class Plain(Subject):
     def __init__(
         self,
         argocd: ArgoCD,
-        ledger: KubernetesLedger,
+        ledger: Ledger,
         actor: dict[str, str],
         options: OperationOptions,
         code: str,

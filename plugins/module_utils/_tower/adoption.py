@@ -51,6 +51,9 @@ class Neighbours:
             (name for name, theirs in found if name != code and (theirs == branch or "" in (theirs, branch))), ""
         )
 
+    def is_instance(self, name: str) -> bool:
+        return any(app.name == name and LEDGER in app.annotations for app in self._listed)
+
     def healing_parent(self, app: Application) -> str:
         tracking = Tracking(self._argocd)
         tracker = tracking.tracker(app.as_resource())
@@ -78,6 +81,9 @@ def _read_or_new(platform: Platform, app: Application, asked: Json, neighbours: 
         for ref, path in referenced(chart_source(app.sources))
         if (url := urls.without_credentials(Layout(ref=ref).source(app.sources).get("repoURL", "")))
     ]
+    chart = chart_source(app.sources)
+    defaults = urls.identity(chart["repoURL"]), posixpath.normpath(f"{chart.get('path') or '/'}/values.yaml")
+    read = [each for each in read if (urls.identity(_url(app, each)), each.path) != defaults]
     readers = {each: neighbours.other_reader(app.name, _url(app, each), each.branch, each.path) for each in read}
     unshared = [each for each in read if not readers[each] and each.path not in {one.addons for one in read}]
     fitting = [each for each in unshared if _fits(app, each, asked)]
@@ -143,8 +149,8 @@ def _obstacle(app: Application, neighbours: Neighbours) -> tuple[str, str] | Non
 
 def _tenants_own(app: Application, found: list[Layout]) -> Layout:
     in_own_repository = [each for each in found if not each.repo]
-    found = in_own_repository or _named_after(app, found) or found
-    found = [each for each in found if posixpath.basename(each.path) == "values.yaml"] or found
+    if its_own := in_own_repository or _named_after(app, found):
+        found = [each for each in its_own if posixpath.basename(each.path) == "values.yaml"] or its_own
     if len(found) > 1 and not in_own_repository:
         what = f"any of {', '.join(each.path for each in found)} may be the file with the tenant's values"
         raise _refusal(app, what, "Name it in values_path.")
@@ -202,7 +208,9 @@ def _files_read(app: Application) -> list[tuple[Json, str]]:
     found = []
     for source in app.sources:
         found += [(Layout(ref=ref).source(app.sources), path) for ref, path in referenced(source)]
-        relative = [each for each in dig(source, "helm", "valueFiles") or [] if not each.startswith("$")]
+        # Helm reads a chart's own file without being told.
+        relative = ["values.yaml"] if source.get("path") else []
+        relative += [each for each in dig(source, "helm", "valueFiles") or [] if not each.startswith("$")]
         found += [
             (source, posixpath.normpath(posixpath.join(source.get("path", ""), each)).lstrip("/")) for each in relative
         ]

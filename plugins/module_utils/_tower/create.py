@@ -21,7 +21,7 @@ from .._lifecycle.checks import check
 from .._lifecycle.evidence import known
 from .._lifecycle.plan import Action, Hazard, Item, Plan, Risk, volumes_in
 from .._operations import create, gate, volumes
-from . import dependencies, namespace_steps, rollout, saved_application, settings, stores
+from . import dependencies, effects, namespace_steps, rollout, saved_application, settings, stores, versions
 from . import manifest as manifests
 from .instance import Instance
 from .layout import Layout
@@ -43,6 +43,11 @@ class Creation:
             )
         elif not (layout.repo or instance.app):
             self._store.layout = layout.overlaid({name: asked[name] for name in asked if name != "values_repo"})
+        if layout.repo and not instance.app and "values_branch" in asked:
+            # The branch may have been renamed since the delete.
+            self._store = stores.at(
+                instance, dataclasses.replace(self._store.layout, branch=asked["values_branch"]), creating=True
+            )
         layout = self._store.layout
         layout.require_as_asked(instance.code, asked)
         if (
@@ -52,6 +57,7 @@ class Creation:
         ):
             # Argo CD reads one repository at one revision only.
             self._settings = dataclasses.replace(self._settings, chart_revision=self._store.branch)
+        self._namespace: list[Item] = []
         self._files = self._store.files()
         self._names = layout.own_files(self._saved) if self._saved else [layout.path, layout.addons]
         if self._options.values:
@@ -71,8 +77,9 @@ class Creation:
         self._check_repository(new)
         if freeze.obey_before_delete(self._argocd, new, app, self._options.waiting):
             raise OutdatedError
-        gate.clear_destination(instance, create.record_after_delete(instance), new.site, predicting=True)
-        items = namespace_steps.taking(instance, new, spec)
+        afterwards = namespace_steps.without_own(instance, create.record_after_delete(instance))
+        gate.clear_destination(instance, afterwards, new.site, predicting=True)
+        items = [] if namespace_steps.is_on_record(instance, new) else namespace_steps.taking(instance, new, spec)
         if app and not (app.terminating or self._task.check_mode):
             with preview.previewing(self._argocd, app, new.project, no_lock, spec) as trial:
                 rendered = trial.render(spec) if trial else []
@@ -85,7 +92,11 @@ class Creation:
             "code": instance.code,
             "uid": app and app.uid,
             "replaces": self._replaces(),
-            "needs_namespace": instance.is_same_tenant and not self._moves,
+            "delete_with": {
+                "repo_on_delete": self._store.fate_in_re_create,
+                "keep_namespace": instance.is_same_tenant and not self._moves,
+                "reuse_data": instance.is_same_tenant,
+            },
             "gate_checked": False,
         }
 
@@ -106,7 +117,12 @@ class Creation:
         check(Plan(store.plan(self._files, self._names)), self._options.consent_to_create)
         dependencies.await_healthy(instance, self._settings.depends_on, self._coming)
         gate.clear_destination(instance, record, site, predicting=check_mode)
-        check(Plan(namespace_steps.taking(instance, new, spec)), self._options.consent_to_create)
+        self._namespace = namespace_steps.taking(instance, new, spec)
+        # Only the gate's probe can tell whether it still is the one on record.
+        check(
+            Plan([] if namespace_steps.is_on_record(instance, new) else self._namespace),
+            self._options.consent_to_create,
+        )
         if instance.is_repair and not self._options.reuse_data:
             self._task.warn(
                 f"Another tool has deleted the Application {code}, but not the instance. It comes back with its "
@@ -114,6 +130,8 @@ class Creation:
             )
         application = Difference(f"Application {code}", None, comparable(manifest))
         planned = compared(self._task, [*store.differences(), *self._files.differences(code), application])
+        if self._task.previews:
+            planned.update(effects.foresee(store, None, new, self._files, spec))
         if check_mode:
             return {
                 **planned,
@@ -136,7 +154,7 @@ class Creation:
         passed = probing.pass_through(self._temporary(lease))
         handle, app = passed.handle, passed.handle.app
         create.note_created(instance, lease, passed)
-        lease.note_operation(commit=commit)
+        lease.note_operation(commit=commit, is_same_tenant=instance.is_same_tenant)
         lease.note(settings=Settings.of(app).as_options())
         reached = rollout.readiness(store, handle, commit, changed=True)
         reached.first_sync = True
@@ -144,7 +162,7 @@ class Creation:
         lease.note(claims=volumes.with_present(lease.record.claims, handle))
         if self._saved or self._options.application or self._options.layout or generated_secrets.kept(handle.app):
             saved_application.keep_up(store, handle.app, lease)
-        lease.close("succeeded")
+        lease.close("succeeded", after=versions.of(handle.app, commit, is_current=self._options.waiting.wait))
         return rollout.result(store, passed, reached, commit)
 
     def _gate(self, manifest: Json, lease: Lease) -> Gate:
@@ -155,7 +173,9 @@ class Creation:
             return settings.guarded(manifest, on=not rollout.shares_objects(instance, probe.app, rendered(probe)))
 
         def unseen(probe: AppHandle) -> list[Item]:
-            return volumes.of_others(instance, probe.app.site, rendered(probe))
+            tracked = {each.key for each in probe.app.rendered + probe.app.extra}
+            untracked = [item for item in self._namespace if item.resource.key not in tracked]
+            return volumes.of_others(instance, probe.app.site, rendered(probe)) + untracked
 
         return Gate(
             self._argocd,
@@ -171,7 +191,10 @@ class Creation:
         """With the chart's defaults in the place of its values, a tenant's data may meet an older version."""
         instance, values = self._instance, self._options.values
         has_data = instance.is_same_tenant and (
-            instance.app or instance.record.living_uid or volumes_in(instance.record.retained)
+            instance.app
+            or instance.record.living_uid
+            or instance.record.retired_values
+            or volumes_in(instance.record.retained)
         )
         is_lost = not (self._files.has(path := self._store.layout.path) or (values and not values.merge))
         what = f"the values of {instance.code} are gone: we see no {path} in {self._store}"

@@ -56,6 +56,9 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
         keeps_namespace = self._intent.keep_namespace
         if isinstance(options, InstanceOptions):
             self._place, fate = options.settings, options.repo_on_delete or fate
+            if instance.is_adopting and instance.layout.repo and not (fate or options.layout):
+                # The task has not named these files.
+                fate = "keep"
             keeps_namespace = keeps_namespace if options.keep_namespace is None else options.keep_namespace
         elif options.reuse_data:
             # The create that finishes this delete needs the repository and the Namespace.
@@ -116,8 +119,11 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
 
     def _started(self, uid: str | None, stage: Stage, *, resuming: bool) -> Record:
         record, app = super()._started(uid, stage, resuming=resuming), self._subject.app
-        # A delete with adopt is the first to know of the files.
-        return self._store.recorded(record, self._store.layout.own_files(app)) if app and not record.values else record
+        if app and not record.values:
+            # A delete with adopt is the first to know of the files.
+            with saved_application.as_far_as_possible(self._store, must=self._asked.reuse_data):
+                return self._store.recorded(record, self._store.layout.own_files(app))
+        return record
 
     def _after_proof(self, lease: Lease, outcome: Outcome) -> Outcome:
         return (
@@ -133,8 +139,14 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
         return effects.secrets_of_the_data(self._subject, app)
 
     def _saving(self, app: Application) -> Callable[[Lease], None] | None:
-        needed = saved_application.edit(self._store, app)
-        return functools.partial(saved_application.save, self._store, needed) if needed else None
+        """With reuse_data, a create is to follow, which must find it."""
+        store, must = self._store, self._asked.reuse_data
+        if store.layout.path not in store.layout.files(app):
+            self._task.warn(f"{app.name} reads no values file of ours, so a restore may not bring its values back.")
+        needed = None
+        with saved_application.as_far_as_possible(store, must=must):
+            needed = saved_application.edit(store, app)
+        return functools.partial(saved_application.save, store, needed, must=must) if needed else None
 
     def _close(self, lease: Lease, status: str) -> None:
         # Another tool may have made a successor, whose repository this now is.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 
-from .._argocd import generated_secrets, preview, prune, takeover
+from .._argocd import cluster_changes, generated_secrets, preview, prune, takeover
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle
 from .._argocd.generated_secrets import SecretKeys
@@ -12,13 +13,17 @@ from .._argocd.owned_objects import Managed
 from .._argocd.preview import Preview
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import no_lock
-from .._base.masking import secret_values, texts
+from .._base.masking import disguised, secret_values, texts
 from .._base.resources import Resource
 from .._base.task import Json, dig
-from .._lifecycle.plan import Item
+from .._base.yaml_text import merged, same
+from .._lifecycle.plan import Hazard, Item
 from .._operations import volumes
 from . import rollout
 from .instance import Instance
+from .layout import chart_source, inline_values
+from .values_files import ValuesFiles
+from .values_store import ValuesStore
 
 MOST_TEXTS, LONGEST_TEXT = 500, 4096
 
@@ -97,3 +102,57 @@ def _secrets(handle: AppHandle, trial: Preview, spec: Json, after: list[Managed]
         {each for each in texts(values) if 0 < len(each) <= LONGEST_TEXT}, key=lambda each: (each not in secrets, each)
     )
     return generated, generated_secrets.now_given(trial, spec, after, suspects, candidates[:MOST_TEXTS])
+
+
+def foresee(
+    store: ValuesStore, handle: AppHandle | None, new: Application, files: ValuesFiles, inline: Json | None
+) -> Json:
+    """Give `changes` and `alerts`. `inline` is the spec of the trial rendering, if the values or the chart change."""
+    instance, options = store.instance, store.instance.options
+    app = handle.app if handle else new
+
+    def planner(rendered: list[Managed]) -> list[Item]:
+        hazard = Hazard.UNCLAIMED if handle else Hazard.EARLIER_DATA
+        items = takeover.by_update(instance.argocd, app, rendered, hazard) + volumes.of_others(
+            instance, new.site, rendered
+        )
+        if not handle:
+            return items
+        leaving, removed = (
+            cluster_changes.leaving(handle, rendered),
+            {each.key for each in app.prunable + instance.record.removed},
+        )
+        asked = [each for each in leaving if each.key in removed or app.prunes]
+        pruning = prune.plan(handle, leaving, asked, volumes=bool(options.deleting.delete_volumes))
+        return items + prune.with_risks(handle, pruning).items
+
+    spec = _with_changed_values(store, new, files, inline) if handle and inline else inline or new.spec
+    consent = options.consent_to_update if handle else options.consent_to_create
+    return cluster_changes.foresee(instance.argocd, app, spec, planner, consent)
+
+
+def _with_changed_values(store: ValuesStore, new: Application, files: ValuesFiles, inline: Json) -> Json:
+    """The trial rendering disguises secrets, which would all look changed. Here those that stay come from git."""
+    layout, task, spec = store.layout, store.instance.task, new.manifest()["spec"]
+    helm, names = chart_source(spec["sources"])["helm"], layout.files(new)
+    stored = {name: files.readable(name) for name in names}
+    before: Json = functools.reduce(merged, (each or {} for each in stored.values()), {})
+    after = files.as_helm_sees(names)
+    task.secrets |= (old_secrets := secret_values(before))
+    if None in stored.values() or not same(merged(before, after), after):
+        # No value can be laid over a key to take it away.
+        if old_secrets & secret_values(after):
+            task.warn(f"What {new.name} makes of its secret values may show as changed, though they are not.")
+        return inline
+    changed = disguised(_differing(before, after), secret_values(after))
+    helm["valuesObject"] = merged(changed, inline_values(helm))
+    helm.pop("values", None)
+    return dict(spec)
+
+
+def _differing(before: Json, after: Json) -> Json:
+    found = {key: value for key, value in after.items() if key not in before or not same(before[key], value)}
+    return {
+        key: _differing(before[key], value) if isinstance(value, dict) and isinstance(before.get(key), dict) else value
+        for key, value in found.items()
+    }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 
@@ -54,7 +55,9 @@ class Instance(Subject):
         place = record.values or record.retired_values
         if not is_ending and self.is_same_tenant:
             place = record.retired_values or (None if record.retired_repository else record.values)
-        if not ((is_ending or self.is_same_tenant) and (place or record.last_uid)):
+        # One that was deleted as it was adopted may have had no repository at all.
+        had_own = record.last_uid and (record.living_uid or record.retired_repository or not options.layout)
+        if not ((is_ending or self.is_same_tenant) and (place or had_own)):
             return Layout().overlaid(options.layout)
         found = Layout.at(place) if place else Layout()
         return dataclasses.replace(found, ref=Layout.of(app).ref) if app else found
@@ -66,8 +69,12 @@ class Instance(Subject):
         return bool(app and self.options.adopt and (not marks.of_application(app) or self._has_moved(app)))
 
     def _layout_of(self, app: Application, *, is_ending: bool) -> Layout:
-        if self.is_adopting and not (is_ending and not self.options.layout):
-            return adoption.layout_of(self.platform, app, self.options.layout, adoption.Neighbours(self.platform))
+        if self.is_adopting:
+            # What cannot be adopted can still be deleted.
+            with contextlib.suppress(*([LifecycleError] if is_ending else [])):
+                found = adoption.layout_of(self.platform, app, self.options.layout, adoption.Neighbours(self.platform))
+                if not is_ending or found.path in found.files(app):
+                    return found
         # Whoever can edit the Application must not decide where the job's git credentials go.
         return dataclasses.replace(Layout.of(app), repo=self.record.values.repo if self.record.values else "")
 

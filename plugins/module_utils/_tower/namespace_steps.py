@@ -18,7 +18,7 @@ from .._base.resources import Resource, named
 from .._base.task import Json
 from .._base.waiting import Diagnosis
 from .._ledger.lease import Lease
-from .._ledger.record import LeftBehind
+from .._ledger.record import LeftBehind, Record
 from .._lifecycle import delete_loop
 from .._lifecycle.changes import NAMED_BY_TASK
 from .._lifecycle.checks import check, protection
@@ -37,20 +37,15 @@ KEEP_ADVICE = by_delete("To leave the Namespace, delete with", keep_namespace=Tr
 def taking(instance: Instance, new: Application, spec: Json | None) -> list[Item]:
     """Plan to make it the instance's own. With `spec`, which renders, also look whether it is there already."""
     namespace, app = own_namespace.resource(new.site.destination.get("namespace", "")), instance.app
-    is_there = app and app.site.destination == new.site.destination
-    if not own_namespace.is_claimed(new) or (app and is_there and own_namespace.is_claimed(app)):
+    if not own_namespace.is_claimed(new):
         return []
-    had = [each for left in leftovers.at(instance, instance.record, new.site) for each in instance.data_in(left)]
-    if namespace.key in {each.key for each in had}:
-        return []
-    if why := _other_users(instance, new.site, namespace):
+    is_its_own = app and app.site.destination == new.site.destination and own_namespace.is_claimed(app)
+    stays_its_own = instance.is_same_tenant or not spec
+    if not (stays_its_own and (is_its_own or is_on_record(instance, new))) and (
+        why := _other_users(instance, new.site, namespace)
+    ):
         return [Item(namespace, Action.TAKE_OVER, no(why))]
-    was_here = (
-        instance.options.reuse_data
-        and instance.record.site
-        and instance.record.site.destination == new.site.destination
-    )
-    if not spec or is_there or was_here or instance.is_repair or instance.task.check_mode or instance.options.adopt:
+    if not spec or is_its_own or instance.task.check_mode or instance.options.adopt:
         return []
     with preview.previewing(instance.argocd, new, new.project, no_lock, spec) as trial:
         found = trial.finds_namespace(spec) if trial else unknown(Cause.FORBIDDEN, "nothing can be previewed")
@@ -58,6 +53,28 @@ def taking(instance: Instance, new: Application, spec: Json | None) -> list[Item
     advice = ("Remove it, or use another.", remedy("If all in it is this tenant's, set", adopt=True))
     risk = Risk(Hazard.UNCLAIMED, found.saying(f"{what}, and {instance.code} would get all that it holds"), advice)
     return [Item(namespace, Action.TAKE_OVER, NAMED_BY_TASK, (risk,))]
+
+
+def is_on_record(instance: Instance, new: Application) -> bool:
+    """Whether the ledger knows a Namespace of that name as this code's own, while no Application shows it."""
+    record, name = instance.record, new.site.destination.get("namespace")
+    had = [each for left in leftovers.at(instance, record, new.site) for each in instance.data_in(left)]
+    is_repaired = (
+        instance.is_repair and record.settings.get("own_namespace") and record.settings.get("namespace") == name
+    )
+    return not instance.app and (bool(is_repaired) or ("", "Namespace", "", name) in {each.key for each in had})
+
+
+def without_own(instance: Instance, predicted: Record) -> Record:
+    """The delete of a re-create removes the live tenant's Namespace, unless something in it must stay."""
+    app = instance.app
+    if not (app and own_namespace.is_claimed(app)) or instance.options.deleting.keep_volumes:
+        return predicted
+    *others, last = predicted.left_behind
+    name = app.site.destination.get("namespace")
+    staying = any(each.namespace == name for each in last.retained)
+    retained = [each for each in last.retained if staying or each.key != ("", "Namespace", "", name)]
+    return predicted.but(left_behind=[*others, dataclasses.replace(last, retained=retained)])
 
 
 def require_right_to_remove(instance: Instance, app: Application) -> None:

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 
+from .._argocd.cluster_changes import PREVIEW
 from .._argocd.freeze import IF_FROZEN
 from .._argocd.readiness import WAIT_FOR
 from .._base import options
+from .._base.errors import InputError
 from .._base.options import typed
 from .._base.task import Json
 from .._lifecycle.options import DELETE_OPTIONS, DeleteOptions, WaitOptions
+from .._lifecycle.rollback import ON_FAILURE
 from .._operations.options import REMEMBERING, OperationOptions
 from . import layout, settings
 from .overlay import Overlay
 from .values_files import Values
 
 CODE: dict[str, Json] = {"code": {"type": "raw", "required": True}}
+CHANGING: dict[str, Json] = {**PREVIEW, **ON_FAILURE, "review": {"type": "bool", "default": False}}
 # All that one instance takes but its code, so that a fleet can take the same.
 INSTANCE: dict[str, Json] = {
     **options.STATE,
@@ -24,6 +28,8 @@ INSTANCE: dict[str, Json] = {
     **options.PREFLIGHT,
     **WAIT_FOR,
     **IF_FROZEN,
+    **CHANGING,
+    "rollback_to": {"type": "raw"},
     **DELETE_OPTIONS,
     **REMEMBERING,
     **settings.SETTINGS,
@@ -53,6 +59,8 @@ class InstanceOptions(OperationOptions):
     repo_on_delete: str | None = None
     keep_namespace: bool | None = None
     must_exist: bool = False
+    review: bool = False
+    rollback_to: str = ""
 
     @classmethod
     def of(cls, params: Json) -> InstanceOptions:
@@ -75,4 +83,12 @@ class InstanceOptions(OperationOptions):
         if absent or found.preflight:
             deleting.refuse_contradictions()
         found.refuse_recreate_without_data()
-        return found
+        return found if absent else found._checked_for_change()
+
+    def _checked_for_change(self) -> InstanceOptions:
+        target = options.text(self.rollback_to, "rollback_to").strip()
+        if target and (self.values or self.application or "chart_revision" in self.settings):
+            raise InputError("rollback_to does not go with values, application or chart_revision")
+        if self.review and self.waiting.rolls_back:
+            raise InputError("on_failure: rollback would commit without a review, so it does not go with review")
+        return dataclasses.replace(self, rollback_to=target, must_exist=self.must_exist or bool(target))

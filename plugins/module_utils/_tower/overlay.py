@@ -7,7 +7,7 @@ import json
 from typing import Any
 
 from .._argocd import generated_secrets
-from .._argocd.api.application import Application
+from .._argocd.api.application import GENERATE_PATHS, Application
 from .._argocd.api.tracking import INSTALLATION_ID, TRACKING_ID
 from .._argocd.comparison import VERBATIM
 from .._argocd.delete.approval import APPROVAL
@@ -37,6 +37,7 @@ _REFUSED = {
 }
 _REFUSED_MARKS = {
     "argocd.argoproj.io/skip-reconcile": "Argo CD would neither deploy nor cascade",
+    GENERATE_PATHS: "Argo CD could miss a change of the values, and call it synced",
     APPROVAL: "it would approve a delete in advance",
     **dict.fromkeys((TRACKING_ID, INSTALLATION_ID), "it would hand the Application to a parent"),
 }

@@ -51,6 +51,22 @@ class OwnRepository(ValuesStore):
     def head(self) -> str | None:
         return self._source.head(self.branch) if self._source and not (self._creating and self._is_empty) else None
 
+    def head_of(self, branch: str) -> str | None:
+        return self.instance.repository.head(branch)
+
+    def file(self, name: str, commit: str) -> File | None:
+        return self.instance.repository.file(name, commit)
+
+    @property
+    def in_gitea(self) -> Repository | None:
+        return self.instance.repository
+
+    def propose(self, lease: Lease, files: ValuesFiles, subject: str, branch: str) -> None:
+        permit = self._permit(self.instance.repository, self._repo or {}, Action.OVERWRITE)
+        self._fenced(lease).commit(
+            branch, files.edits, self.instance.commit_message(subject), permit, start=self.branch
+        )
+
     def is_current(self, commit: str | None, revision: str) -> bool:
         return revision == commit or revision == self.instance.repository.head(self.branch)
 
@@ -77,7 +93,7 @@ class OwnRepository(ValuesStore):
         if files.edits and not (files.head or self._is_empty):
             what = f"{self.instance.code} reads its values at {self.branch}, which is not a branch of {self}"
             raise LifecycleError("conflict", what, advice="Nothing was changed. Point the Application at a branch.")
-        if files.edits:
+        if files.edits and not self.instance.options.review:
             self._source.require_right_to_commit(self.branch, files.edits)
         writes = files.edits or any(each.needed for each in self.differences())
         return [self._item(self._source, self._repo, Action.OVERWRITE)] if writes else []

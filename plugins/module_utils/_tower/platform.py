@@ -57,10 +57,13 @@ _DEFAULT_KEYS = {
 
 
 class Platform:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, argocd: ArgoCD | None = None) -> None:
         self.task = task
         platform = task.params["platform"] or {}
-        task.params.update({**_from_platform(platform, _CONNECTION_KEYS), **given(task.params)})
+        connections = _from_platform(platform, _CONNECTION_KEYS)
+        if task.params["argocd_context"]:
+            connections.pop("argocd_url", None)
+        task.params.update({**connections, **given(task.params)})
         self.defaults = settings.checked(_from_platform(platform, _DEFAULT_KEYS))
         from_environment = {name: os.environ.get(f"TOWER_{name.upper()}", "").strip() for name in _FROM_ENVIRONMENT}
         self.chosen = chosen = typed(LedgerOptions, {**from_environment, **given(task.params)})
@@ -71,7 +74,7 @@ class Platform:
         self.has_gitea = chosen.ledger != "kubernetes" or bool(org and GITEA.is_named(task))
         self.ledger_repo = plain_name(task.params["ledger_repo"], "ledger_repo")
         self._gitea: Gitea | None = self._connect_to_gitea() if self.has_gitea else None
-        self.argocd = ArgoCD(task)
+        self.argocd = argocd or ArgoCD(task)
         self.ledger = self._ledger()
         self.argocd.platform_namespaces = {Settings().overlaid(self.defaults).namespace}
         self.actor = chosen.signed

@@ -10,7 +10,8 @@ from typing import Callable
 
 from .._argocd import generated_secrets, preview
 from .._argocd.api import applications, schema
-from .._argocd.api.application import Application
+from .._argocd.api.application import GENERATE_PATHS, Application
+from .._argocd.api.client import CONTROLLER_SECONDS
 from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
 from .._argocd.comparison import compared_with_spec
@@ -57,8 +58,8 @@ def try_out(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str)
         store.warn_of_secrets(each.subject.removesuffix(f" of {instance.code}"), each.after or {}, each.before)
     for name in sorted(files.rewritten):
         instance.task.warn(
-            f"{name} of {instance.code} is written anew, without its comments. Keeping them takes the Python package "
-            f"ruamel.yaml, and a file of at most {yaml_edit.MOST_CHARACTERS:,} characters that it can edit."
+            f"This change takes comments out of {name} of {instance.code}. Most are kept with the Python package "
+            f"ruamel.yaml, in a file of up to {yaml_edit.MOST_CHARACTERS:,} characters."
         )
 
     def render(tried: Json) -> Json:
@@ -111,6 +112,14 @@ def readiness(store: ValuesStore, handle: AppHandle, commit: str | None, *, chan
         deleting=deleting,
         changed=changed,
     )
+
+
+def render_anew(handle: AppHandle) -> None:
+    """An adopted Application may tell Argo CD to keep its last rendering for a commit of the values."""
+    name = handle.app.name
+    if GENERATE_PATHS in handle.app.annotations:
+        wait = Wait(handle.argocd.task, name, f"the rollout of {name}", CONTROLLER_SECONDS)
+        wait.until(lambda: handle.refresh(hard=True) or Pending("waiting for Argo CD to render it"))
 
 
 def reach(reached: Readiness, *, has_new_secrets: bool) -> None:

@@ -8,6 +8,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import json
+from collections.abc import Iterator
 
 from .._argocd.api.admission import STAMP
 from .._argocd.api.application import Application
@@ -70,20 +71,29 @@ def obstacle(store: ValuesStore, needed: Edit) -> str:
     return why and f"the Application {store.instance.code} cannot be saved, since {why}"
 
 
-def save(store: ValuesStore, needed: Edit, lease: Lease) -> None:
+def save(store: ValuesStore, needed: Edit, lease: Lease, *, must: bool = False) -> None:
     instance = store.instance
     if why := obstacle(store, needed):
         instance.task.warn(f"A restore will not be complete: {why}.")
         return
     earlier = _parsed(store, needed.path, needed.before, strict=False)
     store.warn_of_secrets(needed.path, json.loads(needed.content or b"")["spec"], earlier.spec if earlier else None)
-    try:
+    with as_far_as_possible(store, must=must):
         store.save(lease, needed, f"Save the Application of {instance.code}")
+
+
+@contextlib.contextmanager
+def as_far_as_possible(store: ValuesStore, *, must: bool) -> Iterator[None]:
+    """A git host that is gone must not wedge a delete. Its rules show only in a real push."""
+    try:
+        yield
     except LifecycleError as error:
-        # A rule of a git host shows only in a real push.
-        if error.reason != "forbidden":
+        if not store.layout.repo or error.reason not in ("forbidden", "unauthorized", "unreachable", "not_found"):
             raise
-        instance.task.warn(f"A restore will not be complete: the Application was not saved, since {error}")
+        if must:
+            error.what = f"the Application {store.instance.code} cannot be saved for its create, since {error.what}"
+            raise
+        store.instance.task.warn(f"A restore may not be complete: the Application was not saved, since {error}")
 
 
 def keep_up(store: ValuesStore, app: Application, lease: Lease) -> None:

@@ -91,6 +91,8 @@ class Settings:
         manifest["spec"].update(project=self.project, destination=self.target)
         if self.gitea_clone_url != before.gitea_clone_url and not Layout.of(saved).repo:
             Layout.of(saved).source(Application(manifest).sources)["repoURL"] = tenant_source["repoURL"]
+        if (layout := Layout.of(saved)).repo and layout.branch not in ("", tenant_source["targetRevision"]):
+            layout.source(Application(manifest).sources)["targetRevision"] = tenant_source["targetRevision"]
         return Application(manifest)
 
     def overlaid(self, *layers: Json) -> Settings:

@@ -12,7 +12,9 @@ from .._base.errors import LifecycleError, RequestError
 from .._base.files import Edit, File
 from .._base.resources import Resource
 from .._git import urls
-from .._git.commits import Write
+from .._git.commits import Branch, Write
+from .._git.remote import Remote
+from .._gitea.repository import Repository
 from .._ledger.lease import Lease
 from .._ledger.record import Record, ValuesPlace, signature
 from .._lifecycle.changes import Difference
@@ -35,9 +37,25 @@ class SharedRepository(ValuesStore):
     def __init__(self, instance: Instance, layout: Layout, *, creating: bool) -> None:
         super().__init__(instance, layout)
         self._creating, self._record, self._neighbours = creating, instance.record, Neighbours(instance.platform)
-        # A job may reach the repository by another address than the one on record.
-        asked = instance.options.layout.get("values_repo", "")
-        self._remote = instance.platform.remote(asked if urls.same_repository(asked, layout.repo) else layout.repo)
+
+    @functools.cached_property
+    def _remote(self) -> Remote:
+        """A job may reach the repository by another address than that on record. A commit shows that it is the same."""
+        asked, place = (
+            self.instance.options.layout.get("values_repo", ""),
+            self._record.values or self._record.retired_values,
+        )
+        if urls.normal(asked) == urls.normal(self.layout.repo) or not urls.same_repository(asked, self.layout.repo):
+            return self.instance.platform.remote(self.layout.repo)
+        remote, known = self.instance.platform.remote(asked), (each.commit for each in reversed(self._record.log))
+        if (
+            place
+            and (commit := next(filter(None, known), None))
+            and not remote.has(commit, self.layout.branch or place.branch)
+        ):
+            what = f"{asked} lacks the last commit of {self.instance.code}, so it may not be its repository, {self}"
+            raise LifecycleError("conflict", what, advice="Nothing was changed. Leave values_repo out.")
+        return remote
 
     def __str__(self) -> str:
         return self.layout.repo
@@ -61,11 +79,29 @@ class SharedRepository(ValuesStore):
         quiet_for = 0 if entry.record.lease else entry.read_at - entry.written_at - 2
         return self._remote.head(self.branch, min(max(quiet_for, 0), SHARED_LOOK_SECONDS))
 
+    def head_of(self, branch: str) -> str | None:
+        return self._remote.head(branch)
+
+    def file(self, name: str, commit: str) -> File | None:
+        return self._remote.file(name, commit) if self._remote.has(commit, self.branch) else None
+
+    @property
+    def in_gitea(self) -> Repository | None:
+        platform = self.instance.platform
+        if not (platform.has_gitea and urls.host(self._remote.url) == urls.host(platform.gitea.connection.url)):
+            return None
+        owner, name = urls.identity(self._remote.url).split("/")
+        repository = Repository(platform.gitea, owner, name)
+        return repository if repository.read() else None
+
+    def propose(self, lease: Lease, files: ValuesFiles, subject: str, branch: str) -> None:
+        self._commit(lease, Branch(self._remote, branch, start=files.head), files.edits, subject)
+
     def is_current(self, commit: str | None, revision: str) -> bool:
         """Neighbours commit all the time, so only the tenant's files can tell."""
         if revision == commit or not commit or not self._remote.has(revision, self.branch):
             return revision == commit
-        return self._shas(revision) == self._shas(commit) or self._shas(revision) == self._shas(
+        return self.shas(revision) == self.shas(commit) or self.shas(revision) == self.shas(
             self._remote.head(self.branch)
         )
 
@@ -74,7 +110,7 @@ class SharedRepository(ValuesStore):
         files = ValuesFiles(self.layout, str(self), head, self._remote.file)
         if not self._creating:
             return files
-        if instance.is_same_tenant and retired and retired.commit and self._is_here(retired):
+        if instance.is_same_tenant and retired and retired.commit and retired.files[0] == self.layout.path:
             if not self._remote.has(retired.commit, self.branch):
                 return self._without_history(files)
             for name in retired.files:
@@ -104,6 +140,8 @@ class SharedRepository(ValuesStore):
             if is_there and name not in self._claimed:
                 is_read = bool(app and name in self.layout.files(app))
                 items.append(self._taking(name, is_its_own=is_read or (self._is_restored(name) and name not in edits)))
+            elif is_there and self._creating and (reader := self._rival(name, is_edited=name in edits)):
+                items.append(Item(self._resource(name), Action.OVERWRITE, no(f"the Application {reader} reads it")))
             elif name in edits:
                 items.append(Item(self._resource(name), Action.OVERWRITE if is_there else Action.CREATE, _ON_RECORD))
         return items
@@ -114,10 +152,15 @@ class SharedRepository(ValuesStore):
         )
 
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
-        return self._commit(lease, self.branch, files.edits, subject) if files.edits else files.head
+        return self._commit(lease, self._shared(self.branch), files.edits, subject) if files.edits else files.head
+
+    @property
+    def fate_in_re_create(self) -> str:
+        """To remove the files and put them back would need two commits that a protected branch refuses."""
+        return "keep" if self.instance.is_same_tenant else "archive"
 
     def require_rebuildable(self, new: Application) -> None:
-        self.require_retirable("archive")
+        self.require_retirable(self.fate_in_re_create)
         if self.head():
             site = dataclasses.replace(new.site, repo_url=self.layout.source(new.sources)["repoURL"])
             applications.rehearse(self.instance.argocd, inert_manifest(site), validate=True)
@@ -125,14 +168,14 @@ class SharedRepository(ValuesStore):
     def saved_file(self) -> tuple[str, File | None]:
         if not self._is_there:
             return "", None
-        path, head = f"{self.branch}/{self.instance.code}.json", self._remote.head(SAVED_BRANCH)
+        path, head = f"{self.branch}/{self.layout.path}.json", self._remote.head(SAVED_BRANCH)
         return path, self._remote.file(path, head) if head else None
 
     def obstacle_to_saving(self, edit: Edit) -> str:
         return self._remote.push_refusal.what if self._remote.push_refusal else ""
 
     def save(self, lease: Lease, edit: Edit, subject: str) -> None:
-        self._commit(lease, SAVED_BRANCH, [edit], subject)
+        self._commit(lease, self._shared(SAVED_BRANCH), [edit], subject)
 
     def retiring(self, fate: str) -> tuple[list[Difference], list[Item]]:
         if fate == "keep":
@@ -145,7 +188,11 @@ class SharedRepository(ValuesStore):
         return [Difference(f"files in {self}", listed or None, None)], items
 
     def require_retirable(self, fate: str) -> None:
-        if fate != "keep" and self._going[1] and (refusal := self._remote.push_refusal):
+        try:
+            refusal = self._remote.push_refusal if fate != "keep" and self._going[1] else None
+        except RequestError as error:
+            refusal = error
+        if refusal:
             advice = ("Nothing was deleted.", refusal.advice, _KEEP_ADVICE)
             raise LifecycleError(refusal.reason, refusal.what, quote=refusal.quote, advice=advice)
 
@@ -158,6 +205,9 @@ class SharedRepository(ValuesStore):
         self._record, self._neighbours = record, Neighbours(self.instance.platform)
         head, going = self._going
         last = head if head and self._remote.sha(place.files[0], head) else None
+        if last and place.files[0] not in going:
+            # Another Application reads it, so it is kept.
+            return None
         # The files of a create that the gate refused must not hide the last tenant's.
         has_earlier = record.retired_values or record.retired_repository
         if (last and record.operation.uid) or not has_earlier:
@@ -167,7 +217,7 @@ class SharedRepository(ValuesStore):
         try:
             if head and going:
                 edits = [Edit(name, self._remote.file(name, head), None) for name in going]
-                self._commit(lease, self.branch, edits, f"Delete {self.instance.code}")
+                self._commit(lease, self._shared(self.branch), edits, f"Delete {self.instance.code}")
         except LifecycleError as error:
             if error.reason != "forbidden":
                 raise
@@ -200,7 +250,8 @@ class SharedRepository(ValuesStore):
                 self.instance.task.warn(f"{name} stays in {self}, since the Application {reader} reads it too.")
             else:
                 going.append(name)
-        return head, going
+        stays = head and names and names[0] not in going and self._remote.sha(names[0], head)
+        return head, [] if stays else going
 
     @property
     def _claimed(self) -> tuple[str, ...]:
@@ -239,25 +290,31 @@ class SharedRepository(ValuesStore):
             (Risk(Hazard.UNCLAIMED, evidence, advice),),
         )
 
+    def _rival(self, name: str, *, is_edited: bool) -> str:
+        """Since a delete has left this file, it may have become another's. One that only reads along does no harm."""
+        reader = self._other_reader(name)
+        is_harmless = self.instance.is_same_tenant and not (is_edited or self._neighbours.is_instance(reader))
+        return "" if is_harmless else reader
+
     def _other_reader(self, name: str) -> str:
         return self._neighbours.other_reader(self.instance.code, self.layout.repo, self.branch, name)
-
-    def _shas(self, commit: str | None) -> list[str | None]:
-        return [commit and self._remote.sha(name, commit) for name in (self.layout.path, self.layout.addons)]
 
     def _resource(self, name: str) -> Resource:
         return Resource("git", "File", urls.identity(self.layout.repo), name)
 
-    def _commit(self, lease: Lease, branch: str, edits: list[Edit], subject: str) -> str:
+    def _shared(self, branch: str) -> Branch:
+        return self.instance.platform.branch(self._remote, branch)
+
+    def _commit(self, lease: Lease, branch: Branch, edits: list[Edit], subject: str) -> str:
         listed = lease.record.values.files if lease.record.values else ()
         items = [
             Item(
                 self._resource(each.path),
                 Action.OVERWRITE,
-                _ON_RECORD if each.path in listed or branch == SAVED_BRANCH else no("the record does not list it"),
+                _ON_RECORD if each.path in listed or branch.name == SAVED_BRANCH else no("the record does not list it"),
             )
             for each in edits
         ]
         permit = check(Plan(items)).permit(items[0].resource, Action.OVERWRITE)
         write = Write(edits, subject, f"Started by {signature(self.instance.actor)}.", permit, lease.fence)
-        return self.instance.platform.branch(self._remote, branch).commit(write)
+        return branch.commit(write)

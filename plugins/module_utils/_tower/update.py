@@ -6,24 +6,26 @@ import contextlib
 import dataclasses
 from typing import Callable
 
-from .._argocd import drift, freeze, generated_secrets, preview
+from .._argocd import cluster_changes, drift, freeze, generated_secrets, preview
 from .._argocd.api import clusters
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle, GoneError
+from .._argocd.comparison import compared_with_spec, equivalent
 from .._argocd.create_gate import GateResult
 from .._argocd.declared import comparable
 from .._argocd.readiness import Readiness
 from .._base.advice import remedy
-from .._base.errors import LifecycleError
+from .._base.errors import InputError, LifecycleError
 from .._base.fence import NeedsLeaseError, OutdatedError, without_lease
 from .._base.task import Json, dig
 from .._base.yaml_text import dump, merged, same
 from .._ledger.lease import Lease
-from .._ledger.record import UPDATE, Record
+from .._ledger.record import UPDATE, Record, Version
 from .._lifecycle.changes import Difference, compared
 from .._lifecycle.checks import check
 from .._lifecycle.evidence import yes
 from .._lifecycle.plan import Action, CheckedPlan, Item, Plan
+from .._lifecycle.rollback import sparing_volumes
 from .._operations import update, volumes
 from . import (
     adoption,
@@ -36,11 +38,13 @@ from . import (
     settings,
     shadowing,
     stores,
+    versions,
 )
 from . import manifest as manifests
 from .effects import Effects
 from .instance import Instance
 from .layout import chart_source, inline_values
+from .review import Proposal
 from .settings import Settings
 
 
@@ -72,7 +76,8 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
 class Update:
     """The caller plans its edits in `files`, then calls `run`. `wanted` are the settings to change."""
 
-    def __init__(self, instance: Instance, app: Application, wanted: Json) -> None:
+    def __init__(self, instance: Instance, app: Application, wanted: Json, restores: Version | None = None) -> None:
+        self._restores = restores
         self._instance, self._task, self._app, self._wanted = instance, instance.task, app, wanted
         instance.require_layout(app)
         layout = instance.layout
@@ -89,6 +94,10 @@ class Update:
         self._items: list[Item] = []
         if self._moves_values:
             self._move_inline_values()
+        if instance.is_adopting and app.prunes:
+            self._task.warn(
+                f"The auto-sync of {app.name} prunes, so a change can take a volume without delete_volumes."
+            )
 
     def run(self, kind: str, subject: str) -> Json:
         """`subject` leads the commit message."""
@@ -113,12 +122,25 @@ class Update:
         check(Plan(self._items), instance.options.consent_to_update)
         deploys = bool(files.edits) or (application.needed and manifest["spec"] != app.spec)
         spec = rollout.try_out(store, manifest, files, "PUT") if deploys else None
-        if deploys or (planned["changed"] and app.automation is not None and drift.to_apply(app)):
-            self._require_deployable(Application(manifest))
-
         handle = AppHandle(instance.argocd, app, without_lease)
         watching = self._readiness(handle, files.head, changed=False)
-        changed = planned["changed"] or update.is_unfinished(instance)
+        if self._task.previews:
+            return {**planned, "code": instance.code, "uid": app.uid, **self._foresee(watching, manifest, spec)}
+        if instance.options.review and spec:
+            self._require_reviewable(manifest)
+        if instance.options.review and spec and files.edits:
+            raise self._propose(watching, manifest, spec, (kind, subject), planned)
+        if deploys or (planned["changed"] and app.automation is not None and drift.to_apply(app)):
+            self._require_deployable(Application(manifest))
+        return self._deploy(watching, application, spec, (kind, subject), planned)
+
+    def _deploy(
+        self, watching: Readiness, application: Difference, spec: Json | None, named: tuple[str, str], planned: Json
+    ) -> Json:
+        instance, app, files, store, handle = self._instance, self._app, self.files, self._store, watching.handle
+        (kind, subject), manifest = named, self._manifest(app)
+        is_merged = instance.options.review and any(each.proposal for each in instance.record.changes[:1])
+        changed = planned["changed"] or update.is_unfinished(instance) or is_merged
         if self._task.check_mode:
             passed = GateResult(handle, plan=self._checked(application).items)
             return {
@@ -131,7 +153,7 @@ class Update:
                 watching.reach()
                 return {**planned, **rollout.result(store, GateResult(handle), watching, files.head)}
         # A killed job may have committed a password, and not yet have let its Secret change.
-        if not spec and instance.operation.was_interrupted and generated_secrets.has_secrets(app):
+        if not spec and (instance.operation.was_interrupted or is_merged) and generated_secrets.has_secrets(app):
             spec = rollout.try_out(store, manifest, files, "PUT")
         if spec:
             self._preview(watching, spec)
@@ -141,7 +163,45 @@ class Update:
                 **planned,
                 **self._apply(lease, plan, subject, rewrites=application.needed or bool(spec)),
                 "changed": True,
+                "operation": lease.record.operation.id,
             }
+
+    def _foresee(self, watching: Readiness, manifest: Json, spec: Json | None) -> Json:
+        # Check mode refreshes nothing by itself.
+        watching.handle.refresh()
+        watching.await_current()
+        return effects.foresee(self._store, watching.handle, Application(manifest), self.files, spec)
+
+    def _require_reviewable(self, manifest: Json) -> None:
+        instance, app = self._instance, self._app
+        unasked = manifests.describe(self._store, Settings.of(app), self.names, app)
+        if instance.is_adopting or not equivalent(unasked["spec"], manifest["spec"]):
+            what = f"this task changes the Application {instance.code}, and a review can show only values and addons"
+            raise InputError(what, advice="Nothing was changed. Make that change in a task without review.")
+
+    def _propose(
+        self, watching: Readiness, manifest: Json, spec: Json, named: tuple[str, str], planned: Json
+    ) -> LifecycleError:
+        instance, proposal, (kind, subject) = self._instance, Proposal.of(self._store, self.files), named
+        if proposal.is_complete or self._task.check_mode:
+            return proposal.awaiting(**{**planned, "changed": not proposal.is_complete})
+        self._preview(watching, spec)
+        plan = self._checked(Difference("", None, None))
+        shown = self._foresee(watching, manifest, spec) if self._effects.is_exact else {}
+        with instance.leased(self._started(kind, watching.handle).with_operation(proposal=proposal.branch)) as lease:
+            # Auto-sync deploys the merge by itself, so what guards that must be there now.
+            self._write(
+                AppHandle(instance.argocd, self._app, lease.fence),
+                plan,
+                lambda latest: self._guarded(latest.manifest(), {}),
+            )
+            if not proposal.is_pushed:
+                self._store.propose(lease, self.files, subject, proposal.branch)
+            proposal.request_review(
+                subject, cluster_changes.as_markdown(shown) if shown else "It could not be previewed."
+            )
+            lease.close("pending")
+        return proposal.awaiting(**{**planned, **shown})
 
     def _preview(self, watching: Readiness, spec: Json) -> None:
         try:
@@ -161,7 +221,8 @@ class Update:
             if rewrites or writes or instance.operation.was_interrupted
             else []
         )
-        return check(Plan(items + self._effects.items), instance.options.consent_to_update)
+        items += sparing_volumes(self._effects.items) if self._restores else self._effects.items
+        return check(Plan(items), instance.options.consent_to_update)
 
     def _started(self, kind: str, handle: AppHandle) -> Record:
         instance, app, record = self._instance, self._app, self._instance.record
@@ -170,6 +231,9 @@ class Update:
         }
         chosen = Settings.of(Application(self._manifest(app))).as_options()
         started = self._store.recorded(update.started(instance, kind, handle), self.names)
+        is_current = compared_with_spec(app) and rollout.currency(self._store, self.files.head)(app)
+        before = None if self._moves_values else versions.of(app, self.files.head, is_current=is_current)
+        started = started.with_operation(before=before, restores=self._restores)
         return started.but(settings=chosen, removed=[*removed.values()])
 
     def _apply(self, lease: Lease, plan: CheckedPlan, subject: str, *, rewrites: bool) -> Json:
@@ -180,10 +244,17 @@ class Update:
             self._write(handle, plan, lambda latest: self._guarded(latest.manifest(), {}))
         commit = store.write(lease, self.files, subject)
         lease.note_operation(commit=commit)
+        if instance.options.waiting.rolls_back:
+            # After a kill, only this tells our commit from a later one.
+            lease.save()
         update.forget(instance, lease, handle)
+        if self._restores and self._app.syncing and (self.files.edits or rewrites):
+            # The failed sync may hang in a hook, or try again and again.
+            handle.end_sync(plan)
         if rewrites:
             self._write(handle, plan, lambda latest: self._guarded(self._manifest(latest), self._effects.given))
         preview.remove_abandoned(instance.argocd, self._app.site, lease.fence)
+        rollout.render_anew(handle)
         reached = self._readiness(handle, commit, changed=True)
         was_cut_short = update.is_unfinished(instance) and generated_secrets.has_secrets(self._app)
         rollout.reach(reached, has_new_secrets=self._effects.has_new_secrets or was_cut_short)
@@ -192,7 +263,7 @@ class Update:
             lease.note(removed=[each for each in lease.record.removed if each.key in extra])
         lease.note(claims=volumes.with_present(lease.record.claims, handle))
         saved_application.keep_up(store, handle.app, lease)
-        lease.close("succeeded")
+        lease.close("succeeded", after=versions.of(handle.app, commit, is_current=instance.options.waiting.wait))
         taken = [
             each for each in plan.resources(Action.TAKE_OVER) if each.uid != handle.app.uid and each.group != "git"
         ]

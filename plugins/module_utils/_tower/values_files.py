@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-import re
 from typing import Callable
 
 from .._base import yaml_edit
@@ -69,7 +68,9 @@ class ValuesFiles:
             return
         if not text and before is not None and (present := self._original_text(name)):
             text = yaml_edit.edited(present, data)
-            self.rewritten |= {name} if not text and re.search(r"(^|\s)#", present) else set()
+            # The comments of a key that is removed go with it.
+            if (not text or same(merged(before, data), data)) and yaml_edit.lost_comments(present, text or ""):
+                self.rewritten.add(name)
         self._planned[name] = data, text or dump(data)
 
     def set_values(self, values: Values) -> None:
@@ -109,11 +110,14 @@ class ValuesFiles:
         return [
             Difference(
                 f"{each.path} of {code}",
-                self._readable(functools.partial(self.stored, each.path)),
+                self.readable(each.path),
                 self.meaning(each.path),
             )
             for each in self.edits
         ]
+
+    def readable(self, name: str) -> Json | None:
+        return self._readable(functools.partial(self.stored, name))
 
     def stored(self, name: str) -> Json | None:
         return self._parsed(name, text_of(file, f"{name} in {self._where}")) if (file := self._file(name)) else None

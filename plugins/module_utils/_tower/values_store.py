@@ -10,6 +10,7 @@ from .._base.errors import LifecycleError
 from .._base.files import Edit, File
 from .._base.resources import MOST_NAMED
 from .._base.task import Json
+from .._gitea.repository import Repository
 from .._ledger.lease import Lease
 from .._ledger.record import Record
 from .._lifecycle.changes import Difference
@@ -44,6 +45,25 @@ class ValuesStore(abc.ABC):
 
     @abc.abstractmethod
     def head(self) -> str | None: ...
+
+    @abc.abstractmethod
+    def head_of(self, branch: str) -> str | None: ...
+
+    @abc.abstractmethod
+    def file(self, name: str, commit: str) -> File | None:
+        """Read from any commit of the values' branch, or from the head of another. None if that is gone."""
+
+    def shas(self, commit: str | None) -> list[str | None]:
+        found = (self.file(name, commit) if commit else None for name in (self.layout.path, self.layout.addons))
+        return [file.sha if file else None for file in found]
+
+    @property
+    @abc.abstractmethod
+    def in_gitea(self) -> Repository | None: ...
+
+    @abc.abstractmethod
+    def propose(self, lease: Lease, files: ValuesFiles, subject: str, branch: str) -> None:
+        """Commit to a new branch."""
 
     @abc.abstractmethod
     def is_current(self, commit: str | None, revision: str) -> bool:
@@ -85,6 +105,10 @@ class ValuesStore(abc.ABC):
     @abc.abstractmethod
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
         """Return the commit that has the files. `subject` leads its message."""
+
+    @property
+    def fate_in_re_create(self) -> str:
+        return "archive"
 
     @abc.abstractmethod
     def require_rebuildable(self, new: Application) -> None:

@@ -11,15 +11,10 @@
   ansible.builtin.include_role:
     name: gitops.lifecycle.instance_delete
   vars:
-    instance_delete_fixed:
-      uid: "{{ instance_recreate_checked.replaces }}"
-      wait: true
-      repo_on_delete: archive
-      keep_namespace: "{{ instance_recreate_checked.needs_namespace }}"
-      # These say where the new one goes. The ledger knows where the old one is.
-      destination: null
-      project: null
-      app_namespace: null
+    # Destination, project and app_namespace say where the new one goes. The ledger knows where the old one is.
+    instance_delete_fixed: >-
+      {{ instance_recreate_checked.delete_with
+         | combine({'uid': instance_recreate_checked.replaces, 'wait': true, 'destination': none, 'project': none, 'app_namespace': none}) }}
   when: instance_recreate_checked.replaces is string
 
 - name: Only then create

@@ -13,6 +13,8 @@ from ..._lifecycle.site import Site
 
 GROUP = "argoproj.io"
 CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+# With this, Argo CD renders anew only for a commit that touches certain paths.
+GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
 LEDGER = "gitops.lifecycle/ledger"
 PROBE = "gitops.lifecycle/probe"
 WITNESS = "gitops.lifecycle/witness"

@@ -6,7 +6,6 @@ import functools
 import threading
 from typing import Any, Callable
 
-from ..._base.connection import Service
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import Client, Reply
 from ..._base.masking import secret_values
@@ -15,9 +14,10 @@ from ..._base.versions import Since
 from ..._lifecycle.evidence import Cause
 from ..._lifecycle.site import RecordedVolumes
 from .application import Application
+from .cli_login import WithCliLogin
 from .events import Events
 
-ARGOCD = Service(
+ARGOCD = WithCliLogin(
     "Argo CD",
     "argocd",
     {
@@ -145,7 +145,8 @@ class ArgoCD(Client):
                 # Argo CD passes a cluster's 401 on as its own.
                 raise DestinationError(error.quote) from None
             if not (self.connection.username and self.connection.password):
-                raise error.saying(error.quote, "Renew argocd_token, or log in with a password.") from None
+                advice = "Renew argocd_token, or log in with a password. With argocd_context, run `argocd relogin`."
+                raise error.saying(error.quote, advice) from None
         with self._login_lock:
             self._token = None if self._token == token else self._token
         return super().send(method, path, body, **options)

@@ -56,6 +56,7 @@ class Events:
 
     @contextlib.contextmanager
     def about(self, name: str, app_namespace: str) -> Iterator[Subscription]:
+        """With an empty name, that is all Applications."""
         with contextlib.ExitStack() as stack:
             with self._lock:
                 scope = ("", "") if self._sharing else (name, app_namespace)
@@ -97,7 +98,7 @@ class Events:
     def _deliver(self, event: Json) -> None:
         metadata = dig(event, "application", "metadata") or {}
         for subscription in list(self._subscriptions):
-            if subscription.name == metadata.get("name"):
+            if subscription.name in ("", metadata.get("name")):
                 if event.get("type") == "DELETED":
                     subscription.deleted[metadata["uid"]] = event["application"]
                 subscription.wakeup.set()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import math
 from typing import Any, Callable, TypeVar
@@ -11,11 +12,11 @@ from ..._base.fence import Fence, no_lock
 from ..._base.http import REPLY_SECONDS, segment
 from ..._base.permit import Permit
 from ..._base.resources import Resource
-from ..._base.task import Json
+from ..._base.task import Json, dig
 from ..._lifecycle.plan import Action, CheckedPlan
 from . import admission, applications
 from .application import CASCADE_FINALIZER, Application
-from .client import DESTINATION_SECONDS, ArgoCD
+from .client import DESTINATION_SECONDS, ArgoCD, DestinationError
 
 T = TypeVar("T")
 NUDGE_SECONDS = 5.0
@@ -56,11 +57,13 @@ class AppHandle:
         due = self.argocd.task.clock.now() - self._nudged >= seconds
         return due and not self.argocd.task.check_mode and self.refresh()
 
-    def refresh(self) -> bool:
+    def refresh(self, *, hard: bool = False) -> bool:
         """Have the controller look at source and cluster now, and return whether it has."""
         try:
             # The call never returns if the Application goes meanwhile.
-            self.argocd.send("GET", self._path, query=self._query(refresh="normal"), timeout=NUDGE_SECONDS)
+            self.argocd.send(
+                "GET", self._path, query=self._query(refresh="hard" if hard else "normal"), timeout=NUDGE_SECONDS
+            )
         except RequestError:
             return False
         finally:
@@ -106,7 +109,9 @@ class AppHandle:
 
     def end_sync(self, plan: CheckedPlan) -> None:
         try:
-            self._call("DELETE", "/operation", permit=plan.permit(self.app.as_resource(), Action.DELETE))
+            self._call(
+                "DELETE", "/operation", permit=plan.permit(self.app.as_resource(), Action.DELETE, Action.OVERWRITE)
+            )
         except RequestError as error:
             # The sync has ended meanwhile, or the whole Application has. The next read tells which.
             if error.status not in (400, 404):
@@ -154,6 +159,49 @@ class AppHandle:
 
         stamp = [admission.stamping(resource.uid)]
         admission.admitted(send, lambda: self.patch_resource(resource, stamp, plan) and send())
+
+    def actions(self, resource: Resource) -> list[Json]:
+        query = self._resource_query(resource)
+        return (
+            self.argocd.retry(lambda: self._ask_destination("GET", "/resource/actions", None, query)).data.get(
+                "actions"
+            )
+            or []
+        )
+
+    def run_action(self, resource: Resource, action: str, parameters: dict[str, str], plan: CheckedPlan) -> None:
+        """Send it once, since an action may create a Job each time."""
+        query, permit = self._resource_query(resource), plan.permit(resource, Action.OVERWRITE)
+        given = [{"name": name, "value": value} for name, value in parameters.items()]
+        body = {**query, "name": self.app.name, "action": action, "resourceActionParameters": given}
+        self.argocd.task.stop_if_abandoned()
+        seconds = min(self.fence(), REPLY_SECONDS)
+        self.require()
+        suffix, sent = ("/resource/actions/v2", body) if given else ("/resource/actions", action)
+        self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds, permit=permit)
+
+    def events(self, resource: Resource) -> list[Json]:
+        query = self._query(resourceNamespace=resource.namespace, resourceName=resource.name, resourceUID=resource.uid)
+        return self._ask_destination("GET", "/events", None, query).data.get("items") or []
+
+    def log(self, pod: Resource, container: str, lines: int) -> list[str]:
+        """The server sends one JSON object for each line."""
+        query = self._query(namespace=pod.namespace, podName=pod.name, container=container, tailLines=lines)
+        headers = {"Authorization": self.argocd.authorization()}
+        try:
+            with self.argocd.open(
+                "GET", f"{self._path}/logs", query, headers, DESTINATION_SECONDS, stream=True
+            ) as response:
+                entries = [json.loads(line) for line in itertools.islice(response.iter_lines(), lines + 1) if line]
+        except (OSError, ValueError):
+            raise DestinationError("no log has come") from None
+        if refusal := next((each["error"] for each in entries if "error" in each), None):
+            raise LifecycleError(
+                "forbidden" if response.status_code == 403 else "server_error",
+                "Argo CD gives no log",
+                quote=str(dig(refusal, "message") or refusal),
+            )
+        return [each["result"].get("content", "") for each in entries if not each["result"].get("last")][:lines]
 
     def guarded(self, call: Callable[[float], T]) -> T:
         """Check the lease and the uid before each try, and keep the try inside the lease."""

@@ -6,13 +6,13 @@ import contextlib
 import dataclasses
 
 from ..._base.advice import remedy
-from ..._base.errors import InputError
+from ..._base.errors import InputError, LifecycleError
 from ..._base.fence import OutdatedError, no_lock
 from ..._base.masking import masked
 from ..._base.options import typed
 from ..._base.task import Json, Task, dig
 from ..._base.versions import Since
-from ..._lifecycle import gate, phases
+from ..._lifecycle import gate, phases, rollback
 from ..._lifecycle.changes import NAMED_BY_TASK, Difference, compared
 from ..._lifecycle.checks import Consent, check
 from ..._lifecycle.evidence import Cause, known, unknown
@@ -21,12 +21,23 @@ from ..._lifecycle.options import DeleteOptions, WaitOptions
 from ..._lifecycle.outcome import Outcome
 from ..._lifecycle.phases import Facts, Step
 from ..._lifecycle.plan import PROTECTED, Action, CheckedPlan, Hazard, Item, Plan
-from .. import create_gate, drift, freeze, generated_secrets, preview, prune, takeover, temporary_apps
+from .. import (
+    cluster_changes,
+    create_gate,
+    drift,
+    freeze,
+    generated_secrets,
+    preview,
+    previous_spec,
+    prune,
+    takeover,
+    temporary_apps,
+)
 from ..api import applications, clusters, schema, tracking
 from ..api.application import LEDGER, WITNESS, Application
 from ..api.client import ArgoCD
 from ..api.handle import AppHandle, GoneError
-from ..comparison import equivalent
+from ..comparison import equivalent, same_sources
 from ..create_gate import Gate, GateResult
 from ..declared import Declared, comparable
 from ..delete import verify
@@ -74,6 +85,39 @@ class ApplicationState:
         self._argocd, self._task, self._declared, self._options = argocd, argocd.task, declared, options
         self._name, in_spec = declared.name, dig(declared.spec, "project")
         self._project = options.project or (in_spec if isinstance(in_spec, str) else None)
+        # Set in a rollback.
+        self._failed_spec: Json | None = None
+
+    def converge(self) -> Json:
+        if self._options.state == "absent":
+            return self.absent()
+        return rollback.on_failure(self._task, self._options.waiting, self.present, lambda _: self._roll_back())
+
+    def _roll_back(self) -> bool:
+        app = self._find(only_in_project=False)
+        if not (app and (spec := previous_spec.of(app))):
+            return False
+        self._declared, self._failed_spec = self._declared.with_spec(spec), app.spec
+        self._options = dataclasses.replace(self._options, deleting=DeleteOptions(uid=self._options.deleting.uid))
+        self.present()
+        return True
+
+    def _foresee(self, app: Application | None, consent: Consent) -> Json:
+        new = Application(manifest := self._manifest(app))
+        self._check(manifest, "PUT" if app else "POST")
+        handle = AppHandle(self._argocd, app) if app else None
+        if handle:
+            handle.refresh()
+            handle.require()
+
+        def planner(rendered: list[Managed]) -> list[Item]:
+            taken = takeover.by_update(self._argocd, handle.app if handle else new, rendered) + self._unseen(
+                new, rendered
+            )
+            return taken + (self._pruning(handle, new, rendered, also_spared=True) if handle else [])
+
+        found = cluster_changes.foresee(self._argocd, handle.app if handle else new, new.spec, planner, consent)
+        return {**compared(self._task, [self._difference(app, manifest)]), "uid": app and app.uid, **found}
 
     def _find(self, *, only_in_project: bool) -> Application | None:
         find = applications.find_in_project if only_in_project else applications.find
@@ -133,6 +177,8 @@ class ApplicationState:
                 asked=options.deleting.uid, interrupted=None, live=uid or None, recorded=None, moves=False
             )
             return {**self._preflight(found, INHERITING), "replaces": replaces}
+        if self._task.previews and not (app and app.terminating):
+            return self._foresee(app, INHERITING)
         facts = Facts(known(bool(app)), terminating=bool(app and app.terminating))
         step = phases.next_step(facts.phase, gate.request_of(options.waiting))
         if not app or step is Step.CREATE:
@@ -169,6 +215,12 @@ class ApplicationState:
 
     def _manifest(self, app: Application | None) -> Json:
         manifest = self._declared.manifest(app.raw if app else None)
+        if self._failed_spec and not (
+            app and any(equivalent(app.spec, each) for each in (self._failed_spec, manifest["spec"]))
+        ):
+            raise LifecycleError(
+                "conflict", f"someone else has changed or deleted {self._name} meanwhile", advice="That stands."
+            )
         project = manifest["spec"].get("project") or self._project or (app.project if app else "default")
         manifest["spec"] = {**manifest["spec"], "project": project}
         annotations, protected = manifest["metadata"]["annotations"], self._options.deleting.protected
@@ -232,6 +284,8 @@ class ApplicationState:
             if _changes_rendering(app, new) or drift.to_apply(app):
                 self._obey_freeze(new, app)
             items = [Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK), *self._effects(handle, new)]
+            items = rollback.sparing_volumes(items) if self._failed_spec else items
+            self._edited(app)
         # Here protected: false takes the mark off this Application, and says nothing of its children.
         accepted = self._options.deleting.consent.hazards - {Hazard.PROTECTED}
         return result, check(Plan(items), Consent(consent.hazards | accepted))
@@ -243,6 +297,13 @@ class ApplicationState:
                 raise GoneError(self._name)
             self._declared.confirm(self._manifest(written), written.raw)
             preview.remove_abandoned(self._argocd, site, handle.fence)
+            if (
+                self._failed_spec
+                and written.syncing
+                and not same_sources(written.last_sync.get("syncResult") or {}, written)
+            ):
+                # The failed sync may hang in a hook, or try again and again.
+                handle.end_sync(plan)
         return self._reach(GateResult(handle, plan.resources(Action.TAKE_OVER), plan=plan.items), changed=changed)
 
     def _may_preview(self, new: Application) -> bool:
@@ -277,14 +338,20 @@ class ApplicationState:
                     f"{generated_secrets.described(keys)}. To keep them, list them in spec.ignoreDifferences and add "
                     f"the sync option {generated_secrets.RESPECT}."
                 )
-        staying = {each.key for each in rendered if each.target}
+        taken = takeover.by_update(self._argocd, app, rendered) + self._unseen(new, rendered)
+        return taken + self._pruning(handle, new, rendered, also_spared=False)
+
+    def _pruning(
+        self, handle: AppHandle, new: Application, rendered: list[Managed], *, also_spared: bool
+    ) -> list[Item]:
+        app = handle.app
         moves = clusters.same(self._argocd, app.site, new.site, both_in_use=True).is_no
-        leaving = [each for each in app.prunable + app.extra if each.key not in staying and new.prunes and not moves]
+        leaving = cluster_changes.leaving(handle, rendered) if not moves and (new.prunes or also_spared) else []
         # The objects are those of the present spec, but the new policy decides their fate.
-        policy = {**app.raw, "spec": {**app.spec, "syncPolicy": new.spec["syncPolicy"]}}
-        judged = AppHandle(self._argocd, Application(policy))
-        pruning = prune.with_risks(judged, prune.plan(judged, leaving, leaving, volumes=True))
-        return takeover.by_update(self._argocd, app, rendered) + self._unseen(new, rendered) + pruning.items
+        judged = AppHandle(
+            self._argocd, Application({**app.raw, "spec": {**app.spec, "syncPolicy": new.spec.get("syncPolicy")}})
+        )
+        return prune.with_risks(judged, prune.plan(judged, leaving, leaving if new.prunes else [], volumes=True)).items
 
     def _unseen(self, new: Application, rendered: list[Managed]) -> list[Item]:
         """Plan the takeovers that only a ledger knows of."""
@@ -293,7 +360,10 @@ class ApplicationState:
     def _edited(self, latest: Application) -> Json:
         if latest.terminating:
             raise GoneError(self._name)
-        return self._manifest(latest)
+        manifest = self._manifest(latest)
+        if self._failed_spec:
+            return previous_spec.dropped(Application(manifest))
+        return previous_spec.kept(manifest, latest) if self._options.waiting.rolls_back else manifest
 
     def _is_as_asked(self, app: Application) -> bool:
         return equivalent(self._manifest(app)["spec"], app.spec)
@@ -307,6 +377,9 @@ class ApplicationState:
             app, changed = passed.handle.app, changed or readiness.predict()
         else:
             app, changed = readiness.reach(), readiness.changed
+            if previous_spec.ANNOTATION in app.annotations and options.waiting.rolls_back:
+                own = check(Plan([Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK)]))
+                app, changed = passed.handle.replace(previous_spec.dropped, own), True
         return {"changed": changed, "uid": app.uid, "application": described(app), **passed.result()}
 
 

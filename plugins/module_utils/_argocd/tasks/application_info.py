@@ -7,6 +7,7 @@ import dataclasses
 
 from ..._base.resources import listed
 from ..._base.task import Json, dig
+from .. import troubles
 from ..api import applications
 from ..api.application import Application
 from ..api.client import ArgoCD
@@ -21,6 +22,8 @@ class Options:
     project: str | None = None
     app_namespace: str | None = None
     selector: str | None = None
+    diagnose: bool = False
+    log_lines: int = 0
 
 
 def search(argocd: ArgoCD, options: Options) -> list[Application]:
@@ -31,7 +34,7 @@ def search(argocd: ArgoCD, options: Options) -> list[Application]:
     return applications.listing(argocd, **query)
 
 
-def in_full(argocd: ArgoCD, app: Application) -> Json:
+def in_full(argocd: ArgoCD, app: Application, options: Options) -> Json:
     argocd.hide_secrets_of(app)
     blockers = []
     if app.terminating:
@@ -48,4 +51,9 @@ def in_full(argocd: ArgoCD, app: Application) -> Json:
     conditions = [
         {"type": each.get("type"), "message": each.get("message")} for each in app.status.get("conditions") or []
     ]
-    return {**described(app), "resources": resources, "conditions": conditions, "blockers": listed(blockers)}
+    found = {"resources": resources, "conditions": conditions, "blockers": listed(blockers)}
+    return {
+        **described(app),
+        **found,
+        **troubles.report(argocd, app, diagnose=options.diagnose, log_lines=options.log_lines),
+    }

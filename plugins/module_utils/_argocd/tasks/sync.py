@@ -5,24 +5,22 @@ from __future__ import annotations
 import dataclasses
 import json
 import secrets
+from typing import Callable
 
-from ..._base.errors import InputError, LifecycleError
+from ..._base.errors import InputError
 from ..._base.http import segment
-from ..._base.options import object_name, text, typed
+from ..._base.options import text, typed
 from ..._base.resources import Resource
-from ..._base.task import Json, Task
+from ..._base.task import Json, Task, dig
 from ..._base.waiting import Pending, Wait
 from ..._lifecycle.changes import Change, carry_out
 from ..._lifecycle.checks import check
 from ..._lifecycle.options import WaitOptions
 from ..._lifecycle.plan import CheckedPlan, Plan, shown
-from .. import freeze, prune, takeover
-from ..api import applications
+from .. import chosen, freeze, prune, takeover
 from ..api.application import Application, revisions_of
-from ..api.client import ArgoCD
 from ..api.handle import AppHandle, GoneError
 from ..comparison import compared_with_spec
-from ..create_gate import terminating
 from ..delete.progress import TreeReader
 from ..readiness import SYNC_MARK, is_ours, rollout_progress, sync_failure, unhealthy
 from .application import described
@@ -32,27 +30,19 @@ CACHE_SECONDS = 5
 
 @dataclasses.dataclass(frozen=True)
 class Options:
-    name: str
     source_position: int
     prune: bool
     always: bool
     waiting: WaitOptions
     revision: str | None = None
-    project: str | None = None
-    app_namespace: str | None = None
+    resources: list[Json] | None = None
 
 
-def converge(task: Task) -> Json:
+def asked(task: Task) -> Callable[[AppHandle], Json]:
     options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
-    name = object_name(options.name, "name")
     if options.revision is not None:
         text(options.revision, "revision")
-    argocd = ArgoCD(task)
-    if not (app := applications.find_in_project(argocd, name, options.app_namespace, options.project)):
-        raise LifecycleError("not_found", f"there is no Application {name}")
-    if app.terminating:
-        raise terminating(argocd, app)
-    return _Sync(AppHandle(argocd, app), options).converge()
+    return lambda handle: _Sync(handle, options).converge()
 
 
 class _Sync:
@@ -60,6 +50,7 @@ class _Sync:
         self._handle, self._task, self._options = handle, handle.argocd.task, options
         self._nonce, self._stall_timeout = secrets.token_hex(8), options.waiting.for_rollout
         self._tree = TreeReader(handle, self._stall_timeout)
+        self._chosen: list[Resource] | None = None
         self._index = self._options.source_position - 1
         if not 0 <= self._index < max(len(handle.app.sources), 1):
             raise InputError(f"source_position must be from 1 to {len(handle.app.sources)}")
@@ -70,11 +61,14 @@ class _Sync:
             goal = f"the sync of {app.name}"
             wait = Wait(self._task, app.name, goal, self._stall_timeout, events.wakeup, lambda: unhealthy(self._handle))
             app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
+            if self._options.resources is not None:
+                self._chosen = chosen.among(app.rendered + app.extra, self._options.resources, app.name)
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
             if after != before:
-                self._obey_freeze()
-            taken = check(Plan(takeover.by_sync(self._handle) if after != before else []), takeover.INHERITING)
+                freeze.obey_deliberately(self._handle)
+            shared = takeover.by_sync(self._handle) if after != before else []
+            taken = check(Plan([item for item in shared if self._is_chosen(item.resource)]), takeover.INHERITING)
             pruning = self._pruning(app)
             change = Change(
                 f"Application {app.name}", before, after, lambda _: wait.until(lambda: self._requested(pruning))
@@ -89,13 +83,8 @@ class _Sync:
         plan = shown(taken.items + pruning.items)
         return {**result, "uid": app.uid, "plan": plan, "application": described(self._handle.app)}
 
-    def _obey_freeze(self) -> None:
-        """This is the deliberate manual sync, which a window may admit."""
-        app, found = self._handle.app, freeze.of(self._handle)
-        if found.closed.is_yes and found.admits_manual_sync and not freeze.holds_sync(app, found):
-            self._task.warn(freeze.overridden(app, found))
-        else:
-            freeze.refuse(app, found, freeze.DELIBERATE, "")
+    def _is_chosen(self, resource: Resource) -> bool:
+        return self._chosen is None or resource.key in {each.key for each in self._chosen}
 
     def _pruning(self, app: Application) -> CheckedPlan:
         if not self._options.prune:
@@ -111,6 +100,7 @@ class _Sync:
                 (each.group, each.kind, each.name) for each in map(Resource.from_manifest, map(json.loads, found))
             }
             leaving = [each for each in app.prunable + app.extra if (each.group, each.kind, each.name) not in staying]
+        leaving = [*filter(self._is_chosen, leaving)]
         return check(prune.with_risks(self._handle, prune.plan(self._handle, leaving, leaving, volumes=True)))
 
     def _at_revision(self) -> Json:
@@ -126,16 +116,25 @@ class _Sync:
 
     def _is_needed(self, app: Application) -> bool:
         last = app.last_sync
-        if self._options.always or last.get("phase") in ("Failed", "Error"):
+        if self._options.always or (last.get("phase") in ("Failed", "Error") and not self._chosen):
             return True
         if self._targets(app) != app.revisions:
             # Argo CD compares with the spec's revision only, so what is known of another is the last sync.
-            dry_run = last.get("operation", {}).get("sync", {}).get("dryRun")
-            return bool(dry_run) or revisions_of(last.get("syncResult") or {}) != self._targets(app)
+            request = dig(last, "operation", "sync") or {}
+            is_partial = request.get("dryRun") or request.get("resources", []) not in ([], self._named())
+            return bool(is_partial) or revisions_of(last.get("syncResult") or {}) != self._targets(app)
         return self._has_drifted(app)
 
+    def _named(self) -> list[Json]:
+        """Spell the chosen objects as Argo CD stores them."""
+        listed = chosen.for_request(self._chosen or [])
+        return [{field: value for field, value in each.items() if value} for each in listed]
+
+    def _entries(self, app: Application) -> list[Json]:
+        return [entry for entry in app.resources if self._is_chosen(Resource.from_entry(entry))]
+
     def _has_drifted(self, app: Application) -> bool:
-        drifted = [entry for entry in app.resources if entry.get("status") == "OutOfSync"]
+        drifted = [entry for entry in self._entries(app) if entry.get("status") == "OutOfSync"]
         return app.sync_status not in ("Synced", "OutOfSync") or any(
             self._options.prune or not entry.get("requiresPruning") for entry in drifted
         )
@@ -145,7 +144,7 @@ class _Sync:
         if app.terminating:
             raise GoneError(app.name)
         if freeze.is_blocked(app):
-            self._obey_freeze()
+            freeze.obey_deliberately(self._handle)
         return app
 
     def _refreshed_and_idle(self) -> Application | Pending:
@@ -162,7 +161,7 @@ class _Sync:
 
     def _requested(self, pruning: CheckedPlan) -> bool | Pending:
         request: Json = {"infos": [{"name": SYNC_MARK, "value": self._nonce}]}
-        request.update(self._at_revision())
+        request.update(self._at_revision(), resources=self._named())
         already = is_ours(self._read().last_sync, self._nonce)
         return already or self._handle.sync(pruning, **request) or Pending("waiting for another sync to end")
 
@@ -183,8 +182,7 @@ class _Sync:
 
     def _healthy(self) -> bool | Pending:
         app = self._read()
-        return (
-            self._options.waiting.wait_for == "synced"
-            or app.health in ("Healthy", "Suspended")
-            or rollout_progress(app, self._tree)
-        )
+        # An object of a kind that has no health counts as healthy.
+        states = [dig(each, "health", "status") for each in self._entries(app)] if self._chosen else [app.health]
+        is_well = all(state in (None, "Healthy", "Suspended") for state in states)
+        return self._options.waiting.wait_for == "synced" or is_well or rollout_progress(app, self._tree)

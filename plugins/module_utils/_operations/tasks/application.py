@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 
+from ..._argocd import cluster_changes
 from ..._argocd.api import clusters
 from ..._argocd.api.application import LEDGER, Application
 from ..._argocd.api.client import ArgoCD, DestinationError
@@ -40,7 +41,7 @@ def converge(task: Task) -> Json:
         raise InputError("forget_leftovers needs a ledger", advice=remedy("Set", ledger="kubernetes"))
     else:
         state = ApplicationState(ArgoCD(task), declared, options)
-    return state.absent() if options.state == "absent" else state.present()
+    return cluster_changes.previewed(task, typed(cluster_changes.Options, task.params), state.converge)
 
 
 class _RecordedState(ApplicationState):
@@ -74,6 +75,8 @@ class _RecordedState(ApplicationState):
             # Bad input must not wait for a delete, or finish one.
             self._check(self._manifest(None), None)
         app = None if gate.await_turn(subject, PlainDelete) else subject.app
+        if self._task.previews:
+            return self._foresee(app, self._recording.consent_to_update if app else self._recording.consent_to_create)
         if app and app.uid != self._recording.uid:
             return self._update(app)
         if app and not self._task.check_mode:

@@ -21,7 +21,7 @@ def report(task: Task) -> Json:
         object_name(options.name, "name")
     argocd = ArgoCD(task)
     found = search(argocd, options)
-    result: Json = {"changed": False, "applications": [in_full(argocd, app) for app in found]}
+    result: Json = {"changed": False, "applications": [in_full(argocd, app, options) for app in found]}
     if not chosen.ledger:
         return result
     ledger = KubernetesLedger(chosen.cluster(task), chosen.namespace)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 
+from ..._argocd import cluster_changes
 from ..._base.errors import InputError
 from ..._base.masking import secret_values
 from ..._base.options import dns_label, text, typed
@@ -11,7 +12,7 @@ from ..._base.task import Json, Task
 from ..._base.yaml_text import load_mapping, merged, same
 from ..._ledger.record import ADDON
 from ..._operations import gate
-from ..._operations.subject import with_fresh_view
+from .. import rollback
 from ..delete import InstanceDelete
 from ..instance import Instance
 from ..options import InstanceOptions
@@ -58,7 +59,9 @@ def converge(task: Task) -> Json:
         return {**change.run(ADDON, f"{verb} the addon {name} of {instance.code}"), "addons": sorted(addons)}
 
     platform, asked = Platform(task), InstanceOptions.of(task.params)
-    return with_fresh_view(lambda: Instance(platform, asked), work)
+    return cluster_changes.previewed(
+        task, typed(cluster_changes.Options, task.params), lambda: rollback.on_failure(platform, asked, work)
+    )
 
 
 def _edited(addons: Json, name: str, config: Json | None, options: Options) -> Json:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 from concurrent.futures import ThreadPoolExecutor
 
+from ..._argocd import troubles
 from ..._argocd.api import applications
 from ..._argocd.api.application import Application
 from ..._argocd.api.handle import AppHandle
 from ..._argocd.readiness import unhealthy
 from ..._base.errors import LifecycleError
 from ..._base.http import segment
+from ..._base.masking import secret_values
+from ..._base.options import typed
 from ..._base.resources import listed
 from ..._base.task import Json, Task, given
 from ..._base.waiting import Diagnosis
@@ -28,6 +32,13 @@ from ..platform import Platform
 from ..values_store import ValuesStore
 
 
+@dataclasses.dataclass(frozen=True)
+class Options:
+    include_unmanaged: bool
+    diagnose: bool
+    log_lines: int
+
+
 def report(task: Task) -> Json:
     platform = Platform(task)
     if given(task.params, "code"):
@@ -41,7 +52,7 @@ def report(task: Task) -> Json:
         "changed": False,
         "instances": instances,
         "needing_attention": [each["code"] for each in instances if each["findings"]],
-        **({"unmanaged": _unmanaged(platform)} if given(task.params).get("include_unmanaged") else {}),
+        **({"unmanaged": _unmanaged(platform)} if typed(Options, task.params).include_unmanaged else {}),
     }
 
 
@@ -127,7 +138,11 @@ def _in_full(instance: Instance) -> Json:
     )
     last = {**codec.summary(operation), "leftovers": record.leftovers} if operation.id else {}
     brief = _in_brief(instance.code, app, store.state, last, instance.facts)
-    diagnosis = _diagnosis(instance)
+    diagnosis, asked = _diagnosis(instance), typed(Options, instance.task.params)
+    if asked.diagnose and app and app.health != "Healthy":
+        # A log may quote them.
+        with contextlib.suppress(LifecycleError):
+            instance.task.secrets |= secret_values(store.files().as_helm_sees(store.layout.files(app)))
     return {
         **brief,
         "settings": brief["settings"]
@@ -141,6 +156,7 @@ def _in_full(instance: Instance) -> Json:
         "blockers": listed(diagnosis.blockers) if diagnosis else [],
         "diagnosis": diagnosis.told(instance.task.reader) if diagnosis else "",
         **log.of(record),
+        **troubles.report(instance.argocd, app, diagnose=asked.diagnose, log_lines=asked.log_lines),
     }
 
 

@@ -7,6 +7,7 @@ import dataclasses
 import graphlib
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
+from ..._argocd import cluster_changes
 from ..._base import ordering
 from ..._base.adapter import failure, validated
 from ..._base.errors import InputError, LifecycleError
@@ -22,7 +23,10 @@ from .instance import present
 
 # What is about one Application, or one task's time, makes no sense for all, or for one, of a list.
 SHARED = {name: option for name, option in INSTANCE.items() if name not in ("uid", "depends_on", "preflight")}
-_PER_INSTANCE = {**CODE, **{name: option for name, option in INSTANCE.items() if name != "wait_timeout"}}
+_PER_INSTANCE = {
+    **CODE,
+    **{name: option for name, option in INSTANCE.items() if name not in ("wait_timeout", "preview")},
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,7 +42,9 @@ def converge(task: Task) -> Json:
     items = _items(
         options, {name: value for name, value in given(task.params, *SHARED).items() if name in _PER_INSTANCE}
     )
-    return _Fleet(Platform(task), options, items).converge()
+    return cluster_changes.previewed(
+        task, typed(cluster_changes.Options, task.params), _Fleet(Platform(task), options, items).converge
+    )
 
 
 def _items(options: Options, shared: Json) -> dict[str, InstanceOptions]:

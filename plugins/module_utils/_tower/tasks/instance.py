@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from ..._argocd import cluster_changes
+from ..._base.errors import InputError
 from ..._base.masking import secret_values
+from ..._base.options import typed
 from ..._base.task import Json, Task
 from ..._lifecycle.gate import still_there
 from ..._operations import gate
-from ..._operations.subject import with_fresh_view
-from .. import update
+from .. import rollback, update
 from ..create import Creation
 from ..delete import InstanceDelete, absent
 from ..instance import Instance
@@ -17,7 +19,10 @@ from ..platform import Platform
 
 def converge(task: Task) -> Json:
     options = InstanceOptions.of(task.params)
-    return (absent if options.state == "absent" else present)(Platform(task), options)
+    run = absent if options.state == "absent" else present
+    return cluster_changes.previewed(
+        task, typed(cluster_changes.Options, task.params), lambda: run(Platform(task), options)
+    )
 
 
 def present(platform: Platform, options: InstanceOptions, coming: frozenset[str] = frozenset()) -> Json:
@@ -39,6 +44,12 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
             if not platform.task.check_mode:
                 raise still_there(app.name, app.uid)
             app = None
+        if app and options.rollback_to:
+            return rollback.on_request(instance, app)
+        if options.review and not app:
+            raise InputError(
+                f"{options.code} does not exist, and only an update can be reviewed", advice="Create it without review."
+            )
         return update.to_options(instance, app, coming) if app else Creation(instance, coming).run()
 
-    return with_fresh_view(lambda: Instance(platform, options), work)
+    return rollback.on_failure(platform, options, work)

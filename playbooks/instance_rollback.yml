@@ -1,0 +1,24 @@
+---
+- name: Bring back the earlier values, addons and chart of a tenant instance
+  hosts: "{{ instance_hosts | default('localhost', true) }}"
+  connection: local
+  gather_facts: false
+  tasks:
+    - name: Roll back
+      block:
+        - name: Commit the earlier state, and wait for it
+          gitops.lifecycle.tower_instance:
+            state: present
+            must_exist: true
+          module_defaults:
+            gitops.lifecycle.tower_instance: >-
+              {{ {'rollback_to': 'previous'} | combine(lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')) }}
+          register: restored
+      rescue:
+        - name: Fail
+          ansible.builtin.import_tasks: tasks/fail.yml
+      always:
+        - name: Publish the outcome
+          ansible.builtin.import_tasks: tasks/publish.yml
+          vars:
+            job_outcome: "{{ restored | default({}) | combine({'code': instance_code | default('')}) }}"

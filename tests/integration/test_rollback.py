@@ -1,0 +1,120 @@
+"""A rollback brings back an earlier good state, takes no volume, and overwrites nobody's change."""
+
+import json
+
+import pytest
+
+from ..driver import converges, fails, ok, playbook, run
+from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST
+from ..lab.kubelet import UNREADY
+from ..lab.processes import eventually
+from ..lab.start_gitea import CHARTS
+from .doomed_jobs import kill_at
+from .situations import claim_manifest, claim_uid
+from .subjects import Tenant, workload
+
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+BROKEN = {"podAnnotations": {UNREADY: "true"}}
+ROLLING_BACK = {"on_failure": "rollback", "stall_timeout": 12}
+
+
+def version(number, **more):
+    return {"settings": {"v": number}, **more}
+
+
+def chart_of(tenant):
+    return tenant.object("Service")["metadata"]["annotations"]["lab.example/chart"]
+
+
+def test_values_addons_and_chart_come_back_as_a_new_commit(lab, tenant):
+    files = {str(path.relative_to(CHARTS / "instance")): path.read_text() for path in CHARTS.glob("instance/**/*.*")}
+    lab.gitea.create_repo(chart := f"{lab.org}/{tenant.name}-chart", files)
+    own_chart = {"chart_repo": f"{lab.gitea_url}/{chart}.git"}
+    first, old_chart = tenant.create(values="# Gold.\nsettings: {v: 1}\n", **own_chart)["commit"], chart_of(tenant)
+    fails("not_found", tenant.module, code=tenant.name, rollback_to="previous")
+    ok("tower_addon", code=tenant.name, name="backup")
+    newer = lab.gitea.commit(chart, {"Chart.yaml": files["Chart.yaml"].replace(old_chart, "9.9.9")})
+    tenant.create(
+        values=version(2, extraObjects=[claim_manifest(f"{tenant.name}-more")]), chart_revision=newer, **own_chart
+    )
+    commits, volume = len(tenant.commits()), claim_uid(tenant.kube, f"{tenant.name}-more")
+
+    converges(tenant.module, code=tenant.name, rollback_to="previous", delete_volumes=True)
+    assert (tenant.settings(), chart_of(tenant), len(tenant.commits())) == ({"v": 1}, old_chart, commits + 1)
+    assert tenant.object("ConfigMap", "-addon-backup")
+    assert claim_uid(tenant.kube, f"{tenant.name}-more") == volume
+
+    playbook("instance_rollback", instance_code=tenant.name, instance_rollback_to=first[:10])
+    assert (tenant.object("ConfigMap", "-addon-backup"), tenant.file()) == (None, "# Gold.\nsettings: {v: 1}\n")
+    assert "last good commits" in fails("not_found", tenant.module, code=tenant.name, rollback_to="0" * 40)["msg"]
+
+
+def test_a_commit_by_hand_is_overwritten_only_by_name(shared_tenant):
+    tenant = shared_tenant
+    first = tenant.create(values=version(1))["commit"]
+    update = tenant.create(values=version(2))["operation"]
+    tenant.host.commit({tenant.path: "settings: {v: by hand}\n"})
+    for target in ("previous", f"before:{update}"):
+        fails("conflict", tenant.module, code=tenant.name, rollback_to=target)
+    assert "by hand" in tenant.file()
+    ok(tenant.module, code=tenant.name, rollback_to=first)
+    assert (tenant.settings(), tenant.host.read("tenants/neighbour/values.yaml")) == ({"v": 1}, "replicas: 3\n")
+
+
+def test_a_stalled_update_is_undone_and_its_volume_never_went(tenant):
+    tenant.create(values=version(1))
+    volume = claim_uid(tenant.kube, f"{tenant.name}-data")
+    values = version(2, **BROKEN, persistence={"enabled": False})
+    failed = tenant.create_fails("stalled", values=values, delete_volumes=True, **ROLLING_BACK)
+    assert (failed["rolled_back"], tenant.settings(), tenant.is_well()) == (True, {"v": 1}, True)
+    assert claim_uid(tenant.kube, f"{tenant.name}-data") == volume
+    assert [each["status"] for each in ok("tower_instance_info", code=tenant.name)["operations"]][1:] == [
+        "failed",
+        "succeeded",
+    ]
+
+
+@pytest.mark.parametrize("fault", [LOSE_REQUEST, LOSE_REPLY])
+def test_it_survives_a_kill(tenant, relay, fault):
+    """Either right after its commit, or as it records the failure."""
+    tenant.create(values=version(1))
+    params = tenant.present(values=version(2, **BROKEN), **ROLLING_BACK)
+    kill_at(relay, tenant, params, "values" if fault == LOSE_REPLY else "closed record", fault)
+    tenant.age_lease()
+    assert fails("stalled", tenant.module, **params)["rolled_back"]
+    assert (tenant.settings(), tenant.is_well()) == ({"v": 1}, True)
+
+
+def test_a_commit_during_the_failing_rollout_stands(tenant, later):
+    tenant.create(values=version(1))
+    job = later(run, tenant.module, **tenant.present(values=version(2, **BROKEN), **ROLLING_BACK))
+    eventually(lambda: tenant.settings() == {"v": 2}, "the rollout")
+    tenant.lab.gitea.commit(tenant.repo_name, {"values.yaml": (theirs := json.dumps(version(3, **BROKEN)))})
+    assert (job.result()["rolled_back"], tenant.file()) == (False, theirs)
+
+
+def test_a_plain_application_gets_its_spec_back_also_after_a_kill(recorded, relay):
+    app = recorded
+    app.create(objects=[workload(app.name)])
+    spec = app.live()["spec"]
+    params = app.present([workload(app.name, pod_annotations={UNREADY: "true"})], **ROLLING_BACK)
+    kill_at(relay, app, params, "application", LOSE_REPLY)
+    app.age_lease()
+    assert fails("stalled", app.module, **params)["rolled_back"]
+    assert (app.live()["spec"], app.is_well()) == (spec, True)
+    assert "previous-spec" not in str(app.live()["metadata"]["annotations"])
+
+
+def test_a_rollout_undoes_its_failed_batch_and_no_other(lab, name, tmp_path):
+    tenants = [Tenant(lab, f"{name}-{index}") for index in range(4)]
+    listed = [{"code": each.name, "values": version(1, replicas=0)} for each in tenants]
+    # Only this one has a pod, which the change breaks.
+    listed[3]["values"] = version(1)
+    ok("tower_fleet", instances=listed, chart_repo=lab.chart_repo)
+    (source := tmp_path / "tower.yml").write_text("plugin: gitops.lifecycle.tower\n")
+    answers = {"instance_values": json.dumps(version(2, **BROKEN)), "instance_stall_timeout": 15, "fleet_batch": 2}
+    output = playbook(
+        "fleet_rollout", "-i", source, "--limit", f"{name}-*", succeeds=False, fleet_rollback="true", **answers
+    )
+    assert [each.settings()["v"] for each in tenants] == [2, 2, 1, 1]
+    assert (tenants[3].is_well(), "failed (stalled), and rolled back" in output) == (True, True)
