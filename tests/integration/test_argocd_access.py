@@ -48,6 +48,18 @@ def test_a_token_is_issued_once_rotated_and_revoked(lab, name, holder):
     assert stored(lab, name) == {other["id"]}
 
 
+def test_a_revoked_role_token_that_argo_cd_still_accepts_is_named(lab, name):
+    ok("argocd_project", name=name, spec={"roles": [{"name": "deployer"}]})
+    options = {"project": name, "role": "deployer", "name": name}
+    issued = ok("argocd_project_token", **options)
+    (role,) = lab.kube.get("AppProject", name, "argocd")["spec"]["roles"]
+    role["jwtTokens"].append({**role["jwtTokens"][0], "id": "twin"})
+    patch = {"spec": {"roles": [role]}, "status": {"jwtTokensByRole": {"deployer": {"items": role["jwtTokens"]}}}}
+    lab.kube.patch("AppProject", name, "argocd", patch)
+    assert "until twin is revoked too" in str(ok("argocd_project_token", **options, state="absent")["warnings"])
+    eventually(lambda: works(lab, issued["token"]), "Argo CD to accept it")
+
+
 def test_a_token_that_nobody_got_does_not_stay(lab, name, holder, relay):
     module, options = holder
     lossy, faults = relay(lab.argocd_url), [LOSE_REPLY]

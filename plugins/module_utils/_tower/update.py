@@ -125,6 +125,8 @@ class Update:
         handle = AppHandle(instance.argocd, app, without_lease)
         watching = self._readiness(handle, files.head, changed=False)
         if self._task.previews:
+            if deploys:
+                freeze.obey(instance.argocd, Application(manifest), app, instance.options.waiting)
             return {**planned, "code": instance.code, "uid": app.uid, **self._foresee(watching, manifest, spec)}
         if instance.options.review and spec:
             self._require_reviewable(manifest)

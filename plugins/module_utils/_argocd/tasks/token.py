@@ -65,6 +65,8 @@ class _Holder:
     tokens: list[Token] | None
     path: str
     revoke: Callable[[str, Permit], object]
+    # Argo CD accepts a role's revoked token as long as the role has another one that was issued in the same second.
+    goes_by_second: bool = False
 
 
 def why_due(ours: list[Token], options: Options, now: float) -> str:
@@ -108,7 +110,7 @@ def of_role(task: Task) -> Json:
 
     tokens = _tokens(role.get("jwtTokens"), "iat", "exp") if role else None
     title = f"role {options.role} in the project {options.project}"
-    return _converge(argocd, options, _Holder(title, reply, tokens, path, revoke))
+    return _converge(argocd, options, _Holder(title, reply, tokens, path, revoke, goes_by_second=True))
 
 
 def _tokens(listed: list[Json] | None, issued: str, expires: str) -> list[Token]:
@@ -126,14 +128,18 @@ def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
         for each in sorted(ours, key=lambda each: -each.issued)
     ]
     if options.state == "absent":
+        _warn_of_twins(task, holder, ours)
         return carry_out(task, revoking)
     now = int(email.utils.parsedate_to_datetime(holder.reply.headers["Date"]).timestamp())
     if not (cause := why_due(ours, options, now)):
         return {"changed": False, **_shown(ours[0])}
+    _warn_of_twins(task, holder, ours)
     new = Token(f"{options.name}.{secrets.token_hex(4)}", now, options.expires_in and now + options.expires_in)
     revealed: Json = {}
 
     def issue(permit: Permit) -> None:
+        if holder.goes_by_second:
+            task.sleep(1)
         try:
             reply = argocd.send("POST", holder.path, {"id": new.id, "expiresIn": options.expires_in})
         except RequestError as error:
@@ -148,6 +154,15 @@ def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
     issuing = Change(f"token {new.id}", None, _shown(new), lambda permit: argocd.retry(lambda: issue(permit)))
     result = carry_out(task, [issuing, *revoking])
     return {**result, **_shown(new), "msg": f"A new token for the {holder.title}, since {cause}.", "revealed": revealed}
+
+
+def _warn_of_twins(task: Task, holder: _Holder, revoked: list[Token]) -> None:
+    seconds = {each.issued for each in revoked} if holder.goes_by_second else set()
+    if twins := [each.id for each in holder.tokens or [] if each.issued in seconds and each not in revoked]:
+        task.warn(
+            f"Argo CD still accepts the revoked token until {', '.join(twins)} is revoked too, "
+            "since they were issued in the same second."
+        )
 
 
 def _shown(token: Token) -> Json:
