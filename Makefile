@@ -14,7 +14,7 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 # Ansible refuses to run on the non-blocking streams that some CI runners give it.
 BLOCKING := </dev/null 2>&1 | cat
 # The benchmarks, the demo and the long soak keep all of Gitea's git hooks.
-IN_LAB := LAB_QUICK_COMMITS=1 $(VENV)/bin/python -m tests.lab run
+IN_LAB := LAB_QUICK_COMMITS=1 $(VENV)/bin/python -m lab run
 
 .PHONY: test check lint unit lab-tests integration molecule test-matrix demo soak bench bench-1000 lab lab-stop build release-check
 
@@ -63,10 +63,10 @@ bench-1000: $(VENV)/.ready
 	$(VENV)/bin/python -m tests.benchmarks scale
 
 lab: $(VENV)/.ready
-	@$(VENV)/bin/python -m tests.lab start
+	@$(VENV)/bin/python -m lab start
 
 lab-stop: $(VENV)/.ready
-	@$(VENV)/bin/python -m tests.lab stop
+	@$(VENV)/bin/python -m lab stop
 
 build: $(VENV)/.ready
 	ansible-galaxy collection build --force --output-path dist $(BLOCKING)

@@ -8,9 +8,10 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from lab.lab import running
+
 from .driver import ROOT, ansible_environment
 from .integration.subjects import Progress, Tenant, uid
-from .lab.lab import running
 
 CLAIM = ("PersistentVolumeClaim", "-data")
 _WORTH_SHOWING = re.compile(r"odoo16: |fatal: |\[WARNING\]: The |\s+\"(STARTED_AT|20\d\d-)")

@@ -1,5 +1,7 @@
 """Runs the collection's modules as the action plugin does: here, or in a process of their own that can be killed."""
 
+import contextlib
+import fcntl
 import importlib
 import json
 import os
@@ -20,7 +22,17 @@ def plugin(name):
 
 def run(module, *, check=False, diff=False, report=lambda line: None, **params):
     task = plugin("module_utils._base.task").Task(json.loads(json.dumps(params)), check, diff, report)
-    return plugin("module_utils._base.adapter").perform(plugin(f"modules.{module}").MODULE, task)
+    with taking_turns(module):
+        return plugin("module_utils._base.adapter").perform(plugin(f"modules.{module}").MODULE, task)
+
+
+@contextlib.contextmanager
+def taking_turns(module):
+    """Argo CD mixes up the GPG keys of requests that overlap."""
+    with contextlib.ExitStack() as stack:
+        if module == "argocd_gpg_key":
+            fcntl.flock(stack.enter_context(Path(os.environ["LAB_FOLDER"], "gpg.lock").open("w")), fcntl.LOCK_EX)
+        yield
 
 
 def ok(module, **params):

@@ -3,8 +3,9 @@
 import os
 from concurrent.futures import ThreadPoolExecutor
 
+from lab.lab import shared
+
 from .driver import ROOT, command
-from .lab.lab import shared
 
 
 def run_scenario(name):

@@ -29,5 +29,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/gitops-lifecycle
-          key: lab-${{ matrix.target }}-${{ hashFiles('tests/lab/packages.py') }}
+          key: lab-${{ matrix.target }}-${{ hashFiles('lab/packages.py') }}
       - run: make ${{ matrix.target }}

@@ -92,3 +92,20 @@ options:
     type: bool
     default: false
 """
+
+    LAB = r"""
+options: {}
+attributes:
+  check_mode:
+    description: Changes nothing, and predicts the real run.
+    support: full
+  diff_mode:
+    description: Shows no difference.
+    support: none
+  action:
+    description: Always runs on the machine that runs Ansible.
+    support: full
+seealso:
+  - plugin: gitops.lifecycle.lab
+    plugin_type: lookup
+"""

@@ -12,6 +12,7 @@ description:
   - A key with a new expiry, subkey or owner replaces the stored one. For that moment, Argo CD has neither.
   - A key is not removed while a project lists it in C(signatureKeys).
   - O(public_key) is read with the program C(gpg), 2.2.8 or later.
+  - Run one such task at a time, as with C(run_once). Argo CD mixes up the keys of requests that overlap.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

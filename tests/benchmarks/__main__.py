@@ -6,11 +6,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
+from lab.lab import shared
+
 from ..driver import ok
 from ..integration.conftest import drop_applications
 from ..integration.subjects import App, Tenant, uid
-from ..lab.http_relay import HttpRelay
-from ..lab.lab import shared
+from ..support.http_relay import HttpRelay
 from . import rivals, scale, shared_repository
 from .measuring import play, row, timed
 

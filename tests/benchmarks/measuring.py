@@ -8,7 +8,7 @@ import tempfile
 import time
 
 from ..driver import COLLECTIONS, ansible_environment
-from ..lab.packages import community_collections
+from ..support.tools import community_collections
 
 
 @dataclasses.dataclass

@@ -5,7 +5,7 @@ from statistics import median
 from ..driver import ok
 from ..integration.conftest import drop_applications
 from ..integration.subjects import NEIGHBOURS, SharedTenant
-from ..lab.git_hosts import OnGitea, commit_text
+from ..support.git_hosts import OnGitea, commit_text
 from .measuring import row, timed
 
 SIZES = (100, 1000)

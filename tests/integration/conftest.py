@@ -8,11 +8,12 @@ from pathlib import Path
 
 import pytest
 
+from lab.lab import shared
+
 from ..driver import ok
-from ..lab.customer_cluster import CustomerCluster
-from ..lab.git_hosts import BehindSsh, OnGitea
-from ..lab.http_relay import HttpRelay
-from ..lab.lab import shared
+from ..support.customer_cluster import CustomerCluster
+from ..support.git_hosts import BehindSsh, OnGitea
+from ..support.http_relay import HttpRelay
 from .subjects import NEIGHBOURS, App, RecordedApp, SharedTenant, Tenant
 
 
@@ -157,7 +158,8 @@ def relay(lab):
 
 @pytest.fixture
 def cluster(lab, name):
-    customer = CustomerCluster(lab, name).register()
+    customer = CustomerCluster(lab, name)
+    customer.register()
     yield customer
     drop_applications(lab, name)
     customer.unregister()

@@ -5,7 +5,7 @@ import json
 import re
 
 from ..driver import Job
-from ..lab.http_relay import LOSE_REQUEST
+from ..support.http_relay import LOSE_REQUEST
 from .subjects import Tenant, record_of
 
 # The first that matches a request's method, path and body names it.

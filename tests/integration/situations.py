@@ -5,8 +5,9 @@ import contextlib
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import ok
-from ..lab.processes import eventually
 from .subjects import CASCADE, NAMESPACE, hook, is_terminating, manifest, uid
 
 CLAIM = "PersistentVolumeClaim"

@@ -5,8 +5,9 @@ import gzip
 import json
 import os
 
+from lab.processes import eventually
+
 from ..driver import fails, ok
-from ..lab.processes import eventually
 
 CASCADE = "resources-finalizer.argocd.argoproj.io"
 NAMESPACE = "tenants"

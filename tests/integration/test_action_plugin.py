@@ -8,8 +8,9 @@ import sys
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import ansible_environment, command
-from ..lab.processes import eventually
 from .subjects import uid
 
 WAYS = {"in process": "", "async": "async: 300, poll: 1,"}

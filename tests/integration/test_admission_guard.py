@@ -6,11 +6,12 @@ import subprocess
 
 import pytest
 
+from lab.api import HOLD
+from lab.processes import LabError, eventually
+
 from ..driver import command, converges, fails, ok, playbook, plugin, run
-from ..lab import packages
-from ..lab.api import HOLD
-from ..lab.http_relay import Answer
-from ..lab.processes import LabError, eventually
+from ..support import tools
+from ..support.http_relay import Answer
 from .situations import (
     CLAIM,
     FORCE,
@@ -66,14 +67,14 @@ class OtherTool:
                 json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": [task]}])
             )
             output = command(
-                "ansible-playbook", play, env={"ANSIBLE_COLLECTIONS_PATH": str(packages.community_collections())}
+                "ansible-playbook", play, env={"ANSIBLE_COLLECTIONS_PATH": str(tools.community_collections())}
             )
             return output if "ignored=1" in output else ""
-        argocd = [packages.install(lab.argocd_version)[0] / "argocd", "--grpc-web", "--server-crt", lab.ca]
+        argocd = [f"{lab.programs[0]}/argocd", "--grpc-web", "--server-crt", lab.ca]
         program = (
             [*argocd, "--server", lab.argocd_url.removeprefix("https://")]
             if self.tool == "argocd"
-            else [packages.kubectl()]
+            else [tools.kubectl()]
         )
         done = subprocess.run(
             [*program, *words[self.tool]], env=environment, capture_output=True, text=True, check=False

@@ -3,11 +3,12 @@
 import pytest
 import yaml
 
+from lab.processes import eventually
+from lab.start_gitea import CHARTS
+
 from ..driver import converges, fails, ok
-from ..lab import registries
-from ..lab.git_hosts import OnGitea
-from ..lab.processes import eventually
-from ..lab.start_gitea import CHARTS
+from ..support import registries
+from ..support.git_hosts import OnGitea
 from .situations import child_manifest
 from .subjects import NAMESPACE, NEIGHBOURS, App, uid
 

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from lab.api import HOLD
+from lab.processes import eventually
+
 from ..driver import COLLECTIONS, command, playbook, run
-from ..lab.api import HOLD
-from ..lab.packages import community_collections
-from ..lab.processes import eventually
+from ..support.tools import community_collections
 from .situations import (
     FORCE,
     SYNC_OPTIONS,

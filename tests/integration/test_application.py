@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok
-from ..lab import accounts
-from ..lab.http_relay import Answer
-from ..lab.processes import eventually
+from ..support import accounts
+from ..support.http_relay import Answer
 from .subjects import CASCADE, NAMESPACE, Progress, hook, manifest, names, uid, workload
 
 

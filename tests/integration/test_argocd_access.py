@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 import yaml
 
+from lab.processes import eventually
+
 from ..driver import command, converges, fails, ok
-from ..lab import keys
-from ..lab.http_relay import LOSE_REPLY
-from ..lab.processes import eventually
+from ..support import keys
+from ..support.http_relay import LOSE_REPLY
 
 
 @pytest.fixture(params=["account", "project"])

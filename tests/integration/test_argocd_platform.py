@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok
-from ..lab import accounts
-from ..lab.customer_cluster import CustomerCluster
-from ..lab.processes import eventually
+from ..support import accounts
+from ..support.customer_cluster import CustomerCluster
 
 
 def stored_secret(lab, field, value):

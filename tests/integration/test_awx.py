@@ -7,8 +7,9 @@ import jinja2
 import pytest
 import yaml
 
+from lab.api import HOLD
+
 from ..driver import ROOT, ansible_environment, ok
-from ..lab.api import HOLD
 from .subjects import Tenant, is_terminating, uid
 
 SETUP = yaml.safe_load((ROOT / "playbooks/vars/awx.yml").read_text().replace("!unsafe", ""))

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ..driver import ROOT, command
-from ..lab.packages import community_collections
+from ..support.tools import community_collections
 
 VARIABLES = {
     "awx_scm_url": "https://git.example.com/lifecycle.git",
@@ -56,7 +56,7 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
     by_playbook = {
         each["playbook"].removeprefix("playbooks/").removesuffix(".yml"): each for each in calls["job_template"]
     }
-    for_administrators = {"awx_setup", "instances.tower", "admission_guard", "ledger_migrate"}
+    for_administrators = {"awx_setup", "instances.tower", "admission_guard", "ledger_migrate", "lab_start", "lab_stop"}
     assert set(by_playbook) == {path.stem for path in ROOT.glob("playbooks/*.yml")} - for_administrators
     # Each question is one object, and so means the same everywhere if its answer is always merged.
     assert all(

@@ -3,7 +3,7 @@
 import pytest
 
 from ..driver import fails, ok
-from ..lab.http_relay import Answer
+from ..support.http_relay import Answer
 
 
 @pytest.fixture(params=["argocd", "gitea"])

@@ -6,8 +6,9 @@ from concurrent.futures import wait
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import ok, playbook, run
-from ..lab.processes import eventually
 from .situations import CLAIM, FORCE, begin_a_delete_with_an_endless_backup, living_uid
 from .subjects import Progress, Tenant, names
 

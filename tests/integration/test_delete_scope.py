@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok, run
-from ..lab.processes import eventually
 from .subjects import CASCADE, NAMESPACE, App, is_terminating, manifest, names, stateful_set, uid, workload
 
 OPTIONS = "argocd.argoproj.io/sync-options"

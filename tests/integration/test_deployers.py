@@ -6,12 +6,13 @@ import pytest
 import yaml
 from kubernetes import client, dynamic
 
+from lab import kapp_status
+from lab.api import HOLD
+from lab.flux_status import OBJECTS
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok
-from ..lab import kapp_status
-from ..lab.api import HOLD
-from ..lab.flux_status import OBJECTS
-from ..lab.http_relay import Answer
-from ..lab.processes import eventually
+from ..support.http_relay import Answer
 from .situations import CLAIM, claim_manifest, living_uid, planned, warnings_of
 from .subjects import Progress, is_terminating, manifest, names, stateful_set, uid
 

@@ -3,6 +3,7 @@
 For each: check mode predicts the run and writes nothing, a second run changes nothing, and `absent` leaves nothing.
 """
 
+import base64
 import contextlib
 import json
 from pathlib import Path
@@ -10,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from ..driver import ok, plugin
-from ..lab import keys
-from ..lab.customer_cluster import CustomerCluster
+from ..support import keys
+from ..support.customer_cluster import CustomerCluster
 from .situations import argocd_setting
 from .subjects import App, names
 
@@ -40,8 +41,11 @@ def everything(lab, name):
     found.update(
         {each["id"]: None for each in lab.argocd.call("GET", "/account/ci").get("tokens", []) if name in each["id"]}
     )
-    for path, field in (("/certificates", "serverName"), ("/gpgkeys", "owner")):
-        found.update({each[field]: None for each in lab.argocd.call("GET", path)["items"] or [] if name in each[field]})
+    hosts = [each["serverName"] for each in lab.argocd.call("GET", "/certificates")["items"] or []]
+    found.update({each: None for each in hosts if name in each})
+    for key_id, armoured in lab.kube.get("ConfigMap", "argocd-gpg-keys-cm", "argocd").get("data", {}).items():
+        packets = base64.b64decode("".join(line for line in armoured.splitlines() if not line.startswith(("-", "="))))
+        found.update({key_id: armoured} if name.encode() in packets else {})
     for repo in lab.gitea.call("GET", f"/orgs/{name}/repos", allow=[404]) or []:
         branches = lab.gitea.call("GET", f"/repos/{repo['full_name']}/branches") or []
         found[repo["name"]] = (repo["archived"], [each["commit"]["id"] for each in branches])

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import command, fails, ok, playbook
-from ..lab.processes import eventually
 from .subjects import Tenant, names
 
 UNREADY = {"podAnnotations": {"lab.example/unready": "true"}}

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from lab.flux_status import FINALIZER, MANUAL, deploy, ready_one_pod, write_status
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok
-from ..lab.flux_status import FINALIZER, MANUAL, deploy, ready_one_pod, write_status
-from ..lab.processes import eventually
 from .subjects import Progress, is_terminating, names, uid
 
 MODULE = "flux_helmrelease"

@@ -4,9 +4,10 @@ import datetime
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok, playbook
-from ..lab import accounts
-from ..lab.processes import eventually
+from ..support import accounts
 from .situations import close_the_window, own_project, set_windows, warnings_of
 from .subjects import Progress, hook
 

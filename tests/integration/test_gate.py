@@ -4,8 +4,9 @@ import threading
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import run
-from ..lab.processes import eventually
 from .subjects import CASCADE, Progress, is_terminating, names, uid
 
 

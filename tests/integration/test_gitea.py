@@ -8,7 +8,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ed25519
 
 from ..driver import converges, fails, ok
-from ..lab import accounts
+from ..support import accounts
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import tarfile
 
 import pytest
 
-from ..driver import ROOT, command, plugin
-from ..lab import keys
+from ..driver import ROOT, command, plugin, taking_turns
+from ..support import keys
 from .conftest import drop_applications
 
-MODULES = sorted(path.stem for path in ROOT.glob("plugins/modules/[a-z]*.py"))
+MODULES = sorted(plugin("plugin_utils._modules").MODULES)
 
 
 @pytest.mark.parametrize("source", ["tarball", "git"])
@@ -47,6 +47,9 @@ def test_the_modules_examples_run(lab, play, cluster):
         )
     # These two would change the whole lab, so their own tests run their examples.
     shared = [each for each in MODULES if each not in ("argocd_admission_guard", "tower_ledger_migrate")]
+    shared.remove(alone := "argocd_gpg_key")
+    with taking_turns(alone):
+        command("ansible-playbook", play(plugin(f"modules.{alone}").EXAMPLES), "-e", json.dumps(variables))
     examples = "".join(plugin(f"modules.{module}").EXAMPLES for module in shared)
     try:
         output = command("ansible-playbook", play(examples), "-e", json.dumps(variables))

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok
-from ..lab.processes import eventually
 from .subjects import CASCADE, NAMESPACE, App, Progress, Tenant, is_terminating, manifest, names, uid
 
 

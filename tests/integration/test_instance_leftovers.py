@@ -1,7 +1,8 @@
 """What a forced or foreign delete leaves, and what a later create or delete does about it."""
 
-from ..lab.api import HOLD
-from ..lab.processes import eventually
+from lab.api import HOLD
+from lab.processes import eventually
+
 from .subjects import Progress, is_terminating, manifest, names, uid
 
 CLAIM = ("PersistentVolumeClaim", "-data")

@@ -5,10 +5,11 @@ import re
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import COLLECTIONS, ROOT, command, converges, ok, playbook
-from ..lab import accounts, registries
-from ..lab.packages import community_collections
-from ..lab.processes import eventually
+from ..support import accounts, registries
+from ..support.tools import community_collections
 from .situations import FORCE, living_uid, planned, secret_data, stateful_chart
 from .subjects import Tenant, is_terminating, names, uid
 

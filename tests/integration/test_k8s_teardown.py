@@ -7,11 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from lab import crds
+from lab.api import HOLD
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok
-from ..lab import crds
-from ..lab.api import HOLD
-from ..lab.http_relay import Answer
-from ..lab.processes import eventually
+from ..support.http_relay import Answer
 from .subjects import Progress, is_terminating, names, uid, workload
 
 KAPP = "finalizers.kapp-ctrl.k14s.io/delete"

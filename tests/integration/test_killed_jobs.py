@@ -2,9 +2,10 @@
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import ok, run
-from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST
-from ..lab.processes import eventually
+from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .doomed_jobs import kill_at, writes_of
 from .subjects import CASCADE, is_terminating, uid
 

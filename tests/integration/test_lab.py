@@ -1,14 +1,26 @@
 """The lab's own promises."""
 
+import shutil
 import socket
 import sys
 
 import pytest
 
-from ..driver import ok
-from ..lab import processes
-from ..lab.lab import running
-from .subjects import App
+from lab import processes
+from lab.api import HOLD
+from lab.lab import Lab
+
+from ..driver import command, plugin
+
+
+def lever(module, options, check=False):
+    task = plugin("module_utils._base.task").Task(options, check)
+    return plugin("module_utils._base.adapter").perform(plugin("plugin_utils._lab").MODULES[module], task)
+
+
+def listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 def test_a_failed_start_shows_the_log(tmp_path):
@@ -17,22 +29,44 @@ def test_a_failed_start_shows_the_log(tmp_path):
         server.start().wait_ready()
 
 
+def test_the_levers_predict_change_once_and_undo(lab, app):
+    app.create()
+    hold = {"kind": "ConfigMap", "name": f"{app.name}-config"}
+    steps = [
+        *(("lab_finalizer", {**hold, "state": state}) for state in ("present", "absent")),
+        *(("lab_cluster", {"name": app.name, "state": state}) for state in ("running", "dead", "running", "absent")),
+    ]
+    seen = []
+    for module, options in steps:
+        assert [lever(module, options, check)["changed"] for check in (True, False, False)] == [True, True, False]
+        found = [each["server"] for each in lab.argocd.call("GET", "/clusters")["items"] if each["name"] == app.name]
+        ports = [int(each.rpartition(":")[2]) for each in found]
+        seen.append((app.object("ConfigMap", "-config")["metadata"].get("finalizers"), [*map(listens, ports)]))
+    assert seen == [([HOLD], []), (None, []), (None, [True]), (None, [False]), (None, [True]), (None, [])]
+    assert lever("lab_finalizer", {**hold, "name": "missing"})["reason"] == "not_found"
+    assert lever("lab_cluster", {"name": app.name, "state": "dead"})["reason"] == "not_found"
+    assert lever("lab", {"argocd_version": "0.1"})["reason"] == "conflict"
+    assert (lever("lab", {"state": "absent"})["changed"], listens(lab.ports["argocd"])) == (False, True)
+
+
 @pytest.mark.disruptive
-def test_a_second_lab_with_its_own_crds_runs_beside_the_first_and_leaves_nothing(lab, name, monkeypatch):
-    monkeypatch.delenv("LAB_CRDS", raising=False)
-    with running() as second:
-        connection = {
-            "argocd_url": second.argocd_url,
-            "argocd_token": second.secrets["argocd_token"],
-            "argocd_ca_cert": second.ca,
-        }
-        app = App(second, name)
-        app.create(**connection)
-        assert app.is_well()
-        assert ok("argocd_application_info", name=name)["applications"] == []
-        assert app.delete(**connection)["leftovers"] == []
+def test_the_example_runs_from_the_tarball_beside_this_lab_and_leaves_nothing(lab, tmp_path, monkeypatch):
+    """It has the lab's own CRDs."""
+    for variable in (*lab.environment(), "LAB_CRDS"):
+        monkeypatch.delenv(variable, raising=False)
+    command("ansible-galaxy", "collection", "build", "--output-path", tmp_path)
+    env = {"ANSIBLE_COLLECTIONS_PATH": str(tmp_path), "ANSIBLE_HOME": str(tmp_path / "home"), "PYTHONPATH": ""}
+    command("ansible-galaxy", "collection", "install", *tmp_path.glob("*.tar.gz"), env=env, cwd=tmp_path)
+    example = shutil.copytree(tmp_path / "ansible_collections/gitops/lifecycle/lab/example", tmp_path / "my-tests")
+    try:
+        command("molecule", "create", env=env, cwd=example)
+        (link,) = tmp_path.glob("home/**/lab")
+        second = Lab.attach(link.resolve())
+        for step in ("converge", "idempotence", "verify"):
+            command("molecule", step, env=env, cwd=example)
+        assert second.kube.get("Application", "shop", "argocd") is None
+        assert second.kube.get("PersistentVolumeClaim", "shop-data", "tenants")
+    finally:
+        command("molecule", "destroy", env=env, cwd=example)
     assert second.secrets["argocd_password"] != lab.secrets["argocd_password"]
-    assert not second.folder.exists()
-    for port in second.ports.values():
-        with socket.socket() as client:
-            assert client.connect_ex(("127.0.0.1", port)) != 0
+    assert (second.folder.exists(), [*filter(listens, second.ports.values())]) == (False, [])

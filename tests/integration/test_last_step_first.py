@@ -90,7 +90,7 @@ def test_an_instance_comes_back_with_all_that_was_its_own(lab, tenant, rebuild):
 def test_an_instance_comes_back_with_its_chart_from_a_helm_repository(lab, tenant, tmp_path):
     lab.gitea.call("POST", "/orgs", {"username": tenant.name, "visibility": "public"})
     registry = f"{lab.gitea_url}/api/packages/{tenant.name}/helm"
-    lab.run(["helm", "package", str(ROOT / "tests/lab/charts/instance"), "--destination", str(tmp_path)])
+    lab.run(["helm", "package", str(ROOT / "lab/charts/instance"), "--destination", str(tmp_path)])
     archive = (tmp_path / "instance-1.0.0.tgz").read_bytes()
     binary = {"Content-Type": "application/octet-stream"}
     lab.gitea.session.post(f"{registry}/api/charts", data=archive, headers=binary).raise_for_status()

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ..driver import plugin
-from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST
+from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .subjects import NAMESPACE
 
 records, Resource = plugin("module_utils._ledger.record"), plugin("module_utils._base.resources").Resource

@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import Job, command, converges, fails, ok, playbook, plugin
-from ..lab import accounts
-from ..lab.http_relay import LOSE_REPLY
-from ..lab.processes import eventually
 from ..soak.product import of_commit
+from ..support import accounts
+from ..support.http_relay import LOSE_REPLY
 from .situations import FORCE
 from .subjects import Progress, Tenant, names, uid
 

@@ -2,10 +2,11 @@
 
 import pytest
 
+from lab.kubelet import UNREADY
+from lab.processes import eventually
+
 from ..driver import converges, fails, ok, run
-from ..lab.http_relay import LOSE_REPLY
-from ..lab.kubelet import UNREADY
-from ..lab.processes import eventually
+from ..support.http_relay import LOSE_REPLY
 from .doomed_jobs import kill_at
 from .situations import close_the_window, own_project
 from .subjects import App, workload

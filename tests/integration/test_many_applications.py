@@ -2,8 +2,9 @@
 
 import json
 
+from lab.kubelet import UNREADY
+
 from ..driver import command, fails, ok
-from ..lab.kubelet import UNREADY
 from .situations import child_manifest, close_the_window, own_project
 from .subjects import App, manifest, workload
 

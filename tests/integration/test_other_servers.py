@@ -7,7 +7,7 @@ import time
 import pytest
 
 from ..driver import converges, fails, ok
-from ..lab.http_relay import Answer
+from ..support.http_relay import Answer
 from .situations import warnings_of
 from .subjects import Progress
 

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import fails
-from ..lab.processes import eventually
 from .situations import CLAIM, INSTANCE_LABEL, argocd_setting, claim_manifest, claim_uid, tree_of
 from .subjects import App, Tenant, manifest, names, stateful_set
 

@@ -2,7 +2,8 @@
 
 import pytest
 
-from ..lab.processes import eventually
+from lab.processes import eventually
+
 from .situations import CLAIM, FORCE, claim_manifest, claim_uid, refreshed, tree_of
 from .subjects import NAMESPACE, App, Tenant, names, stateful_set
 

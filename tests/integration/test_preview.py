@@ -2,10 +2,11 @@
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import fails, ok, playbook
-from ..lab import accounts
-from ..lab.http_relay import LOSE_REPLY
-from ..lab.processes import eventually
+from ..support import accounts
+from ..support.http_relay import LOSE_REPLY
 from .doomed_jobs import kill_at
 from .situations import CLAIM, claim_manifest, claim_uid, close_the_window, own_project, warnings_of
 from .subjects import App, Tenant, manifest, workload

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from lab import crds
+from lab.kubelet import UNREADY
+from lab.processes import eventually
+
 from ..driver import ROOT, ok, playbook, run
-from ..lab import crds
-from ..lab.kubelet import UNREADY
-from ..lab.processes import eventually
 from .situations import CLAIM, INSTANCE_LABEL, living_uid, secret_data, stateful_chart
 from .subjects import NAMESPACE, Tenant, uid, workload
 
@@ -61,7 +62,7 @@ def test_a_chart_with_a_database_keeps_its_password_and_volumes_for_life(lab, te
 
 def test_a_generated_password_is_kept_before_the_rollout_has_ended(lab, tenant, later):
     never_ready = workload(f"{tenant.name}-slow", pod_annotations={UNREADY: "true"})
-    chart = ROOT / "tests/lab/charts/stateful"
+    chart = ROOT / "lab/charts/stateful"
     url = publish(lab, f"{lab.org}/{tenant.name}-chart", chart, {"templates/slow.yaml": json.dumps(never_ready)})
     creating = later(run, tenant.module, **tenant.present(chart_repo=url))
     eventually(lambda: (tenant.live() or {"spec": {}})["spec"].get("ignoreDifferences"), "the password to be kept", 200)
@@ -109,7 +110,7 @@ def towers_config(lab, monkeypatch):
     org, chart = "odoo-tower", "instance-template-v3"
     lab.gitea.call("POST", "/orgs", {"username": org, "visibility": "private"}, allow=[422])
     if not lab.gitea.repo(f"{org}/{chart}"):
-        publish(lab, f"{org}/{chart}", ROOT / "tests/lab/charts/instance")
+        publish(lab, f"{org}/{chart}", ROOT / "lab/charts/instance")
     credential = {"url": f"{lab.gitea_url}/{org}", "username": lab.gitea_user, "password": lab.secrets["gitea_token"]}
     lab.argocd.call("POST", "/repocreds", credential, upsert="true")
     for variable in {*lab.environment(), "TOWER_LEDGER"} - {"GITEA_TOKEN", "ARGOCD_CA_CERT"}:

@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
+from lab.api import HOLD
+from lab.processes import eventually
+
 from ..driver import ROOT, Job, converges, fails, ok, playbook, plugin, run
-from ..lab import accounts
-from ..lab.api import HOLD
-from ..lab.http_relay import LOSE_REPLY
-from ..lab.processes import eventually
+from ..support import accounts
+from ..support.http_relay import LOSE_REPLY
 from .situations import CLAIM, FORCE, claim_uid, living_uid, own_project, warnings_of
 from .subjects import CASCADE, App, Progress, RecordedApp, Tenant, manifest, names, stateful_set, uid
 

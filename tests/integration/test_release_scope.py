@@ -3,10 +3,11 @@
 import pytest
 import yaml
 
+from lab.api import HOLD
+from lab.flux_status import MANUAL, write_status
+from lab.processes import eventually
+
 from ..driver import fails, ok
-from ..lab.api import HOLD
-from ..lab.flux_status import MANUAL, write_status
-from ..lab.processes import eventually
 from .situations import CLAIM, claim_manifest, living_uid
 from .subjects import manifest, names, stateful_set, uid
 from .test_deployers import FLUX, PROTECTED, TEARDOWN, config, kapp, kustomization

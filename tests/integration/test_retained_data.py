@@ -2,9 +2,10 @@
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import converges, playbook
-from ..lab.http_relay import LOSE_REPLY
-from ..lab.processes import eventually
+from ..support.http_relay import LOSE_REPLY
 from .doomed_jobs import kill_at
 from .subjects import NAMESPACE, names, stateful_set, uid
 

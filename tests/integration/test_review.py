@@ -2,9 +2,10 @@
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import fails, ok
-from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST
-from ..lab.processes import eventually
+from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .doomed_jobs import kill_at
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")

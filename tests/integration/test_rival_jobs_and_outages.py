@@ -6,10 +6,11 @@ import time
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import Job, run
-from ..lab import accounts
-from ..lab.http_relay import LOSE_REQUEST, Answer
-from ..lab.processes import eventually
+from ..support import accounts
+from ..support.http_relay import LOSE_REQUEST, Answer
 from .subjects import App, Progress, is_terminating, uid
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.

@@ -7,10 +7,11 @@ import subprocess
 
 import pytest
 
+from lab.api import HOLD
+from lab.processes import eventually
+
 from ..driver import ROOT, ansible_environment, command, ok, playbook
-from ..lab import accounts
-from ..lab.api import HOLD
-from ..lab.processes import eventually
+from ..support import accounts
 from .subjects import Tenant, is_terminating, uid
 
 

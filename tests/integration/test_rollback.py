@@ -4,11 +4,12 @@ import json
 
 import pytest
 
+from lab.kubelet import UNREADY
+from lab.processes import eventually
+from lab.start_gitea import CHARTS
+
 from ..driver import converges, fails, ok, playbook, run
-from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST
-from ..lab.kubelet import UNREADY
-from ..lab.processes import eventually
-from ..lab.start_gitea import CHARTS
+from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .doomed_jobs import kill_at
 from .situations import claim_manifest, claim_uid
 from .subjects import Tenant, workload

@@ -2,8 +2,9 @@
 
 import json
 
+from lab.processes import eventually
+
 from ..driver import fails, ok
-from ..lab.processes import eventually
 
 PASSWORD = "only-the-server-knows"
 # Helm refuses the second, and Argo CD then quotes the whole command line.

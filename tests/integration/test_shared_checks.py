@@ -4,10 +4,11 @@ from concurrent.futures import wait
 
 import pytest
 
+from lab.api import HOLD
+from lab.kubelet import FAILS
+from lab.processes import eventually
+
 from ..driver import ok
-from ..lab.api import HOLD
-from ..lab.kubelet import FAILS
-from ..lab.processes import eventually
 from .situations import (
     FORCE,
     POST_DELETE,

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pytest
 
+from lab.processes import eventually
+from lab.start_gitea import CHARTS
+
 from ..driver import Job, converges, fails, ok, playbook
-from ..lab import accounts
-from ..lab.git_hosts import OnGitea
-from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST
-from ..lab.processes import eventually
-from ..lab.start_gitea import CHARTS
+from ..support import accounts
+from ..support.git_hosts import OnGitea
+from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .situations import warnings_of
 from .subjects import NEIGHBOURS, SharedTenant
 

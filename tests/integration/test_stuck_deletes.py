@@ -5,9 +5,10 @@ import json
 
 import pytest
 
+from lab.api import HOLD
+from lab.processes import eventually
+
 from ..driver import ok
-from ..lab.api import HOLD
-from ..lab.processes import eventually
 from .subjects import NAMESPACE, Progress, hook, is_terminating, manifest, names, uid, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")

@@ -1,9 +1,10 @@
 """Why is it unhealthy? The logs come through Argo CD and the API server from the lab's stand-in for a kubelet."""
 
+from lab.kubelet import LOG, UNREADY
+from lab.processes import eventually
+
 from ..driver import ok, playbook
-from ..lab import accounts
-from ..lab.kubelet import LOG, UNREADY
-from ..lab.processes import eventually
+from ..support import accounts
 from .situations import own_project, warnings_of
 
 TEXT = "".join(f"line {number}\n" for number in range(30)) + "connecting with password=in-the-log\n" + "x " * 2000

@@ -2,8 +2,9 @@
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import fails, ok, playbook
-from ..lab.processes import eventually
 from .situations import (
     CLAIM,
     FORCE,

@@ -5,8 +5,9 @@ import json
 import pytest
 import yaml
 
+from lab.processes import eventually
+
 from ..driver import command, ok
-from ..lab.processes import eventually
 from .situations import (
     CLAIM,
     living_uid,

@@ -4,10 +4,11 @@ import json
 
 import pytest
 
+from lab.api import HOLD
+from lab.processes import eventually
+
 from ..driver import run
-from ..lab import accounts
-from ..lab.api import HOLD
-from ..lab.processes import eventually
+from ..support import accounts
 from .situations import (
     CLAIM,
     argocd_setting,

@@ -4,9 +4,10 @@ import json
 
 import pytest
 
+from lab.kubelet import UNREADY
+from lab.processes import eventually
+
 from ..driver import command, converges, fails, ok, playbook
-from ..lab.kubelet import UNREADY
-from ..lab.processes import eventually
 from .situations import CLAIM, claim_uid, living_uid, refreshed, stateful_chart, warnings_of
 from .subjects import CASCADE, NAMESPACE, App, Progress, is_terminating, names, workload
 

@@ -11,7 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from ..lab.lab import shared
+from lab.lab import shared
+
 from .product import Product, of_commit
 from .report import summary, told
 from .scene import Scene, Setting

@@ -4,9 +4,10 @@ import contextlib
 import random
 import time
 
+from lab.api import HOLD
+
 from ..integration.subjects import CASCADE
-from ..lab.api import HOLD
-from ..lab.http_relay import LOSE_REPLY, LOSE_REQUEST, Answer, HttpRelay
+from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST, Answer, HttpRelay
 from .history import Done
 from .street import rendered
 

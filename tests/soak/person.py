@@ -6,8 +6,9 @@ import time
 
 import yaml
 
+from lab.api import HOLD
+
 from ..integration.subjects import NAMESPACE, Tenant, is_terminating
-from ..lab.api import HOLD
 from .history import CLAIM, Edit
 from .street import rendered
 

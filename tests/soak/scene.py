@@ -9,9 +9,10 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+from lab.processes import LabError, eventually
+
 from ..driver import ok
 from ..integration.subjects import NAMESPACE, Tenant
-from ..lab.processes import LabError, eventually
 from .actor import Actor
 from .freezer import freeze_until
 from .history import CLAIM, LAG_SECONDS, Done, History

@@ -3,9 +3,10 @@
 import contextlib
 import secrets
 
+from lab.processes import eventually
+
 from ..driver import ROOT
 from ..integration.subjects import CASCADE, NAMESPACE, App, manifest, stateful_set
-from ..lab.processes import eventually
 from .history import CLAIM
 from .watcher import INSTANCE_LABEL, PROTECTED, SYNC_OPTIONS
 
@@ -54,7 +55,7 @@ class Street:
 
     def build(self):
         """Publish the lab's chart with a generated password, and add objects that belong to nobody."""
-        chart = ROOT / "tests/lab/charts/instance"
+        chart = ROOT / "lab/charts/instance"
         files = {str(path.relative_to(chart)): path.read_text() for path in chart.rglob("*") if path.is_file()}
         files["templates/soak-password.yaml"] = RANDOM_SECRET
         self._lab.gitea.create_repo(f"{self._lab.org}/{self.prefix}-chart", files)

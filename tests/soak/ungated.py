@@ -7,9 +7,10 @@ import json
 import os
 import sys
 
+from lab.lab import Lab
+
 from ..driver import Job, run
 from ..integration.subjects import CASCADE, NAMESPACE
-from ..lab.lab import Lab
 
 
 class UngatedJob(Job):

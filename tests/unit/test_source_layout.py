@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 import typing
 
 import pytest
@@ -35,6 +37,12 @@ def test_imports_point_one_way():
                 assert node.module.split(".")[0] in MAY_IMPORT[parts[0]], name
     assert files_with("import AnsibleModule") == {"_base/adapter"}
     assert not [name for name in files_with(r"_base\.http|import requests") if name.startswith("_lifecycle")]
+
+
+def test_the_modules_need_nothing_of_the_lab():
+    loaded = "from tests.driver import plugin; plugin('plugin_utils._action'); import sys; print(*sys.modules)"
+    names = subprocess.check_output([sys.executable, "-c", loaded], cwd=ROOT, text=True).split()
+    assert [name for name in names if re.search(r"rattler|\blab\b", name)] == []
 
 
 def test_only_a_checked_plan_gives_a_permit():
@@ -142,7 +150,8 @@ def test_a_module_documents_its_options_and_is_wired_up(name):
         file, _, part = fragment.removeprefix("gitops.lifecycle.").partition(".")
         text = getattr(plugin(f"doc_fragments.{file}").ModuleDocFragment, part.upper() or "DOCUMENTATION")
         options = {**yaml.safe_load(text)["options"], **options}
-    assert shape(options, "suboptions") == shape(module.MODULE.options, "options")
+    code = plugin("plugin_utils._lab").MODULES.get(name) or module.MODULE
+    assert shape(options, "suboptions") == shape(code.options, "options")
     assert (ROOT / f"plugins/action/{name}.py").exists()
     groups = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]
     for group, option in {

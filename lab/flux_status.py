@@ -6,14 +6,18 @@ A source is Ready at once. A Kustomization gets the manifests in its annotation 
 One with the label lab.example/manual is left to the test.
 """
 
+from __future__ import annotations
+
 import functools
 import json
 import sys
 import threading
 import time
 from pathlib import Path
+from typing import Any, Callable
 
 from . import deployed, kapp_status
+from .api import Json, Kubernetes
 from .kubelet import RACED, UNREADY
 
 OBJECTS, UNINSTALL_SECONDS = "lab.example/objects", 1
@@ -21,7 +25,9 @@ SOURCES = ("HelmRepository", "OCIRepository", "GitRepository", "Bucket", "HelmCh
 FINALIZER, MANUAL = "finalizers.fluxcd.io", "lab.example/manual"
 
 
-def write_status(kube, release, *conditions, observed=True):
+def write_status(
+    kube: Kubernetes, release: Json, *conditions: tuple[str, str, str, str], observed: bool = True
+) -> None:
     """Each condition is (type, status, reason, message)."""
     metadata, fields = release["metadata"], ("type", "status", "reason", "message")
     stamp = {"observedGeneration": metadata["generation"], "lastTransitionTime": "2026-01-01T00:00:00Z"}
@@ -30,13 +36,13 @@ def write_status(kube, release, *conditions, observed=True):
     kube.patch(release["kind"], f"{metadata['name']}/status", metadata["namespace"], {"status": status}, allow=RACED)
 
 
-def is_ready(release):
+def is_ready(release: Json) -> bool:
     status = (release or {}).get("status", {})
     ready = any(each["type"] == "Ready" and each["status"] == "True" for each in status.get("conditions", []))
     return ready and status["observedGeneration"] == release["metadata"]["generation"]
 
 
-def deploy(kube, release, *, unready=False):
+def deploy(kube: Kubernetes, release: Json, *, unready: bool = False) -> Any:
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     pod = {"labels": {"app": name}, "annotations": {UNREADY: "true"} if unready else {}}
     template = {"metadata": pod, "spec": {"containers": [{"name": "main", "image": "registry.example/main"}]}}
@@ -47,7 +53,7 @@ def deploy(kube, release, *, unready=False):
     )
 
 
-def ready_one_pod(kube, name, namespace):
+def ready_one_pod(kube: Kubernetes, name: str, namespace: str | None) -> None:
     pods = [
         pod for pod in kube.list("Pod", namespace, labelSelector=f"app={name}") if pod["metadata"].get("annotations")
     ]
@@ -55,12 +61,12 @@ def ready_one_pod(kube, name, namespace):
         kube.patch("Pod", pod["metadata"]["name"], namespace, {"metadata": {"annotations": None}})
 
 
-def labels_of(deployer):
+def labels_of(deployer: Json) -> Json:
     group, metadata = deployer["apiVersion"].partition("/")[0], deployer["metadata"]
     return {f"{group}/name": metadata["name"], f"{group}/namespace": metadata["namespace"]}
 
 
-def skips_clean_up(kube, deployer):
+def skips_clean_up(kube: Kubernetes, deployer: Json) -> bool:
     spec, namespace = deployer["spec"], deployer["metadata"]["namespace"]
     needs = {
         "ServiceAccount": spec.get("serviceAccountName"),
@@ -69,11 +75,11 @@ def skips_clean_up(kube, deployer):
     return spec.get("suspend") or any(name and not kube.get(kind, name, namespace) for kind, name in needs.items())
 
 
-def has_annotation(name, value):
+def has_annotation(name: str, value: str) -> Callable[[Json], bool]:
     return lambda found: found["metadata"].get("annotations", {}).get(name) == value
 
 
-def install(kube, release):
+def install(kube: Kubernetes, release: Json) -> None:
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     objects = release["spec"].get("values", {}).get("objects", [])
     places = deployed.apply(kube, objects, namespace, labels_of(release), {"meta.helm.sh/release-name": name})
@@ -81,7 +87,7 @@ def install(kube, release):
     kube.patch("HelmRelease", f"{name}/status", namespace, {"status": status}, allow=RACED)
 
 
-def uninstall(kube, release, since):
+def uninstall(kube: Kubernetes, release: Json, since: dict[object, float]) -> bool:
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     places = deployed.in_inventory(release) or [("Deployment", name, namespace)]
     held = not skips_clean_up(kube, release) and deployed.delete(
@@ -97,7 +103,7 @@ def uninstall(kube, release, since):
     return False
 
 
-def reconcile_kustomization(kube, found):
+def reconcile_kustomization(kube: Kubernetes, found: Json) -> bool:
     name, namespace, spec = found["metadata"]["name"], found["metadata"]["namespace"], found["spec"]
     policy = spec.get("deletionPolicy", "MirrorPrune")
     if "deletionTimestamp" in found["metadata"]:
@@ -117,13 +123,13 @@ def reconcile_kustomization(kube, found):
     return False
 
 
-def reconcile_source(kube, found):
+def reconcile_source(kube: Kubernetes, found: Json) -> None:
     metadata = found["metadata"]
     if found.get("status", {}).get("observedGeneration") != metadata["generation"]:
         write_status(kube, found, ("Ready", "True", "Succeeded", "stored artifact"))
 
 
-def reconcile(kube, release, last_pod):
+def reconcile(kube: Kubernetes, release: Json, last_pod: dict[object, float]) -> bool:
     """Return whether it needs another pass."""
     metadata, spec = release["metadata"], release["spec"]
     name, namespace = metadata["name"], metadata["namespace"]
@@ -157,7 +163,7 @@ def reconcile(kube, release, last_pod):
     return True
 
 
-def main(url, token_file, ca):
+def main(url: str, token_file: str, ca: str) -> None:
     connection = url, Path(token_file).read_text().split(",")[0], ca
     for others in (
         ("Kustomization", f"!{MANUAL}", reconcile_kustomization),

@@ -4,6 +4,8 @@ Each process inherits a locked file. While the lock is held the recorded id is s
 process's, so any test process can stop it without the risk of hitting a recycled id.
 """
 
+from __future__ import annotations
+
 import contextlib
 import fcntl
 import json
@@ -15,18 +17,21 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, Callable, TypeVar
 
 import requests
 
 START_SECONDS = 120
+T = TypeVar("T")
 
 
 class LabError(Exception):
     pass
 
 
-def eventually(check, what, seconds=90):
+def eventually(check: Callable[[], T | None], what: str, seconds: float = 90) -> T:
     """Return the first true result of `check`."""
     deadline = time.monotonic() + seconds
     pause = 0.05
@@ -38,9 +43,9 @@ def eventually(check, what, seconds=90):
     return result
 
 
-def free_ports(names):
+def free_ports(names: Sequence[str]) -> dict[str, int]:
     """Pick ports below the ephemeral range, where no client socket takes one before its server does."""
-    ports = {}
+    ports: dict[str, int] = {}
     with contextlib.ExitStack() as held:
         while len(ports) < len(names):
             candidate = held.enter_context(socket.socket())
@@ -51,21 +56,21 @@ def free_ports(names):
 
 
 class Server:
-    def __init__(self, folder, name):
+    def __init__(self, folder: str | Path, name: str) -> None:
         self.name = name
         self.folder = Path(folder)
         self.log = self.folder / "logs" / f"{name}.log"
         self._definition = self.folder / "run" / f"{name}.json"
         self._pid = self.folder / "run" / f"{name}.pid"
 
-    def define(self, command, env, ready=None):
+    def define(self, command: Sequence[object], env: Mapping[str, str], ready: str | int | None = None) -> Server:
         """`ready` is a URL that answers 200, or a port that accepts, once the server is up."""
         for path in (self.log, self._pid):
             path.parent.mkdir(exist_ok=True)
         self._definition.write_text(json.dumps({"command": [str(c) for c in command], "env": env, "ready": ready}))
         return self
 
-    def start(self):
+    def start(self) -> Server:
         definition = json.loads(self._definition.read_text())
         with self._pid.open("w") as pid, self.log.open("a") as log:
             fcntl.flock(pid, fcntl.LOCK_EX)
@@ -83,21 +88,27 @@ class Server:
         _started.append(process)
         return self
 
-    def wait_ready(self):
-        ready = json.loads(self._definition.read_text())["ready"]
+    @property
+    def ready(self) -> Any:
+        return json.loads(self._definition.read_text())["ready"]
+
+    def exists(self) -> bool:
+        return self._pid.exists()
+
+    def wait_ready(self) -> Server:
         try:
-            eventually(lambda: not self.running() or self._answers(ready), "an answer", START_SECONDS)
+            eventually(lambda: not self.running() or self._answers(self.ready), "an answer", START_SECONDS)
         except LabError as error:
             raise self.failure(str(error)) from None
         if not self.running():
             raise self.failure("it exited")
         return self
 
-    def failure(self, cause):
+    def failure(self, cause: str) -> LabError:
         tail = "\n".join(self.log.read_text(errors="replace").splitlines()[-30:])
         return LabError(f"{self.name} did not start: {cause}. Its log ends:\n{tail}")
 
-    def running(self):
+    def running(self) -> bool:
         with self._pid.open() as pid:
             try:
                 fcntl.flock(pid, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -106,15 +117,15 @@ class Server:
         return False
 
     @property
-    def pid(self):
+    def pid(self) -> int:
         return int(self._pid.read_text())
 
-    def send(self, number):
+    def send(self, number: int) -> None:
         if not self.running():
             raise LabError(f"{self.name} is not running")
         os.kill(self.pid, number)
 
-    def stop(self):
+    def stop(self) -> None:
         if self.running():
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
@@ -123,11 +134,11 @@ class Server:
             if process.pid == self.pid:
                 process.wait()
 
-    def remove(self):
+    def remove(self) -> None:
         self.stop()
         self._pid.unlink()
 
-    def _answers(self, ready):
+    def _answers(self, ready: str | int | None) -> bool:
         try:
             if isinstance(ready, int):
                 socket.create_connection(("127.0.0.1", ready), timeout=2).close()
@@ -137,14 +148,14 @@ class Server:
             return False
 
 
-_started = []
+_started: list[subprocess.Popen[bytes]] = []
 
 
-def servers(folder):
+def servers(folder: str | Path) -> list[Server]:
     return [Server(folder, path.stem) for path in sorted(Path(folder).glob("run/*.pid"))]
 
 
-def tear_down(folder):
+def tear_down(folder: str | Path) -> None:
     for server in servers(folder):
         server.stop()
     # The repo server takes all permissions off its idle checkouts, which stops everyone but root.
@@ -152,7 +163,7 @@ def tear_down(folder):
     shutil.rmtree(folder, ignore_errors=True)
 
 
-def start_reaper(folder):
+def start_reaper(folder: Path) -> subprocess.Popen[bytes]:
     """Start a process that tears the lab down when its input closes, so even when we are killed."""
     return subprocess.Popen([sys.executable, __file__, str(folder)], stdin=subprocess.PIPE, start_new_session=True)
 

@@ -1,10 +1,14 @@
 """etcd, the API server, the controller manager and the stand-ins for the kubelet and Flux."""
 
-import json
-import sys
-from pathlib import Path
+from __future__ import annotations
 
-from . import flux_status, kubelet
+import json
+from typing import TYPE_CHECKING
+
+from . import kubelet
+
+if TYPE_CHECKING:
+    from .lab import Lab
 
 # Without the node controllers nothing evicts pods from a node that has no kubelet.
 CONTROLLERS = (
@@ -25,7 +29,7 @@ USERS = {
 }
 
 
-def start(lab):
+def start(lab: Lab) -> None:
     ports = lab.ports
     etcd, peer = (f"http://127.0.0.1:{ports[name]}" for name in ("etcd", "etcd-peer"))
     lab.launch(
@@ -50,15 +54,11 @@ def start(lab):
     endpoints = {"kubeletEndpoint": {"Port": ports["kubelet"]}}
     lab.kube.create("Node", kubelet.NODE, status={"addresses": [address], "daemonEndpoints": endpoints})
     lab.kube.create("Namespace", "flux-system")
-    for stand_in in (kubelet, flux_status):
-        lab.launch(
-            stand_in.__name__.rpartition(".")[2],
-            [sys.executable, "-m", stand_in.__name__, lab.kubernetes_url, "tokens.csv", lab.ca],
-            env={"PYTHONPATH": str(Path(__file__).resolve().parents[2])},
-        )
+    for stand_in in ("kubelet", "flux_status"):
+        lab.launch_python(stand_in, stand_in, [lab.kubernetes_url, "tokens.csv", lab.ca])
 
 
-def start_controllers(lab):
+def start_controllers(lab: Lab) -> None:
     """Start these after the CRDs exist: the garbage collector looks for new kinds only every 30 s."""
     lab.launch(
         "kube-controller-manager",
@@ -67,7 +67,7 @@ def start_controllers(lab):
     )
 
 
-def _write_accounts(lab):
+def _write_accounts(lab: Lab) -> None:
     token = lab.secrets["kubernetes_token"]
     lines = [f"{token},admin,admin,system:masters\n"]
     (lab.folder / "kubeconfig").write_text(json.dumps(lab.kubeconfig()))

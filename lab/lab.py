@@ -1,5 +1,7 @@
 """One running lab: its addresses, credentials and clients."""
 
+from __future__ import annotations
+
 import contextlib
 import functools
 import json
@@ -8,17 +10,20 @@ import secrets
 import signal
 import sqlite3
 import subprocess
+import sys
 import tempfile
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from . import certificates, crds, packages, processes, start_argocd, start_gitea, start_kubernetes
-from .api import Api, Gitea, Kubernetes
+from .api import Api, Gitea, Json, Kubernetes
 
 PORTS = (
     *("etcd", "etcd-peer", "kubernetes", "kubelet", "gitea", "redis", "argocd", "closed", "repo-server"),
     *("repo-metrics", "server-metrics", "controller-metrics", "set-metrics", "set-probe", "set-webhook"),
 )
+CLUSTER_PREFIX = "cluster-"
 PASSWORDS = ("kubernetes_token", "gitea_password", "argocd_password", "redis_password")
 
 
@@ -26,7 +31,14 @@ class Lab:
     org = "tower"
     gitea_user = "operator"
 
-    def __init__(self, folder, programs, ports, secrets, argocd_version):
+    def __init__(
+        self,
+        folder: str | Path,
+        programs: list[str],
+        ports: dict[str, int],
+        secrets: dict[str, str],
+        argocd_version: str,
+    ) -> None:
         self.folder, self.programs, self.ports, self.secrets = Path(folder), programs, ports, secrets
         self.argocd_version = argocd_version
         self.ca = str(self.folder / "ca.crt")
@@ -36,32 +48,38 @@ class Lab:
         self.chart_repo = f"{self.gitea_url}/{self.org}/instance-chart.git"
 
     @classmethod
-    def attach(cls, folder):
+    def attach(cls, folder: str | Path) -> Lab:
         """Use a lab that another process has started."""
         return cls(folder, **json.loads((Path(folder) / "lab.json").read_text()))
 
-    def save(self):
+    @classmethod
+    def find(cls, folder: Path) -> Lab | None:
+        """Give None unless all of its servers run. A killed cluster is not one of those."""
+        own = [each for each in processes.servers(folder) if not each.name.startswith(CLUSTER_PREFIX)]
+        return cls.attach(folder) if own and all(each.running() for each in own) else None
+
+    def save(self) -> None:
         state = {name: getattr(self, name) for name in ("programs", "ports", "secrets", "argocd_version")}
         (self.folder / "lab.json").write_text(json.dumps(state))
 
     @functools.cached_property
-    def kube(self):
+    def kube(self) -> Kubernetes:
         return Kubernetes(self.kubernetes_url, self.secrets["kubernetes_token"], self.ca)
 
     @functools.cached_property
-    def argocd(self):
+    def argocd(self) -> Api:
         return Api(f"{self.argocd_url}/api/v1", self.secrets["argocd_token"], self.ca)
 
     @functools.cached_property
-    def gitea(self):
+    def gitea(self) -> Gitea:
         return Gitea(f"{self.gitea_url}/api/v1", self.secrets["gitea_token"], self.ca)
 
     @property
-    def second_org(self):
+    def second_org(self) -> str:
         """Its ledger is in Kubernetes. Argo CD's credential for the first is a prefix of it."""
         return f"{self.org}-k"
 
-    def kubeconfig(self, server=None, token=None):
+    def kubeconfig(self, server: str | None = None, token: str | None = None) -> Json:
         cluster = {"server": server or self.kubernetes_url, "certificate-authority": self.ca}
         return {
             "apiVersion": "v1",
@@ -72,7 +90,7 @@ class Lab:
             "contexts": [{"name": "lab", "context": {"cluster": "lab", "user": "lab", "namespace": "argocd"}}],
         }
 
-    def environment(self):
+    def environment(self) -> dict[str, str]:
         """What a playbook needs to reach this lab."""
         return {
             "ARGOCD_SERVER": self.argocd_url,
@@ -86,11 +104,11 @@ class Lab:
             "LAB_FOLDER": str(self.folder),
         }
 
-    def server(self, name):
+    def server(self, name: str) -> processes.Server:
         return processes.Server(self.folder, name)
 
     @contextlib.contextmanager
-    def stopped(self, name):
+    def stopped(self, name: str) -> Iterator[None]:
         """Keep one server down for the length of a block."""
         self.server(name).stop()
         try:
@@ -99,7 +117,7 @@ class Lab:
             self.server(name).start().wait_ready()
 
     @contextlib.contextmanager
-    def frozen(self, name):
+    def frozen(self, name: str) -> Iterator[None]:
         """Pause one server for the length of a block. Its connections stay open, and get no answer."""
         self.server(name).send(signal.SIGSTOP)
         try:
@@ -107,32 +125,43 @@ class Lab:
         finally:
             self.server(name).send(signal.SIGCONT)
 
-    def forget_branch(self, repo_name, branch):
+    def forget_branch(self, repo_name: str, branch: str) -> None:
         """Leave a branch in git that Gitea's database lacks, as a client can that leaves during a first write."""
         repo = self.gitea.repo(repo_name)
         with contextlib.closing(sqlite3.connect(self.folder / "gitea/data/gitea.db", timeout=60)) as database, database:
-            assert database.execute("DELETE FROM branch WHERE repo_id = ? AND name = ?", [repo["id"], branch]).rowcount
+            gone = database.execute("DELETE FROM branch WHERE repo_id = ? AND name = ?", [repo["id"], branch])
+            if not gone.rowcount:
+                raise processes.LabError(f"{repo_name} has no branch {branch}")
             database.execute(
                 "UPDATE repository SET is_empty = 1 WHERE id = ? AND default_branch = ?", [repo["id"], branch]
             )
 
-    def expire_cache(self, application):
+    def expire_cache(self, application: str) -> None:
         """Drop what Argo CD's Redis holds of an Application, as time would."""
         self._redis("DEL", *self._redis("KEYS", f"app|*|{application}|*").split())
 
-    def flush_cache(self):
+    def flush_cache(self) -> None:
         """Empty Argo CD's Redis, as its restart would."""
         self._redis("FLUSHALL")
 
-    def _redis(self, *words):
+    def _redis(self, *words: str) -> str:
         login = ["-p", str(self.ports["redis"]), "--no-auth-warning", "-a", self.secrets["redis_password"]]
         return self.run(["redis-cli", *login, *words])
 
-    def launch(self, name, command, env=None, ready=None):
+    def launch(
+        self, name: str, command: Sequence[object], env: Mapping[str, str] | None = None, ready: str | int | None = None
+    ) -> processes.Server:
         words = command.split() if isinstance(command, str) else command
         return self.server(name).define(words, {**self._server_environment(), **(env or {})}, ready).start()
 
-    def run(self, command):
+    def launch_python(
+        self, name: str, module: str, arguments: Sequence[object], ready: str | int | None = None
+    ) -> processes.Server:
+        """Run a file of this package. It gets our search path, since its HOME has none of the user's packages."""
+        path = os.pathsep.join([str(Path(__file__).resolve().parents[1]), *filter(None, sys.path)])
+        return self.launch(name, [sys.executable, "-m", f"lab.{module}", *arguments], {"PYTHONPATH": path}, ready)
+
+    def run(self, command: Sequence[str | Path]) -> str:
         done = subprocess.run(
             command, env=self._server_environment(), cwd=self.folder, capture_output=True, text=True, check=False
         )
@@ -140,16 +169,16 @@ class Lab:
             raise processes.LabError(f"{command[0]} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
 
-    def _server_environment(self):
+    def _server_environment(self) -> dict[str, str]:
         # Nothing else is passed on: the user's proxies and git settings must not reach the servers.
         path = os.pathsep.join([*self.programs, os.defpath])
         return {"PATH": path, "HOME": str(self.folder), "TMPDIR": str(self.folder / "tmp"), "GOGC": "300"}
 
 
 @contextlib.contextmanager
-def running(keep=False):
+def running(keep: bool = False, argocd_version: str | None = None, upstream_crds: str | None = None) -> Iterator[Lab]:
     """Start a lab. Unless it starts well and is to be kept, no process or file of it remains afterwards."""
-    version = os.environ.get("LAB_ARGOCD_VERSION") or packages.ARGOCD_VERSION
+    version = argocd_version or os.environ.get("LAB_ARGOCD_VERSION") or packages.ARGOCD_VERSION
     programs = [str(path) for path in packages.install(version)]
     folder = Path(tempfile.mkdtemp(prefix="lab-"))
     reaper = processes.start_reaper(folder)
@@ -157,7 +186,7 @@ def running(keep=False):
     try:
         passwords = {name: secrets.token_hex(16) for name in PASSWORDS}
         lab = Lab(folder, programs, processes.free_ports(PORTS), passwords, version)
-        _start(lab, os.environ.get("LAB_CRDS"))
+        _start(lab, upstream_crds or os.environ.get("LAB_CRDS"))
         yield lab
         kept = keep
     finally:
@@ -168,7 +197,7 @@ def running(keep=False):
 
 
 @contextlib.contextmanager
-def shared():
+def shared() -> Iterator[Lab]:
     """Use the lab that LAB_FOLDER names, else start one."""
     if os.environ.get("LAB_FOLDER"):
         yield Lab.attach(os.environ["LAB_FOLDER"])
@@ -177,7 +206,7 @@ def shared():
             yield lab
 
 
-def _start(lab, upstream_crds):
+def _start(lab: Lab, upstream_crds: str | None) -> None:
     (lab.folder / "tmp").mkdir()
     certificates.write(lab.folder)
     with ThreadPoolExecutor() as pool:

@@ -1,8 +1,14 @@
 """Gitea on SQLite, with an administrator, an organisation and the charts."""
 
+from __future__ import annotations
+
 import os
 import re
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .lab import Lab
 
 CHARTS = Path(__file__).parent / "charts"
 CONFIG = """\
@@ -32,7 +38,7 @@ LEVEL = Warn
 """
 
 
-def start(lab):
+def start(lab: Lab) -> None:
     config = CONFIG.format(folder=lab.folder, port=lab.ports["gitea"], url=lab.gitea_url, root=os.geteuid() == 0)
     if os.environ.get("LAB_QUICK_COMMITS"):
         config += f"[git.config]\ncore.hooksPath = {_write_hooks(lab)}\n"
@@ -53,7 +59,7 @@ def start(lab):
         lab.gitea.create_repo(f"{lab.org}/{chart.name}-chart", files)
 
 
-def _write_hooks(lab):
+def _write_hooks(lab: Lab) -> Path:
     """Gitea's own, less `update`, which only guards pull requests' refs and is a quarter of a commit's cost."""
     folder = lab.folder / "hooks"
     folder.mkdir()

@@ -2,8 +2,8 @@
 
 import secrets
 
-from .processes import eventually
-from .start_argocd import NAMESPACE
+from lab.processes import eventually
+from lab.start_argocd import NAMESPACE
 
 
 def argocd_token(lab, account, *policies, **request):

@@ -8,15 +8,18 @@ Claims become Bound and pods Ready. Annotations on a pod change that:
   lab.example/log        the text is each container's log
 """
 
+from __future__ import annotations
+
 import contextlib
 import http.server
 import ssl
 import sys
 import threading
 import time
+from typing import Callable
 from urllib.parse import parse_qs, urlsplit
 
-from .api import Kubernetes
+from .api import Json, Kubernetes
 from .processes import LabError
 
 NODE = "lab-node"
@@ -25,7 +28,7 @@ FAILS, LOG = "lab.example/fails", "lab.example/log"
 RACED = (404, 409, 422)
 
 
-def tend_pod(kube, pod):
+def tend_pod(kube: Kubernetes, pod: Json) -> None:
     metadata = pod["metadata"]
     name, namespace, annotations = metadata["name"], metadata["namespace"], metadata.get("annotations", {})
     path = kube.path("Pod", name, namespace)
@@ -44,7 +47,7 @@ def tend_pod(kube, pod):
             kube.patch("Pod", f"{name}/status", namespace, {"status": status}, allow=RACED)
 
 
-def tend_claim(kube, claim):
+def tend_claim(kube: Kubernetes, claim: Json) -> None:
     metadata = claim["metadata"]
     if claim["status"].get("phase") == "Pending":
         kind, name, namespace = "PersistentVolumeClaim", metadata["name"], metadata["namespace"]
@@ -52,7 +55,7 @@ def tend_claim(kube, claim):
         kube.patch(kind, f"{name}/status", namespace, {"status": {"phase": "Bound"}}, allow=RACED)
 
 
-def follow(kube, kind, tend):
+def follow(kube: Kubernetes, kind: str, tend: Callable[[Kubernetes, Json], object]) -> None:
     while True:
         # Tests stop the API server; a new watch starts with every object, so nothing is missed.
         with contextlib.suppress(OSError, LabError):
@@ -62,11 +65,11 @@ def follow(kube, kind, tend):
         time.sleep(0.5)
 
 
-def serve_logs(kube):
+def serve_logs(kube: Kubernetes) -> None:
     """The API server fetches a log from the port that the Node names."""
 
     class Logs(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_GET(self) -> None:
             asked = urlsplit(self.path)
             namespace, name = asked.path.split("/")[2:4]
             lines = kube.get("Pod", name, namespace)["metadata"].get("annotations", {}).get(LOG, "").splitlines()
@@ -85,7 +88,7 @@ def serve_logs(kube):
     server.serve_forever()
 
 
-def main(url, token_file, ca):
+def main(url: str, token_file: str, ca: str) -> None:
     with open(token_file) as tokens:
         token = tokens.read().split(",")[0]
     threading.Thread(target=follow, args=(Kubernetes(url, token, ca), "Pod", tend_pod), daemon=True).start()

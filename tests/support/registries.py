@@ -1,6 +1,6 @@
 """Publishes the lab's instance chart to Gitea's Helm repository or OCI registry."""
 
-from .start_gitea import CHARTS
+from lab.start_gitea import CHARTS
 
 
 def publish(lab, org, version, *, oci=False):

@@ -1,7 +1,11 @@
 """Bare clients with which tests set the servers up and judge them, independent of the collection."""
 
+from __future__ import annotations
+
 import base64
 import json
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any, Callable
 
 import requests
 
@@ -46,17 +50,27 @@ KINDS = {
     "StatefulSet": "/apis/apps/v1/{}statefulsets",
 }
 HOLD = "lab.example/hold"
+Json = dict[str, Any]
 
 
 class Api:
-    def __init__(self, url, token, ca):
+    def __init__(self, url: str, token: str, ca: str) -> None:
         self.url = url
         self.session = requests.Session()
         self.session.trust_env = False
         self.session.verify = ca
         self.session.headers.update({"Authorization": f"Bearer {token}", "Content-Type": "application/json"})
 
-    def call(self, method, path, body=None, *, allow=(), headers=None, **params):
+    def call(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        allow: Collection[int] = (),
+        headers: dict[str, str] | None = None,
+        **params: Any,
+    ) -> Any:
         """Return the JSON reply, or None for a status in `allow`."""
         reply = self.session.request(
             method, self.url + path, json=body, params=params, headers=headers, timeout=120, allow_redirects=False
@@ -70,30 +84,34 @@ class Api:
 
 class Kubernetes(Api):
     @staticmethod
-    def path(kind, name=None, namespace=None):
+    def path(kind: str, name: str | None = None, namespace: str | None = None) -> str:
         return KINDS[kind].format(f"namespaces/{namespace}/" if namespace else "") + (f"/{name}" if name else "")
 
-    def get(self, kind, name, namespace=None):
+    def get(self, kind: str, name: str, namespace: str | None = None) -> Any:
         return self.call("GET", self.path(kind, name, namespace), allow=[404])
 
-    def list(self, kind, namespace=None, **params):
+    def list(self, kind: str, namespace: str | None = None, **params: Any) -> Any:
         return self.call("GET", self.path(kind, None, namespace), **params)["items"] or []
 
-    def create(self, kind, name, namespace=None, metadata=None, **fields):
+    def create(
+        self, kind: str, name: str, namespace: str | None = None, metadata: Json | None = None, **fields: Any
+    ) -> Any:
         path = self.path(kind, None, namespace)
         version = "v1" if path.startswith("/api/") else "/".join(path.split("/")[2:4])
         body = {"apiVersion": version, "kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields}
         return self.call("POST", path, body)
 
-    def patch(self, kind, name, namespace, patch, allow=()):
+    def patch(
+        self, kind: str, name: str, namespace: str | None, patch: Json | Sequence[Json], allow: Collection[int] = ()
+    ) -> Any:
         media = "json-patch" if isinstance(patch, list) else "merge-patch"
         headers = {"Content-Type": f"application/{media}+json"}
         return self.call("PATCH", self.path(kind, name, namespace), patch, headers=headers, allow=allow)
 
-    def delete(self, kind, name, namespace=None, **params):
+    def delete(self, kind: str, name: str, namespace: str | None = None, **params: Any) -> Any:
         return self.call("DELETE", self.path(kind, name, namespace), allow=[404], **params)
 
-    def watch(self, kind, namespace=None, **params):
+    def watch(self, kind: str, namespace: str | None = None, **params: Any) -> Iterator[tuple[str, Json]]:
         """Yield (event type, object) until the server ends the stream."""
         url = self.url + self.path(kind, None, namespace)
         with self.session.get(
@@ -106,14 +124,16 @@ class Kubernetes(Api):
                     return
                 yield event["type"], event["object"]
 
-    def hold(self, kind, name, namespace, finalizer=HOLD):
+    def hold(self, kind: str, name: str, namespace: str | None, finalizer: str = HOLD) -> None:
         """Put a finalizer on an object, so that its deletion hangs until `release`."""
-        self._edit_finalizers(kind, name, namespace, lambda present: [*present, finalizer])
+        self._edit_finalizers(kind, name, namespace, lambda present: [*dict.fromkeys([*present, finalizer])])
 
-    def release(self, kind, name, namespace, finalizer=HOLD):
+    def release(self, kind: str, name: str, namespace: str | None, finalizer: str = HOLD) -> None:
         self._edit_finalizers(kind, name, namespace, lambda present: [f for f in present if f != finalizer])
 
-    def _edit_finalizers(self, kind, name, namespace, edit):
+    def _edit_finalizers(
+        self, kind: str, name: str, namespace: str | None, edit: Callable[[Sequence[str]], Sequence[str]]
+    ) -> None:
         while found := self.get(kind, name, namespace):
             metadata = found["metadata"]
             patch = {"resourceVersion": metadata["resourceVersion"], "finalizers": edit(metadata.get("finalizers", []))}
@@ -122,23 +142,23 @@ class Kubernetes(Api):
 
 
 class Gitea(Api):
-    def repo(self, full_name):
+    def repo(self, full_name: str) -> Any:
         return self.call("GET", f"/repos/{full_name}", allow=[301, 404])
 
-    def read(self, full_name, path, **params):
+    def read(self, full_name: str, path: str, **params: Any) -> Any:
         found = self.call("GET", f"/repos/{full_name}/contents/{path}", allow=[404], **params)
         return found and base64.b64decode(found["content"]).decode()
 
-    def commits(self, full_name, **params):
-        quick = {"stat": "false", "files": "false", "verification": "false", "limit": 50}
+    def commits(self, full_name: str, **params: Any) -> Any:
+        quick: Json = {"stat": "false", "files": "false", "verification": "false", "limit": 50}
         return self.call("GET", f"/repos/{full_name}/commits", allow=[404, 409], **quick, **params) or []
 
-    def create_repo(self, full_name, files, private=True):
+    def create_repo(self, full_name: str, files: Mapping[str, str], private: bool = True) -> Any:
         owner, name = full_name.split("/")
         self.call("POST", f"/orgs/{owner}/repos", {"name": name, "private": private, "default_branch": "main"})
         return self.commit(full_name, files, "create")
 
-    def commit(self, full_name, files, operation="update", **options):
+    def commit(self, full_name: str, files: Mapping[str, str], operation: str = "update", **options: Any) -> Any:
         changes = [
             {"operation": operation, "path": path, "content": base64.b64encode(text.encode()).decode()}
             for path, text in files.items()

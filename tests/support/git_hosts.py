@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 
-from .processes import free_ports
+from lab.processes import free_ports
 
 NOBODY = 65534
 

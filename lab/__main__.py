@@ -1,10 +1,13 @@
-"""`python -m tests.lab start | stop | run COMMAND...`"""
+"""`python -m lab start | stop | run COMMAND...`"""
+
+from __future__ import annotations
 
 import os
 import shlex
 import subprocess
 import sys
 from pathlib import Path
+from typing import Callable
 
 from . import processes
 from .lab import Lab, running, shared
@@ -26,18 +29,17 @@ Stop it:
   make lab-stop"""
 
 
-def recorded_folder():
+def recorded_folder() -> Path | None:
     if not ENV_FILE.exists():
         return None
     variables = dict(word.split("=", 1) for word in shlex.split(ENV_FILE.read_text()) if "=" in word)
     return Path(variables["LAB_FOLDER"])
 
 
-def start():
+def start() -> None:
     folder = recorded_folder()
-    if folder and (servers := processes.servers(folder)) and all(server.running() for server in servers):
-        lab = Lab.attach(folder)
-    else:
+    lab = Lab.find(folder) if folder else None
+    if not lab:
         stop()
         with running(keep=True) as lab:
             variables = {**lab.environment(), "ANSIBLE_COLLECTIONS_PATH": str(Path("playbooks/collections").resolve())}
@@ -49,20 +51,20 @@ def start():
     print(USAGE.format(lab=lab))
 
 
-def stop():
+def stop() -> None:
     if folder := recorded_folder():
         processes.tear_down(folder)
         ENV_FILE.unlink()
         print("The lab is stopped.")
 
 
-def run(*command):
+def run(*command: str) -> int:
     with shared() as lab:
         return subprocess.call(command, env={**os.environ, "LAB_FOLDER": str(lab.folder)})
 
 
 if __name__ == "__main__":
-    commands = {"start": start, "stop": stop, "run": run}
+    commands: dict[str, Callable[..., int | None]] = {"start": start, "stop": stop, "run": run}
     if len(sys.argv) < 2 or sys.argv[1] not in commands:
         sys.exit(__doc__)
     try:

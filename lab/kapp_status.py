@@ -4,15 +4,19 @@ It deploys the manifests in spec.objects. A delete waits for them without limit,
 ConfigMap is gone.
 """
 
+from __future__ import annotations
+
 import json
 
 from . import deployed
+from .api import Json, Kubernetes
+from .deployed import Place
 from .kubelet import RACED
 
 FINALIZER, RECONCILED, LABEL = "finalizers.kapp-ctrl.k14s.io/delete", "lab.example/reconciled", "kapp.k14s.io/app"
 
 
-def reconcile(kube, app):
+def reconcile(kube: Kubernetes, app: Json) -> bool:
     metadata, spec = app["metadata"], app["spec"]
     name, namespace = metadata["name"], metadata["namespace"]
     state = ("ConfigMap", f"{name}.app", namespace)
@@ -33,7 +37,7 @@ def reconcile(kube, app):
     return False
 
 
-def _delete(kube, app, state):
+def _delete(kube: Kubernetes, app: Json, state: Place) -> bool:
     name, namespace, spec = app["metadata"]["name"], app["metadata"]["namespace"], app["spec"]
     is_running = any(each["type"] == "Deleting" for each in app["status"].get("conditions", []))
     # noopDelete does not end a delete command that is running.

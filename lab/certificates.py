@@ -1,14 +1,17 @@
 """A throwaway certificate authority for one lab."""
 
+from __future__ import annotations
+
 import datetime
 import ipaddress
+from pathlib import Path
 
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 
-def write(folder):
+def write(folder: Path) -> None:
     """Write ca.crt, and tls.crt with tls.key, which serve both as a server's and as a client's."""
     ca_key, key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
     signs_certificates = x509.KeyUsage(True, False, False, False, False, True, True, False, False)
@@ -27,7 +30,9 @@ def write(folder):
     )
 
 
-def _certificate(subject, key, ca_key):
+def _certificate(
+    subject: str, key: ec.EllipticCurvePrivateKey, ca_key: ec.EllipticCurvePrivateKey
+) -> x509.CertificateBuilder:
     now = datetime.datetime.now(datetime.timezone.utc)
     return (
         x509.CertificateBuilder()

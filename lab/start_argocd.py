@@ -1,8 +1,15 @@
 """Argo CD's four servers and Redis, and what they need in Kubernetes first."""
 
+from __future__ import annotations
+
 import secrets
+from typing import TYPE_CHECKING
 
 from .api import Api
+from .processes import Server
+
+if TYPE_CHECKING:
+    from .lab import Lab
 
 NAMESPACE = "argocd"
 APP_NAMESPACES = "apps-*"
@@ -11,7 +18,7 @@ PART_OF = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
 SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked", "creator", "clusterless", "ci")
 
 
-def start(lab):
+def start(lab: Lab) -> None:
     _configure(lab)
     ports = lab.ports
     redis = f"--redis 127.0.0.1:{ports['redis']}"
@@ -53,7 +60,7 @@ def start(lab):
         server.wait_ready()
 
 
-def _configure(lab):
+def _configure(lab: Lab) -> None:
     kube = lab.kube
     kube.create("Namespace", NAMESPACE)
     kube.create("ServiceAccount", "argocd-application-controller", NAMESPACE)
@@ -73,7 +80,7 @@ def _configure(lab):
         kube.create("ConfigMap", name, NAMESPACE, PART_OF)
 
 
-def _launch(lab, name, flags, ready):
+def _launch(lab: Lab, name: str, flags: str, ready: str | int | None) -> Server:
     empty = lab.folder / "empty"
     empty.mkdir(exist_ok=True)
     env = {

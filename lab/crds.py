@@ -1,15 +1,22 @@
 """The CRDs of the lab: Argo CD's, Flux's real ones, minimal ones for kapp-controller, and a Widget of our own."""
 
+from __future__ import annotations
+
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import yaml
 
+from .api import Json, Kubernetes
 from .processes import LabError, eventually
+
+if TYPE_CHECKING:
+    from .lab import Lab
 
 FLUX_KINDS = ("HelmRelease", "Kustomization", "HelmRepository", "GitRepository", "OCIRepository", "Bucket", "HelmChart")
 
 
-def install(lab, upstream):
+def install(lab: Lab, upstream: str | None) -> None:
     """`upstream` is a folder with Argo CD's own CRDs. Without it, schemaless ones do."""
     if upstream:
         found = [yaml.load(path.read_text(), yaml.CSafeLoader) for path in Path(upstream).glob("*-crd.yaml")]
@@ -28,7 +35,7 @@ def install(lab, upstream):
     establish(lab.kube, *found, schemaless("lab.example", "Widget"))
 
 
-def schemaless(group, kind, **extra):
+def schemaless(group: str, kind: str, **extra: Any) -> Json:
     plural = f"{kind.lower()}s".replace("ys", "ies")
     schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
     return {
@@ -42,8 +49,8 @@ def schemaless(group, kind, **extra):
     }
 
 
-def establish(kube, *crds):
-    def established(name):
+def establish(kube: Kubernetes, *crds: Json) -> None:
+    def established(name: str) -> bool:
         conditions = kube.get("CustomResourceDefinition", name)["status"].get("conditions") or []
         return any(c["type"] == "Established" and c["status"] == "True" for c in conditions)
 

@@ -1,0 +1,3 @@
+---
+- name: Start the lab
+  ansible.builtin.import_playbook: gitops.lifecycle.lab_start

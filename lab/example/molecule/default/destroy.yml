@@ -1,0 +1,3 @@
+---
+- name: Stop the lab
+  ansible.builtin.import_playbook: gitops.lifecycle.lab_stop

@@ -1,0 +1,4 @@
+---
+shop_state: present
+shop_cluster: in-cluster
+shop_force: false

@@ -1,0 +1,1 @@
+"""What the tests add to the lab: accounts, relays that inject faults, git hosts and tools."""
