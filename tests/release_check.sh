@@ -1,7 +1,8 @@
 #!/bin/bash
 # Checks the built tarball as Galaxy and Ansible's own tools would. They pin another ansible-lint, so have their own venv.
 set -euo pipefail
-tarball=$(realpath dist/gitops-lifecycle-*.tar.gz)
+version=$(sed -n 's/^version: //p' galaxy.yml)
+tarball=$(realpath "dist/gitops-lifecycle-$version.tar.gz")
 tools=$(realpath -m .venv-release)
 test -d "$tools" || python3 -m venv "$tools"
 "$tools/bin/pip" install -q galaxy-importer==0.4.44 antsibull-docs voluptuous -r requirements.txt
@@ -20,7 +21,7 @@ ansible-test sanity --local --python "$(python -c 'import sysconfig; print(sysco
 sanity=$(python -c 'import ansible_test; print(ansible_test.__path__[0])')/_util/controller/sanity
 for kind in module:modules inventory:inventory lookup:lookup; do
     PYTHONPATH="$sanity/validate-modules" python "$sanity/validate-modules/validate.py" --arg-spec \
-        --collection ansible_collections/gitops/lifecycle --collection-version 1.0.0 \
+        --collection ansible_collections/gitops/lifecycle --collection-version "$version" \
         --plugin-type "${kind%:*}" plugins/"${kind#*:}"/[a-z]*.py
 done
 

@@ -23,6 +23,9 @@ jobs:
           - {target: test-matrix, python: "3.12"}
     steps:
       - uses: actions/checkout@v4
+        with:
+          # Some tests run the commit of version 1.0.0.
+          fetch-depth: 0
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}

@@ -8,14 +8,12 @@ from statistics import median
 
 from lab.lab import shared
 
-from ..driver import ok
 from ..integration.conftest import drop_applications
-from ..integration.subjects import App, Tenant, uid
-from ..support.http_relay import HttpRelay
-from . import rivals, scale, shared_repository
+from ..integration.subjects import App, RecordedApp, Tenant, uid
+from . import fleets, rivals, scale, shared_repository
 from .measuring import play, row, timed
 
-SAMPLES, CONCURRENCY = 5, 8
+SAMPLES = 5
 OURS = "gitops.lifecycle.argocd_application"
 
 
@@ -37,20 +35,22 @@ def idle(lab):
         one, many = (median(play(lab, [task] * number).seconds for _ in range(samples)) for number in (1, count + 1))
         return (many - one) / count
 
-    ours, cli, k8s = each(tasks[0], 100, 3), each(tasks[1], 10, 3), each(tasks[2], 10, 1)
+    runs, k8s = [(each(tasks[0], 100, 3), each(tasks[1], 10, 3)) for _ in range(3)], each(tasks[2], 10, 1)
+    ours, cli = map(median, zip(*runs))
+    ratios = ", ".join(f"{theirs / mine:.1f}" for mine, theirs in runs)
     row(
         "Task with nothing to change",
-        f"**{ours:.3f} s**; CLI {cli:.2f} s; `k8s` {k8s:.2f} s",
-        "10 times faster than the CLI",
-        ours * 10 <= cli,
+        f"**{ours:.3f} s**; CLI {cli:.2f} s ({ratios} times); `k8s` {k8s:.2f} s",
+        "10 times faster than the CLI, in each of three runs",
+        all(mine * 10 <= theirs for mine, theirs in runs),
     )
 
 
 def ending(lab):
-    app = App(lab, "ending")
-    where = {"api_version": "argoproj.io/v1alpha1", "kind": "Application", "namespace": "argocd", "name": app.name}
+    plain, recorded = App(lab, "ending"), RecordedApp(lab, "ending-recorded")
+    where = {"api_version": "argoproj.io/v1alpha1", "kind": "Application", "namespace": "argocd", "name": plain.name}
 
-    def lag(task):
+    def lag(app, task):
         old = app.create()["uid"]
         app.hold()
         with ThreadPoolExecutor() as pool:
@@ -67,16 +67,17 @@ def ending(lab):
         raise AssertionError("the watch ended early")
 
     tasks = [
-        {OURS: app.absent()},
-        {"command": f"argocd app delete {app.name} --wait --yes"},
-        {"kubernetes.core.k8s": {**where, "state": "absent", "wait": True}},
+        (plain, {OURS: plain.absent()}),
+        (recorded, {OURS: recorded.absent()}),
+        (plain, {"command": f"argocd app delete {plain.name} --wait --yes"}),
+        (plain, {"kubernetes.core.k8s": {**where, "state": "absent", "wait": True}}),
     ]
-    ours, cli, k8s = (median(lag(task) for _ in range(SAMPLES)) for task in tasks)
+    ours, with_ledger, cli, k8s = (median(lag(*each) for _ in range(SAMPLES)) for each in tasks)
     row(
         "Application gone, to play ended",
-        f"**{ours:.2f} s**; CLI {cli:.2f} s; `k8s` {k8s:.2f} s",
+        f"**{ours:.2f} s**, with the Kubernetes ledger **{with_ledger:.2f} s**; CLI {cli:.2f} s; `k8s` {k8s:.2f} s",
         "within 0.1 s of the CLI",
-        ours <= cli + 0.1,
+        max(ours, with_ledger) <= cli + 0.1,
     )
 
 
@@ -96,49 +97,11 @@ def one(lab):
     drop_applications(lab, "one-")
 
 
-def fleet(lab):
-    def codes(prefix, count=50):
-        return [f"{prefix}-{number}" for number in range(count)]
-
-    def options(listed):
-        return {"instances": [{"code": code} for code in listed], "values": rivals.VALUES, "chart_repo": lab.chart_repo}
-
-    with ThreadPoolExecutor(CONCURRENCY) as pool:
-        floor = timed(lambda: list(pool.map(lambda code: rivals.floor(lab, code), codes("floor"))))
-    drop_applications(lab, "floor-")
-    stock = play(lab, rivals.stock_tasks(lab, codes("stock"))).seconds
-    drop_applications(lab, "stock-")
-    ours = play(lab, [{"gitops.lifecycle.tower_fleet": options(codes("fleet"))}]).seconds
-    target = "at most 2.5 times the floor, and twice as fast as stock"
-    row(
-        "Create 50 instances",
-        f"**{ours:.0f} s**; floor {floor:.0f} s; stock {stock:.0f} s",
-        target,
-        ours <= min(2.5 * floor, stock / 2),
-    )
-
-    hundred = options(codes("fleet", 100))
-    ok("tower_fleet", **hundred)
-    ours = median(play(lab, [{"gitops.lifecycle.tower_fleet": hundred}]).seconds for _ in range(3))
-    relays = HttpRelay(lab, lab.argocd_url), HttpRelay(lab, lab.gitea_url)
-    ok("tower_fleet", **hundred, argocd_url=relays[0].url, gitea_url=relays[1].url)
-    writes = sum(len(each.writes) for each in relays)
-    stock = play(lab, rivals.stock_tasks(lab, codes("fleet", 100))).seconds
-    figures = f"**{ours:.1f} s**, {writes} writes; stock {stock:.0f} s"
-    row(
-        "Converge 100 unchanged instances",
-        figures,
-        "20 times faster than stock, with no write",
-        ours * 20 <= stock and not writes,
-    )
-    drop_applications(lab, "fleet-")
-
-
 ROWS = {
     "idle": idle,
     "ending": ending,
     "one": one,
-    "fleet": fleet,
+    "fleet": fleets.measure,
     "repository": shared_repository.measure,
     "audit": lambda lab: scale.measure(lab, [100]),
     "scale": lambda lab: scale.measure(lab, [100, 1000]),

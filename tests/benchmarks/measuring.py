@@ -2,13 +2,24 @@
 
 import dataclasses
 import json
-import os
 import subprocess
+import sys
 import tempfile
 import time
 
 from ..driver import COLLECTIONS, ansible_environment
 from ..support.tools import community_collections
+
+# Linux starts a child's peak memory at its parent's size, so the parent is a small process. The peak is that of the
+# largest process among the program and its workers.
+METER = """
+import resource, subprocess, sys, time
+started = time.monotonic()
+status = subprocess.call(sys.argv[1:], stdout=sys.stderr)
+ended = time.monotonic()
+print(ended - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024, ended)
+sys.exit(status)
+"""
 
 
 @dataclasses.dataclass
@@ -26,15 +37,11 @@ def run(lab, *words):
         PATH=f"{env['PATH']}:{lab.programs[0]}",
         ARGOCD_OPTS=f"--server-crt {lab.ca} --server 127.0.0.1:{lab.ports['argocd']}",
     )
-    with tempfile.TemporaryFile() as log:
-        started = time.monotonic()
-        process = subprocess.Popen(words, env=env, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        # This gives the peak of the largest process among it and its workers.
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        ended = time.monotonic()
-        log.seek(0)
-        assert process.returncode == 0, log.read().decode()[-3000:]
-    return Cost(ended - started, usage.ru_maxrss / 1024, ended)
+    done = subprocess.run(
+        [sys.executable, "-S", "-c", METER, *words], env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    assert done.returncode == 0, done.stderr.decode()[-3000:]
+    return Cost(*map(float, done.stdout.split()))
 
 
 def play(lab, tasks):
