@@ -1,14 +1,18 @@
 """What a released version has stored keeps working, and what a newer one has stored is never overwritten."""
 
+import base64
+import gzip
 import json
 
 import pytest
 
 from ..driver import ROOT, ok
+from ..support.git_hosts import OnGitea, commit_text
 from .situations import CLAIM, living_uid
-from .subjects import Tenant, manifest, stateful_set, uid
+from .subjects import RecordedApp, Tenant, manifest, record_of, stateful_set, uid
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
+NEWER = FIXTURES.with_name("format-2")
 UNREADABLE = {"newer": '{"format": 2}', "damaged": '{"format": 1, "code'}
 
 
@@ -91,3 +95,40 @@ def test_a_record_that_cannot_be_read_may_hold_the_volume_that_a_neighbour_would
     values = {"extraObjects": [stateful_set(neighbour.name)]}
     assert f"record of {tenant.name}" in neighbour.create_fails("leftovers_present", values=values, **own)["msg"]
     assert neighbour.object("StatefulSet") is None
+
+
+def store_in_kubernetes(lab, name):
+    """As a restore from a backup would."""
+    stored = json.loads((NEWER / f"{name}.configmap.json").read_text())
+    record = json.dumps(record_of(stored)).replace("https://git.example.com", lab.gitea_url)
+    stored["binaryData"]["record.json.gz"] = base64.b64encode(gzip.compress(record.encode())).decode()
+    lab.kube.call("POST", lab.kube.path("ConfigMap", namespace="argocd"), stored)
+    return stored["data"]["code"]
+
+
+def test_an_unfinished_delete_in_a_config_map_is_proved_before_a_create(lab):
+    app = RecordedApp(lab, store_in_kubernetes(lab, "deleting-application"))
+    app.create()
+    first, *_, deleted = app.record()["history"]
+    assert (first["actor"], deleted["kind"], deleted["status"]) == (
+        {"user": "operator"},
+        "instance-delete",
+        "succeeded",
+    )
+
+
+@pytest.mark.usefixtures("without_gitea")
+def test_a_deleted_tenant_of_format_2_is_restored_with_its_saved_application(lab, monkeypatch):
+    saved = (NEWER / "saved-application.json").read_text().replace("https://git.example.com", lab.gitea_url)
+    host = OnGitea(lab, "fixture-values", {"tenants/odoo17/values.yaml": "settings: {v: 2}\n"})
+    host.git(
+        "fast-import",
+        "--quiet",
+        text=commit_text({"main/tenants/odoo17/values.yaml.json": saved}, "gitops-lifecycle/application"),
+    )
+    for variable, value in host.login.items():
+        monkeypatch.setenv(variable, value)
+    tenant = Tenant(lab, store_in_kubernetes(lab, "deleted-instance"))
+    ok("tower_instance", code=tenant.name, reuse_data=True, chart_revision="main")
+    assert (tenant.settings(), tenant.live()["metadata"]["labels"]["team"]) == ({"v": 2}, "erp")
+    tenant.delete()
