@@ -8,6 +8,13 @@
   max_fail_percentage: 0
   # Not a block with `always`: max_fail_percentage overlooks a host that fails inside one.
   tasks:
+    - name: Refuse a change that a rollback could not undo
+      ansible.builtin.fail:
+        msg: fleet_rollback restores values, addons and the chart, so it cannot be combined with instance_application.
+      when:
+        - fleet_rollback | default(false, true) | trim | bool
+        - instance_application | default('', true) | string | trim | length > 0
+
     - name: Commit the change, and wait until the instance is healthy
       gitops.lifecycle.tower_instance:
         state: present
@@ -29,7 +36,7 @@
           {{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')
              | dict2items | rejectattr('key', 'in', what_was_rolled_out) | items2dict }}
       vars:
-        what_was_rolled_out: [values, application, chart, chart_repo, chart_path, chart_revision, on_failure]
+        what_was_rolled_out: [values, chart, chart_repo, chart_path, chart_revision, on_failure]
       register: undone
       ignore_errors: true
       when:

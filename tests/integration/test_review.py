@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab.kubelet import UNREADY
 from lab.processes import eventually
 
 from ..driver import fails, ok
@@ -16,7 +17,12 @@ def pulls(tenant):
     return tenant.lab.gitea.call("GET", f"/repos/{tenant.repo_name}/pulls", state="all")
 
 
-def test_one_pull_request_has_the_preview_and_its_merge_is_rolled_out(lab, tenant):
+def merge(tenant, how="merge"):
+    path = f"/repos/{tenant.repo_name}/pulls/{pulls(tenant)[0]['number']}/merge"
+    eventually(lambda: tenant.lab.gitea.call("POST", path, {"Do": how}, allow=[405]) is not None, "the merge")
+
+
+def test_one_pull_request_has_the_preview_and_its_merge_is_rolled_out(tenant):
     tenant.create(values={"settings": {"v": 1}})
     assert tenant.create_fails("awaiting_approval", **CHANGE, check=True)["changed"]
     assert pulls(tenant) == []
@@ -27,8 +33,7 @@ def test_one_pull_request_has_the_preview_and_its_merge_is_rolled_out(lab, tenan
     assert "never-in-a-pull-request" not in pull["body"]
     assert (tenant.record()["lease"], tenant.settings(), len(tenant.commits())) == (None, {"v": 1}, 1)
 
-    merge = f"/repos/{tenant.repo_name}/pulls/{pull['number']}/merge"
-    eventually(lambda: lab.gitea.call("POST", merge, {"Do": "squash"}, allow=[405]) is not None, "the merge")
+    merge(tenant, "squash")
     tenant.create(**CHANGE)
     assert (tenant.settings(), tenant.is_well(), tenant.operation()[1]) == ({"v": 2}, True, "succeeded")
     assert not tenant.create(**CHANGE)["changed"]
@@ -58,3 +63,53 @@ def test_on_any_git_host_it_is_a_branch(shared_tenant):
     host.git("update-ref", "refs/heads/main", branch)
     ok("tower_addon", **addon)
     assert tenant.object("ConfigMap", "-addon-backup")
+
+
+def test_what_a_review_cannot_show_is_refused(tenant):
+    tenant.create(protected=True)
+    before = tenant.live()["metadata"]
+    for change in ({"protected": False}, {"application": {"labels": {"team": "red"}}}, {"preflight": True}):
+        tenant.create_fails("invalid_input", review=True, **change)
+    tenant.delete_fails("invalid_input", review=True, protected=False)
+    fails(
+        "invalid_input", "tower_addon", code=tenant.name, name="a", state="absent", review=True, on_failure="rollback"
+    )
+    after = tenant.live()["metadata"]
+    assert [after.get(each) for each in ("uid", "labels", "annotations")] == [
+        before.get(each) for each in ("uid", "labels", "annotations")
+    ]
+
+
+def test_an_open_review_shows_no_password_and_disturbs_no_other_task(tenant):
+    password = "correct horse;battery"
+    tenant.create(values={"settings": {"password": password, "v": 1}})
+    change = {"values": {"settings": {"v": 2}}, "merge_values": True}
+    shown = tenant.create(preview=True, **change)
+    tenant.create_fails("awaiting_approval", review=True, **change)
+    assert shown["changes"]
+    assert "battery" not in str(shown) + pulls(tenant)[0]["body"]
+    assert not tenant.create(review=True)["changed"]
+    tenant.lab.gitea.commit(tenant.repo_name, {"values.yaml": "settings: {v: by hand}\n"})
+    fails("conflict", tenant.module, code=tenant.name, rollback_to="previous")
+    assert "by hand" in tenant.file()
+
+
+def test_a_merge_is_pruned_although_another_update_came_between(tenant):
+    tenant.create()
+    ok("tower_addon", code=tenant.name, name="backup")
+    removal = {"code": tenant.name, "name": "backup", "state": "absent", "review": True}
+    fails("awaiting_approval", "tower_addon", **removal)
+    tenant.create(values={"settings": {"v": 2}})
+    merge(tenant)
+    ok("tower_addon", **removal)
+    assert not tenant.object("ConfigMap", "-addon-backup")
+
+
+def test_a_merge_that_has_failed_can_be_rolled_back(tenant):
+    tenant.create(values={"settings": {"v": 1}})
+    change = {"values": {"settings": {"v": 2}, "podAnnotations": {UNREADY: "true"}}, "review": True}
+    tenant.create_fails("awaiting_approval", **change)
+    merge(tenant)
+    tenant.create_fails("stalled", **change, stall_timeout=5)
+    ok(tenant.module, code=tenant.name, rollback_to="previous")
+    assert tenant.settings() == {"v": 1}

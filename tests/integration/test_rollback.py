@@ -119,3 +119,49 @@ def test_a_rollout_undoes_its_failed_batch_and_no_other(lab, name, tmp_path):
     )
     assert [each.settings()["v"] for each in tenants] == [2, 2, 1, 1]
     assert (tenants[3].is_well(), "failed (stalled), and rolled back" in output) == (True, True)
+
+
+def test_previous_does_not_go_back_past_a_commit_by_hand(tenant):
+    tenant.create(values=version(1))
+    tenant.lab.gitea.commit(tenant.repo_name, {"values.yaml": "settings: {v: 1, fix: by hand}\n"})
+    overlay = {"spec": {"revisionHistoryLimit": 3}}
+    update = tenant.create(values=version(2), merge_values=True, application=overlay, on_failure="rollback")
+    assert any("not this task's other changes" in each for each in update["warnings"])
+    # Whether it goes to that commit or refuses depends on whether Argo CD had deployed it.
+    assert run(tenant.module, code=tenant.name, rollback_to="previous").get("reason") in (None, "conflict")
+    assert "by hand" in tenant.file()
+
+
+def test_a_failed_update_has_not_pruned_a_generated_password(lab, tenant):
+    files = {str(path.relative_to(CHARTS / "instance")): path.read_text() for path in CHARTS.glob("instance/**/*.*")}
+    files["templates/db.yaml"] = (
+        "{{- if .Values.db }}\napiVersion: v1\nkind: Secret\nmetadata: {name: {{ .Release.Name }}-db}\n"
+        "data: {password: {{ randAlphaNum 20 | b64enc | quote }} }\n{{- end }}\n"
+    )
+    lab.gitea.create_repo(chart := f"{lab.org}/{tenant.name}-chart", files)
+    tenant.create(values=version(1, db=True), chart_repo=chart)
+    password = tenant.object("Secret", "-db")["data"]
+    assert tenant.create_fails("stalled", values=version(2, **BROKEN), chart_repo=chart, **ROLLING_BACK)["rolled_back"]
+    assert tenant.object("Secret", "-db")["data"] == password
+
+
+def test_auto_prune_takes_no_volume_in_a_rollback_without_the_gate(app):
+    def spec(*objects):
+        return app.spec(list(objects), syncPolicy={"automated": {"prune": True, "selfHeal": True}})
+
+    app.create(spec=spec(workload(app.name)), guard=False)
+    broken = spec(workload(app.name, pod_annotations={UNREADY: "true"}), claim_manifest(app.name))
+    assert not app.create_fails("stalled", spec=broken, guard=False, **ROLLING_BACK)["rolled_back"]
+    assert claim_uid(app.kube, app.name)
+
+
+def test_a_plain_rollback_goes_to_the_last_healthy_spec_and_not_to_a_killed_jobs(recorded, relay):
+    def objects(number, **more):
+        return [recorded.config(data={"v": number}), workload(recorded.name, **more)]
+
+    recorded.create(objects=objects("1"))
+    kill_at(relay, recorded, recorded.present(objects("2"), **ROLLING_BACK), "application", LOSE_REPLY)
+    recorded.age_lease()
+    recorded.create(objects=objects("2"))
+    recorded.create_fails("stalled", objects=objects("3", pod_annotations={UNREADY: "true"}), **ROLLING_BACK)
+    assert recorded.object("ConfigMap", "-config")["data"] == {"v": "2"}

@@ -2,7 +2,12 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.adapter import failure
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.advice import ANYONE
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LONGEST_QUOTE, InputError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking import masked, secret_values, without
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking import (
+    masked,
+    secret_values,
+    without,
+    without_assignments,
+)
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
 
 
@@ -61,3 +66,16 @@ def test_a_password_that_is_a_word_garbles_no_name():
         "name": "odoo",
         "msg": "delete of odoo16 waits for odoo-data; bad password ********",
     }
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ('{"password":"a b;c\\"d","v":1}', '{"password":"********","v":1}'),
+        ('msg="got {\\"token\\": \\"a b\\"}"', 'msg="got {\\"token\\": \\"********\\"}"'),
+        ("url=/in?db.password=a1&v=1 existingSecret=db", "url=/in?db.password=********&v=1 existingSecret=db"),
+        (f"note='{'x' * 300} API_KEY=a1'", f"note='{'x' * 300} API_KEY=********'"),
+    ],
+)
+def test_what_follows_a_secrets_name_is_hidden_whole(text, shown):
+    assert without_assignments([text]) == [shown]

@@ -10,7 +10,7 @@ from typing import Callable
 
 from .._base.errors import LifecycleError
 from .._base.fence import no_lock
-from .._base.masking import masked, without_assignments
+from .._base.masking import masked, without, without_assignments
 from .._base.resources import Resource
 from .._base.task import Json, Task
 from .._base.yaml_text import dump, same
@@ -69,14 +69,16 @@ def foresee(argocd: ArgoCD, app: Application, spec: Json, planner: Planner, cons
     for each in [each for each in rendered if each.target]:
         before, after = (_comparable(state, tracking) for state in (each.normal, each.predicted))
         if not same(before, after):
-            changes.append(_change(Resource(*each.key), before, after))
+            changes.append(_change(argocd.task, Resource(*each.key), before, after))
             fields = immutable.changed(each.key[1], before, after) if before and after else []
             alerts += [f"Kubernetes refuses to change {', '.join(fields)} of {Resource(*each.key)}."] if fields else []
     for item in items:
         resource = item.resource
         if item.action in (Action.PRUNE, Action.KEEP):
             stays = f"it leaves the source, but stays: {resource.why}" if item.action is Action.KEEP else ""
-            changes.append(_change(resource, _comparable(resource.manifest or None, tracking), None, "delete", stays))
+            changes.append(
+                _change(argocd.task, resource, _comparable(resource.manifest or None, tracking), None, "delete", stays)
+            )
         if volumes_in([resource]) and item.action in (Action.PRUNE, Action.DELETE, Action.KEEP):
             fate = (
                 "leaves the source. It stays on the cluster, unused"
@@ -137,9 +139,12 @@ def _comparable(manifest: Json | None, tracking: Tracking) -> Json | None:
     return {**found, "metadata": {key: value for key, value in metadata.items() if value}}
 
 
-def _change(resource: Resource, before: Json | None, after: Json | None, action: str = "", note: str = "") -> Json:
+def _change(
+    task: Task, resource: Resource, before: Json | None, after: Json | None, action: str = "", note: str = ""
+) -> Json:
     def lines(data: Json | None, earlier: Json | None = None) -> list[str]:
-        return without_assignments(dump(masked(data, earlier), sort_keys=True)).splitlines(True) if data else []
+        shown = without_assignments(without(task.secrets, masked(data, earlier)))
+        return dump(shown, sort_keys=True).splitlines(True) if data else []
 
     diff = [*difflib.unified_diff(lines(before), lines(after, before), f"{resource} (now)", f"{resource} (then)")]
     text = "".join(diff[:MOST_DIFF_LINES]) + (

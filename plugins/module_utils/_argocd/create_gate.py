@@ -214,7 +214,7 @@ class Gate:
             if error.status not in (400, 403, 500) or error.method != "POST":
                 raise
             self.argocd.task.warn(
-                f"The gate could not wait out earlier work of Argo CD's controller on {self._name}, "
+                f"The gate could not wait until Argo CD's controller has finished with the old {self._name}, "
                 f"since a dry-run sync was refused: {error.quote}"
             )
             return False

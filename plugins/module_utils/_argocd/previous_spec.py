@@ -9,7 +9,7 @@ import json
 from .._base.errors import InputError
 from .._base.task import Json
 from .api.application import Application
-from .comparison import equivalent, meaning
+from .comparison import compared_with_spec, equivalent, meaning
 
 # By its ending, results mask the secrets in it.
 ANNOTATION = "gitops.lifecycle/previous-spec.json"
@@ -28,7 +28,9 @@ def of(app: Application) -> Json | None:
 def kept(manifest: Json, live: Application) -> Json:
     if equivalent(manifest["spec"], live.spec):
         return manifest
-    text = json.dumps({"spec": of(live) or live.spec, "until": _digest(manifest["spec"])})
+    # A killed job has left its note, though its change went well.
+    is_well = compared_with_spec(live) and (live.sync_status, live.health) == ("Synced", "Healthy")
+    text = json.dumps({"spec": live.spec if is_well else of(live) or live.spec, "until": _digest(manifest["spec"])})
     if len(text) > MOST_BYTES:
         raise InputError(f"on_failure: rollback cannot keep a spec of {len(text):,} bytes. The limit is {MOST_BYTES:,}")
     return {

@@ -325,8 +325,9 @@ class Readiness:
         failed = self._attempted(app) and not succeeded
         if (to_apply(app) and not succeeded) or failed or self._is_namespace_due(app):
             return None if _Sync.ALL in self._requested else _Sync.ALL
-        # A rollback cannot bring a volume back, so one goes only once none is needed.
-        is_early = self.waiting.rolls_back and self.deleting.delete_volumes and app.health != "Healthy"
+        # A rollback cannot bring a volume or a generated password back, so they go only once none is needed.
+        is_final = self.deleting.delete_volumes or any(each.kind == "Secret" for each in self.removed)
+        is_early = self.waiting.rolls_back and is_final and app.health != "Healthy"
         if self.removed and not (to_apply(app) or is_early) and _Sync.PRUNE not in self._requested:
             return _Sync.PRUNE if self._pruning(app).resources(Action.PRUNE) else None
         return None

@@ -6,7 +6,7 @@ import contextlib
 import re
 import string
 from collections.abc import Collection, Iterator
-from typing import Any
+from typing import Any, Callable
 
 from .errors import InputError
 from .task import Json
@@ -14,14 +14,17 @@ from .yaml_text import dump, load_mapping
 
 MASK = "********"
 CHANGED_MASK = "******** (changed)"
-_SECRET_NAME = re.compile(
-    r"(pass(word|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
-    r"|(api|access|private|secret|license)[-_.]?key)$",
-    re.IGNORECASE,
+_SECRET_ENDING = (
+    r"(?:pass(?:word|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
+    r"|(?:api|access|private|secret|license)[-_.]?key)"
 )
+_SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+# A value in quotes runs to the closing one, and any other to the end of its word.
 _ASSIGNMENT = re.compile(
-    r"""(?<![\w.-])([\w.-]+)(\\?["']?[ ]*[=:][ ]*\\?["']?(?:Bearer |Basic )?)([^\s"',;&\\]{1,200})"""
+    rf"""(?<![\w.-])((?!existing)[\w.-]*{_SECRET_ENDING}\\?["']?[ ]*[=:][ ]*(\\?["'])?(?:Bearer |Basic )?)"""
+    r"""(?(2)(?:(?!\2)(?:\\.|.))+|[^\s"',;&\\]+)""",
+    re.IGNORECASE,
 )
 _YAML_TEXT_NAME = re.compile(
     r"^(values|definition|spec|config|application)$|\.(ya?ml|json)$|/last-applied-configuration$"
@@ -96,14 +99,17 @@ def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
     return MASK if earlier in (None, data) else CHANGED_MASK
 
 
-def without_assignments(text: str) -> str:
+def without_assignments(data: Any) -> Any:
     """Hide what follows a secret's name in free text, such as a line of a log."""
+    return _edited(data, lambda text: _ASSIGNMENT.sub(rf"\g<1>{MASK}", text))
 
-    def hidden(found: re.Match[str]) -> str:
-        is_secret = _SECRET_NAME.search(found[1]) and not found[1].startswith("existing")
-        return f"{found[1]}{found[2]}{MASK}" if is_secret else found[1] + found[2] + without_assignments(found[3])
 
-    return _ASSIGNMENT.sub(hidden, text)
+def _edited(data: Any, edit: Callable[[str], str]) -> Any:
+    if isinstance(data, dict):
+        return {key: _edited(value, edit) for key, value in data.items()}
+    if isinstance(data, list):
+        return [_edited(item, edit) for item in data]
+    return edit(data) if isinstance(data, str) else data
 
 
 def has_url_password(text: str) -> bool:
@@ -139,11 +145,7 @@ def secret_values(data: Any) -> set[str]:
 
 def disguised(data: Any, secrets: Collection[str]) -> Any:
     """Put text of the same length and kind in the place of each secret, so that a chart still renders."""
-    if isinstance(data, dict):
-        return {key: disguised(value, secrets) for key, value in data.items()}
-    if isinstance(data, list):
-        return [disguised(item, secrets) for item in data]
-    return data.translate(_DISGUISE) if isinstance(data, str) and data in secrets else data
+    return _edited(data, lambda text: text.translate(_DISGUISE) if text in secrets else text)
 
 
 def as_data(key: str, value: Any) -> Any:

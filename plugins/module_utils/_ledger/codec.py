@@ -132,7 +132,12 @@ def _encode_versions(operation: Operation) -> Json:
         for name, each in versions.items()
         if each
     }
-    return {**found, **given({"proposal": operation.proposal or None, "same_tenant": operation.is_same_tenant or None})}
+    more = {
+        "proposal": operation.proposal,
+        "removes": _encode_resources(operation.removes),
+        "same_tenant": operation.is_same_tenant,
+    }
+    return {**found, **{name: value for name, value in more.items() if value}}
 
 
 def _decode_version(data: Json, name: str) -> Version | None:
@@ -226,6 +231,7 @@ def _decode_operation(data: Json) -> Operation:
         after=_decode_version(data, "after"),
         restores=_decode_version(data, "restores"),
         proposal=_field(data, "proposal", str, default=""),
+        removes=_decode_resources(data, "removes"),
         is_same_tenant=_field(data, "same_tenant", bool, default=False),
         intent=Intent(
             repo_on_delete=_field(intent, "repo_on_delete", str, _NULL),

@@ -24,7 +24,7 @@ from .store import Entry
 
 def not_migrated(code: str, mark: str) -> LifecycleError:
     what = f"{code} belongs to the ledger {mark} in Gitea, until that has moved to this cluster"
-    advice = "Two ledgers would be two locks. Check the cluster, and run the playbook ledger_migrate."
+    advice = "All jobs must use one ledger. Check the cluster, and run the playbook ledger_migrate."
     return LifecycleError("not_owned", what, advice=advice)
 
 

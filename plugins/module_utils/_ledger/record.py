@@ -76,6 +76,8 @@ class Operation:
     restores: Version | None = None
     # The branch of a change that awaits its review.
     proposal: str = ""
+    # What that change takes out of the chart, to be pruned after its merge.
+    removes: list[Resource] = dataclasses.field(default_factory=list)
     # Set for a create that brings a tenant back.
     is_same_tenant: bool = False
     # The rest is a delete's.

@@ -74,7 +74,9 @@ class DeleteOptions:
 
     def refuse_contradictions(self) -> None:
         if not self.cascade and (self.propagation_policy or self.delete_first or self.delete_volumes):
-            raise InputError("cascade: false does not go with propagation_policy, delete_first or delete_volumes")
+            raise InputError(
+                "cascade: false cannot be combined with propagation_policy, delete_first or delete_volumes"
+            )
         if self.keep_volumes and self.delete_volumes:
             raise InputError("keep_volumes and delete_volumes contradict each other", advice="Set only one of them.")
         if self.cluster_dead_for is not None and not self.force:

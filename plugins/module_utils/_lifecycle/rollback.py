@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import Callable
 
 from .._base.errors import InputError, LifecycleError
+from .._base.resources import Resource
 from .._base.task import Json, Task
-from .evidence import known
+from .evidence import YES, known
 from .options import WaitOptions
 from .plan import Action, Hazard, Item, Risk, volumes_in
 
@@ -34,16 +35,16 @@ def on_failure(
         raise error from None
 
 
-def sparing_volumes(items: list[Item]) -> list[Item]:
-    """Have the checks refuse a rollback that would take one."""
+def sparing_volumes(items: list[Item], unseen: list[Resource]) -> list[Item]:
+    """Have the checks refuse a rollback that would take one. No preview tells whether auto-sync prunes `unseen`."""
 
-    def risks(item: Item) -> list[Risk]:
-        holds_data = volumes_in([item.resource]) or item.resource.kind == "Namespace"
-        goes = item.action in (Action.PRUNE, Action.DELETE)
-        return [
-            Risk(
-                Hazard.ROLLBACK_TAKES_DATA, known(bool(holds_data and goes), f"the rollback would take {item.resource}")
-            )
-        ]
+    def judged(item: Item, verb: str) -> Item:
+        goes = _holds_data(item.resource) and item.action in (Action.PRUNE, Action.DELETE)
+        return item.at_risk([Risk(Hazard.ROLLBACK_TAKES_DATA, known(goes, f"the rollback {verb} {item.resource}"))])
 
-    return [item.at_risk(risks(item)) for item in items]
+    doubtful = [Item(each, Action.PRUNE, YES) for each in unseen if _holds_data(each)]
+    return [judged(item, "would take") for item in items] + [judged(item, "may take") for item in doubtful]
+
+
+def _holds_data(resource: Resource) -> bool:
+    return bool(volumes_in([resource])) or resource.kind == "Namespace"

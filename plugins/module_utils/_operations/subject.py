@@ -106,14 +106,14 @@ class Subject(abc.ABC):
         is_marked = self.app and found == self.ledger.mark
         if is_marked and not self.options.adopt and (doubt := self.ledger.doubts_identity(self.entry)):
             advice = (
-                "Two ledgers would be two locks. Check ledger_kubeconfig and ledger_context.",
+                "All jobs must use one ledger. Check ledger_kubeconfig and ledger_context.",
                 remedy("If the record is lost for good, set", adopt=True),
             )
             raise LifecycleError("not_owned", f"{self.code} has the mark {found}, but {doubt}", advice=advice)
 
     def refuse_other_ledger(self, what: str, mark: str | None) -> None:
         if mark and not self.ledger.owns(mark):
-            advice = "Two ledgers would be two locks. Use the module, ledger and organisation that the mark names."
+            advice = "All jobs must use one ledger. Use the module, ledger and organisation that the mark names."
             what = f"{what} belongs to the ledger {mark}, not {self.ledger.mark}"
             raise LifecycleError("not_owned", what, advice=advice)
         if mark and self.ledger.awaits_migration(self.entry, mark):

@@ -82,13 +82,17 @@ class InstanceOptions(OperationOptions):
         )
         if absent or found.preflight:
             deleting.refuse_contradictions()
+            if found.review:
+                raise InputError(
+                    "only an update can be reviewed, and this task deletes or re-creates", advice="Nothing was changed."
+                )
         found.refuse_recreate_without_data()
         return found if absent else found._checked_for_change()
 
     def _checked_for_change(self) -> InstanceOptions:
         target = options.text(self.rollback_to, "rollback_to").strip()
         if target and (self.values or self.application or "chart_revision" in self.settings):
-            raise InputError("rollback_to does not go with values, application or chart_revision")
+            raise InputError("rollback_to cannot be combined with values, application or chart_revision")
         if self.review and self.waiting.rolls_back:
-            raise InputError("on_failure: rollback would commit without a review, so it does not go with review")
+            raise InputError("on_failure: rollback would commit without a review, so it cannot be combined with review")
         return dataclasses.replace(self, rollback_to=target, must_exist=self.must_exist or bool(target))

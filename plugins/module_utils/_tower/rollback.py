@@ -69,7 +69,7 @@ def _undo(instance: Instance, failed: str) -> bool:
 
 
 def _overtaken(code: str) -> LifecycleError:
-    return LifecycleError("conflict", f"another job has changed {code} meanwhile", advice="That stands.")
+    return LifecycleError("conflict", f"another job has changed {code} meanwhile", advice="That change was kept.")
 
 
 class _History:
@@ -89,9 +89,15 @@ class _History:
             ):
                 self.require_untouched(last.commit, self.head)
             return last
-        self.require_untouched(changes[0].commit if changes else None, self.head)
-        if found := next((each for each in versions.good(changes) if not self.is_present(each)), None):
-            return found
+        later = self.head
+        for index, each in enumerate(changes):
+            # An operation without a commit has left what it found, unless it was killed or its proposal was merged.
+            unwritten = each.before.commit if each.before and not index else None
+            if later or not index:
+                self.require_untouched(each.commit or unwritten, later)
+            if found := next((one for one in versions.good([each]) if not self.is_present(one)), None):
+                return found
+            later = each.before.commit if each.before else None
         raise LifecycleError("not_found", f"the operation log has no earlier good state of {code}")
 
     def before(self, operation: str) -> Version:
@@ -115,7 +121,7 @@ class _History:
 
     def require_untouched(self, ours: str | None, later: str | None) -> None:
         if ours and self._shas(ours) != self._shas(later):
-            what = f"someone has committed to the values of {self._instance.code} since its last operation"
+            what = f"someone has committed to the values of {self._instance.code} since the state to go back to"
             advice = "Nothing of theirs was overwritten. To go back all the same, name a commit in rollback_to."
             raise LifecycleError("conflict", what, advice=advice)
 

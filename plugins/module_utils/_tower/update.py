@@ -10,7 +10,7 @@ from .._argocd import cluster_changes, drift, freeze, generated_secrets, preview
 from .._argocd.api import clusters
 from .._argocd.api.application import Application
 from .._argocd.api.handle import AppHandle, GoneError
-from .._argocd.comparison import compared_with_spec, equivalent
+from .._argocd.comparison import compared_with_spec
 from .._argocd.create_gate import GateResult
 from .._argocd.declared import comparable
 from .._argocd.readiness import Readiness
@@ -128,8 +128,8 @@ class Update:
             if deploys:
                 freeze.obey(instance.argocd, Application(manifest), app, instance.options.waiting)
             return {**planned, "code": instance.code, "uid": app.uid, **self._foresee(watching, manifest, spec)}
-        if instance.options.review and spec:
-            self._require_reviewable(manifest)
+        if instance.options.review or instance.options.waiting.rolls_back:
+            self._check_reach(manifest)
         if instance.options.review and spec and files.edits:
             raise self._propose(watching, manifest, spec, (kind, subject), planned)
         if deploys or (planned["changed"] and app.automation is not None and drift.to_apply(app)):
@@ -141,7 +141,7 @@ class Update:
     ) -> Json:
         instance, app, files, store, handle = self._instance, self._app, self.files, self._store, watching.handle
         (kind, subject), manifest = named, self._manifest(app)
-        is_merged = instance.options.review and any(each.proposal for each in instance.record.changes[:1])
+        is_merged = instance.options.review and self._is_merged()
         changed = planned["changed"] or update.is_unfinished(instance) or is_merged
         if self._task.check_mode:
             passed = GateResult(handle, plan=self._checked(application).items)
@@ -168,18 +168,31 @@ class Update:
                 "operation": lease.record.operation.id,
             }
 
+    def _is_merged(self) -> bool:
+        """Whether the last operation was a proposal, and the values have changed since."""
+        last, shas = self._instance.record.changes[:1], self._store.shas
+        return any(each.proposal and each.before and shas(each.before.commit) != shas(self.files.head) for each in last)
+
     def _foresee(self, watching: Readiness, manifest: Json, spec: Json | None) -> Json:
         # Check mode refreshes nothing by itself.
         watching.handle.refresh()
         watching.await_current()
         return effects.foresee(self._store, watching.handle, Application(manifest), self.files, spec)
 
-    def _require_reviewable(self, manifest: Json) -> None:
-        instance, app = self._instance, self._app
-        unasked = manifests.describe(self._store, Settings.of(app), self.names, app)
-        if instance.is_adopting or not equivalent(unasked["spec"], manifest["spec"]):
-            what = f"this task changes the Application {instance.code}, and a review can show only values and addons"
+    def _check_reach(self, manifest: Json) -> None:
+        """A review covers values and addons, and a rollback the chart too. Neither covers the rest."""
+        instance, app, code = self._instance, self._app, self._instance.code
+        chart = {name: self._wanted[name] for name in versions.CHART if name in self._wanted}
+        covered = Settings.of(app).overlaid({} if instance.options.review else chart)
+        within = manifests.describe(self._store, covered, self.names, app)
+        if not (instance.is_adopting or Difference("", comparable(within), comparable(manifest)).needed):
+            return
+        if instance.options.review:
+            what = f"this task changes the Application {code}, and a review can show only values and addons"
             raise InputError(what, advice="Nothing was changed. Make that change in a task without review.")
+        self._task.warn(
+            f"A rollback of {code} restores its values, addons and chart, but not this task's other changes."
+        )
 
     def _propose(
         self, watching: Readiness, manifest: Json, spec: Json, named: tuple[str, str], planned: Json
@@ -190,7 +203,9 @@ class Update:
         self._preview(watching, spec)
         plan = self._checked(Difference("", None, None))
         shown = self._foresee(watching, manifest, spec) if self._effects.is_exact else {}
-        with instance.leased(self._started(kind, watching.handle).with_operation(proposal=proposal.branch)) as lease:
+        removes = self._effects.removed if self._effects.is_exact else []
+        started = self._started(kind, watching.handle).with_operation(proposal=proposal.branch, removes=removes)
+        with instance.leased(started.but(removed=instance.record.removed)) as lease:
             # Auto-sync deploys the merge by itself, so what guards that must be there now.
             self._write(
                 AppHandle(instance.argocd, self._app, lease.fence),
@@ -223,7 +238,8 @@ class Update:
             if rewrites or writes or instance.operation.was_interrupted
             else []
         )
-        items += sparing_volumes(self._effects.items) if self._restores else self._effects.items
+        unseen = self._effects.removed if self._app.prunes and not self._effects.is_exact else []
+        items += sparing_volumes(self._effects.items, unseen) if self._restores else self._effects.items
         return check(Plan(items), instance.options.consent_to_update)
 
     def _started(self, kind: str, handle: AppHandle) -> Record:
@@ -285,7 +301,9 @@ class Update:
 
     def _readiness(self, handle: AppHandle, commit: str | None, *, changed: bool) -> Readiness:
         reached = rollout.readiness(self._store, handle, commit, changed=changed)
-        reached.removed = self._instance.record.removed + self._effects.removed
+        record = self._instance.record
+        merged_away = [one for each in record.changes for one in each.removes] if self._instance.options.review else []
+        reached.removed = record.removed + self._effects.removed + merged_away
         return reached
 
     def _require_deployable(self, new: Application) -> None:

@@ -30,7 +30,9 @@ class WithCliLogin(Service):
         if not (name := (task.params.get("argocd_context") or "").strip()):
             return super().connection(task)
         if rivals := [each for each in ("argocd_url", "argocd_token", "argocd_password") if task.params.get(each)]:
-            raise InputError(f"argocd_context names the server and the account, so it does not go with {rivals[0]}")
+            raise InputError(
+                f"argocd_context names the server and the account, so it cannot be combined with {rivals[0]}"
+            )
         found = self.connection_of(task, {**_as_options(task, name), **given(task.params)})
         # A password in the environment is meant for another server.
         return dataclasses.replace(found, username=None, password=None)

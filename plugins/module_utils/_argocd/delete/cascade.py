@@ -215,8 +215,8 @@ class ApplicationDelete:
             return intended
         if self._hold.leaves_doubt and not self._forced:
             self._task.warn(
-                f"Only Argo CD's word says that the PreDelete hook of {self.subject} succeeded, "
-                "and it can skip one. Check the hook's work."
+                f"Argo CD can skip a PreDelete hook, and this task could not verify that of {self.subject}. "
+                "Check the hook's work."
             )
         return self._with_children(self._proved(self._cascade, intended))
 

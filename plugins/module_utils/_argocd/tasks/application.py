@@ -219,7 +219,9 @@ class ApplicationState:
             app and any(equivalent(app.spec, each) for each in (self._failed_spec, manifest["spec"]))
         ):
             raise LifecycleError(
-                "conflict", f"someone else has changed or deleted {self._name} meanwhile", advice="That stands."
+                "conflict",
+                f"someone else has changed or deleted {self._name} meanwhile",
+                advice="That change was kept.",
             )
         project = manifest["spec"].get("project") or self._project or (app.project if app else "default")
         manifest["spec"] = {**manifest["spec"], "project": project}
@@ -283,8 +285,10 @@ class ApplicationState:
             self._check(manifest, "PUT")
             if _changes_rendering(app, new) or drift.to_apply(app):
                 self._obey_freeze(new, app)
-            items = [Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK), *self._effects(handle, new)]
-            items = rollback.sparing_volumes(items) if self._failed_spec else items
+            effects = self._effects(handle, new)
+            items = [Item(app.as_resource(), Action.OVERWRITE, NAMED_BY_TASK), *(effects or [])]
+            if self._failed_spec:
+                items = rollback.sparing_volumes(items, app.prunable if effects is None and new.prunes else [])
             self._edited(app)
         # Here protected: false takes the mark off this Application, and says nothing of its children.
         accepted = self._options.deleting.consent.hazards - {Hazard.PROTECTED}
@@ -309,23 +313,21 @@ class ApplicationState:
     def _may_preview(self, new: Application) -> bool:
         """A plugin may render by the Application's name, which a preview cannot have."""
         has_plugin = any("plugin" in source for source in new.sources)
-        return (
-            self._options.guard
-            and self._options.validate
-            and bool(new.sources)
-            and not (has_plugin or self._task.check_mode)
-        )
+        is_wanted = (self._options.guard and self._options.validate) or bool(self._failed_spec)
+        return is_wanted and bool(new.sources) and not (has_plugin or self._task.check_mode)
 
-    def _effects(self, handle: AppHandle, new: Application) -> list[Item]:
-        """Plan what auto-sync will take over and prune once the new spec is written."""
+    def _effects(self, handle: AppHandle, new: Application) -> list[Item] | None:
+        """Plan what auto-sync will take over and prune once the new spec is written. Give None without a preview."""
         app = handle.app
         same = not _changes_rendering(app, new)
         same_policy = equivalent([app.automation, app.sync_options], [new.automation, new.sync_options])
-        if new.automation is None or (same and same_policy) or not self._may_preview(new):
+        if new.automation is None or (same and same_policy):
             return []
+        if not self._may_preview(new):
+            return None
         with preview.previewing(self._argocd, app, new.project, no_lock) as trial:
             if not trial:
-                return []
+                return None
             rendered = trial.render(new.spec)
             ignores_secrets = any(
                 each.get("kind") in ("Secret", "*") for each in new.spec.get("ignoreDifferences") or []

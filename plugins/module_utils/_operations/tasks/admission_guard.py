@@ -94,10 +94,10 @@ def _await_verdicts(cluster: Cluster, guard: Guard, record_uid: str | None) -> N
 
     def look() -> bool | Pending:
         is_current = is_obeyed(DELETE, guard.version) and is_obeyed(GATE, f"{guard.version} {record_uid}")
-        return is_current or Pending("waiting for the API server to go by the policies", soon=True)
+        return is_current or Pending("waiting for the API server to enforce the policies", soon=True)
 
     idle = Diagnosis(
-        cause="They are stored, but the API server does not go by them",
+        cause="They are stored, but the API server does not enforce them",
         advice="Check that its admission plugin ValidatingAdmissionPolicy is on, or have it restarted.",
     )
     Wait(cluster.task, "guard", "the change of the guard", IN_FORCE_SECONDS, diagnose=lambda: idle).until(look)

@@ -58,7 +58,7 @@ def converge(task: Task) -> Json:
         verb = "Remove" if options.state == "absent" else "Apply"
         return {**change.run(ADDON, f"{verb} the addon {name} of {instance.code}"), "addons": sorted(addons)}
 
-    platform, asked = Platform(task), InstanceOptions.of(task.params)
+    platform, asked = Platform(task), InstanceOptions.of({**task.params, "state": "present"})
     return cluster_changes.previewed(
         task, typed(cluster_changes.Options, task.params), lambda: rollback.on_failure(platform, asked, work)
     )
