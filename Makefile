@@ -15,8 +15,10 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 BLOCKING := </dev/null 2>&1 | cat
 # The benchmarks, the demo and the long soak keep all of Gitea's git hooks.
 IN_LAB := LAB_QUICK_COMMITS=1 $(VENV)/bin/python -m lab run
+SIDE_BY_SIDE := pytest -q -n $(WORKERS) --dist worksteal -m "not disruptive" tests/integration
 
-.PHONY: test check lint unit lab-tests integration molecule test-matrix demo soak bench bench-1000 lab lab-stop build release-check
+.PHONY: test check lint unit lab-tests whole-jobs disruptive integration molecule test-matrix demo soak bench bench-1000
+.PHONY: lab lab-stop build release-check
 
 test: check
 	$(IN_LAB) $(MAKE) lab-tests
@@ -34,12 +36,20 @@ lint: $(VENV)/.lint
 unit: $(VENV)/.ready
 	pytest -q tests/unit
 
-lab-tests: integration molecule
-	$(MAKE) soak SOAK="--operations 40 --seconds 90 --settings 2"
+# The disruptive tests run one at a time and leave a core idle, so the rest runs beside them, on labs of its own.
+lab-tests: $(VENV)/.lint
+	$(SIDE_BY_SIDE)
+	$(MAKE) --jobs 2 --output-sync=recurse disruptive whole-jobs
+
+whole-jobs:
+	LAB_FOLDER= $(IN_LAB) $(MAKE) --jobs 1 molecule soak SOAK="--operations 40 --seconds 90 --settings 2"
+	LAB_QUICK_COMMITS= $(MAKE) demo
+
+disruptive: $(VENV)/.ready
+	$(IN_LAB) pytest -q -m disruptive tests/integration
 
 integration: $(VENV)/.ready
-	$(IN_LAB) sh -ec 'pytest -q -n $(WORKERS) --dist worksteal -m "not disruptive" tests/integration; \
-		pytest -q -m disruptive tests/integration'
+	$(IN_LAB) sh -ec '$(SIDE_BY_SIDE); $(MAKE) disruptive'
 
 molecule: $(VENV)/.lint
 	$(IN_LAB) python -m tests.scenarios

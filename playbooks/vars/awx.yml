@@ -21,7 +21,7 @@ awx_ledger_variables:
     instance_ledger_namespace: "{{ awx_ledger_namespace }}"
     application_ledger: kubernetes
     application_ledger_namespace: "{{ awx_ledger_namespace }}"
-# Left out, AWX's own newest, if there is one of that name.
+# The default is AWX's own newest, if there is one of that name.
 awx_execution_environment: >-
   {{ query('awx.awx.controller_api', 'execution_environments', query_params={'name': 'AWX EE (latest)'})
      | map(attribute='name') | first | default('') }}

@@ -9,7 +9,8 @@ requirements: [requests, PyYAML]
 options:
   argocd_url:
     description:
-      Argo CD's URL, or C(host:port) for HTTPS. Falls back on E(ARGOCD_SERVER). An empty variable counts as unset.
+      Argo CD's URL, or C(host:port) for HTTPS. If unset, it is read from E(ARGOCD_SERVER). An empty variable counts as
+      unset.
     type: str
   argocd_context:
     description:
@@ -18,27 +19,27 @@ options:
     type: str
     version_added: 1.1.0
   argocd_token:
-    description: An API key or a session token. Falls back on E(ARGOCD_AUTH_TOKEN).
+    description: An API key or a session token. If unset, it is read from E(ARGOCD_AUTH_TOKEN).
     type: str
   argocd_username:
-    description: The account to log in with. Falls back on E(ARGOCD_AUTH_USERNAME).
+    description: The account to log in with. If unset, it is read from E(ARGOCD_AUTH_USERNAME).
     type: str
   argocd_password:
     description:
-      - That account's password. Falls back on E(ARGOCD_AUTH_PASSWORD), then E(ARGOCD_PASSWORD).
+      - That account's password. If unset, it is read from E(ARGOCD_AUTH_PASSWORD), then E(ARGOCD_PASSWORD).
       - A task logs in once, which takes up to a second. M(gitops.lifecycle.argocd_login) does so once for a play.
     type: str
   argocd_validate_certs:
-    description: Verify Argo CD's certificate. On, unless this is V(false) or E(ARGOCD_INSECURE) is true.
+    description: Verify Argo CD's certificate. Defaults to V(true), unless E(ARGOCD_INSECURE) is true.
     type: bool
   argocd_ca_cert:
-    description: The file of a private CA. Falls back on E(ARGOCD_CA_CERT).
+    description: The file of a private CA. If unset, it is read from E(ARGOCD_CA_CERT).
     type: path
   argocd_client_cert:
-    description: The file of a client certificate. Falls back on E(ARGOCD_CLIENT_CERT).
+    description: The file of a client certificate. If unset, it is read from E(ARGOCD_CLIENT_CERT).
     type: path
   argocd_client_key:
-    description: The file of that certificate's key. Falls back on E(ARGOCD_CLIENT_KEY).
+    description: The file of that certificate's key. If unset, it is read from E(ARGOCD_CLIENT_KEY).
     type: path
   argocd_headers:
     description: Further headers for each request, such as those that an access proxy wants.
@@ -58,7 +59,7 @@ options:
   on_failure:
     description:
       - With V(rollback), an update that fails or stalls is undone, and the old state is awaited. The task still fails.
-      - It never takes a volume, and never overwrites what someone has changed meanwhile.
+      - It never deletes a volume, and never overwrites what someone has changed meanwhile.
     type: str
     choices: [keep, rollback]
     default: keep
@@ -88,7 +89,7 @@ options:
     type: str
     required: true
   expires_in:
-    description: The token's life in seconds. V(0) is for ever. Another value than the token's own rotates it.
+    description: The token's life in seconds. V(0) is for ever. Changing this rotates the token.
     type: int
     default: 0
   renew_before:
@@ -114,7 +115,7 @@ options:
     type: raw
   spec:
     description:
-      - The spec as Argo CD spells it, as a mapping or as YAML text. Left out, the present one stays.
+      - The spec as Argo CD spells it, as a mapping or as YAML text. If unset, the present one is kept.
       - A field that is removed here is removed on the server. One that the server would drop is refused.
     type: raw
   labels:
@@ -141,10 +142,10 @@ options:
   project:
     description:
       - The Argo CD project. Without it, V(default) is tried first, then any that the credentials can see.
-      - Credentials that are scoped to a project need it, since only a look into a named project proves absence.
+      - Credentials that are scoped to a project need it, to tell "not found" from "forbidden".
     type: str
   app_namespace:
-    description: The namespace of the Application object itself. Left out, Argo CD's own.
+    description: The namespace of the Application object itself. Defaults to Argo CD's own.
     type: str
 """
 
@@ -182,27 +183,27 @@ options:
     elements: str
   delete_volumes:
     description:
-      - Also delete a StatefulSet's claims, and let an instance's update prune a claim. Off unless given.
-      - A delete takes the chart's own claims whatever this says. O(keep_volumes) keeps those.
+      - Also delete a StatefulSet's claims, and let an instance's update prune a claim. Defaults to V(false).
+      - A delete removes the chart's own claims whatever this says. O(keep_volumes) keeps those.
     type: bool
   keep_volumes:
     description:
       - A delete keeps the chart's own claims too, with an instance's generated Secrets, and lists them in C(retained).
-      - The same tenant takes them back. It does not go with O(delete_volumes). Off unless given.
+      - The same tenant takes them back. It cannot be combined with O(delete_volumes). Defaults to V(false).
     type: bool
     version_added: 1.1.0
   already_stalled:
     description:
-      - Says that an earlier task has seen this delete stall, so that 10 seconds without progress are a stall again.
+      - Set this if an earlier task has seen the delete stall. It then counts as stalled after 10 seconds.
       - A cascade that O(remove_finalizers) has freed still gets the whole O(stall_timeout).
     type: bool
     default: false
   delete_shared_namespace:
-    description: Allow a cascade to take a Namespace to which another Application deploys. Off unless given.
+    description: Allow a cascade to delete a Namespace to which another Application deploys. Defaults to V(false).
     type: bool
   protected:
     description:
-      - With V(true), deletes are refused from then on, until one sets V(false). Left out, nothing changes.
-      - On a delete, V(false) also allows it to take protected child Applications.
+      - With V(true), deletes are refused from then on, until one sets V(false). If unset, nothing changes.
+      - On a delete, V(false) also allows it to delete protected child Applications.
     type: bool
 """

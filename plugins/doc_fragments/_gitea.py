@@ -9,28 +9,29 @@ requirements: [requests, PyYAML]
 options:
   gitea_url:
     description:
-      Gitea's URL. Falls back on E(GITEA_BASE_URL). An empty variable counts as unset. No redirect is followed.
+      Gitea's URL. If unset, it is read from E(GITEA_BASE_URL). An empty variable counts as unset. No redirect is
+      followed.
     type: str
   gitea_token:
-    description: An access token. Falls back on E(GITEA_TOKEN).
+    description: An access token. If unset, it is read from E(GITEA_TOKEN).
     type: str
   gitea_username:
-    description: The account to log in with. Falls back on E(GITEA_USERNAME).
+    description: The account to log in with. If unset, it is read from E(GITEA_USERNAME).
     type: str
   gitea_password:
-    description: That account's password. Falls back on E(GITEA_PASSWORD).
+    description: That account's password. If unset, it is read from E(GITEA_PASSWORD).
     type: str
   gitea_validate_certs:
-    description: Verify Gitea's certificate. On, unless this is V(false) or E(GITEA_INSECURE) is true.
+    description: Verify Gitea's certificate. Defaults to V(true), unless E(GITEA_INSECURE) is true.
     type: bool
   gitea_ca_cert:
-    description: The file of a private CA. Falls back on E(GITEA_CA_CERT).
+    description: The file of a private CA. If unset, it is read from E(GITEA_CA_CERT).
     type: path
   gitea_client_cert:
-    description: The file of a client certificate. Falls back on E(GITEA_CLIENT_CERT).
+    description: The file of a client certificate. If unset, it is read from E(GITEA_CLIENT_CERT).
     type: path
   gitea_client_key:
-    description: The file of that certificate's key. Falls back on E(GITEA_CLIENT_KEY).
+    description: The file of that certificate's key. If unset, it is read from E(GITEA_CLIENT_KEY).
     type: path
   gitea_headers:
     description: Further headers for each request, such as those that an access proxy wants.

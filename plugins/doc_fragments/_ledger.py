@@ -8,18 +8,19 @@ class ModuleDocFragment:
 options:
   ledger_namespace:
     description:
-      The namespace of the ledger in Kubernetes. Left out, V(argocd).
+      The namespace of the ledger in Kubernetes. Defaults to V(argocd).
       For instances, E(TOWER_LEDGER_NAMESPACE) comes first.
     type: str
     version_added: 1.1.0
   ledger_kubeconfig:
     description:
       - The path of a kubeconfig for the ledger in Kubernetes, or its content as a mapping.
-      - Falls back on the C(K8S_AUTH_*) variables, E(KUBECONFIG), C(~/.kube/config), and the pod's own account.
+      - If unset, it is read from the C(K8S_AUTH_*) variables, E(KUBECONFIG), C(~/.kube/config), and the pod's own
+        account.
     type: raw
     version_added: 1.1.0
   ledger_context:
-    description: That kubeconfig's context. Falls back on E(K8S_AUTH_CONTEXT).
+    description: That kubeconfig's context. If unset, it is read from E(K8S_AUTH_CONTEXT).
     type: str
     version_added: 1.1.0
 """
@@ -28,7 +29,7 @@ options:
 options:
   ledger:
     description:
-      - Where the Application's record and lease are. Left out, it has none.
+      - Where the Application's record and lease are. By default it has neither.
       - V(kubernetes) needs the Python package C(kubernetes).
     type: str
     choices: [kubernetes]
@@ -45,7 +46,7 @@ options:
     choices: [gitea, kubernetes]
     version_added: 1.1.0
   gitea_org:
-    description: For an instance with O(ledger), its organisation. Falls back on E(GITEA_ORG).
+    description: For an instance with O(ledger), its organisation. If unset, it is read from E(GITEA_ORG).
     type: str
     version_added: 1.1.0
   ledger_repo:
@@ -59,11 +60,11 @@ options:
 options:
   lease_ttl:
     description:
-      The seconds, at least 10, for which a killed job keeps others from this name. A live job renews its lease.
+      How many seconds, at least 10, the lock of a killed job lasts. A running job renews its lock.
     type: int
     default: 120
   actor:
-    description: Who the ledger names. Left out, AWX's user and job, or else the local account.
+    description: Who is recorded in the ledger. Defaults to AWX's user and job, or else the local account.
     type: dict
     suboptions:
       user:

@@ -38,18 +38,19 @@ options:
     default: true
   stall_timeout:
     description:
-      - The seconds without progress after which a wait fails. Left out, 600 when deleting and 1800 when getting ready.
+      - The seconds without progress after which a wait fails. Defaults to 600 when deleting and 1800 when getting
+        ready.
       - The timer restarts only when fewer objects remain, or more are healthy, than ever before.
     type: int
   wait_timeout:
-    description: A limit in seconds for the whole task. Left out, there is none. Reaching it never leads to force.
+    description: A limit in seconds for the whole task. By default there is none. Reaching it never leads to force.
     type: int
 """
 
     GATE = r"""
 options:
   if_deleting:
-    description: What to do on meeting an unfinished delete of this name. V(wait) goes on once that is proved done.
+    description: What to do if a delete of this name has not finished. V(wait) continues once it has.
     type: str
     choices: [fail, wait]
     default: fail
@@ -74,7 +75,7 @@ options:
     UID = r"""
 options:
   uid:
-    description: Delete only the object with this uid. Under another uid there is nothing to do.
+    description: Delete only the object with this uid. If it has another uid, nothing is done.
     type: str
 """
 
@@ -82,7 +83,7 @@ options:
 options:
   uid:
     description:
-      - Delete only the object with this uid. Under another uid there is nothing to do.
+      - Delete only the object with this uid. If it has another uid, nothing is done.
       - With O(state=present), the uid that is being replaced. The task fails if that one is still there.
     type: str
   preflight:

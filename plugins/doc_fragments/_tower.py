@@ -8,36 +8,39 @@ class ModuleDocFragment:
 options:
   gitea_org:
     description:
-      - The organisation that holds the tenants' repositories and the ledger. Falls back on E(GITEA_ORG).
+      - The organisation that holds the tenants' repositories and the ledger. If unset, it is read from E(GITEA_ORG).
       - With the ledger in Kubernetes and values in another git repository, no Gitea is needed.
     type: str
   git_username:
-    description: The account for a values repository over HTTPS. Falls back on E(GIT_USERNAME).
+    description: The account for a values repository over HTTPS. If unset, it is read from E(GIT_USERNAME).
     type: str
     version_added: 1.1.0
   git_password:
-    description: Its password or token. Falls back on E(GIT_PASSWORD), and then on git's own credential helpers.
+    description:
+      Its password or token. If unset, it is read from E(GIT_PASSWORD), or else from git's own credential helpers.
     type: str
     version_added: 1.1.0
   git_ssh_key:
     description:
-      The private key for a values repository over SSH, as a path or as text. Falls back on E(GIT_SSH_KEY), and then on
+      The private key for a values repository over SSH, as a path or as text. If unset, it is read from E(GIT_SSH_KEY),
+      or else from
       ssh's own keys and agent.
     type: str
     version_added: 1.1.0
   git_known_hosts:
     description:
-      The trusted host keys, as a path or as text. Falls back on E(GIT_KNOWN_HOSTS), and then on ssh's own files. An
+      The trusted host keys, as a path or as text. If unset, it is read from E(GIT_KNOWN_HOSTS), or else from ssh's own
+      files. An
       unknown host is always refused.
     type: str
     version_added: 1.1.0
   git_ca_cert:
-    description: A private CA for a values repository, as a path or as text. Falls back on E(GIT_CA_CERT).
+    description: A private CA for a values repository, as a path or as text. If unset, it is read from E(GIT_CA_CERT).
     type: str
     version_added: 1.1.0
   ledger:
     description:
-      - Where the records and leases are. Falls back on E(TOWER_LEDGER), and then on V(gitea).
+      - Where the records and leases are. If unset, it is read from E(TOWER_LEDGER), and defaults to V(gitea).
       - A platform that has a ledger in Gitea moves it with M(gitops.lifecycle.tower_ledger_migrate) first.
     type: str
     choices: [gitea, kubernetes]
@@ -53,10 +56,10 @@ options:
         C(argoCDDestination), C(argoCDProject), C(argoCDNamespace) and C(tenantNamespace).
     type: dict
   project:
-    description: The Argo CD project. Left out, the one on record, or V(default).
+    description: The Argo CD project. Defaults to the one in the ledger, or V(default).
     type: str
   app_namespace:
-    description: The namespace of the Application object itself. Left out, the one on record, or Argo CD's own.
+    description: The namespace of the Application object itself. Defaults to the one in the ledger, or Argo CD's own.
     type: str
 """
 
@@ -64,17 +67,18 @@ options:
 options:
   values_repo:
     description:
-      - The URL of a git repository for the values, on any host, in the place of C(tenant-<code>) in Gitea.
+      - The URL of a git repository for the values, on any host, instead of C(tenant-<code>) in Gitea.
       - It needs the program C(git), 2.31 or later. Once the instance exists, this may be left out.
       - Here and in O(values_branch) and O(values_path), C({code}) stands for the instance's code.
     type: str
     version_added: 1.1.0
   values_branch:
-    description: The branch of the values, as text. At creation, the repository's default.
+    description: The branch of the values, as text. At creation it defaults to the repository's default.
     type: raw
     version_added: 1.1.0
   values_path:
-    description: The file of the values, such as C(tenants/{code}/values.yaml). At creation C(values.yaml).
+    description:
+      The file of the values, such as C(tenants/{code}/values.yaml). At creation it defaults to C(values.yaml).
     type: str
     version_added: 1.1.0
 """
@@ -94,19 +98,19 @@ options:
 options:
   rollback_to:
     description:
-      - Bring back the values, addons and chart of an earlier good operation, as a new commit. No volume is taken.
+      - Bring back the values, addons and chart of an earlier good operation, as a new commit. No volume is deleted.
       - Give V(previous), or that operation's commit or id from the log, as text. A second V(previous) changes nothing.
       - C(before:<id>) undoes exactly that update, and only if nothing has followed it.
     type: raw
     version_added: 1.1.0
   values:
     description:
-      - The Helm values, as a mapping or as YAML text. Left out or blank, the present ones stay.
+      - The Helm values, as a mapping or as YAML text. If unset or blank, the present ones are kept.
       - They are committed to git in clear, with a warning for what looks like a secret. With the Python package
         C(ruamel.yaml), a change keeps the comments, order and quoting of the rest of the file.
     type: raw
   merge_values:
-    description: Merge O(values) into the present ones, at every depth, and not in their place.
+    description: Merge O(values) into the present ones, at every depth, instead of replacing them.
     type: bool
     default: false
   chart_repo:
@@ -121,19 +125,21 @@ options:
     type: str
     version_added: 1.1.0
   chart_path:
-    description: The chart's folder in that repository. At creation V(.).
+    description: The chart's folder in that repository. At creation it defaults to V(.).
     type: str
   chart_revision:
     description:
       - The chart's commit, tag, branch or version, as text. A branch or a range of versions is followed.
-      - Left out at creation, the newest commit, version or digest is pinned.
+      - If unset at creation, the newest commit, version or digest is pinned.
     type: raw
   destination:
-    description: The cluster, by URL or name. At creation, Argo CD's own. An update or a delete refuses another.
+    description:
+      The cluster, by URL or name. At creation it defaults to Argo CD's own. An update or a delete refuses another.
     type: str
   namespace:
     description:
-      The namespace of the tenant's objects, such as C(tenant-{code}). At creation V(tenants). Changing it takes a
+      The namespace of the tenant's objects, such as C(tenant-{code}). At creation it defaults to V(tenants). Changing
+      it needs a
       re-create.
     type: str
   own_namespace:
@@ -148,19 +154,22 @@ options:
     version_added: 1.1.0
   application:
     description:
-      - Settings to lay over the Application, as a mapping or as YAML text, with C(labels), C(annotations) and C(spec).
+      - Settings to merge into the Application, as a mapping or as YAML text, with C(labels), C(annotations) and
+        C(spec).
         C(spec.source) is the chart's source. C({code}) stands for the instance's code.
-      - Mappings are merged, null removes a key, and a list replaces all in it that is not ours. What is left out stays.
-      - What would break a promise is refused by name.
+      - Mappings are merged, null removes a key, and a list replaces all items but the collection's own. Other fields
+        stay.
+      - A setting that is unsafe, such as C(automated.prune), is refused.
     type: raw
     version_added: 1.1.0
   gitea_clone_url:
-    description: The base URL under which Argo CD reaches Gitea. At creation, the one that Gitea gives for itself.
+    description:
+      The base URL under which Argo CD reaches Gitea. At creation it defaults to the one that Gitea gives for itself.
     type: str
   repo_on_delete:
     description:
-      - What a delete does with the tenant's repository, last of all. Left out, V(archive), or what the delete on
-        record intends.
+      - What a delete does with the tenant's repository, last of all. Defaults to V(archive), or what an unfinished
+        delete was told to do.
       - While there are leftovers, V(delete) only archives.
       - With O(values_repo), all but V(keep) remove the tenant's files in a commit. The repository itself stays.
     type: str
@@ -184,7 +193,8 @@ options:
     default: false
   adopt:
     description:
-      - Take over an Application, a repository, files or objects that lack our mark, but never another Application's.
+      - Take over an Application, a repository, files or objects that lack the ledger's mark, but never another
+        Application's.
       - The layout is read from the Application. Inline values move to a file.
     type: bool
     default: false

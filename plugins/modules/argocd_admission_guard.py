@@ -36,7 +36,7 @@ options:
   controllers:
     description:
       - The ServiceAccounts of Argo CD's controllers, which pass the guard. Never list that of its API server.
-      - Left out, V(argocd-application-controller), V(argocd-applicationset-controller) and
+      - Defaults to V(argocd-application-controller), V(argocd-applicationset-controller) and
         V(argocd-notifications-controller).
     type: list
     elements: str

@@ -64,7 +64,7 @@ options:
     type: bool
     default: true
   propagation_policy:
-    description: How the cascade deletes. V(background) does not wait for pods. Left out, V(foreground).
+    description: How the cascade deletes. V(background) does not wait for pods. Defaults to V(foreground).
     type: str
     choices: [foreground, background]
 """

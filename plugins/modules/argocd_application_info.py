@@ -21,7 +21,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._ledger.plain
 options:
   name:
-    description: One Application. Left out, all that match.
+    description: One Application. If unset, all that match are returned.
     type: str
   selector:
     description: A label selector, such as C(tier=web,region in (eu,us)).

@@ -25,13 +25,13 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.declared
 options:
   app_namespace:
-    description: The namespace of the ApplicationSet object itself. Left out, Argo CD's own.
+    description: The namespace of the ApplicationSet object itself. Defaults to Argo CD's own.
     type: str
   protected:
     description: With V(false), delete although a generated Application is protected.
     type: bool
   delete_shared_namespace:
-    description: Allow a cascade to take a Namespace to which another Application deploys. Off unless given.
+    description: Allow a cascade to delete a Namespace to which another Application deploys. Defaults to V(false).
     type: bool
 """
 

@@ -22,7 +22,7 @@ options:
     description: One key, as C(gpg --armor --export) prints it.
     type: str
   key_id:
-    description: With O(state=absent), the key's long id or its fingerprint, as text, in the place of O(public_key).
+    description: With O(state=absent), the key's long id or its fingerprint, as text, instead of O(public_key).
     type: raw
 """
 

@@ -11,7 +11,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Refreshes the Application, syncs it if anything differs, and waits for that sync. One that is running is awaited
     first.
-  - Check mode does not refresh, so it goes by the last commit that Argo CD has seen.
+  - Check mode does not refresh, so it uses the last commit that Argo CD has seen.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.waiting

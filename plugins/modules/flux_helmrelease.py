@@ -29,7 +29,7 @@ options:
     description: The release's name. With O(definition) it is needed only to pick one of several.
     type: str
   namespace:
-    description: The namespace of the HelmRelease object. Left out, that of O(definition), or V(flux-system).
+    description: The namespace of the HelmRelease object. Defaults to that of O(definition), or V(flux-system).
     type: str
   definition:
     description:
@@ -46,7 +46,7 @@ options:
     description: The chart's name.
     type: str
   version:
-    description: The chart's version or range, as text. Left out, the newest.
+    description: The chart's version or range, as text. Defaults to the newest.
     type: raw
   repository:
     description: The HelmRepository. A delete removes one that this module has made, once no other release uses it.
@@ -57,13 +57,13 @@ options:
         type: str
         required: true
       namespace:
-        description: Its namespace. Left out, the release's.
+        description: Its namespace. Defaults to the release's.
         type: str
       url:
-        description: Its URL, which may start with C(oci://). Left out, the HelmRepository is only referred to.
+        description: Its URL, which may start with C(oci://). If unset, the HelmRepository must exist.
         type: str
       interval:
-        description: How often Flux reads it. Left out, V(10m).
+        description: How often Flux reads it. Defaults to V(10m).
         type: str
       secret_name:
         description: The Secret with its credentials.
@@ -96,7 +96,7 @@ options:
     description: The name of the release in Helm.
     type: str
   interval:
-    description: How often Flux reconciles. Left out, V(10m).
+    description: How often Flux reconciles. Defaults to V(10m).
     type: str
   timeout:
     description: How long Helm waits for one action, such as V(15m).
@@ -120,7 +120,8 @@ options:
     type: bool
     default: false
   delete_shared_namespace:
-    description: Allow a release's or an App's clean-up to take a Namespace to which others deploy. Off unless given.
+    description:
+      Allow a release's or an App's clean-up to delete a Namespace to which others deploy. Defaults to V(false).
     type: bool
     version_added: 1.1.0
 """

@@ -34,7 +34,7 @@ options:
     description: Its location.
     type: str
   visibility:
-    description: Who can see it. At creation V(private).
+    description: Who can see it. At creation it defaults to V(private).
     type: str
     choices: [public, limited, private]
 """

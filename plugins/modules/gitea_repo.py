@@ -32,13 +32,13 @@ options:
     choices: [present, archived, absent]
     default: present
   private:
-    description: Whether only members can see it. At creation V(true).
+    description: Whether only members can see it. At creation it defaults to V(true).
     type: bool
   description:
     description: The description.
     type: str
   default_branch:
-    description: The default branch, to which O(files) go. At creation V(main). Later it must exist.
+    description: The default branch, to which O(files) go. At creation it defaults to V(main). Later it must exist.
     type: str
   template:
     description: The template to start from, as C(owner/name). It is used at creation only.
@@ -58,7 +58,7 @@ options:
     description: Paths with their content in base64. They go in the same commit.
     type: dict
   commit_message:
-    description: The message of that commit. Left out, it names the files.
+    description: The message of that commit. By default it names the files.
     type: str
   collaborators:
     description: Collaborators. Those that are not listed stay.

@@ -18,7 +18,7 @@ options:
     type: str
     required: true
   name:
-    description: One repository. Left out, all that the account can see.
+    description: One repository. If unset, all that the account can see are returned.
     type: str
   files:
     description: With O(name), paths whose text is returned, unmasked, from the default branch.

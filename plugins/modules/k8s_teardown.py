@@ -40,7 +40,7 @@ options:
     description: All objects that match this when the step begins.
     type: str
   resources:
-    description: Steps, in the place of the options above. Each is proved gone before the next, whatever O(wait) says.
+    description: Steps, instead of the options above. Each is proved gone before the next, whatever O(wait) says.
     type: list
     elements: dict
     suboptions:
@@ -65,12 +65,13 @@ options:
         type: str
   propagation_policy:
     description:
-      How the objects that it owns go. Left out, V(foreground) for workloads, so that their pods are awaited, else
+      How the objects that it owns go. Defaults to V(foreground) for workloads, so that their pods are awaited, else
       V(background). With V(orphan), what Flux or kapp has deployed stays too.
     type: str
     choices: [foreground, background, orphan]
   delete_shared_namespace:
-    description: Allow a release's or an App's clean-up to take a Namespace to which others deploy. Off unless given.
+    description:
+      Allow a release's or an App's clean-up to delete a Namespace to which others deploy. Defaults to V(false).
     type: bool
     version_added: 1.1.0
 """

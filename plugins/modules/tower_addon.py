@@ -36,14 +36,14 @@ options:
     required: true
   config:
     description:
-      Its settings, as a mapping or as YAML text. Left out or blank, the present ones stay. They go to git in clear.
+      Its settings, as a mapping or as YAML text. If unset or blank, the present ones are kept. They go to git in clear.
     type: raw
   merge_config:
     description: Merge O(config) into the present settings, and not in their place.
     type: bool
     default: false
   delete_volumes:
-    description: Also prune a claim that the addon no longer renders. Off unless given.
+    description: Also prune a claim that the addon no longer renders. Defaults to V(false).
     type: bool
 """
 

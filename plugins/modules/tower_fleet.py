@@ -44,7 +44,7 @@ options:
     type: int
     default: 8
   max_failures:
-    description: No further instance is started once more than this many have failed. Left out, there is no limit.
+    description: No further instance is started once more than this many have failed. By default there is no limit.
     type: int
 """
 

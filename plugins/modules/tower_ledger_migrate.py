@@ -20,7 +20,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._ledger
 options:
   stall_timeout:
-    description: Fail when other jobs hold the remaining records for this many seconds. Left out, 600.
+    description: Fail when other jobs hold the remaining records for this many seconds. Defaults to 600.
     type: int
 """
 

@@ -27,13 +27,13 @@ options:
     type: str
     version_added: 1.1.0
   destination:
-    description: The cluster, by URL or name. Left out, Argo CD's own.
+    description: The cluster, by URL or name. Defaults to Argo CD's own.
     type: str
   namespace:
-    description: The tenants' namespace. Left out, V(tenants).
+    description: The tenants' namespace. Defaults to V(tenants).
     type: str
   gitea_clone_url:
-    description: The base URL under which Argo CD reaches Gitea. Left out, the one that Gitea gives for itself.
+    description: The base URL under which Argo CD reaches Gitea. Defaults to the one that Gitea gives for itself.
     type: str
 """
 

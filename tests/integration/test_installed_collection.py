@@ -10,6 +10,7 @@ import pytest
 from ..driver import ROOT, command, plugin, taking_turns
 from ..support import keys
 from .conftest import drop_applications
+from .subjects import workload
 
 MODULES = sorted(plugin("plugin_utils._modules").MODULES)
 
@@ -59,8 +60,22 @@ def test_the_modules_examples_run(lab, play, cluster):
         drop_applications(lab, ("globex", "shop-", "reports", "search", "storefront"))
 
 
+def first_playbook(page, repository, folder):
+    text = re.search(r"```yaml\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[1]
+    (folder / "site.yml").write_text(re.sub(r"https://\S+\.git", repository, text))
+    return folder / "site.yml"
+
+
 def test_the_playbook_in_the_readme_runs(lab, tmp_path):
-    (text,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    (tmp_path / "site.yml").write_text(re.sub(r"https://\S+\.git", lab.chart_repo, text))
-    command("ansible-playbook", tmp_path / "site.yml")
+    lab.gitea.create_repo(f"{lab.org}/examples", {"guestbook/ui.json": json.dumps(workload("guestbook-ui"))})
+    site = first_playbook("README.md", f"{lab.gitea_url}/{lab.org}/examples.git", tmp_path)
+    command("ansible-playbook", site)
+    assert lab.kube.get("Deployment", "guestbook-ui", "guestbook")["status"]["readyReplicas"] == 1
+    assert "guestbook-ui" in command("ansible-playbook", site, "-e", "state=absent", "--check", "-v")
+    command("ansible-playbook", site, "-e", "state=absent")
+    assert not lab.kube.get("Deployment", "guestbook-ui", "guestbook")
+
+
+def test_the_playbook_in_the_guide_to_instances_runs(lab, tmp_path):
+    command("ansible-playbook", first_playbook("docs/instances.md", lab.chart_repo, tmp_path))
     assert lab.kube.get("Deployment", "odoo16", "tenants")["status"]["readyReplicas"] == 2

@@ -1,5 +1,5 @@
 ---
-- name: Install or remove the policies, and wait until the API server goes by them
+- name: Install or remove the policies, and wait until the API server enforces them
   gitops.lifecycle.argocd_admission_guard:
   module_defaults:
     gitops.lifecycle.argocd_admission_guard: >-

@@ -14,7 +14,7 @@ argument_specs:
         description: The whole manifest, as a mapping or as YAML text.
         type: raw
       application_spec:
-        description: The spec, in the place of a definition.
+        description: The spec, instead of a definition.
         type: raw
       application_uid:
         description: The uid of the Application to replace. With it, a second run changes nothing.

@@ -11,13 +11,13 @@ argument_specs:
         type: raw
         required: true
       instance_gitea_org:
-        description: The Gitea organisation. Falls back on C(GITEA_ORG).
+        description: The Gitea organisation. If unset, it is read from C(GITEA_ORG).
         type: str
       instance_platform:
         description: The C(config) block of Tower's own Helm values.
         type: raw
       instance_values:
-        description: The Helm values, as a mapping or as YAML text. Left out, the present ones stay.
+        description: The Helm values, as a mapping or as YAML text. If unset, the present ones are kept.
         type: raw
       instance_chart_repo:
         description: The chart's repository.

@@ -11,13 +11,13 @@ argument_specs:
         type: raw
         required: true
       instance_gitea_org:
-        description: The Gitea organisation. Falls back on C(GITEA_ORG).
+        description: The Gitea organisation. If unset, it is read from C(GITEA_ORG).
         type: str
       instance_uid:
-        description: The uid of the Application to delete. Left out, the one that is there when the role starts.
+        description: The uid of the Application to delete. Defaults to the one that is there when the role starts.
         type: str
       instance_keep_volumes:
-        description: Keep the chart's own volumes too. Off unless given.
+        description: Keep the chart's own volumes too. Defaults to V(false).
         type: raw
       instance_force:
         description: Force a delete that has stalled. On unless given.

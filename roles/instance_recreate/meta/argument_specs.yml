@@ -12,13 +12,13 @@ argument_specs:
         type: raw
         required: true
       instance_gitea_org:
-        description: The Gitea organisation. Falls back on C(GITEA_ORG).
+        description: The Gitea organisation. If unset, it is read from C(GITEA_ORG).
         type: str
       instance_uid:
         description: The uid of the Application to replace. With it, a second run changes nothing.
         type: str
       instance_values:
-        description: The Helm values, as a mapping or as YAML text. Left out, the present ones stay.
+        description: The Helm values, as a mapping or as YAML text. If unset, the present ones are kept.
         type: raw
       instance_destination:
         description: The cluster, by URL or name.
@@ -27,7 +27,7 @@ argument_specs:
         description: The namespace of the tenant's objects.
         type: str
       instance_keep_volumes:
-        description: Keep the chart's own volumes too. Off unless given.
+        description: Keep the chart's own volumes too. Defaults to V(false).
         type: raw
       instance_force:
         description: Force a delete that has stalled. On unless given.

@@ -7,8 +7,8 @@ argument_specs:
       - The result is in C(ledger_migrate_result).
     options:
       instance_gitea_org:
-        description: The Gitea organisation. Falls back on C(GITEA_ORG).
+        description: The Gitea organisation. If unset, it is read from C(GITEA_ORG).
         type: str
       instance_ledger_namespace:
-        description: The namespace that gets the records. Left out, V(argocd).
+        description: The namespace that gets the records. Defaults to V(argocd).
         type: str

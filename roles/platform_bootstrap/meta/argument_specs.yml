@@ -9,7 +9,7 @@ argument_specs:
       - A project that exists keeps its settings, except for the destinations or the chart repository if you give them.
     options:
       platform_bootstrap_gitea_org:
-        description: The Gitea organisation. Falls back on C(GITEA_ORG).
+        description: The Gitea organisation. If unset, it is read from C(GITEA_ORG).
         type: str
       platform_bootstrap_reader_username:
         description: The Gitea account with which Argo CD reads the organisation's repositories.
@@ -36,10 +36,10 @@ argument_specs:
         description: The chart's repository, if it lies outside the organisation.
         type: str
       platform_bootstrap_gitea_clone_url:
-        description: The base URL under which Argo CD reaches Gitea. Left out, the one that Gitea gives for itself.
+        description: The base URL under which Argo CD reaches Gitea. Defaults to the one that Gitea gives for itself.
         type: str
       platform_bootstrap_webhook_url:
-        description: Argo CD's C(/api/webhook) as Gitea reaches it. Left out, it is made from C(ARGOCD_SERVER), if that is set.
+        description: Argo CD's C(/api/webhook) as Gitea reaches it. By default it is made from C(ARGOCD_SERVER), if that is set.
         type: str
       platform_bootstrap_webhook_secret:
         description: The webhook's secret, if Argo CD has one.
