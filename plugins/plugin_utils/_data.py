@@ -14,12 +14,15 @@ _TRUSTS_BY_DEFAULT = tuple(map(int, release.__version__.split(".")[:2])) < (2, 1
 
 def as_plain(data: Any) -> Any:
     """Decrypt vaulted strings, and shed Ansible's own kinds of text, list and mapping."""
-    if isinstance(data, Mapping):
-        return {as_plain(key): as_plain(value) for key, value in data.items()}
-    if isinstance(data, (list, tuple)):
-        return [as_plain(item) for item in data]
     if isinstance(data, str) or type(data).__name__ in ("AnsibleVaultEncryptedUnicode", "EncryptedString"):
         return str.__str__(str(data))
+    if isinstance(data, (list, tuple)):
+        return [as_plain(item) for item in data]
+    # In a new worker, the test for a Mapping takes a millisecond for each new type. So it comes last.
+    if data is None or isinstance(data, (int, float)):
+        return data
+    if isinstance(data, (dict, Mapping)):
+        return {as_plain(key): as_plain(value) for key, value in data.items()}
     return data.isoformat() if isinstance(data, datetime.date) else data
 
 

@@ -1,5 +1,6 @@
 """Creates, converges and deletes many instances, with each ledger."""
 
+import time
 from concurrent.futures import ThreadPoolExecutor
 from statistics import median
 
@@ -32,6 +33,8 @@ class Fleet:
     def unchanged(self):
         """Give the seconds for 100, and the number of writes to Argo CD and to Gitea's API."""
         ok("tower_fleet", **self.options(100))
+        # Argo CD still renders the newest commit for a while, and the stock playbook meets a quiet one.
+        time.sleep(20)
         seconds = median(self.seconds(100) for _ in range(3))
         relays = HttpRelay(self._lab, self._lab.argocd_url), HttpRelay(self._lab, self._lab.gitea_url)
         assert not ok("tower_fleet", **self.options(100), argocd_url=relays[0].url)["changed"]

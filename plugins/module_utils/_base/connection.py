@@ -13,6 +13,7 @@ from ansible.module_utils.parsing.convert_bool import boolean
 from .errors import InputError
 from .task import Json, Task
 
+_TOKEN, _NOT_IN_ADDRESS = re.compile(r"[!-~]+"), re.compile(r"[\s?#@]")
 _OPTIONS: dict[str, Json] = {
     "url": {"type": "str"},
     "token": {"type": "str", "no_log": True},
@@ -69,7 +70,7 @@ class Service:
                 f"no credentials for {self.title} were given",
                 advice=f"Set {self._names('token')}, or {self._names('username')} with {self._names('password')}.",
             )
-        if token and not re.fullmatch(r"[!-~]+", token):
+        if token and not _TOKEN.fullmatch(token):
             raise InputError(f"{self.prefix}_token holds a space or a character that no token has")
         ca_cert, cert, key = (self._file(name, setting(name)) for name in ("ca_cert", "client_cert", "client_key"))
         if key and not cert:
@@ -102,7 +103,7 @@ class Service:
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
-        if not valid or re.search(r"[\s?#@]", url):
+        if not valid or _NOT_IN_ADDRESS.search(url):
             raise InputError(
                 f"{self.prefix}_url is not a plain http or https address",
                 advice="Give host:port or a URL, without credentials, spaces or a query.",

@@ -27,6 +27,8 @@ class Task:
     secrets: set[str] = dataclasses.field(default_factory=set)
     # In a preview, check mode may have a temporary Application.
     previews: bool = False
+    # The least seconds between two reads of a wait, however many events come.
+    look_interval: float = 0
     # Lets a failure say truly whether it changed something.
     has_written: bool = False
     # What the variables start with, in a role or playbook that reads the options from those.

@@ -17,8 +17,6 @@ class Since(enum.Enum):
     ARGOCD_TRACKS_BY_ANNOTATION = (3, 0)
     # It obeys Delete= and Prune= among an Application's own sync options, which also lets us hold a cascade.
     ARGOCD_APP_LEVEL_OPTIONS = (3, 4)
-    # Kubernetes serves ValidatingAdmissionPolicy as v1.
-    KUBERNETES_ADMISSION_POLICIES = (1, 30)
     # Gitea no longer shows a webhook's Authorization header.
     GITEA_HIDES_WEBHOOK_HEADER = (1, 27)
 

@@ -123,6 +123,8 @@ class Wait:
 
     def _sleep(self, seconds: float) -> bool:
         """Sleep in slices, to notice soon that the playbook was killed."""
+        if self.task.look_interval:
+            self.task.sleep(min(self.task.look_interval, self.task.seconds_left()))
         end = self.task.clock.now() + seconds
         while (left := end - self.task.clock.now()) > 0 and not self.task.abandoned():
             if self.task.clock.wait(self.wakeup, min(left, 0.5)):

@@ -24,7 +24,9 @@ from . import failures
 from .connection import GitOptions
 
 LONGEST_SECONDS = 300.0
-TREES_KEPT = 8
+TREES_KEPT, BLOBS_KEPT = 8, 32
+# A fleet's Applications are at many recent commits, which one fetch brings sooner than a fetch for each.
+SINGLE_FETCHES, RECENT_COMMITS = 2, 200
 _FOLDER, _PLAIN_FILE = "040000", "100644"
 # By path, the mode and the id.
 Tree = dict[str, tuple[str, str]]
@@ -43,7 +45,9 @@ class Remote:
         self._heads: dict[str, str] = {}
         self._listed_at = -math.inf
         self._fetched: set[str] = set()
+        self._misses = 0
         self._tree = functools.lru_cache(TREES_KEPT)(self._list_tree)
+        self._blob = functools.lru_cache(BLOBS_KEPT)(functools.partial(self._run, "cat-file", "blob"))
 
     def __str__(self) -> str:
         return self.url
@@ -87,7 +91,7 @@ class Remote:
         return sha
 
     def file(self, path: str, commit: str) -> File | None:
-        return File(sha, self._run("cat-file", "blob", sha)) if (sha := self.sha(path, commit)) else None
+        return File(sha, self._blob(sha)) if (sha := self.sha(path, commit)) else None
 
     def make_commit(self, parent: str | None, edits: list[Edit], message: str) -> str:
         """Make it here only. It has all of the parent's files, and these edits."""
@@ -145,6 +149,11 @@ class Remote:
         return commit
 
     def _fetch_earlier(self, commit: str, branch: str) -> None:
+        self._misses += 1
+        if self._misses == SINGLE_FETCHES + 1:
+            self._fetched.update(self._history(self._fetch(f"refs/heads/{branch}", f"--depth={RECENT_COMMITS}")))
+        if commit in self._fetched:
+            return
         try:
             self._fetch(commit, "--depth=1")
         except RequestError as error:

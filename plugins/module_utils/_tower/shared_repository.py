@@ -85,6 +85,10 @@ class SharedRepository(ValuesStore):
     def file(self, name: str, commit: str) -> File | None:
         return self._remote.file(name, commit) if self._remote.has(commit, self.branch) else None
 
+    def shas(self, commit: str | None) -> list[str | None]:
+        found = commit if commit and self._remote.has(commit, self.branch) else None
+        return [found and self._remote.sha(name, found) for name in (self.layout.path, self.layout.addons)]
+
     @property
     def in_gitea(self) -> Repository | None:
         platform = self.instance.platform

@@ -21,6 +21,8 @@ from ..options import CODE, INSTANCE, InstanceOptions
 from ..platform import Platform
 from .instance import present
 
+# Each read costs Argo CD and Kubernetes some work, which would slow the rollouts that it waits for.
+LOOKS_A_SECOND = 16
 # What is about one Application, or one task's time, makes no sense for all, or for one, of a list.
 SHARED = {name: option for name, option in INSTANCE.items() if name not in ("uid", "depends_on", "preflight")}
 _PER_INSTANCE = {
@@ -77,6 +79,7 @@ class _Fleet:
         self._absent = frozenset(code for code, item in items.items() if item.state == "absent")
         self._present = frozenset(items) - self._absent
         platform.concurrency = min(options.concurrency, len(items))
+        self._task.look_interval = min((platform.concurrency - 1) / LOOKS_A_SECOND, 1)
         self._results: dict[str, Json] = {}
         self._before = self._order()
         self._followed = frozenset().union(*self._before.values())
