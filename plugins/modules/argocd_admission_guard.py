@@ -5,7 +5,7 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: argocd_admission_guard
-short_description: Have Kubernetes hold the create gate against every tool
+short_description: Have Kubernetes refuse other tools' unsafe creates and deletes
 version_added: 1.1.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:

@@ -8,7 +8,7 @@ import pytest
 from lab.processes import eventually
 from lab.start_gitea import CHARTS
 
-from ..driver import Job, converges, fails, ok, playbook
+from ..driver import Job, converges, fails, ok, playbook, plugin
 from ..support import accounts
 from ..support.git_hosts import OnGitea
 from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
@@ -317,3 +317,18 @@ def test_another_repository_of_the_same_name_is_not_taken_for_the_tenants(lab, s
     git.before = lambda request: setattr(request, "path", request.path.replace(host.full_name, other.full_name))
     shared_tenant.delete_fails("conflict", **address)
     assert (shared_tenant.is_well(), other.read(shared_tenant.path)) == (True, "{}\n")
+
+
+def test_many_earlier_commits_take_few_fetches(shared_tenant, host, relay):
+    git, address = through(relay, shared_tenant)
+    commits = []
+    for number in range(12):
+        host.commit({"a.yaml": f"v: {number}\n"})
+        commits.append(host.git("rev-parse", "main").strip())
+    task, options = plugin("module_utils._base.task").Task({}), plugin("module_utils._git.connection").GitOptions
+    with task.cleanup:
+        remote = plugin("module_utils._git.remote").Remote(task, address["values_repo"], options.of(address))
+        found = [remote.has(each, "main") and remote.file("a.yaml", each).content for each in commits]
+        assert found == [f"v: {number}\n".encode() for number in range(12)]
+        assert len([each for each in git.requests if "info/refs" in each.path]) < len(commits)
+        assert not remote.has("0" * 39 + "1", "main")

@@ -1,6 +1,7 @@
 """The wait loop, on a clock that moves only when it sleeps."""
 
 import itertools
+import threading
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base import task, waiting
@@ -77,3 +78,15 @@ def test_a_quiet_wait_looks_seldom(clock):
     looks = []
     failure(clock, lambda: looks.append(clock.time) or Pending("working"))
     assert sum(20 < at < 60 for at in looks) <= 5
+
+
+def test_a_flood_of_events_brings_no_more_reads_than_the_task_allows(clock):
+    def look():
+        flood.set()
+        reads.append(clock.time)
+        return len(reads) == 4 or Pending("working")
+
+    flood, reads, sleep = threading.Event(), [], clock.wait
+    clock.wait = lambda event, seconds: event.is_set() or sleep(event, seconds)
+    Wait(task.Task({}, clock=clock, look_interval=0.5), "x", "the wait", 60, flood).until(look)
+    assert reads == [0, 0.5, 1, 1.5]
