@@ -165,3 +165,11 @@ def test_a_plain_rollback_goes_to_the_last_healthy_spec_and_not_to_a_killed_jobs
     recorded.create(objects=objects("2"))
     recorded.create_fails("stalled", objects=objects("3", pod_annotations={UNREADY: "true"}), **ROLLING_BACK)
     assert recorded.object("ConfigMap", "-config")["data"] == {"v": "2"}
+
+
+def test_a_rollout_refuses_a_change_that_it_could_not_undo(tmp_path):
+    (hosts := tmp_path / "hosts").write_text("[state_present]\nacme\n")
+    change = {"instance_application": {"labels": {"team": "red"}}, "fleet_rollback": True}
+    output = playbook("fleet_rollout", "-i", hosts, succeeds=False, **change)
+    assert "cannot be combined with instance_application" in output
+    assert "Commit the change" not in output

@@ -1,6 +1,11 @@
 """When a token is due, which state a rollback goes back to, and which fields cannot change."""
 
 import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
+from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.checks import check
+from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.plan import Plan
+from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.rollback import sparing_volumes
 
 from ..driver import plugin
 
@@ -8,7 +13,6 @@ tokens = plugin("module_utils._argocd.tasks.token")
 versions = plugin("module_utils._tower.versions")
 record = plugin("module_utils._ledger.record")
 immutable = plugin("module_utils._argocd.immutable")
-LifecycleError = plugin("module_utils._base.errors").LifecycleError
 
 
 @pytest.mark.parametrize(
@@ -82,3 +86,10 @@ def claim(size):
 )
 def test_a_field_that_cannot_change(kind, before, after, is_refused):
     assert bool(immutable.changed(kind, before, after)) == is_refused
+
+
+def test_without_a_preview_a_rollback_is_refused_only_where_auto_prune_may_take_data():
+    claim, config = (Resource("", kind, "tenants", "a", "1") for kind in ("PersistentVolumeClaim", "ConfigMap"))
+    assert sparing_volumes([], [config]) == []
+    with pytest.raises(LifecycleError, match="may take PersistentVolumeClaim tenants/a"):
+        check(Plan(sparing_volumes([], [config, claim])))
