@@ -23,12 +23,16 @@ def version(number, **more):
     return {"settings": {"v": number}, **more}
 
 
+def chart_files():
+    return {str(path.relative_to(CHARTS / "instance")): path.read_text() for path in CHARTS.glob("instance/**/*.*")}
+
+
 def chart_of(tenant):
     return tenant.object("Service")["metadata"]["annotations"]["lab.example/chart"]
 
 
 def test_values_addons_and_chart_come_back_as_a_new_commit(lab, tenant):
-    files = {str(path.relative_to(CHARTS / "instance")): path.read_text() for path in CHARTS.glob("instance/**/*.*")}
+    files = chart_files()
     lab.gitea.create_repo(chart := f"{lab.org}/{tenant.name}-chart", files)
     own_chart = {"chart_repo": f"{lab.gitea_url}/{chart}.git"}
     first, old_chart = tenant.create(values="# Gold.\nsettings: {v: 1}\n", **own_chart)["commit"], chart_of(tenant)
@@ -133,7 +137,7 @@ def test_previous_does_not_go_back_past_a_commit_by_hand(tenant):
 
 
 def test_a_failed_update_has_not_pruned_a_generated_password(lab, tenant):
-    files = {str(path.relative_to(CHARTS / "instance")): path.read_text() for path in CHARTS.glob("instance/**/*.*")}
+    files = chart_files()
     files["templates/db.yaml"] = (
         "{{- if .Values.db }}\napiVersion: v1\nkind: Secret\nmetadata: {name: {{ .Release.Name }}-db}\n"
         "data: {password: {{ randAlphaNum 20 | b64enc | quote }} }\n{{- end }}\n"

@@ -20,6 +20,7 @@ _SECRET_ENDING = (
 )
 _SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
+_URL_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 # A value in quotes runs to the closing one, and any other to the end of its word.
 _ASSIGNMENT = re.compile(
     rf"""(?<![\w.-])((?!existing)[\w.-]*{_SECRET_ENDING}\\?["']?[ ]*[=:][ ]*(\\?["'])?(?:Bearer |Basic )?)"""
@@ -110,6 +111,10 @@ def _edited(data: Any, edit: Callable[[str], str]) -> Any:
     if isinstance(data, list):
         return [_edited(item, edit) for item in data]
     return edit(data) if isinstance(data, str) else data
+
+
+def without_credentials(url: str) -> str:
+    return _URL_CREDENTIALS.sub(r"\1", url)
 
 
 def has_url_password(text: str) -> bool:

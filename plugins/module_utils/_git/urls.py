@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from .._base.errors import InputError
+from .._base.masking import without_credentials
 
 _URL = re.compile(
     r"(https?://[^/@\s]+|ssh://([\w.][\w.-]*@)?[\w\[][^/@\s]*)/[^\s?#]+|([\w.][\w.-]*@)?\w[\w.-]*:(?!//|:)[^\s-]\S*",
@@ -19,10 +20,6 @@ def checked(url: str, what: str) -> str:
         advice = "Give https://host/path, ssh://user@host/path or user@host:path."
         raise InputError(f"{what} is not the address of a git repository", advice=advice)
     return url
-
-
-def without_credentials(url: str) -> str:
-    return re.sub(r"^(https?://)[^/]*@", r"\1", url)
 
 
 def normal(url: str) -> str:

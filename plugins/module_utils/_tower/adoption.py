@@ -13,6 +13,7 @@ from .._argocd.api.application import LEDGER, Application
 from .._argocd.api.tracking import Tracking
 from .._argocd.drift import to_apply
 from .._base.errors import LifecycleError
+from .._base.masking import without_credentials
 from .._base.task import Json, dig
 from .._git import urls
 from . import settings
@@ -79,7 +80,7 @@ def _read_or_new(platform: Platform, app: Application, asked: Json, neighbours: 
             app
         )
         for ref, path in referenced(chart_source(app.sources))
-        if (url := urls.without_credentials(Layout(ref=ref).source(app.sources).get("repoURL", "")))
+        if (url := without_credentials(Layout(ref=ref).source(app.sources).get("repoURL", "")))
     ]
     chart = chart_source(app.sources)
     defaults = urls.identity(chart["repoURL"]), posixpath.normpath(f"{chart.get('path') or '/'}/values.yaml")
@@ -192,7 +193,7 @@ def _fits(app: Application, layout: Layout, asked: Json) -> bool:
 
 
 def _url(app: Application, layout: Layout) -> str:
-    return urls.without_credentials(layout.source(app.sources)["repoURL"])
+    return without_credentials(layout.source(app.sources)["repoURL"])
 
 
 def _branch(source: Json) -> str:

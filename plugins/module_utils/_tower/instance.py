@@ -10,6 +10,7 @@ from .._argocd.api import applications
 from .._argocd.api.application import Application
 from .._base.advice import remedy
 from .._base.errors import LifecycleError, RequestError
+from .._base.masking import without_credentials
 from .._base.resources import Resource
 from .._base.task import Json
 from .._git import urls
@@ -94,7 +95,7 @@ class Instance(Subject):
         if self.is_adopting:
             return
         if self._has_moved(app):
-            url = urls.without_credentials(Layout.of(app).source(app.sources).get("repoURL", "elsewhere"))
+            url = without_credentials(Layout.of(app).source(app.sources).get("repoURL", "elsewhere"))
             what = f"{self.code} no longer reads its values from the place on record, but from {url}"
             advice = ("Nothing was changed. Point it back.", remedy("To take the new place, set", adopt=True))
             raise LifecycleError("conflict", what, advice=advice)

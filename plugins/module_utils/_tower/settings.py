@@ -7,9 +7,9 @@ import dataclasses
 from .._argocd.api.application import CASCADE_FINALIZER, LEDGER, Application
 from .._argocd.api.applications import PLACE
 from .._base.errors import InputError
+from .._base.masking import without_credentials
 from .._base.options import dns_label, object_name, text
 from .._base.task import Json, given
-from .._git.urls import without_credentials
 from .._lifecycle.plan import PROTECTED
 from .._lifecycle.site import IN_CLUSTER
 from . import marks, own_namespace

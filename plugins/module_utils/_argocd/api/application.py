@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import copy
 import dataclasses
-import re
 
+from ..._base.masking import without_credentials
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
 from ..._lifecycle.evidence import YES, Cause, Evidence, unknown
 from ..._lifecycle.site import Site
 
-_CREDENTIALS = re.compile(r"(?:(?<=^http)|(?<=^https))://[^/]*@")
 GROUP = "argoproj.io"
 CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 # With this, Argo CD renders anew only for a commit that touches certain paths.
@@ -92,7 +91,7 @@ class Application:
             self.sources, key=lambda each: bool(each.get("chart")) or each.get("repoURL", "")[:6] == "oci://"
         )
         source = next(iter(in_git), None) or dig(self.spec, "sourceHydrator", "drySource") or {}
-        repo_url = _CREDENTIALS.sub("://", source.get("repoURL") or "")
+        repo_url = without_credentials(source.get("repoURL") or "")
         return Site(self.name, self.namespace, self.project, destination, repo_url)
 
     @property
