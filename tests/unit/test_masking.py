@@ -73,6 +73,7 @@ def test_a_password_that_is_a_word_garbles_no_name():
     [
         ('{"password":"a b;c\\"d","v":1}', '{"password":"********","v":1}'),
         ('msg="got {\\"token\\": \\"a b\\"}"', 'msg="got {\\"token\\": \\"********\\"}"'),
+        ("EXISTING_PASSWORD=a1", "EXISTING_PASSWORD=********"),
         ("url=/in?db.password=a1&v=1 existingSecret=db", "url=/in?db.password=********&v=1 existingSecret=db"),
         (f"note='{'x' * 300} API_KEY=a1'", f"note='{'x' * 300} API_KEY=********'"),
     ],

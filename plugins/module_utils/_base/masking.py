@@ -23,7 +23,7 @@ _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 _URL_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 # A value in quotes runs to the closing one, and any other to the end of its word.
 _ASSIGNMENT = re.compile(
-    rf"""(?<![\w.-])((?!existing)[\w.-]*{_SECRET_ENDING}\\?["']?[ ]*[=:][ ]*(\\?["'])?(?:Bearer |Basic )?)"""
+    rf"""(?<![\w.-])((?!(?-i:existing))[\w.-]*{_SECRET_ENDING}\\?["']?[ ]*[=:][ ]*(\\?["'])?(?:Bearer |Basic )?)"""
     r"""(?(2)(?:(?!\2)(?:\\.|.))+|[^\s"',;&\\]+)""",
     re.IGNORECASE,
 )
