@@ -17,6 +17,7 @@ from .._argocd.readiness import Readiness
 from .._base.advice import remedy
 from .._base.errors import InputError, LifecycleError
 from .._base.fence import NeedsLeaseError, OutdatedError, without_lease
+from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.yaml_text import dump, merged, same
 from .._ledger.lease import Lease
@@ -203,8 +204,9 @@ class Update:
         self._preview(watching, spec)
         plan = self._checked(Difference("", None, None))
         shown = self._foresee(watching, manifest, spec) if self._effects.is_exact else {}
-        removes = self._effects.removed if self._effects.is_exact else []
-        started = self._started(kind, watching.handle).with_operation(proposal=proposal.branch, removes=removes)
+        started = self._started(kind, watching.handle).with_operation(
+            proposal=proposal.branch, removes=self._surely_removed
+        )
         with instance.leased(started.but(removed=instance.record.removed)) as lease:
             # Auto-sync deploys the merge by itself, so what guards that must be there now.
             self._write(
@@ -238,15 +240,24 @@ class Update:
             if rewrites or writes or instance.operation.was_interrupted
             else []
         )
-        unseen = self._effects.removed if self._app.prunes and not self._effects.is_exact else []
+        unseen = self._app.prunable if self._app.prunes and not self._effects.is_exact else []
         items += sparing_volumes(self._effects.items, unseen) if self._restores else self._effects.items
         return check(Plan(items), instance.options.consent_to_update)
 
+    @property
+    def _removed_earlier(self) -> list[Resource]:
+        """What earlier changes have taken out of the chart. For a task with review, that includes the proposals."""
+        record = self._instance.record
+        proposed = [one for each in record.changes for one in each.removes] if self._instance.options.review else []
+        return record.removed + proposed
+
+    @property
+    def _surely_removed(self) -> list[Resource]:
+        return self._effects.removed if self._effects.is_exact else []
+
     def _started(self, kind: str, handle: AppHandle) -> Record:
-        instance, app, record = self._instance, self._app, self._instance.record
-        removed = {
-            each.key: each for each in record.removed + (self._effects.removed if self._effects.is_exact else [])
-        }
+        instance, app = self._instance, self._app
+        removed = {each.key: each for each in self._removed_earlier + self._surely_removed}
         chosen = Settings.of(Application(self._manifest(app))).as_options()
         started = self._store.recorded(update.started(instance, kind, handle), self.names)
         is_current = compared_with_spec(app) and rollout.currency(self._store, self.files.head)(app)
@@ -301,9 +312,7 @@ class Update:
 
     def _readiness(self, handle: AppHandle, commit: str | None, *, changed: bool) -> Readiness:
         reached = rollout.readiness(self._store, handle, commit, changed=changed)
-        record = self._instance.record
-        merged_away = [one for each in record.changes for one in each.removes] if self._instance.options.review else []
-        reached.removed = record.removed + self._effects.removed + merged_away
+        reached.removed = self._removed_earlier + self._effects.removed
         return reached
 
     def _require_deployable(self, new: Application) -> None:
