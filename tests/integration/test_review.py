@@ -17,9 +17,9 @@ def pulls(tenant):
     return tenant.lab.gitea.call("GET", f"/repos/{tenant.repo_name}/pulls", state="all")
 
 
-def merge(tenant, how="merge"):
+def merge(tenant, how="merge", **more):
     path = f"/repos/{tenant.repo_name}/pulls/{pulls(tenant)[0]['number']}/merge"
-    eventually(lambda: tenant.lab.gitea.call("POST", path, {"Do": how}, allow=[405]) is not None, "the merge")
+    eventually(lambda: tenant.lab.gitea.call("POST", path, {"Do": how, **more}, allow=[405]) is not None, "the merge")
 
 
 def test_one_pull_request_has_the_preview_and_its_merge_is_rolled_out(tenant):
@@ -105,11 +105,12 @@ def test_a_merge_is_pruned_although_another_update_came_between(tenant):
     assert not tenant.object("ConfigMap", "-addon-backup")
 
 
-def test_a_merge_that_has_failed_can_be_rolled_back(tenant):
+@pytest.mark.parametrize("deletes_the_branch", [False, True])
+def test_a_merge_that_has_failed_can_be_rolled_back(tenant, deletes_the_branch):
     tenant.create(values={"settings": {"v": 1}})
     change = {"values": {"settings": {"v": 2}, "podAnnotations": {UNREADY: "true"}}, "review": True}
     tenant.create_fails("awaiting_approval", **change)
-    merge(tenant)
+    merge(tenant, delete_branch_after_merge=deletes_the_branch)
     tenant.create_fails("stalled", **change, stall_timeout=5)
     ok(tenant.module, code=tenant.name, rollback_to="previous")
     assert tenant.settings() == {"v": 1}

@@ -125,14 +125,17 @@ def test_a_rollout_undoes_its_failed_batch_and_no_other(lab, name, tmp_path):
     assert (tenants[3].is_well(), "failed (stalled), and rolled back" in output) == (True, True)
 
 
-def test_previous_does_not_go_back_past_a_commit_by_hand(tenant):
+@pytest.mark.parametrize("during_a_review", [False, True])
+def test_previous_does_not_go_back_past_a_commit_by_hand(tenant, during_a_review):
     tenant.create(values=version(1))
-    tenant.lab.gitea.commit(tenant.repo_name, {"values.yaml": "settings: {v: 1, fix: by hand}\n"})
+    if during_a_review:
+        tenant.create_fails("awaiting_approval", values=version(3), review=True)
+    # It is never healthy, so it is no state to go back to.
+    tenant.lab.gitea.commit(tenant.repo_name, {"values.yaml": json.dumps(version(1, fix="by hand", **BROKEN))})
     overlay = {"spec": {"revisionHistoryLimit": 3}}
-    update = tenant.create(values=version(2), merge_values=True, application=overlay, on_failure="rollback")
+    update = tenant.create(values=version(2, fix="by hand"), application=overlay, on_failure="rollback")
     assert any("not this task's other changes" in each for each in update["warnings"])
-    # Whether it goes to that commit or refuses depends on whether Argo CD had deployed it.
-    assert run(tenant.module, code=tenant.name, rollback_to="previous").get("reason") in (None, "conflict")
+    fails("conflict", tenant.module, code=tenant.name, rollback_to="previous")
     assert "by hand" in tenant.file()
 
 

@@ -11,7 +11,7 @@ from .._base.errors import LifecycleError
 from .._base.files import overtaken
 from .._base.task import Json
 from .._git import urls
-from .._ledger.record import UPDATE, Version
+from .._ledger.record import UPDATE, Operation, Version
 from .._lifecycle import rollback
 from .._lifecycle.options import DeleteOptions
 from .._operations import gate
@@ -91,14 +91,26 @@ class _History:
             return last
         later = self.head
         for index, each in enumerate(changes):
-            # An operation without a commit has left what it found, unless it was killed or its proposal was merged.
-            unwritten = each.before.commit if each.before and not index else None
             if later or not index:
-                self.require_untouched(each.commit or unwritten, later)
+                self.require_untouched(self._left_by(each, changes[index - 1] if index else None, later), later)
             if found := next((one for one in versions.good([each]) if not self.is_present(one)), None):
                 return found
             later = each.before.commit if each.before else None
         raise LifecycleError("not_found", f"the operation log has no earlier good state of {code}")
+
+    def _left_by(self, operation: Operation, follower: Operation | None, later: str | None) -> str | None:
+        """Give the commit whose files should still be there at `later`, or None if a change of them may be its own."""
+        if operation.commit or not operation.before:
+            return operation.commit
+        if not follower:
+            return operation.before.commit
+        if not operation.proposal:
+            # It was killed, perhaps right after its commit.
+            return None
+        # Once the branch is gone, the sign of a merge is a task that had nothing to commit.
+        branch = self._store.head_of(operation.proposal)
+        is_merged = self._shas(branch) == self._shas(later) if branch else follower.commit in (None, later)
+        return None if is_merged else operation.before.commit
 
     def before(self, operation: str) -> Version:
         """Give what one operation began from, if nothing but its own rollback has followed it."""
