@@ -23,15 +23,13 @@ options:
   git_ssh_key:
     description:
       The private key for a values repository over SSH, as a path or as text. If unset, it is read from E(GIT_SSH_KEY),
-      or else from
-      ssh's own keys and agent.
+      or else from ssh's own keys and agent.
     type: str
     version_added: 1.1.0
   git_known_hosts:
     description:
       The trusted host keys, as a path or as text. If unset, it is read from E(GIT_KNOWN_HOSTS), or else from ssh's own
-      files. An
-      unknown host is always refused.
+      files. An unknown host is always refused.
     type: str
     version_added: 1.1.0
   git_ca_cert:
@@ -139,8 +137,7 @@ options:
   namespace:
     description:
       The namespace of the tenant's objects, such as C(tenant-{code}). At creation it defaults to V(tenants). Changing
-      it needs a
-      re-create.
+      it needs a re-create.
     type: str
   own_namespace:
     description:
@@ -155,8 +152,7 @@ options:
   application:
     description:
       - Settings to merge into the Application, as a mapping or as YAML text, with C(labels), C(annotations) and
-        C(spec).
-        C(spec.source) is the chart's source. C({code}) stands for the instance's code.
+        C(spec). C(spec.source) is the chart's source. C({code}) stands for the instance's code.
       - Mappings are merged, null removes a key, and a list replaces all items but the collection's own. Other fields
         stay.
       - A setting that is unsafe, such as C(automated.prune), is refused.

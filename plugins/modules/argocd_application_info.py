@@ -40,9 +40,8 @@ RETURN = r"""
 applications:
   description:
     - Each has C(name), C(app_namespace), C(uid), C(project), C(destination), C(terminating), C(sync), C(health),
-      C(revisions),
-      C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions) and
-      C(blockers).
+      C(revisions), C(labels), C(annotations), C(finalizers), C(spec) with secrets masked, C(resources), C(conditions)
+      and C(blockers).
     - C(history) has the last 10 syncs. With O(diagnose), C(troubles) has each unhealthy object, with C(why), its
       C(events), and the C(logs) of its pods.
     - With O(ledger), each also has C(operations), C(last_operation), C(leftovers) and C(retained).

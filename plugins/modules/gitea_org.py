@@ -25,8 +25,7 @@ options:
     description: The name that is shown.
     type: str
   description:
-    description: The description.
-    type: str
+    description: The description. type: str
   website:
     description: Its website.
     type: str
