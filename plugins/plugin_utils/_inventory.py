@@ -6,6 +6,7 @@ import re
 from typing import Any, ClassVar
 
 from ansible.errors import AnsibleParserError
+from ansible.inventory.helpers import get_group_vars
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
 
 from ..module_utils._base.adapter import perform
@@ -41,7 +42,7 @@ class Hosts(BaseInventoryPlugin, Constructable, Cacheable):
                 self._cache[key] = hosts
         self.inventory.add_group(self.GROUP)
         for variables in hosts:
-            if place := self.place(variables):
+            if (place := self.place(variables)) and self._may_add(place[0]):
                 self._add(*place, variables)
 
     def _fetch(self) -> list[Json]:
@@ -51,6 +52,18 @@ class Hosts(BaseInventoryPlugin, Constructable, Cacheable):
         if result.get("failed"):
             raise AnsibleParserError(f"{result['reason']}: {result['msg']}")
         return list(result["hosts"])
+
+    def _may_add(self, name: str) -> bool:
+        """An earlier source may list the name to put it into a group, or because a real server has it."""
+        if not (host := self.inventory.hosts.get(name)):
+            return True
+        known = {**get_group_vars(host.get_groups()), **host.vars}
+        if known.get("ansible_connection") == "local":
+            return True
+        is_server = any(f"ansible_{each}" in known for each in ("connection", "host", "port", "user"))
+        outcome = f"{self.NAME} leaves it out" if is_server else "its tasks now run on this machine, and not over SSH"
+        self.display.warning(f"Another inventory source has a host {name} too, so {outcome}.")
+        return not is_server
 
     def _add(self, host: str, groups: dict[str, str], variables: Json) -> None:
         self.inventory.add_host(host, self.GROUP)

@@ -80,3 +80,24 @@ def test_plain_applications_are_hosts(lab, app, tenant, in_kubernetes, tmp_path)
     )
     assert [found[each]["hosts"] for each in groups] == [[plain.name]] * len(groups)
     assert plain.live()["metadata"]["uid"] in json.dumps(found["_meta"]["hostvars"][plain.name])
+
+
+def test_a_server_that_is_named_like_an_application_stays_a_server(lab, name, tmp_path):
+    names = [f"{name}-{each}" for each in ("addressed", "grouped", "bare")]
+    for each in names:
+        App(lab, each).create(labels={"team": name}, wait=False)
+    (hosts := tmp_path / "hosts").write_text(
+        "{} ansible_host=127.0.0.1\n[web]\n{}\n[web:vars]\nansible_user=deploy\n[gold]\n{}\n".format(*names)
+    )
+    (path := tmp_path / "argocd.yml").write_text(f"{{plugin: gitops.lifecycle.argocd, selector: team={name}}}")
+    output = command("ansible-inventory", "-i", hosts, "-i", path, "--list", "--output", tmp_path / "found")
+    variables = json.loads((tmp_path / "found").read_text())["_meta"]["hostvars"]
+    assert ["ansible_connection" in variables[each] for each in names] == [False, False, True]
+    assert all(each in output for each in names)
+
+
+def test_what_selects_nothing_is_told_as_that(app):
+    for module, more in ((WAIT, {"stall_timeout": 5}), ("argocd_application_info", {})):
+        assert "selector" in fails("invalid_input", module, selector="team in (blue", **more)["msg"]
+    app.create()
+    assert "has 0 child Applications" in fails("stalled", WAIT, parent=app.name, stall_timeout=5)["msg"]

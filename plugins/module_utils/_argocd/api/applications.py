@@ -78,7 +78,13 @@ def listing(argocd: ArgoCD, fields: tuple[str, ...] = (), **query: Any) -> list[
     """List from the server's cache. With `fields` there is no uid, since the server cannot filter it in."""
     if fields:
         query["fields"] = ",".join(f"items.{name}" for name in ("metadata.name", "metadata.namespace", *fields))
-    return [Application(item) for item in argocd.get("/applications", query).get("items") or []]
+    try:
+        return [Application(item) for item in argocd.get("/applications", query).get("items") or []]
+    except RequestError as error:
+        # It comes as HTTP 500, on which a wait would try again.
+        if "error parsing the selector" not in error.quote:
+            raise
+        raise InputError("selector is not a label selector, such as team=blue", quote=error.quote) from None
 
 
 def write(

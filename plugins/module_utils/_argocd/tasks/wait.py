@@ -206,7 +206,9 @@ class _Many:
         errors = [each for each in dig(self._set, "status", "conditions") or [] if each["type"] == "ErrorOccurred"]
         cause = next((each.get("message", "") for each in errors if each["status"] == "True"), "")
         if not (cause or blockers):
-            cause = f"There are {len(self._members)} such Applications, and at_least is {self._options.at_least}"
+            count, parent = len(self._members), self._options.parent
+            found_some = f"{parent} has {counted(count, 'child Application')}" if parent else f"It has found {count}"
+            cause = f"{found_some}, and at_least is {self._options.at_least}"
         return Diagnosis(blockers, cause, "Correct the cause and run again, or raise stall_timeout if it is only slow.")
 
 
