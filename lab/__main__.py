@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Callable
 
 from . import processes
-from .lab import Lab, running, shared
+from .lab import Lab, exports, running, shared
 
 ENV_FILE = Path(".lab.env")
 USAGE = """\
@@ -44,10 +44,9 @@ def start() -> None:
         with running(keep=True) as lab:
             variables = {**lab.environment(), "ANSIBLE_COLLECTIONS_PATH": str(Path("playbooks/collections").resolve())}
             variables["PYTHONWARNINGS"] = os.environ.get("PYTHONWARNINGS", "")
-            lines = [f"export {name}={shlex.quote(value)}\n" for name, value in variables.items()]
-            lines.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"\n')
+            path = f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"\n'
             ENV_FILE.touch(mode=0o600)
-            ENV_FILE.write_text("".join(lines))
+            ENV_FILE.write_text(exports(variables) + path)
     print(USAGE.format(lab=lab))
 
 

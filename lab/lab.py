@@ -7,11 +7,11 @@ import functools
 import json
 import os
 import secrets
+import shlex
 import signal
 import sqlite3
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -61,6 +61,7 @@ class Lab:
     def save(self) -> None:
         state = {name: getattr(self, name) for name in ("programs", "ports", "secrets", "argocd_version")}
         (self.folder / "lab.json").write_text(json.dumps(state))
+        (self.folder / "lab.env").write_text(exports(self.environment()))
 
     @functools.cached_property
     def kube(self) -> Kubernetes:
@@ -175,12 +176,16 @@ class Lab:
         return {"PATH": path, "HOME": str(self.folder), "TMPDIR": str(self.folder / "tmp"), "GOGC": "300"}
 
 
+def exports(variables: Mapping[str, str]) -> str:
+    return "".join(f"export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+
+
 @contextlib.contextmanager
 def running(keep: bool = False, argocd_version: str | None = None, upstream_crds: str | None = None) -> Iterator[Lab]:
     """Start a lab. Unless it starts well and is to be kept, no process or file of it remains afterwards."""
     version = argocd_version or os.environ.get("LAB_ARGOCD_VERSION") or packages.ARGOCD_VERSION
     programs = [str(path) for path in packages.install(version)]
-    folder = Path(tempfile.mkdtemp(prefix="lab-"))
+    folder = processes.new_folder()
     reaper = processes.start_reaper(folder)
     kept = False
     try:

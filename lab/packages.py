@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import fcntl
 import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Callable
 
@@ -37,19 +38,26 @@ def install(argocd_version: str) -> list[Path]:
 
 def cache() -> Path:
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "gitops-lifecycle"
-    return Path(os.environ.get("LAB_CACHE") or default)
+    return Path(os.environ.get("LAB_CACHE") or default).absolute()
 
 
 def conda_prefix(specs: Sequence[str]) -> Path:
     return cached(specs, lambda prefix: asyncio.run(_solve_and_install(specs, prefix)))
 
 
+@contextlib.contextmanager
+def locked(entry: Path) -> Iterator[None]:
+    """Have processes take turns at one entry of the cache."""
+    entry.parent.mkdir(parents=True, exist_ok=True)
+    with entry.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def cached(specs: Sequence[str], fill: Callable[[Path], object]) -> Path:
     prefix = cache() / hashlib.sha256(" ".join(specs).encode()).hexdigest()[:12]
-    prefix.parent.mkdir(parents=True, exist_ok=True)
     complete = prefix / ".complete"
-    with prefix.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with locked(prefix):
         if not complete.exists():
             print(f"Installing {', '.join(specs)} into {prefix}", file=sys.stderr)
             shutil.rmtree(prefix, ignore_errors=True)

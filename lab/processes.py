@@ -16,6 +16,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -24,6 +25,7 @@ from typing import Any, Callable, TypeVar
 import requests
 
 START_SECONDS = 120
+_MARK = ".lab"
 T = TypeVar("T")
 
 
@@ -155,7 +157,15 @@ def servers(folder: str | Path) -> list[Server]:
     return [Server(folder, path.stem) for path in sorted(Path(folder).glob("run/*.pid"))]
 
 
+def new_folder() -> Path:
+    folder = Path(tempfile.mkdtemp(prefix="lab-"))
+    (folder / _MARK).touch()
+    return folder
+
+
 def tear_down(folder: str | Path) -> None:
+    if Path(folder).exists() and not Path(folder, _MARK).exists():
+        raise LabError(f"{folder} is not a lab's folder, so it is left as it is")
     for server in servers(folder):
         server.stop()
     # The repo server takes all permissions off its idle checkouts, which stops everyone but root.

@@ -45,7 +45,7 @@ EXAMPLES = r"""
 
 RETURN = r"""
 folder:
-  description: The folder with the servers' data. Their logs are in C(logs).
+  description: The folder with the servers' data. Their logs are in C(logs), and C(lab.env) sets a shell's variables.
   returned: when the lab runs
   type: str
 reason:

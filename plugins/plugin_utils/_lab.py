@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from pathlib import Path
 from typing import Callable
@@ -21,8 +22,9 @@ from ._data import as_plain
 
 
 def _link() -> Path:
-    """It leads to the lab's folder. Each molecule scenario has its own."""
-    return Path(os.environ.get("MOLECULE_EPHEMERAL_DIRECTORY") or packages.cache(), "lab")
+    """It leads to the lab's folder. Each molecule scenario has its own, but not where `molecule reset` removes it."""
+    scenario = os.environ.get("MOLECULE_EPHEMERAL_DIRECTORY")
+    return packages.cache() / (f"lab-{hashlib.sha256(os.fsencode(scenario)).hexdigest()[:12]}" if scenario else "lab")
 
 
 def current() -> Lab:
@@ -34,10 +36,17 @@ def current() -> Lab:
 
 
 def _converge_lab(task: Task) -> Json:
+    if not os.environ.get("LAB_FOLDER"):
+        with packages.locked(_link()):
+            return _converge_own_lab(task)
+    if task.params["state"] == "present":
+        return {"changed": False, **_described(current(), task.params["argocd_version"])}
+    task.warn("LAB_FOLDER is set, so the lab is left to whoever has started it. Unset it to stop your own.")
+    return {"changed": False}
+
+
+def _converge_own_lab(task: Task) -> Json:
     link, version = _link(), task.params["argocd_version"]
-    if os.environ.get("LAB_FOLDER"):
-        # Whoever has started that lab stops it.
-        return {"changed": False, **(_described(current(), version) if task.params["state"] == "present" else {})}
     if task.params["state"] == "present" and (found := Lab.find(link.resolve())):
         return {"changed": False, **_described(found, version)}
     changed = task.params["state"] == "present" or link.is_symlink()
@@ -47,7 +56,6 @@ def _converge_lab(task: Task) -> Json:
     if task.check_mode or task.params["state"] == "absent":
         return {"changed": changed}
     with running(keep=True, argocd_version=version, upstream_crds=task.params["argocd_crds"]) as lab:
-        link.parent.mkdir(parents=True, exist_ok=True)
         link.symlink_to(lab.folder)
     return {"changed": True, **_described(lab, version)}
 
@@ -73,6 +81,8 @@ def _converge_finalizer(task: Task) -> Json:
 
 def _converge_cluster(task: Task) -> Json:
     lab, name, state = current(), dns_label(task.params["name"], "name"), task.params["state"]
+    if name == "in-cluster":
+        raise InputError("in-cluster is the lab's own cluster", advice="Give a new cluster another name.")
     relay = lab.server(CLUSTER_PREFIX + name)
     before = "absent" if not relay.exists() else "running" if relay.running() else "dead"
     if (before, state) == ("absent", "dead"):

@@ -1,8 +1,10 @@
 """The lab's own promises."""
 
+import re
 import shutil
 import socket
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -45,8 +47,18 @@ def test_the_levers_predict_change_once_and_undo(lab, app):
     assert seen == [([HOLD], []), (None, []), (None, [True]), (None, [False]), (None, [True]), (None, [])]
     assert lever("lab_finalizer", {**hold, "name": "missing"})["reason"] == "not_found"
     assert lever("lab_cluster", {"name": app.name, "state": "dead"})["reason"] == "not_found"
+    assert lever("lab_cluster", {"name": "in-cluster"})["reason"] == "invalid_input"
     assert lever("lab", {"argocd_version": "0.1"})["reason"] == "conflict"
     assert (lever("lab", {"state": "absent"})["changed"], listens(lab.ports["argocd"])) == (False, True)
+
+
+def test_a_stop_deletes_only_a_lab(tmp_path, monkeypatch):
+    (precious := tmp_path / "precious").mkdir()
+    (tmp_path / "lab").symlink_to(precious)
+    monkeypatch.delenv("LAB_FOLDER")
+    monkeypatch.setenv("LAB_CACHE", str(tmp_path))
+    assert "is not a lab" in lever("lab", {"state": "absent"})["msg"]
+    assert precious.exists()
 
 
 @pytest.mark.disruptive
@@ -59,13 +71,15 @@ def test_the_example_runs_from_the_tarball_beside_this_lab_and_leaves_nothing(la
     command("ansible-galaxy", "collection", "install", *tmp_path.glob("*.tar.gz"), env=env, cwd=tmp_path)
     example = shutil.copytree(tmp_path / "ansible_collections/gitops/lifecycle/lab/example", tmp_path / "my-tests")
     try:
-        command("molecule", "create", env=env, cwd=example)
-        (link,) = tmp_path.glob("home/**/lab")
-        second = Lab.attach(link.resolve())
+        started = command("molecule", "create", env=env, cwd=example)
+        (variables,) = set(re.findall(r"/[^\s\"']+/lab\.env", started))
+        second = Lab.attach(Path(variables).parent)
+        assert command("sh", "-c", '. "$0"; echo "$ARGOCD_SERVER"', variables).strip() == second.argocd_url
         for step in ("converge", "idempotence", "verify"):
             command("molecule", step, env=env, cwd=example)
         assert second.kube.get("Application", "shop", "argocd") is None
         assert second.kube.get("PersistentVolumeClaim", "shop-data", "tenants")
+        command("molecule", "reset", env=env, cwd=example)
     finally:
         command("molecule", "destroy", env=env, cwd=example)
     assert second.secrets["argocd_password"] != lab.secrets["argocd_password"]
