@@ -78,7 +78,7 @@ def summary(operation: Operation) -> Json:
 
 
 def _format_of(data: Json) -> int:
-    fields = [data.get(name) for name in ("moved_to", "values", "retired_values")]
+    fields = [data.get(name) for name in ("moved_to", "values", "retired_values", "generated_secrets")]
     fields += [dig(data, "settings", name) for name in ("chart", "own_namespace")]
     return EXTENDED_FORMAT if any(fields) else FORMAT
 
