@@ -12,7 +12,7 @@ from ._modules import MODULES
 
 _ROOT = Path(__file__).resolve().parents[2]
 # For a role's or playbook's name, or its first word: its prefixes, the main one first, and the modules behind each.
-_INSTANCE: dict[str, tuple[str, ...]] = {"instance": ("tower_instance", "tower_fleet")}
+_INSTANCE: dict[str, tuple[str, ...]] = {"instance": ("tower_instance", "tower_instance_info", "tower_fleet")}
 _PREFIXES: dict[str, dict[str, tuple[str, ...]]] = {
     "instance": {**_INSTANCE, "addon": ("tower_addon",)},
     "fleet": {**_INSTANCE, "fleet": ("tower_fleet",)},

@@ -1,5 +1,8 @@
 """Advice for each kind of reader, misspelt names, and the summary."""
 
+import re
+from pathlib import Path
+
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.adapter import validated
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.advice import Reader, by_delete, remedy
@@ -89,3 +92,11 @@ def test_the_summary_counts_the_quiet_and_names_the_rest():
     assert forced.startswith("b: forced; deleted 1 object")
     assert forced.endswith("PersistentVolumeClaim n/x; left behind ConfigMap n/x.")
     assert (failed, quiet) == ("c: failed (protected).", "1 unchanged.")
+
+
+def test_no_variable_in_the_manual_gets_a_warning():
+    commands = re.findall(r"gitops\.lifecycle\.(\w+)( .*-e .*)", "".join(map(Path.read_text, ROOT.glob("docs/*.md"))))
+    assert len(commands) > 10
+    for playbook, rest in commands:
+        variables = plugin("plugin_utils._variables").Variables(ROOT / f"playbooks/{playbook}.yml")
+        assert variables.near_misses(re.findall(r"-e (\w+)=", rest)) == []
