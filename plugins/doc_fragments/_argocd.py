@@ -89,7 +89,7 @@ options:
     type: str
     required: true
   expires_in:
-    description: The token's life in seconds. V(0) is for ever. Changing this rotates the token.
+    description: The token's life in seconds, up to 100 years. V(0) is for ever. Changing this rotates the token.
     type: int
     default: 0
   renew_before:

@@ -12,6 +12,7 @@ description:
   - Argo CD shows a token only once. So RV(token) is returned only by the run that issues it. Store it in the next task.
   - A rotation issues the new token, and then revokes the old one. Tokens that have another O(name), or that this module
     has not issued, stay.
+  - In a play with several hosts, give the task C(run_once). Otherwise each host revokes the other hosts' tokens.
   - Its result is hidden as with C(no_log). With C(async), give C(no_log) to the task that fetches the result.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle

@@ -10,6 +10,7 @@ version_added: 1.1.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - A key with a new expiry, subkey or owner replaces the stored one. For that moment, Argo CD has neither.
+  - An export that would undo a revocation is refused.
   - A key is not removed while a project lists it in C(signatureKeys).
   - O(public_key) is read with the program C(gpg), 2.2.8 or later.
   - Run one such task at a time, as with C(run_once). Argo CD mixes up the keys of requests that overlap.

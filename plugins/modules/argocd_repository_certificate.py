@@ -11,6 +11,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Argo CD keeps one chain of certificates for each host, and one SSH key of each type. A task replaces those that it
     gives, and the others stay.
+  - A stored SSH key whose line is hashed, or lists several hosts, is not changed. The task fails with V(conflict).
   - The repo server reads them from a mounted ConfigMap, so it may take a minute or two to use them.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle

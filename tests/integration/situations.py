@@ -18,8 +18,12 @@ PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for ph
 FORCE = {"force": True, "stall_timeout": 2}
 
 
+def is_at_least(lab, *version):
+    return tuple(map(int, lab.argocd_version.split("."))) >= version
+
+
 def has_pre_delete_hooks(lab):
-    return tuple(map(int, lab.argocd_version.split(".")[:2])) >= (3, 3)
+    return is_at_least(lab, 3, 3)
 
 
 def require_pre_delete_hooks(lab):

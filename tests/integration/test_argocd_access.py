@@ -77,9 +77,12 @@ def test_a_job_rotates_its_own_token_and_a_play_never_shows_it(lab, name, play):
     assert ("eyJ" in output, "changed=1" in output, len(stored(lab, name)), works(lab, old)) == (False, True, 1, False)
     fails("not_found", "argocd_account_token", account=name, name=name)
     fails("invalid_input", "argocd_account_token", account="admin", name=name)
+    fails("invalid_input", "argocd_account_token", account="ci", name=name, expires_in=31_536_000_000)
+    predicted = ok("argocd_project_token", project=name, role="made-by-an-earlier-task", name=name, check=True)
+    assert (predicted["changed"], "has no role" in str(predicted["warnings"])) == (True, True)
 
 
-def test_certificates_and_host_keys(lab, name):
+def test_certificates_and_host_keys(lab, name, tmp_path):
     """They share one test, since Argo CD rewrites a whole ConfigMap for each."""
     module, host = "argocd_repository_certificate", f"{name}.example"
 
@@ -104,6 +107,18 @@ def test_certificates_and_host_keys(lab, name):
     converges(module, host=host, type="https", state="absent")
     assert (host in data("tls-certs"), first in data("ssh-known-hosts")["ssh_known_hosts"]) == (False, True)
 
+    listed, hashed = f"listed.{host}", f"hashed.{host}"
+    (file := tmp_path / "known_hosts").write_text(f"{hashed} {first}\n")
+    lab.run(["ssh-keygen", "-H", "-f", file])
+    lines = f"{listed},10.0.0.1 {first}\n{file.read_text()}"
+    lab.kube.patch("ConfigMap", "argocd-ssh-known-hosts-cm", "argocd", {"data": {"ssh_known_hosts": lines}})
+    eventually(lambda: "|1|" in str(lab.argocd.call("GET", "/certificates")), "Argo CD to read them")
+    for each in (listed, hashed):
+        assert not ok(module, host=each, type="ssh", data=first)["changed"]
+        fails("conflict", module, host=each, type="ssh", data=second)
+        fails("conflict", module, host=each, type="ssh", state="absent")
+    assert data("ssh-known-hosts")["ssh_known_hosts"] == lines
+
     private = Path(lab.folder, "tls.key").read_text()
     for wrong in (
         {"host": "*", "state": "absent"},
@@ -123,7 +138,9 @@ def test_a_gpg_key_is_added_renewed_and_kept_while_a_project_needs_it(lab, name)
         added = converges(module, public_key=key)
         assert not ok(module, public_key=key.replace("\n", "\r\n"))["changed"]
         gpg("--quick-set-expire", added["fingerprint"], "3y")
-        converges(module, public_key=(renewed := gpg("--armor", "--export")))
+        converges(module, public_key=(unrevoked := gpg("--armor", "--export")))
+        converges(module, public_key=(renewed := keys.revoked(gpg, added["fingerprint"])))
+        assert "revoked" in fails("conflict", module, public_key=unrevoked)["msg"]
         keys.gpg_key(gpg, "second@lab.example")
         for wrong in (gpg("--armor", "--export"), gpg("--armor", "--export-secret-keys"), "no key"):
             fails("invalid_input", module, public_key=wrong)

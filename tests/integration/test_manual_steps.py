@@ -8,7 +8,7 @@ from lab.processes import eventually
 from ..driver import converges, fails, ok, run
 from ..support.http_relay import LOSE_REPLY
 from .doomed_jobs import kill_at
-from .situations import close_the_window, own_project
+from .situations import close_the_window, is_at_least, own_project
 from .subjects import App, workload
 
 ACTION = "argocd_resource_action"
@@ -51,8 +51,12 @@ def test_a_restart_ends_with_new_pods_and_obeys_a_freeze(lab, app):
     ok(ACTION, **deployment(app, action="restart"))
     found, first = app.object("Deployment"), restarted_at(app)
     assert (found["status"]["observedGeneration"], found["status"]["replicas"], bool(first)) == (2, 1, True)
-    converges(ACTION, **deployment(app, action="pause"))
+    app.kube.patch("Deployment", app.name, "tenants", {"spec": {"paused": True}})
+    assert "is suspended" in str(ok(ACTION, **deployment(app, action="restart")).get("warnings"))
+    first = restarted_at(app)
     converges(ACTION, **deployment(app, action="resume"))
+    if is_at_least(lab, 3, 1):
+        fails("invalid_input", ACTION, **deployment(app, action="scale"), parameters={"replicas": "lots"})
     close_the_window(app)
     fails("sync_window", ACTION, **deployment(app, action="restart"))
     assert restarted_at(app) == first

@@ -10,6 +10,7 @@ from .._base.errors import InputError
 from .._base.task import Json
 
 LONGEST_KEY = 200_000
+_REVOKED = "revoked"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +22,10 @@ class PublicKey:
     @property
     def id(self) -> str:
         return self.fingerprint[-16:]
+
+    @property
+    def revoked(self) -> set[str]:
+        return {key for key, end in self.details["keys"].items() if end == _REVOKED}
 
 
 def read(text: str) -> PublicKey:
@@ -44,7 +49,7 @@ def read(text: str) -> PublicKey:
     if count > 1:
         raise InputError(f"public_key holds {count} keys", advice="Give each its own task.")
     keys = {
-        row[4]: "revoked" if row[1] == "r" else f"expires {row[6] or 'never'}"
+        row[4]: _REVOKED if row[1] == "r" else f"expires {row[6] or 'never'}"
         for row in rows
         if row[0] in ("pub", "sub")
     }

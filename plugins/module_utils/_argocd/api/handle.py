@@ -7,7 +7,7 @@ import json
 import math
 from typing import Any, Callable, TypeVar
 
-from ..._base.errors import LifecycleError, RequestError
+from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.fence import Fence, no_lock
 from ..._base.http import REPLY_SECONDS, segment
 from ..._base.permit import Permit
@@ -178,7 +178,12 @@ class AppHandle:
         seconds = min(self.fence(), REPLY_SECONDS)
         self.require()
         suffix, sent = ("/resource/actions/v2", body) if given else ("/resource/actions", action)
-        self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds, permit=permit)
+        try:
+            self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds, permit=permit)
+        except RequestError as error:
+            if "error executing Lua resource action" not in error.quote:
+                raise
+            raise InputError(f"the script of the action {action} has refused {resource}", quote=error.quote) from None
 
     def events(self, resource: Resource) -> list[Json]:
         query = self._query(resourceNamespace=resource.namespace, resourceName=resource.name, resourceUID=resource.uid)

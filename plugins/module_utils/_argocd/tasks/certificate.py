@@ -6,10 +6,11 @@ import base64
 import dataclasses
 import functools
 import hashlib
+import hmac
 import re
 import ssl
 
-from ..._base.errors import InputError, RequestError
+from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.options import typed
 from ..._base.permit import Permit
 from ..._base.task import Json, Task
@@ -18,6 +19,7 @@ from ..api.client import ArgoCD
 
 _HOST = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
+_HASHED = re.compile(r"\|1\|([A-Za-z0-9+/]{27}=)\|([A-Za-z0-9+/]{27}=)")
 _HOST_KEY = re.compile(
     r"(?:([^\s@]\S*)\s+)?((?:ssh|ecdsa|sk)-\S+)\s+((?:[A-Za-z0-9+/]{4})+(?:[A-Za-z0-9+/=]{4})?)(?:\s.*)?"
 )
@@ -84,15 +86,38 @@ def _fingerprint(key: str) -> str:
     return "SHA256:" + base64.b64encode(hashlib.sha256(base64.b64decode(key)).digest()).decode().rstrip("=")
 
 
+def _names(field: str, host: str) -> bool:
+    """Whether the first field of a line of known_hosts has the host in its list, or hashed."""
+    if hashed := _HASHED.fullmatch(field):
+        return hmac.digest(base64.b64decode(hashed[1]), host.lower().encode(), "sha1") == base64.b64decode(hashed[2])
+    return host.lower() in field.lower().split(",")
+
+
+def _is_among(entry: Json, keys: dict[str, str]) -> bool:
+    return entry.get("certInfo") in {_fingerprint(key) for key in keys.values()}
+
+
+def _refuse(entries: list[Json]) -> None:
+    if entries:
+        lines = ", ".join(f"'{each['serverName']} {each['certSubType']}'" for each in entries)
+        what = f"Argo CD has a key of this host under another spelling, or in a line with other hosts: {lines}"
+        advice = "Nothing was changed. Take the host out of that line in the ConfigMap argocd-ssh-known-hosts-cm."
+        raise LifecycleError("conflict", what, advice=advice)
+
+
 class _Server:
     def __init__(self, argocd: ArgoCD, host: str, kind: str) -> None:
         self._argocd, self._host, self._kind = argocd, host, kind
         listed = argocd.get("/certificates", {"certType": kind}).get("items") or []
         self._stored = [each for each in listed if each["serverName"] == host]
+        # Argo CD's API finds these under the whole of their first field, and so would add a second key beside them.
+        self._indirect = [each for each in listed if each not in self._stored and _names(each["serverName"], host)]
         self._fingerprints = {each["certSubType"]: {"fingerprint": each.get("certInfo")} for each in self._stored}
         self._subjects = {"subjects": [each.get("certInfo", "") for each in self._stored]} if self._stored else None
 
     def with_keys(self, keys: dict[str, str]) -> list[Change]:
+        _refuse([each for each in self._indirect if each["certSubType"] in keys and not _is_among(each, keys)])
+        trusted = {each["certSubType"] for each in self._indirect} - self._fingerprints.keys()
         return [
             Change(
                 f"{kind} key of {self._host}",
@@ -101,6 +126,7 @@ class _Server:
                 functools.partial(self._write, kind, key),
             )
             for kind, key in keys.items()
+            if kind not in trusted
         ]
 
     def with_chain(self, pem: str) -> Change:
@@ -112,6 +138,7 @@ class _Server:
     def removing(self, keys: dict[str, str] | None) -> list[Change]:
         if self._kind != "ssh":
             return [Change(f"certificate of {self._host}", self._subjects, None, functools.partial(self._remove, None))]
+        _refuse([each for each in self._indirect if keys is None or _is_among(each, keys)])
         return [
             Change(f"{kind} key of {self._host}", stored, None, functools.partial(self._remove, kind))
             for kind, stored in self._fingerprints.items()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 
-from ..._base.errors import InputError, RequestError
+from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.options import text, typed
 from ..._base.permit import Permit
 from ..._base.task import Json, Task, dig
@@ -45,6 +45,9 @@ def converge(task: Task) -> Json:
         risks = (_in_use(argocd, key_id),) if before else ()
         return {**carry_out(task, [Change(subject, before, None, remove, risks)]), "key_id": key_id}
     stored = gpg.read(argocd.get(f"/gpgkeys/{key_id}")["keyData"]) if is_stored() else None
+    if stored and (revived := sorted(stored.revoked & (key.details["keys"].keys() - key.revoked))):
+        what = f"Argo CD knows that {', '.join(revived)} is revoked, and public_key is older than that"
+        raise LifecycleError("conflict", what, advice="Nothing was changed. Give the key's newest export.")
 
     def write(permit: Permit) -> None:
         if stored:

@@ -92,6 +92,8 @@ def _await_health(
         if not nodes or any(outdated.get(node["uid"]) == node["resourceVersion"] for node in nodes):
             return Pending("waiting for Argo CD to see the change", soon=True)
         outdated.clear()
+        if options.action == "restart" and any(dig(node, "health", "status") == "Suspended" for node in nodes):
+            handle.argocd.task.warn(f"An object of {app.name} is suspended, and restarts only once it is resumed.")
         is_well = all(dig(node, "health", "status") in (None, "Healthy", "Suspended") for node in nodes)
         return is_well or rollout_progress(handle.app, tree)
 

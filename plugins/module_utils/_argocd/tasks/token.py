@@ -19,6 +19,8 @@ from ..._base.task import Json, Task, dig
 from ..._lifecycle.changes import Change, carry_out
 from ..api.client import ArgoCD
 
+# After 292 years Argo CD's own sum overflows, and the token is born expired.
+LONGEST_LIFE = 100 * 365 * 86400
 TOKEN: dict[str, Json] = {
     **STATE,
     "name": {"type": "str", "required": True},
@@ -44,6 +46,8 @@ class Options:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[\w-]{1,60}", self.name, re.ASCII):
             raise InputError(f"name {self.name!r} must be at most 60 letters, digits, '-' and '_'")
+        if self.expires_in > LONGEST_LIFE:
+            raise InputError(f"expires_in may be {LONGEST_LIFE} at most, which is 100 years", advice="0 is for ever.")
         if self.renew_before and self.renew_before >= self.expires_in:
             raise InputError("renew_before must be less than expires_in, or each run would make a new token")
 
@@ -72,7 +76,7 @@ class _Holder:
 def why_due(ours: list[Token], options: Options, now: float) -> str:
     """Say why a new token is needed, or give ""."""
     if len(ours) != 1:
-        return "a rotation was cut short" if ours else "there was none"
+        return "there were several of this name" if ours else "there was none"
     (token,) = ours
     causes = {
         "the task asks for it": options.rotate,
@@ -120,7 +124,9 @@ def _tokens(listed: list[Json] | None, issued: str, expires: str) -> list[Token]
 def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
     task = argocd.task
     if holder.tokens is None and options.state == "present":
-        raise LifecycleError("not_found", f"Argo CD has no {holder.title}")
+        if not task.check_mode:
+            raise LifecycleError("not_found", f"Argo CD has no {holder.title}")
+        task.warn(f"Argo CD has no {holder.title}. The real run fails, unless an earlier task makes that.")
     ours = [each for each in holder.tokens or [] if re.fullmatch(rf"{options.name}\.[0-9a-f]{{8}}", each.id)]
     # The oldest goes last, since this very task may be using it.
     revoking = [
