@@ -102,7 +102,13 @@ class Subject:
         """Date a dead job's lease back, which saves waiting for it to run out."""
         if found := self.config_map():
             managers = [{**each, "time": LONG_AGO} for each in found["metadata"]["managedFields"]]
-            self.kube.patch("ConfigMap", found["metadata"]["name"], "argocd", {"metadata": {"managedFields": managers}})
+            # Kubernetes ignores a write that changes only those times.
+            patch = {
+                "managedFields": managers,
+                "annotations": {"aged": found["metadata"]["resourceVersion"]},
+            }
+            aged = self.kube.patch("ConfigMap", found["metadata"]["name"], "argocd", {"metadata": patch})
+            assert LONG_AGO in str(aged["metadata"]["managedFields"])
 
     def live(self):
         return self.kube.get("Application", self.name, "argocd")
