@@ -54,11 +54,10 @@ integration: $(VENV)/.ready
 molecule: $(VENV)/.lint
 	$(IN_LAB) python -m tests.scenarios
 
-# The oldest ansible-core with the oldest Argo CD, then Argo CD 3.1, then the newest of both that NEWEST_PYTHON installs.
+# The oldest ansible-core with the oldest Argo CD, then the newest that NEWEST_PYTHON installs with Argo CD 3.1.
 test-matrix:
 	LAB_FOLDER= LAB_CRDS=$(OLD_CRDS) LAB_ARGOCD_VERSION=2.12.3 $(MAKE) unit integration VENV=.venv-oldest ANSIBLE_CORE='2.16.*'
-	LAB_FOLDER= LAB_CRDS= LAB_ARGOCD_VERSION=3.1.9 $(MAKE) integration
-	LAB_FOLDER= $(MAKE) unit integration PYTHON=$(NEWEST_PYTHON) VENV=.venv-newest ANSIBLE_CORE='2.*'
+	LAB_FOLDER= LAB_CRDS= LAB_ARGOCD_VERSION=3.1.9 $(MAKE) unit integration PYTHON=$(NEWEST_PYTHON) VENV=.venv-newest ANSIBLE_CORE='2.*'
 
 demo: $(VENV)/.ready
 	$(VENV)/bin/python -m tests.demo

@@ -14,6 +14,7 @@ from .situations import (
     SYNC_OPTIONS,
     begin_a_delete_with_an_endless_backup,
     close_the_window,
+    is_at_least,
     own_project,
     stateful_chart,
     warnings_of,
@@ -89,6 +90,8 @@ def test_the_way_out_of_a_missing_approval(app):
     app.create(objects=[app.config(annotations={SYNC_OPTIONS: "Delete=confirm"})])
     refusal = app.delete_fails("awaiting_approval", **FORCE)
     assert ("confirm-deletion" in refusal["msg"], refusal["suggested_options"]) == (True, [])
+    if not is_at_least(app.lab, 2, 14):
+        pytest.skip("the CLI has confirm-deletion from 2.14")
     cli = ["argocd", "app", "confirm-deletion", app.name, "--server", app.lab.argocd_url.partition("//")[2]]
     app.lab.run([*cli, "--auth-token", app.lab.secrets["argocd_token"], "--server-crt", app.lab.ca])
     app.delete()

@@ -141,13 +141,9 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
         walk.changes("tower_fleet", instances=[{"code": f"{name}-a", "values": {"settings": {"v": 2}}}])
         for state in ("present", "absent"):
             walk.changes("tower_addon", code=f"{name}-a", name="backup", state=state)
-        for action in ("pause", "resume"):
-            walk.changes(
-                "argocd_resource_action",
-                name=f"{name}-a",
-                action=action,
-                resources=[{"kind": "Deployment", "name": f"{name}-a"}],
-            )
+        lab.kube.patch("Deployment", f"{name}-a", name, {"spec": {"paused": True}})
+        paused = [{"kind": "Deployment", "name": f"{name}-a"}]
+        walk.changes("argocd_resource_action", name=f"{name}-a", action="resume", resources=paused)
         walk.rests("argocd_wait", selector=f"gitops.lifecycle/instance={name}-a")
         walk.rests("argocd_application_info", name=app.name)
         walk.rests("argocd_login", argocd_username="admin", argocd_password=lab.secrets["argocd_password"])

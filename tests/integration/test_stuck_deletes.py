@@ -9,6 +9,7 @@ from lab.api import HOLD
 from lab.processes import eventually
 
 from ..driver import ok
+from .situations import require_pre_delete_hooks
 from .subjects import NAMESPACE, Progress, hook, is_terminating, manifest, names, uid, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
@@ -202,8 +203,8 @@ def test_an_application_that_goes_while_its_sync_is_ended(lab, app, relay):
 
 @pytest.mark.parametrize("phase", ["PreDelete", "PostDelete"])
 def test_a_hook_that_never_ends_is_cut_short_only_by_name(lab, app, phase):
-    if phase == "PreDelete" and lab.argocd_version.startswith("2."):
-        pytest.skip("Argo CD 2 has no PreDelete hooks")
+    if phase == "PreDelete":
+        require_pre_delete_hooks(lab)
     finalizer = f"{phase.removesuffix('Delete').lower()}-delete-finalizer.argocd.argoproj.io"
     app.create(objects=[app.config(), hook(app.name, phase)])
     eventually(lambda: finalizer in app.live()["metadata"]["finalizers"], "the hook's finalizer")

@@ -12,6 +12,7 @@ from .situations import (
     claim_manifest,
     claim_uid,
     delete_behind_our_back,
+    is_at_least,
     living_uid,
     planned,
     tree_of,
@@ -125,7 +126,7 @@ def test_a_claim_that_only_the_record_knows_shares_the_fate_of_its_namespace(lab
 
 
 def test_dropping_prune_false_is_checked_like_any_prune(lab, app):
-    if lab.argocd_version.startswith("2."):
+    if not is_at_least(lab, 3, 4):
         pytest.skip("Argo CD obeys an Application's own Prune=false from 3.4")
     sparing = {**PRUNING, "syncOptions": ["Prune=false"]}
     app.create(spec=app.spec([app.config(), app.config("-vital", PROTECTED)], syncPolicy=sparing))

@@ -8,7 +8,7 @@ from lab.kubelet import UNREADY
 from lab.processes import eventually
 
 from ..driver import command, converges, fails, ok, playbook
-from .situations import CLAIM, claim_uid, living_uid, refreshed, stateful_chart, warnings_of
+from .situations import CLAIM, claim_uid, is_at_least, living_uid, refreshed, stateful_chart, warnings_of
 from .subjects import CASCADE, NAMESPACE, App, Progress, is_terminating, names, workload
 
 SET = "argocd_applicationset"
@@ -132,7 +132,7 @@ def test_a_set_that_cannot_generate_says_why(lab, app):
         assert "project is a template" in fails("invalid_input", SET, name=app.name, spec=templated, check=check)["msg"]
 
     gap = set_spec(app, [{"part": "a"}, {"place": "b"}])
-    if tuple(map(int, lab.argocd_version.split(".")[:2])) >= (2, 13):
+    if is_at_least(lab, 2, 13):
         for check in (True, False):
             assert "no entry for key" in fails("invalid_input", SET, name=app.name, spec=gap, check=check)["msg"]
     assert app.kube.get("ApplicationSet", app.name, "argocd") is None
@@ -143,7 +143,7 @@ def test_a_set_that_cannot_generate_says_why(lab, app):
 
 
 def test_a_set_that_deletes_in_reverse_makes_progress(lab, app, later):
-    if tuple(map(int, lab.argocd_version.split(".")[:2])) < (3, 2):
+    if not is_at_least(lab, 3, 2):
         pytest.skip("Argo CD has deletionOrder from 3.2")
     parts = "abc"
     steps = [{"matchExpressions": [{"key": "part", "operator": "In", "values": [part]}]} for part in parts]
