@@ -25,7 +25,8 @@ options:
     description: The name that is shown.
     type: str
   description:
-    description: The description. type: str
+    description: The description.
+    type: str
   website:
     description: Its website.
     type: str

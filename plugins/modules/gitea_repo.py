@@ -35,7 +35,8 @@ options:
     description: Whether only members can see it. At creation it defaults to V(true).
     type: bool
   description:
-    description: The description. type: str
+    description: The description.
+    type: str
   default_branch:
     description: The default branch, to which O(files) go. At creation it defaults to V(main). Later it must exist.
     type: str
