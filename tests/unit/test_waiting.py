@@ -46,10 +46,16 @@ def test_a_cause_may_deserve_more_patience_for_as_long_as_it_lasts(clock):
     def diagnose():
         return Diagnosis(patience=200 if clock.time < until else 0)
 
-    for until, earliest in ((1000, 200), (100, 100)):
+    for until, earliest in ((1000, 200), (100, 160)):
         clock.time = 0
         reason, at = failure(clock, lambda: Pending("working"), diagnose)
-        assert (reason, earliest <= at <= earliest + waiting.LONGEST_PAUSE) == ("stalled", True), until
+        assert (reason, earliest <= at <= earliest + 2 * waiting.LONGEST_PAUSE) == ("stalled", True), until
+
+
+def test_causes_that_take_turns_do_not_wait_for_ever(clock):
+    patience = itertools.cycle([200, 0])
+    reason, at = failure(clock, lambda: Pending("working"), lambda: Diagnosis(patience=next(patience)))
+    assert (reason, at < 200) == ("stalled", True)
 
 
 def test_progress_that_only_the_diagnosis_sees_counts_once(clock):

@@ -109,7 +109,9 @@ class Wait:
                 if outage:
                     raise outage
                 diagnosis = self.diagnose()
-                if _improves(best, diagnosis.gauges):
+                # A cause that follows an excused one gets the whole stall timeout, once. It may be as brief as the
+                # false errors of a controller that is starting.
+                if _improves(best, {**diagnosis.gauges, "unexcused": -diagnosis.patience}):
                     progressed = self.task.clock.now()
                 elif now - progressed >= diagnosis.patience:
                     seconds = max(self.stall_timeout, diagnosis.patience)
