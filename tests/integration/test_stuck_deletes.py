@@ -9,6 +9,7 @@ from lab.api import HOLD
 from lab.processes import eventually
 
 from ..driver import ok
+from ..support.http_relay import Answer
 from .situations import require_pre_delete_hooks
 from .subjects import NAMESPACE, Progress, hook, is_terminating, manifest, names, uid, workload
 
@@ -182,6 +183,15 @@ def test_a_sync_is_ended_first(app, sync):
     deleted = app.delete()
     assert (deleted["forced"], deleted["leftovers"]) == (False, [])
     assert [app.live(), app.object("ConfigMap", "-config"), app.object("Job")] == [None] * 3
+
+
+def test_argo_cd_losing_its_race_with_a_busy_sync_does_not_end_the_delete(lab, app, relay):
+    app.create(objects=[app.config(), hook(app.name, "PostSync")], wait=False)
+    eventually(lambda: app.object("Job"), "the sync to hang")
+    said = "Failed to terminate app. Too many conflicts"
+    argocd, faults = relay(lab.argocd_url), [Answer(500, json.dumps({"code": 13, "error": said}).encode())]
+    argocd.before = lambda request: faults.pop() if faults and "/operation" in request.path else None
+    assert (app.delete(argocd_url=argocd.url)["leftovers"], faults, app.live()) == ([], [], None)
 
 
 def test_an_application_that_goes_while_its_sync_is_ended(lab, app, relay):

@@ -139,6 +139,9 @@ class ArgoCD(Client):
         try:
             return super().send(method, path, body, **options)
         except RequestError as error:
+            if "Too many conflicts" in error.quote:
+                # The server has lost each race with its own controller, and so has written nothing.
+                raise RequestError("conflict", error.what, method=method, transient=True).saying(error.quote) from None
             if error.status != 401:
                 raise
             if "session" not in error.quote:
