@@ -13,6 +13,8 @@ from .client import ArgoCD
 
 # The description shows how these are built inside, not how they are written.
 _FREE_FORM: dict[str, Json] = {"runtimeRawExtension": {"type": "object"}, "intstrIntOrString": {}, "v1JSON": {}}
+# That of Argo CD 3.1 has this field under a name that the server does not read.
+_MISNAMED = {"enable": "enabled"}
 _INLINED = ("resId", "gvk")
 _TYPES: dict[str, tuple[type, str]] = {
     "object": (dict, "a mapping"),
@@ -63,7 +65,7 @@ class _Checker:
     def _fields(self, schema: Json) -> Json:
         fields: Json = {}
         for name, field in self._resolve(schema).get("properties", {}).items():
-            fields.update(self._fields(field) if name in _INLINED else {name: field})
+            fields.update(self._fields(field) if name in _INLINED else {_MISNAMED.get(name, name): field})
         return fields
 
     def _suggestion(self, key: str, fields: Json) -> str:
