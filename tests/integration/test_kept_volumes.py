@@ -2,6 +2,7 @@
 
 import pytest
 
+from ..support.http_relay import LOSE_REPLY
 from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, secret_data, stateful_chart
 from .subjects import names
 
@@ -60,3 +61,19 @@ def test_a_password_that_no_task_has_kept_outlives_the_delete_and_the_repository
     assert f"Secret/{tenant.name}-auth" in names(tenant.delete(keep_volumes=True, repo_on_delete="delete")["retained"])
     tenant.create(chart_repo=stateful_chart(lab), reuse_data=True, values={"web": {"replicas": 1}})
     assert secret_data(tenant.object("Secret", "-auth")) == password
+
+
+def test_a_lost_reply_to_a_mark_changes_no_verdict(lab, recorded, relay):
+    def losing_the_first():
+        argocd, faults = relay(lab.argocd_url), [LOSE_REPLY]
+        argocd.before = lambda request: (
+            faults.pop() if faults and request.writes and "/resource?" in request.path else None
+        )
+        return {"argocd_url": argocd.url}
+
+    objects, claim = [claim_manifest(recorded.name)], {f"{CLAIM}/{recorded.name}"}
+    recorded.create(objects=objects)
+    assert names(recorded.delete(keep_volumes=True, **losing_the_first())["retained"]) == claim
+    recorded.create(objects=objects, reuse_data=True)
+    result = recorded.delete(**losing_the_first())
+    assert (names(result["deleted"]), result["retained"], recorded.object(CLAIM)) == (claim, [], None)

@@ -44,7 +44,12 @@ class Tracking:
     def taking(self, resource: Resource, app: Application, installation: str) -> list[Json]:
         """Make the JSON patch after which the Application's cascade takes an object."""
         unmarking = [KEPT, HELM_POLICY] if KEPT in resource.annotations else []
-        removals = [{"op": "remove", "path": _path("annotations", name)} for name in unmarking]
+        # A bare "remove" would fail when the patch is sent again after a lost reply, as if it had never applied.
+        removals = [
+            {"op": operation, "path": _path("annotations", name), "value": ""}
+            for name in unmarking
+            for operation in ("add", "remove")
+        ]
         return _marking(resource, *self.marks(resource, app, installation)) + removals
 
     def marks(self, resource: Resource, app: Application, installation: str) -> tuple[str, dict[str, str]]:
