@@ -127,9 +127,14 @@ def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: Lifecycl
     def upsert(seconds: float) -> Application:
         permit = planner(handle.app).permit(handle.app.as_resource(), Action.DELETE)
         manifest = admission.stamped(inert_manifest(home, {WITNESS: old.uid}), old.uid, admission.REMOVE)
-        return applications.write(
-            argocd, "POST", manifest, validate=False, timeout=seconds, permit=permit, upsert="true"
-        )
+        options: Json = {"validate": False, "timeout": seconds, "permit": permit}
+        try:
+            return applications.write(argocd, "POST", manifest, upsert="true", **options)
+        except RequestError as error:
+            if error.status != 400:
+                raise
+        # Argo CD 3.1 checks the old destination in an upsert, but not in an update.
+        return applications.write(argocd, "PUT", manifest, **options)
 
     if not (written := handle.guarded(upsert)).terminating:
         # It was not being deleted yet, or the upsert has created what had just gone.
