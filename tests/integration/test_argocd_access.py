@@ -111,13 +111,23 @@ def test_certificates_and_host_keys(lab, name, tmp_path):
     (file := tmp_path / "known_hosts").write_text(f"{hashed} {first}\n")
     lab.run(["ssh-keygen", "-H", "-f", file])
     lines = f"{listed},10.0.0.1 {first}\n{file.read_text()}"
-    lab.kube.patch("ConfigMap", "argocd-ssh-known-hosts-cm", "argocd", {"data": {"ssh_known_hosts": lines}})
+
+    def append():
+        """Other tests keep their keys in this ConfigMap too."""
+        where = ("ConfigMap", "argocd-ssh-known-hosts-cm", "argocd")
+        found = lab.kube.get(*where)
+        version, text = found["metadata"]["resourceVersion"], found["data"]["ssh_known_hosts"] + lines
+        patch = {"metadata": {"resourceVersion": version}, "data": {"ssh_known_hosts": text}}
+        return lab.kube.patch(*where, patch, allow=[409])
+
+    eventually(append, "the lines to be stored")
     eventually(lambda: "|1|" in str(lab.argocd.call("GET", "/certificates")), "Argo CD to read them")
     for each in (listed, hashed):
         assert not ok(module, host=each, type="ssh", data=first)["changed"]
         fails("conflict", module, host=each, type="ssh", data=second)
         fails("conflict", module, host=each, type="ssh", state="absent")
-    assert data("ssh-known-hosts")["ssh_known_hosts"] == lines
+    own = [line for line in data("ssh-known-hosts")["ssh_known_hosts"].splitlines() if name in line or first in line]
+    assert sorted(own) == sorted([f"{host} {first}", *lines.splitlines()])
 
     private = Path(lab.folder, "tls.key").read_text()
     for wrong in (

@@ -49,7 +49,7 @@ def test_a_cause_may_deserve_more_patience_for_as_long_as_it_lasts(clock):
     for until, earliest in ((1000, 200), (100, 160)):
         clock.time = 0
         reason, at = failure(clock, lambda: Pending("working"), diagnose)
-        assert (reason, earliest <= at <= earliest + 2 * waiting.LONGEST_PAUSE) == ("stalled", True), until
+        assert (reason, earliest <= at <= earliest + waiting.LONGEST_PAUSE) == ("stalled", True), until
 
 
 def test_causes_that_take_turns_do_not_wait_for_ever(clock):
