@@ -20,8 +20,9 @@ def plugin(name):
     return importlib.import_module(f"{PLUGINS}.{name}")
 
 
-def run(module, *, check=False, diff=False, report=lambda line: None, **params):
-    task = plugin("module_utils._base.task").Task(json.loads(json.dumps(params)), check, diff, report)
+def run(module, *, check=False, diff=False, report=lambda line: None, clock=None, **params):
+    clock = clock or plugin("module_utils._base.clock").Clock()
+    task = plugin("module_utils._base.task").Task(json.loads(json.dumps(params)), check, diff, report, clock=clock)
     with taking_turns(module):
         return plugin("module_utils._base.adapter").perform(plugin(f"modules.{module}").MODULE, task)
 

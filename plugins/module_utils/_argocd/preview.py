@@ -20,7 +20,7 @@ from .._lifecycle.site import Site
 from . import temporary_apps
 from .api import applications
 from .api.application import PREVIEW, Application, sources_of
-from .api.client import CONTROLLER_SECONDS, ArgoCD
+from .api.client import CONTROLLER_SECONDS, RESYNC_SECONDS, ArgoCD
 from .api.handle import AppHandle
 from .comparison import compared_with_spec
 from .owned_objects import Managed, managed
@@ -66,9 +66,7 @@ class Preview:
             if error.status not in (400, 403):
                 raise
             return unknown(Cause.FORBIDDEN, f"a dry-run sync was refused: {error.quote}")
-        state = Wait(self._argocd.task, self._app.name, f"the preview of {self._app.name}", CONTROLLER_SECONDS).until(
-            look
-        )
+        state = Wait(self._argocd.task, self._app.name, f"the preview of {self._app.name}", RESYNC_SECONDS).until(look)
         if state.get("phase") != "Succeeded":
             return unknown(Cause.CLUSTER_ERROR, f"a dry-run sync has failed: {state.get('message')}")
         return known(not dig(state, "syncResult", "resources"))
@@ -87,8 +85,10 @@ class Preview:
             return Pending("checking what the change would deploy", soon=True)
 
         def diagnose() -> Diagnosis:
-            cause = _failure(handle.app) or "Argo CD's application controller has not looked at it; check that it runs"
-            return Diagnosis(cause=cause, advice="Nothing of this change was written.")
+            failure = _failure(handle.app)
+            cause = failure or "Argo CD's application controller has not looked at it; check that it runs"
+            advice = "Nothing of this change was written."
+            return Diagnosis(cause=cause, advice=advice, patience=0 if failure else RESYNC_SECONDS)
 
         name = self._app.name
         with self._argocd.events.about(self._name, handle.app.namespace) as events:

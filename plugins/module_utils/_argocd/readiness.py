@@ -22,7 +22,7 @@ from .._lifecycle.plan import Action, Item, Plan
 from . import chosen, drift, freeze, paired_claims, prune, takeover, troubles
 from .api.application import Application, revisions_of
 from .api.applications import credential_advice
-from .api.client import CONTROLLER_SECONDS
+from .api.client import RESYNC_SECONDS
 from .api.handle import AppHandle, GoneError
 from .comparison import compared_with_spec, equivalent, same_sources, without_nulls
 from .delete.progress import TreeReader
@@ -169,8 +169,8 @@ class Readiness:
             return Pending("waiting for Argo CD to see the change", soon=True)
 
         name = self.handle.app.name
-        goal = f"the check before the change of {name}"
-        return Wait(self._task, name, goal, CONTROLLER_SECONDS, diagnose=lambda: unhealthy(self.handle)).until(look)
+        goal, seconds = f"the check before the change of {name}", max(self.waiting.stall_timeout or 0, RESYNC_SECONDS)
+        return Wait(self._task, name, goal, seconds, diagnose=lambda: unhealthy(self.handle)).until(look)
 
     def spare_hidden_claims(self) -> list[Resource]:
         """After the rollout, list as spared what has left Argo CD's sight and not the cluster. Return those."""

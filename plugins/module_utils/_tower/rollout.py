@@ -11,7 +11,7 @@ from typing import Callable
 from .._argocd import generated_secrets, preview
 from .._argocd.api import applications, schema
 from .._argocd.api.application import GENERATE_PATHS, Application
-from .._argocd.api.client import CONTROLLER_SECONDS
+from .._argocd.api.client import RESYNC_SECONDS
 from .._argocd.api.handle import AppHandle
 from .._argocd.api.tracking import Tracking
 from .._argocd.comparison import compared_with_spec
@@ -118,7 +118,7 @@ def render_anew(handle: AppHandle) -> None:
     """An adopted Application may tell Argo CD to keep its last rendering for a commit of the values."""
     name = handle.app.name
     if GENERATE_PATHS in handle.app.annotations:
-        wait = Wait(handle.argocd.task, name, f"the rollout of {name}", CONTROLLER_SECONDS)
+        wait = Wait(handle.argocd.task, name, f"the rollout of {name}", RESYNC_SECONDS)
         wait.until(lambda: handle.refresh(hard=True) or Pending("waiting for Argo CD to render it"))
 
 

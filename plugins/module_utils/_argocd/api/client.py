@@ -31,6 +31,9 @@ ARGOCD = WithCliLogin(
 DESTINATION_SECONDS = 15.0
 # What only Argo CD's controller has to do deserves some patience, however short the stall timeout is.
 CONTROLLER_SECONDS = 60
+# The controller can lose a request that comes just after its own write, and then meets it at its resync: by default
+# within three minutes. A second refresh writes nothing, and a hard one would render a chart's random Secrets anew.
+RESYNC_SECONDS = 200
 SCHEMA_TRIES = 3
 # Go's words for a server that is not there. One that refuses a token or a certificate is alive.
 _NO_ANSWER = (

@@ -10,7 +10,7 @@ from ..._lifecycle.plan import CheckedPlan
 from .. import paired_claims
 from ..api import tracking
 from ..api.application import CASCADE_FINALIZER, Application
-from ..api.client import CONTROLLER_SECONDS, DestinationError
+from ..api.client import RESYNC_SECONDS, DestinationError
 from ..api.handle import AppHandle, GoneError
 from .planning import Cascade
 
@@ -121,4 +121,4 @@ def _await_cache(handle: AppHandle, marked: list[Resource]) -> None:
     if marked:
         name = handle.app.name
         idle = Diagnosis(marked, "Argo CD's application controller has not seen them; check that it runs")
-        Wait(handle.argocd.task, name, f"delete of {name}", CONTROLLER_SECONDS, diagnose=lambda: idle).until(look)
+        Wait(handle.argocd.task, name, f"delete of {name}", RESYNC_SECONDS, diagnose=lambda: idle).until(look)
