@@ -12,7 +12,7 @@ from lab.api import HOLD
 from lab.processes import eventually
 
 from ..driver import converges, fails, ok
-from ..support.http_relay import Answer
+from ..support.http_relay import LOSE_REPLY, Answer
 from .subjects import Progress, is_terminating, names, uid, workload
 
 KAPP = "finalizers.kapp-ctrl.k14s.io/delete"
@@ -50,6 +50,14 @@ def test_steps_go_in_order_and_each_is_proved(kube, namespace, config, later):
     assert kube.list("Pod", namespace) == []
     assert kube.get("ConfigMap", "spared", namespace)
     assert not ok("k8s_teardown", resources=steps)["changed"]
+
+
+def test_a_lost_reply_to_a_finalizers_removal_still_counts_as_force(lab, kube, namespace, config, relay):
+    api, faults = relay(lab.kubernetes_url), [LOSE_REPLY]
+    api.before = lambda request: faults.pop() if faults and request.method == "PATCH" else None
+    through = {"host": api.url, "api_key": lab.secrets["kubernetes_token"], "kubeconfig": ""}
+    result = ok("k8s_teardown", **config, **through, force=True, stall_timeout=1, remove_finalizers=[HOLD])
+    assert (faults, result["forced"], kube.get("ConfigMap", "held", namespace)) == ([], True, None)
 
 
 def test_a_successor_is_never_hit(lab, kube, namespace, relay):

@@ -9,7 +9,7 @@ from lab.api import HOLD
 from lab.processes import eventually
 
 from ..driver import ok
-from ..support.http_relay import Answer
+from ..support.http_relay import LOSE_REPLY, Answer
 from .situations import require_pre_delete_hooks
 from .subjects import NAMESPACE, Progress, hook, is_terminating, manifest, names, uid, workload
 
@@ -31,6 +31,16 @@ def test_a_foreign_finalizer_goes_only_by_name(app):
     assert held["metadata"]["finalizers"] == ["lab.example/other"]
     assert (forced["forced"], [each["uid"] for each in forced["leftovers"]]) == (True, [uid(held)])
     assert [app.live(), app.object("ConfigMap", "-free")] == [None, None]
+
+
+def test_a_lost_reply_to_a_finalizers_removal_does_not_end_the_cascade(lab, app, relay):
+    app.create(objects=[app.config(), app.config("-first", {"argocd.argoproj.io/sync-wave": "1"})])
+    app.hold(suffix="-first")
+    argocd, faults = relay(lab.argocd_url), [LOSE_REPLY]
+    argocd.before = lambda request: faults.pop() if faults and b"/metadata/finalizers/" in request.body else None
+    result = app.delete(**FORCE, remove_finalizers=[HOLD], argocd_url=argocd.url)
+    assert (faults, result["forced"], result["leftovers"]) == ([], True, [])
+    assert [app.object("ConfigMap", "-first"), app.object("ConfigMap", "-config")] == [None, None]
 
 
 def test_a_freed_cascade_gets_the_whole_stall_timeout_although_the_delete_had_stalled(app, later):

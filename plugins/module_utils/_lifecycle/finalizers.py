@@ -78,19 +78,20 @@ def remove(
     read: Callable[[Resource], Resource | None],
     patch: Callable[[Resource, list[Json], CheckedPlan], bool],
 ) -> bool:
-    """Return whether any was removed. `patch` returns False when a test in it failed."""
+    """Return whether it had any, and has lost them. `patch` returns False when a test in it failed."""
     names = plan.finalizers(resource)
     current: Resource | None = resource
-    for _ in range(MOST_TRIES):
+    for tries in range(MOST_TRIES):
+        # After a lost reply, the client's second try fails on what its first has removed.
         if current is None or current.uid != resource.uid:
-            return False
+            return tries > 0
         operations: list[Json] = []
         for index, name in reversed(list(enumerate(current.finalizers))):
             if name in names:
                 path = f"/metadata/finalizers/{index}"
                 operations += [{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]
         if not operations:
-            return False
+            return tries > 0
         if patch(current, [{"op": "test", "path": "/metadata/uid", "value": resource.uid}, *operations], plan):
             return True
         current = read(resource)
