@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from typing import Callable
+from typing import Any, Callable
 
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
@@ -124,18 +124,21 @@ def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: Lifecycl
         refusal.advice = "No project accepts it. Create its project again, and delete again."
         raise refusal
 
-    def upsert(seconds: float) -> Application:
-        permit = planner(handle.app).permit(handle.app.as_resource(), Action.DELETE)
-        manifest = admission.stamped(inert_manifest(home, {WITNESS: old.uid}), old.uid, admission.REMOVE)
-        options: Json = {"validate": False, "timeout": seconds, "permit": permit}
-        try:
-            return applications.write(argocd, "POST", manifest, upsert="true", **options)
-        except RequestError as error:
-            if error.status != 400:
-                raise
-        # Argo CD 3.1 checks the old destination in an upsert, but not in an update.
-        return applications.write(argocd, "PUT", manifest, **options)
+    def write(method: str, **query: Any) -> Application:
+        def send(seconds: float) -> Application:
+            permit = planner(handle.app).permit(handle.app.as_resource(), Action.DELETE)
+            manifest = admission.stamped(inert_manifest(home, {WITNESS: old.uid}), old.uid, admission.REMOVE)
+            return applications.write(argocd, method, manifest, validate=False, timeout=seconds, permit=permit, **query)
 
-    if not (written := handle.guarded(upsert)).terminating:
+        return handle.guarded(send)
+
+    try:
+        written = write("POST", upsert="true")
+    except RequestError as error:
+        if error.status != 400:
+            raise
+        # Argo CD 3.1 checks the old destination in an upsert, but not in an update.
+        written = write("PUT")
+    if not written.terminating:
         # It was not being deleted yet, or the upsert has created what had just gone.
         AppHandle(argocd, written, handle.fence).delete(plan(written), cascade=False)
