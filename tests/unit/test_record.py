@@ -28,7 +28,7 @@ def test_a_record_of_format_1_opens_whole(name):
     assert [each.kind for each in record.leftovers] == (["ConfigMap"] if name == "forced.json" else [])
 
 
-@pytest.mark.parametrize("name", ["deleted-instance", "deleting-application"])
+@pytest.mark.parametrize("name", ["deleted-instance", "deleting-application", "kept-password"])
 def test_a_record_of_version_1_1_opens_whole(name):
     content = (FIXTURES.with_name("format-2") / f"{name}.json").read_bytes()
     assert json.loads(codec.encode(codec.decode(content, name))) == json.loads(content)
