@@ -2,9 +2,11 @@
 
 import pytest
 
+from lab.processes import eventually
+
 from ..support.http_relay import LOSE_REPLY
 from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, secret_data, stateful_chart
-from .subjects import names
+from .subjects import names, stateful_set
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
 
@@ -61,6 +63,29 @@ def test_a_password_that_no_task_has_kept_outlives_the_delete_and_the_repository
     assert f"Secret/{tenant.name}-auth" in names(tenant.delete(keep_volumes=True, repo_on_delete="delete")["retained"])
     tenant.create(chart_repo=stateful_chart(lab), reuse_data=True, values={"web": {"replicas": 1}})
     assert secret_data(tenant.object("Secret", "-auth")) == password
+
+
+@pytest.mark.parametrize("read", ["/resource-tree", "/managed-resources", "/resource?"])
+@pytest.mark.parametrize("kind", ["app", "recorded"])
+def test_the_cascade_may_end_while_the_task_that_awaits_it_makes_its_plan(lab, request, relay, kind, read):
+    app, argocd = request.getfixturevalue(kind), relay(lab.argocd_url)
+    app.create(objects=[app.config(), claim_manifest(app.name), stateful_set(f"{app.name}-db")])
+    volume = claim_uid(app.kube, app.name)
+    # So that its claim stays in the tree, and is read from the cluster.
+    app.hold("StatefulSet", "-db")
+    app.delete(keep_volumes=True, wait=False)
+
+    def end_the_cascade(request):
+        if read in request.path:
+            argocd.before = lambda request: None
+            app.release("StatefulSet", "-db")
+            eventually(lambda: not app.live(), "the Application to go")
+
+    argocd.before = end_the_cascade
+    result = app.delete(keep_volumes=True, argocd_url=argocd.url)
+    assert (volume in [each["uid"] for each in result["retained"]], result["leftovers"]) == (True, [])
+    assert f"{CLAIM}/{app.name}" not in names(result["deleted"]) | planned(result, "delete")
+    assert claim_uid(app.kube, app.name) == volume
 
 
 def test_a_lost_reply_to_a_mark_changes_no_verdict(lab, recorded, relay):

@@ -55,6 +55,12 @@ def test_a_volume_that_cannot_be_kept_is_a_hazard():
     assert [risk.hazard for fate in owned + late for risk in fate.risks] == [Hazard.CANNOT_KEEP] * 2
 
 
+def test_a_mark_that_cannot_be_read_is_not_said_to_be_missing():
+    unread = Inventory([Owned(Resource("", PVC, "tenants", "x"))], unknown(Cause.NO_CACHE, "no cache"))
+    (fate,) = decide(unread, Rules(keep_volumes=True, too_late_to_keep=True))
+    assert [(risk.hazard, risk.evidence.answer.value) for risk in fate.risks] == [(Hazard.CANNOT_KEEP, "unknown")]
+
+
 @pytest.mark.parametrize(
     ("name", "labels", "tracker", "answer"),
     [

@@ -105,18 +105,16 @@ def inventory(handle: AppHandle) -> Inventory:
         nodes = [node for node in tree if node.get("uid")]
         found = managed(handle) if nodes else []
     except DestinationError as error:
-        return _from_status(app, unknown(Cause.NO_CACHE, error.quote))
+        return from_status(app, unknown(Cause.NO_CACHE, error.quote))
     except RequestError as error:
         if error.status not in (400, 403, 404):
             raise
-        return _from_status(
-            app, unknown(Cause.FORBIDDEN if error.status == 403 else Cause.PROJECT_REFUSES, error.quote)
-        )
+        return from_status(app, unknown(Cause.FORBIDDEN if error.status == 403 else Cause.PROJECT_REFUSES, error.quote))
     if not (app.sees_cluster.is_yes or nodes):
-        return _from_status(app, app.sees_cluster)
+        return from_status(app, app.sees_cluster)
     if app.resources and not (tree or app.terminating or app.is_temporary):
         # When it loses its cluster, the controller empties the tree first, and sets the condition afterwards.
-        return _from_status(app, unknown(Cause.NO_CACHE, "Argo CD's resource tree shows none of its objects"))
+        return from_status(app, unknown(Cause.NO_CACHE, "Argo CD's resource tree shows none of its objects"))
     return _Tree(handle, nodes, found).inventory()
 
 
@@ -160,7 +158,7 @@ def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Ev
     return no("another StatefulSet made it")
 
 
-def _from_status(app: Application, seen: Evidence) -> Inventory:
+def from_status(app: Application, seen: Evidence) -> Inventory:
     found = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
     return Inventory(
         [Owned(each, kept_by=_kept_by(each, app), cascades=not _kept_by(each, app)) for each in found], seen

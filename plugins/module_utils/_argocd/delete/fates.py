@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from ..._base.resources import Key, Resource
-from ..._lifecycle.evidence import yes
+from ..._lifecycle.evidence import Evidence, yes
 from ..._lifecycle.plan import Action, Hazard, Item, Risk, volumes_in
 from ..api.tracking import KEPT
 from ..owned_objects import Inventory, Owned
@@ -94,7 +94,7 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
         return Fate(owned, reasons[key])
 
     fates = [fate(each, frozenset()) for each in objects.values()]
-    return [_lost(each) if each.goes and each.resource.key in wanted else each for each in fates]
+    return [_lost(each, inventory.seen) if each.goes and each.resource.key in wanted else each for each in fates]
 
 
 def going(fates: list[Fate]) -> list[Resource]:
@@ -140,7 +140,11 @@ def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
     return "Argo CD does not track it" if rules.too_late_to_keep else ""
 
 
-def _lost(fate: Fate) -> Fate:
-    why = "it goes with its owner" if fate.owned.parents else "the cascade has already begun"
-    risk = Risk(Hazard.CANNOT_KEEP, yes(f"keep_volumes cannot keep {fate.resource}: {why}"))
-    return dataclasses.replace(fate, risks=(risk,))
+def _lost(fate: Fate, seen: Evidence) -> Fate:
+    if seen.is_yes or fate.owned.parents or fate.resource.manifest:
+        why = "it goes with its owner" if fate.owned.parents else "the cascade has already begun"
+        evidence = yes(f"keep_volumes cannot keep {fate.resource}: {why}")
+    else:
+        doubt = f"the cascade has begun, and Argo CD cannot show now whether {fate.resource} is marked to be kept"
+        evidence = dataclasses.replace(seen, detail=doubt)
+    return dataclasses.replace(fate, risks=(Risk(Hazard.CANNOT_KEEP, evidence),))

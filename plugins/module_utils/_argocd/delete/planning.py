@@ -19,8 +19,8 @@ from .. import generated_secrets
 from ..api import applications, projects, tracking
 from ..api.application import GROUP, Application, is_missing
 from ..api.client import DestinationError
-from ..api.handle import AppHandle
-from ..owned_objects import Inventory, inventory, reread
+from ..api.handle import AppHandle, GoneError
+from ..owned_objects import Inventory, from_status, inventory, reread
 from . import approval, fates, hazards
 from .fates import Fate, Rules
 
@@ -74,7 +74,7 @@ class Cascade:
 
 
 def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset()) -> Cascade:
-    app, found = handle.app, inventory(handle)
+    app, found = handle.app, _last_inventory(handle)
     own_rules = dataclasses.replace(
         rules,
         secrets=rules.secrets | frozenset(generated_secrets.kept(app)),
@@ -82,6 +82,11 @@ def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset())
         remembered=(*rules.remembered, *_created_namespace(handle)),
     )
     decided = fates.decide(found, own_rules)
+    doubtful = [each.owned for each in decided if each.risks]
+    if doubtful and app.terminating and not found.seen.is_yes and not handle.read():
+        # Once it has gone there is nothing to refuse. The record or a witness tells whether these have stayed.
+        found = dataclasses.replace(found, objects=[each for each in found.objects if each not in doubtful])
+        decided = fates.decide(found, own_rules)
     has_begun = rules.has_begun or own_rules.too_late_to_keep
     inherited = dataclasses.replace(rules, has_begun=has_begun, remembered=())
     below = children(handle, fates.going(decided), inherited, above | {app.uid})
@@ -89,7 +94,7 @@ def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset())
 
 
 def without_cascade(handle: AppHandle, rules: Rules) -> Cascade:
-    found = inventory(handle)
+    found = _last_inventory(handle)
     kept = [
         Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True)
         for each in fates.decide(found, Rules(remembered=(*rules.remembered, *_created_namespace(handle))))
@@ -167,6 +172,16 @@ def first_objects(cascade: Cascade, selectors: list[str]) -> list[Resource]:
 
 def rules_of(options: DeleteOptions, remembered: list[Resource]) -> Rules:
     return Rules(bool(options.delete_volumes), bool(options.keep_volumes), remembered=tuple(remembered))
+
+
+def _last_inventory(handle: AppHandle) -> Inventory:
+    """A delete that has begun may end while we read."""
+    try:
+        return inventory(handle)
+    except GoneError:
+        if not handle.app.terminating:
+            raise
+        return from_status(handle.app, unknown(Cause.NO_CACHE, "the Application has just gone"))
 
 
 def _created_namespace(handle: AppHandle) -> list[Resource]:
