@@ -41,6 +41,7 @@ options:
       - The seconds without progress after which a wait fails. Defaults to 600 when deleting and 1800 when getting
         ready.
       - The timer restarts only when fewer objects remain, or more are healthy, than ever before.
+      - When nothing blocks and only Argo CD's controller is awaited, the wait lasts at least a minute.
     type: int
   wait_timeout:
     description: A limit in seconds for the whole task. By default there is none. Reaching it never leads to force.

@@ -109,7 +109,7 @@ def test_the_workflow_finishes_a_stall_on_a_foreign_finalizer_and_asks_only_then
     playbooks = {each["name"]: each["playbook"] for each in SETUP["awx_templates"]}
 
     def walk(**answers):
-        passed, variables = [], {"instance_code": tenant.name, "instance_stall_timeout": 3, **answers}
+        passed, variables = [], {"instance_code": tenant.name, "instance_stall_timeout": 15, **answers}
         following = ["check"]
         while following:
             node, has_succeeded = nodes[following[0]], True

@@ -164,6 +164,15 @@ def test_a_cascade_that_the_controller_has_yet_to_begin_is_not_forced(lab, app, 
 
 
 @pytest.mark.disruptive
+def test_a_rollout_that_waits_only_for_the_controller_is_no_stall(lab, app, later):
+    with lab.frozen("argocd-application-controller"):
+        creating = later(app.create, guard=False, stall_timeout=1)
+        eventually(app.live, "the Application")
+        assert [each.exception() for each in futures.wait([creating], timeout=8).done] == []
+    assert (creating.result()["changed"], app.is_well()) == (True, True)
+
+
+@pytest.mark.disruptive
 @pytest.mark.usefixtures("in_kubernetes")
 def test_a_request_that_the_controller_meets_only_at_its_resync_is_no_stall(lab, tenant, later):
     kept, previewed = App(lab, f"{tenant.name}-kept"), App(lab, f"{tenant.name}-previewed")

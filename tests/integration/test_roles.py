@@ -24,8 +24,9 @@ def test_a_re_create_checks_first_and_keeps_the_tenant(tenant):
     assert (uid(tenant.live()), is_terminating(tenant.live())) == (old, False)
 
     tenant.hold()
+    # The stall timeout is the rollout's too, whose pod needs some time.
     output = playbook(
-        "instance_recreate", **variables, instance_stall_timeout="3", instance_remove_finalizers=f"a/b, {HOLD}"
+        "instance_recreate", **variables, instance_stall_timeout="15", instance_remove_finalizers=f"a/b, {HOLD}"
     )
     steps = ["Start the cascading delete", "Wait for the cascade", "Force the delete", "forcing", "Only then create"]
     assert sorted(steps, key=output.index) == steps

@@ -22,7 +22,7 @@ from .._lifecycle.plan import Action, Item, Plan
 from . import chosen, drift, freeze, paired_claims, prune, takeover, troubles
 from .api.application import Application, revisions_of
 from .api.applications import credential_advice
-from .api.client import RESYNC_SECONDS
+from .api.client import CONTROLLER_SECONDS, RESYNC_SECONDS
 from .api.handle import AppHandle, GoneError
 from .comparison import compared_with_spec, equivalent, same_sources, without_nulls
 from .delete.progress import TreeReader
@@ -57,11 +57,14 @@ def unhealthy(handle: AppHandle) -> Diagnosis:
         Resource.from_entry(entry).because("OutOfSync") for entry in app.resources if entry.get("status") == "OutOfSync"
     ]
     cause = app.condition("InvalidSpecError", "ComparisonError", "SyncError")
+    is_retrying = app.syncing and app.last_sync.get("retryCount")
+    # An object without a uid is one that the controller has yet to apply.
+    patience = 0 if any(each.uid for each in blockers) or cause or is_retrying else CONTROLLER_SECONDS
     cause = cause or (app.last_sync.get("message", "") if app.syncing else "")
     if not app.sync_status:
         cause = "Argo CD's application controller has not looked at it; check that it runs"
     advice = "Nothing is rolled back. Correct the cause and run again, or raise stall_timeout if it is only slow."
-    return Diagnosis(blockers + [each for each in drifted if each.key not in known], cause, advice)
+    return Diagnosis(blockers + [each for each in drifted if each.key not in known], cause, advice, patience)
 
 
 def rollout_progress(app: Application, tree: TreeReader | None) -> Pending:
