@@ -189,7 +189,8 @@ options:
   keep_volumes:
     description:
       - A delete keeps the chart's own claims too, with an instance's generated Secrets, and lists them in C(retained).
-      - The same tenant takes them back. It cannot be combined with O(delete_volumes). Defaults to V(false).
+      - The same tenant takes them back. It cannot be combined with O(delete_volumes).
+      - Defaults to V(true) in a re-create, which is a delete with C(reuse_data), and otherwise to V(false).
     type: bool
     version_added: 1.1.0
   already_stalled:

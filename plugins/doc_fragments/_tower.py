@@ -175,7 +175,8 @@ options:
       - This is the same tenant as before, and takes back its repository, values, addons, Application and volumes.
       - Without it a new tenant inherits nothing. The archived repository is moved aside, and retained data refuses
         the create.
-      - For a delete it says that a create will follow, so it stops if a C(values_repo) cannot save the Application.
+      - For a delete it says that a create will follow. The delete then keeps the volumes, and stops if a
+        C(values_repo) cannot save the Application.
     type: bool
     default: false
   forget_leftovers:

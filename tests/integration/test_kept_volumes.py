@@ -4,6 +4,7 @@ import pytest
 
 from lab.processes import eventually
 
+from ..driver import playbook
 from ..support.http_relay import LOSE_REPLY
 from .situations import CLAIM, claim_manifest, claim_uid, living_uid, planned, secret_data, stateful_chart
 from .subjects import names, stateful_set
@@ -102,3 +103,13 @@ def test_a_lost_reply_to_a_mark_changes_no_verdict(lab, recorded, relay):
     recorded.create(objects=objects, reuse_data=True)
     result = recorded.delete(**losing_the_first())
     assert (names(result["deleted"]), result["retained"], recorded.object(CLAIM)) == (claim, [], None)
+
+
+def test_a_re_create_keeps_them_unless_it_is_told_not_to(app):
+    objects = [claim_manifest(app.name)]
+    app.create(objects=objects)
+    volume, variables = claim_uid(app.kube, app.name), {"application_name": app.name}
+    playbook("application_recreate", **variables, application_spec=app.spec(objects))
+    assert claim_uid(app.kube, app.name) == volume
+    playbook("application_recreate", **variables, application_spec=app.spec(objects), application_keep_volumes=False)
+    assert claim_uid(app.kube, app.name) not in (volume, None)

@@ -41,7 +41,7 @@ def live_a_whole_life(tenant, two_replicas):
     ok(tenant.module, code=tenant.name, values=two_replicas)
     assert_runs_with_its_data()
 
-    playbook("instance_recreate", instance_code=tenant.name, instance_keep_volumes="true")
+    playbook("instance_recreate", instance_code=tenant.name)
     assert uid(tenant.live()) != first
     assert_runs_with_its_data()
 

@@ -120,7 +120,7 @@ def test_options_are_read_by_name_only_at_the_edge():
     assert files_with(r"params(\[|\.get\()") == {
         *("_base/connection", "_base/manifests", "_base/options", "_base/task", "_gitea/attachments"),
         *("_k8s/connection", "_k8s/flux/manifests", "_tower/options", "_tower/platform", "_git/connection"),
-        "_argocd/api/cli_login",
+        *("_argocd/api/cli_login", "_lifecycle/options"),
     }
 
 

@@ -72,6 +72,15 @@ class DeleteOptions:
     already_stalled: bool = False
     cluster_dead_for: int | None = None
 
+    @classmethod
+    def of(cls, params: Json) -> DeleteOptions:
+        """With reuse_data, the same tenant is to follow, and needs its volumes."""
+        found = options.typed(cls, params)
+        is_recreate = params.get("reuse_data") and (params.get("state") == "absent" or params.get("preflight"))
+        if is_recreate and found.keep_volumes is None and found.cascade and not found.delete_volumes:
+            return dataclasses.replace(found, keep_volumes=True)
+        return found
+
     def refuse_contradictions(self) -> None:
         if not self.cascade and (self.propagation_policy or self.delete_first or self.delete_volumes):
             raise InputError(

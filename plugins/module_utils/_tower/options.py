@@ -68,7 +68,7 @@ class InstanceOptions(OperationOptions):
         chosen = {"settings": settings.checked(params, code), "layout": layout.asked(params, code)}
         overlay = None if absent else Overlay.of(params.get("application"), code)
         values = None if absent else Values.of(params.get("values"), merge=bool(params.get("merge_values")))
-        waiting, deleting = typed(WaitOptions, params), typed(DeleteOptions, params)
+        waiting, deleting = typed(WaitOptions, params), DeleteOptions.of(params)
         found = typed(
             cls,
             params,

@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Re-create an Argo CD Application
     description:
-      - It needs the whole new Application. With C(application_ledger), it takes back the old one's volumes.
+      - It needs the whole new Application. The old one's volumes are kept, and taken back.
       - Each option of M(gitops.lifecycle.argocd_application) is read from the variable C(application_<option>).
       - The result is in C(application_recreate_result), with the delete's C(forced), C(deleted), C(leftovers) and C(retained).
     options:
@@ -19,6 +19,9 @@ argument_specs:
       application_uid:
         description: The uid of the Application to replace. With it, a second run changes nothing.
         type: str
+      application_keep_volumes:
+        description: Keep the chart's own volumes too. On unless given.
+        type: raw
       application_force:
         description: Force a delete that has stalled. On unless given.
         type: raw

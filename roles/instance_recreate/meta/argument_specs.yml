@@ -27,7 +27,7 @@ argument_specs:
         description: The namespace of the tenant's objects.
         type: str
       instance_keep_volumes:
-        description: Keep the chart's own volumes too. Defaults to V(false).
+        description: Keep the chart's own volumes too. On unless given.
         type: raw
       instance_force:
         description: Force a delete that has stalled. On unless given.

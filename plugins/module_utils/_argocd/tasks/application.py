@@ -63,7 +63,7 @@ class Options:
 
 def asked(task: Task) -> tuple[Declared, Options]:
     params = task.params
-    options = typed(Options, params, waiting=typed(WaitOptions, params), deleting=typed(DeleteOptions, params))
+    options = typed(Options, params, waiting=typed(WaitOptions, params), deleting=DeleteOptions.of(params))
     declared = Declared(task, "Application", options.ignore_fields)
     in_spec = dig(declared.spec, "project")
     if options.project and in_spec and in_spec != options.project:
