@@ -113,3 +113,13 @@ def test_a_re_create_keeps_them_unless_it_is_told_not_to(app):
     assert claim_uid(app.kube, app.name) == volume
     playbook("application_recreate", **variables, application_spec=app.spec(objects), application_keep_volumes=False)
     assert claim_uid(app.kube, app.name) not in (volume, None)
+
+
+def test_a_generated_password_stays_whenever_a_volume_does(lab, tenant):
+    tenant.create(chart_repo=stateful_chart(lab))
+    password = secret_data(tenant.object("Secret", "-auth"))
+    assert names(tenant.delete()["retained"]) == {f"{CLAIM}/data-{tenant.name}-db-0", f"Secret/{tenant.name}-auth"}
+    # A new commit, since Argo CD's cache would render the old password again.
+    tenant.create(chart_repo=stateful_chart(lab), reuse_data=True, values={"web": {"replicas": 2}})
+    assert secret_data(tenant.object("Secret", "-auth")) == password
+    assert (tenant.delete(delete_volumes=True)["retained"], tenant.object("Secret", "-auth")) == ([], None)

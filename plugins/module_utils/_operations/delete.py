@@ -151,9 +151,10 @@ class RecordedDelete(abc.ABC, Generic[S]):
         )
         handle = AppHandle(self._argocd, app)
         secrets = generated_secrets.parsed(subject.record.generated_secrets if self._resuming else "")
-        if options.keep_volumes:
-            secrets = generated_secrets.union(secrets, self._secrets_of_the_data(app))
         deletion, changes = ApplicationDelete(handle, options, earlier, secrets=secrets), self._changes(app)
+        if deletion.keeps_a_volume and (found := self._secrets_of_the_data(app)):
+            secrets = generated_secrets.union(secrets, found)
+            deletion = ApplicationDelete(handle, options, earlier, secrets=secrets)
         under_way = self._resuming and app.terminating
         if self._task.check_mode or (under_way and not options.wait):
             outcome = self._with_last_step(deletion.predict())

@@ -78,6 +78,10 @@ class ApplicationDelete:
         """False while objects must first be marked, which a job of 1.0.0 that finished this delete would not do."""
         return self._plan.complete.is_yes and not marks.keeps_any(self._cascade)
 
+    @property
+    def keeps_a_volume(self) -> bool:
+        return fates.keeps_a_volume(self._cascade.fates)
+
     def intended(self) -> Outcome:
         """What the plan says of the Application's own objects, with what the record has from before."""
         cascade, earlier, missed = self._cascade, self._earlier, {each.key for each in self._missed}

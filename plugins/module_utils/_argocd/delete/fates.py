@@ -11,6 +11,7 @@ from ..api.tracking import KEPT
 from ..owned_objects import Inventory, Owned
 
 CLAIM = "a StatefulSet's claim outlives it, unless the delete has delete_volumes"
+PASSWORD = "it has a generated password, which stays as long as a volume does"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -76,7 +77,6 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
     objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
     volumes = volumes_in(each.resource for each in objects.values()) if rules.keep_volumes else []
     wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
-    wanted |= rules.secrets if rules.keep_volumes else set()
     reasons = {key: _why_root_stays(each, rules, key in wanted) for key, each in objects.items() if not each.parents}
 
     def fate(owned: Owned, visited: frozenset[Key]) -> Fate:
@@ -93,8 +93,17 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
             return Fate(owned, "", indirect=True)
         return Fate(owned, reasons[key])
 
+    if keeps_a_volume([fate(each, frozenset()) for each in objects.values()]):
+        wanted |= rules.secrets if rules.keep_volumes else set()
+        for key in rules.secrets & reasons.keys():
+            can_be_marked = not (rules.too_late_to_keep and objects[key].cascades)
+            reasons[key] = reasons[key] or (PASSWORD if can_be_marked else "")
     fates = [fate(each, frozenset()) for each in objects.values()]
     return [_lost(each, inventory.seen) if each.goes and each.resource.key in wanted else each for each in fates]
+
+
+def keeps_a_volume(fates: list[Fate]) -> bool:
+    return bool(volumes_in(each.resource for each in fates if not (each.goes or each.owned.owner.is_no)))
 
 
 def going(fates: list[Fate]) -> list[Resource]:

@@ -238,7 +238,7 @@ def _is_safe(handle: AppHandle, found: Inventory, rules: Rules) -> Evidence:
     has_claims = any(each.kind == "StatefulSet" for each in resources) and not rules.delete_volumes
     ignored = tracking.app_option("Delete", app) and not argocd.has(Since.ARGOCD_APP_LEVEL_OPTIONS)
     needs_marks = (
-        (rules.keep_volumes and bool(volumes_in(resources) or has_claims))
+        ((rules.keep_volumes or rules.secrets) and bool(volumes_in(resources) or has_claims))
         or (has_claims and tracking.Tracking(argocd).by_label)
         or ignored
     )
