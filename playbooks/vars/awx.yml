@@ -43,6 +43,7 @@ awx_credential_inputs:
     - {id: gitea_org, label: Gitea organisation, type: string}
     - {id: git_username, label: Account for values_repo, type: string}
     - {id: git_password, label: Its password or token, type: string, secret: true}
+    - {id: git_hosts, label: Hosts that may get these, type: string}
     - {id: git_ssh_key, label: Or its SSH key, type: string, secret: true, multiline: true}
     - {id: git_known_hosts, label: Host keys for values_repo, type: string, multiline: true}
     - {id: git_ca_cert, label: Private CA of values_repo, type: string, multiline: true}
@@ -67,6 +68,7 @@ awx_credential_injectors:
     GITEA_CA_CERT: !unsafe "{{ tower.filename if ca else '' }}"
     GITEA_INSECURE: !unsafe "{{ insecure }}"
     GIT_USERNAME: !unsafe "{{ git_username }}"
+    GIT_HOSTS: !unsafe "{{ git_hosts }}"
     GIT_PASSWORD: !unsafe "{{ git_password }}"
     GIT_SSH_KEY: !unsafe "{{ git_ssh_key }}"
     GIT_KNOWN_HOSTS: !unsafe "{{ git_known_hosts }}"

@@ -20,6 +20,14 @@ options:
       Its password or token. If unset, it is read from E(GIT_PASSWORD), or else from git's own credential helpers.
     type: str
     version_added: 1.1.0
+  git_hosts:
+    description:
+      - The hosts that may get the git credentials, each as C(host), C(host:port) or, for plain HTTP, C(http://host:port).
+      - If unset, it is read from E(GIT_HOSTS), separated by commas. It defaults to the hosts of O(gitea_url), of the
+        task's own C(values_repo), and of the instance's record.
+    type: list
+    elements: str
+    version_added: 2.0.0
   git_ssh_key:
     description:
       The private key for a values repository over SSH, as a path or as text. If unset, it is read from E(GIT_SSH_KEY),

@@ -1,12 +1,14 @@
 """Takes over Applications in the layouts that people have, and lives a whole life with each."""
 
+import base64
+
 import pytest
 import yaml
 
 from lab.processes import eventually
 from lab.start_gitea import CHARTS
 
-from ..driver import converges, fails, ok
+from ..driver import converges, fails, ok, run
 from ..support import registries
 from ..support.git_hosts import OnGitea
 from .situations import child_manifest
@@ -199,3 +201,26 @@ def test_a_change_is_rendered_although_the_application_limits_that_to_other_path
     lab.kube.patch("Application", shared_tenant.name, "argocd", {"metadata": marks})
     shared_tenant.create(values=VALUES)
     assert shared_tenant.settings() == {"born": "before"}
+
+
+def test_credentials_go_only_to_a_host_that_the_task_names(lab, tenant, relay):
+    host, stranger = OnGitea(lab, tenant.name, {"values.yaml": VALUES}), relay(lab.gitea_url)
+    theirs(tenant, sources=reading(tenant, host, "values.yaml"))
+    url = host.url.replace(lab.gitea_url, stranger.url)
+    lab.kube.patch(
+        "Application", tenant.name, "argocd", [{"op": "replace", "path": "/spec/sources/1/repoURL", "value": url}]
+    )
+    adopting = {"code": tenant.name, "adopt": True, "git_username": "job", "git_password": "company-wide-token"}
+    login = base64.b64encode(b"job:company-wide-token").decode()
+
+    def has_seen_it():
+        return login in str([each.headers for each in stranger.requests])
+
+    assert "git_hosts" in fails("forbidden", tenant.module, **adopting, check=True)["msg"]
+    assert not has_seen_it()
+    run(tenant.module, **adopting, check=True, git_hosts=[stranger.url])
+    assert has_seen_it()
+    stranger.requests.clear()
+    # Nor does a delete put that host on record, where the next task would trust it.
+    ok(tenant.module, **adopting, state="absent", force=True, stall_timeout=20)
+    assert (has_seen_it(), stranger.url in str(tenant.record().get("values"))) == (False, False)

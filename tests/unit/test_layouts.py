@@ -1,9 +1,11 @@
 """What a task may say about git, about the Application, and about secrets."""
 
+import contextlib
+
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base import clear_secrets
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._git import failures
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError, LifecycleError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._git import failures, urls
 from ansible_collections.gitops.lifecycle.plugins.module_utils._tower import layout
 from ansible_collections.gitops.lifecycle.plugins.module_utils._tower.overlay import Overlay
 
@@ -96,3 +98,24 @@ def test_what_would_break_a_promise_is_refused_by_name(given, named):
 def test_secrets_in_clear(values, found):
     assert clear_secrets.paths(values) == found
     assert clear_secrets.paths(values, values) == []
+
+
+@pytest.mark.parametrize(
+    ("url", "named", "is_allowed"),
+    [
+        ("https://git.example/a/b.git", "https://git.example/c/d.git", True),
+        ("https://GIT.example:443/a/b.git", "git.example", True),
+        ("git@git.example:a/b.git", "git.example", True),
+        ("ssh://git@git.example:2222/a/b.git", "git.example:2222", True),
+        ("http://git.example:3000/a/b.git", "http://git.example:3000", True),
+        ("http://git.example/a/b.git", "git.example", False),
+        ("http://git.example:443/a/b.git", "https://git.example", False),
+        ("https://git.example:8443/a/b.git", "git.example", False),
+        ("https://git.example.evil/a/b.git", "git.example", False),
+        ("https://evil/git.example/b.git", "git.example", False),
+        ("git@evil:git.example/b.git", "git@git.example:a/b.git", False),
+    ],
+)
+def test_which_hosts_get_the_git_credentials(url, named, is_allowed):
+    with contextlib.nullcontext() if is_allowed else pytest.raises(LifecycleError, match="git_hosts"):
+        urls.require_named(url, [named])

@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from urllib.parse import urlsplit
 
-from .._base.errors import InputError
+from .._base.advice import remedy
+from .._base.errors import InputError, LifecycleError
 from .._base.masking import without_credentials
 
+_PORTS = {"https": 443, "http": 80, "ssh": 22}
 _URL = re.compile(
     r"(https?://[^/@\s]+|ssh://([\w.][\w.-]*@)?[\w\[][^/@\s]*)/[^\s?#]+|([\w.][\w.-]*@)?\w[\w.-]*:(?!//|:)[^\s-]\S*",
     re.ASCII,
@@ -37,3 +41,25 @@ def same_repository(one: str, other: str) -> bool:
 
 def host(url: str) -> str:
     return re.split("[/:]", normal(url).rpartition("://")[2].rpartition("@")[2])[0]
+
+
+def origin(address: str) -> tuple[str, int, bool]:
+    """Give the host, the port and whether that is plain HTTP. Without a scheme or a path, it is `host[:port]`."""
+    if "://" not in address:
+        is_bare = re.fullmatch(r"(\[.*\]|[^:/@]*)(:\d+)?", address)
+        address = f"https://{address}" if is_bare else f"ssh://{address.partition(':')[0]}"
+    try:
+        parts = urlsplit(address)
+        return parts.hostname or "", parts.port or _PORTS.get(parts.scheme, 0), parts.scheme == "http"
+    except ValueError:
+        raise InputError(f"{without_credentials(address)} is not the address of a git host") from None
+
+
+def require_named(url: str, named: Iterable[str]) -> None:
+    """Whoever can edit an Application must not decide where the job's git credentials go."""
+    host, port, is_plain = found = origin(url)
+    # A host without a port may be reached over HTTPS or SSH.
+    if not any(origin(each) == found or (each.lower(), port, is_plain) == (host, 22, False) for each in named):
+        wanted = f"{'http://' if is_plain else ''}{f'[{host}]' if ':' in host else host}:{port}"
+        advice = remedy("Nothing was sent there. If it may have the git credentials, set", git_hosts=[wanted])
+        raise LifecycleError("forbidden", f"{url} is on a host that this task does not name", advice=advice)

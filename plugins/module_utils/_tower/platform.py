@@ -6,6 +6,7 @@ import functools
 import os
 import re
 import threading
+from collections.abc import Iterable
 
 from .._argocd.api.applications import PLACE
 from .._argocd.api.client import ARGOCD, ArgoCD
@@ -31,6 +32,7 @@ TOWER: dict[str, Json] = {
     **ARGOCD.options,
     **GITEA.options,
     **GIT,
+    "git_hosts": {"type": "list", "elements": "str"},
     "gitea_org": {"type": "str"},
     "ledger_repo": {"type": "str", "default": "tower-operations"},
     "ledger": {"type": "str", "choices": ["gitea", "kubernetes"]},
@@ -81,6 +83,7 @@ class Platform:
         # How many instances this task works on at one time.
         self.concurrency = 1
         self._git, self._lock = GitOptions.of(task.params), threading.Lock()
+        self._git_hosts = task.params["git_hosts"] or os.environ.get("GIT_HOSTS", "").replace(",", " ").split()
         self._remotes: dict[str, Remote] = {}
         self._branches: dict[tuple[str, str], Branch] = {}
 
@@ -95,7 +98,10 @@ class Platform:
     def in_kubernetes(self) -> SuccessorLedger:
         return SuccessorLedger(self.chosen.cluster(self.task), self.chosen.namespace, self.in_gitea)
 
-    def remote(self, url: str) -> Remote:
+    def remote(self, url: str, named: Iterable[str]) -> Remote:
+        """`named` are the repositories that the task and the record name."""
+        gitea = [self._gitea.connection.url] if self._gitea else []
+        urls.require_named(url, self._git_hosts or [*gitea, *filter(None, named)])
         with self._lock:
             return self._remotes.get(url) or self._remotes.setdefault(url, Remote(self.task, url, self._login_for(url)))
 

@@ -45,9 +45,11 @@ class SharedRepository(ValuesStore):
             self.instance.options.layout.get("values_repo", ""),
             self._record.values or self._record.retired_values,
         )
+        named = [asked, *(each.repo for each in (self._record.values, self._record.retired_values) if each)]
         if urls.normal(asked) == urls.normal(self.layout.repo) or not urls.same_repository(asked, self.layout.repo):
-            return self.instance.platform.remote(self.layout.repo)
-        remote, known = self.instance.platform.remote(asked), (each.commit for each in reversed(self._record.log))
+            return self.instance.platform.remote(self.layout.repo, named)
+        remote = self.instance.platform.remote(asked, named)
+        known = (each.commit for each in reversed(self._record.log))
         if (
             place
             and (commit := next(filter(None, known), None))
@@ -151,6 +153,8 @@ class SharedRepository(ValuesStore):
         return items
 
     def recorded(self, record: Record, names: list[str]) -> Record:
+        # Later tasks trust the host on record, so this one must have been allowed to reach it.
+        _ = self._remote
         return record.but(
             values=ValuesPlace(self.layout.repo, self.branch, tuple(dict.fromkeys([*names, *self._claimed])))
         )
