@@ -188,7 +188,7 @@ options:
     type: bool
   keep_volumes:
     description:
-      - A delete keeps the chart's own claims too, and lists them in C(retained). Generated Secrets stay with any volume.
+      - A delete keeps the chart's own claims too, and lists them in C(retained). Passwords stay with any volume.
       - The same tenant takes them back. It cannot be combined with O(delete_volumes).
       - Defaults to V(true) in a re-create, which is a delete with C(reuse_data), and otherwise to V(false).
     type: bool

@@ -37,7 +37,7 @@ from ..module_utils._base import ordering
 from ..module_utils._base.adapter import validated
 from ..module_utils._base.errors import InputError
 from ..module_utils._base.task import Json
-from ..module_utils._k8s.flux.manifests import Wanted, dependencies, key_of
+from ..module_utils._kinds.flux.manifests import Wanted, dependencies, key_of
 from ..plugin_utils._data import as_plain, as_untemplated
 from ..plugin_utils._modules import MODULES
 

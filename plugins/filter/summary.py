@@ -31,7 +31,7 @@ _value:
 
 from ..module_utils._base.resources import Resource, counted, named
 from ..module_utils._base.task import Json
-from ..module_utils._lifecycle.outcome import with_volumes
+from ..module_utils._model.outcome import with_volumes
 from ..plugin_utils._data import as_plain, as_untemplated
 
 

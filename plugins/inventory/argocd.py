@@ -44,13 +44,13 @@ keyed_groups:
   - {prefix: team, key: application.labels.team | default('none')}
 """
 
-from ..module_utils._argocd.api.applications import PLACE
-from ..module_utils._argocd.api.client import ARGOCD, ArgoCD
-from ..module_utils._argocd.tasks.application_info import Options, search
+from ..module_utils._argocd.applications import PLACE
+from ..module_utils._argocd.client import ARGOCD, ArgoCD
 from ..module_utils._base.options import typed
 from ..module_utils._base.task import Json, Module, Task
-from ..module_utils._operations.plain import code_of
-from ..module_utils._tower.marks import INSTANCE
+from ..module_utils._kinds.application.info import Options, search
+from ..module_utils._kinds.application.plain import code_of
+from ..module_utils._kinds.instance.marks import INSTANCE
 from ..plugin_utils._inventory import Hosts, cluster_name
 
 

@@ -43,8 +43,8 @@ keyed_groups:
 """
 
 from ..module_utils._base.task import Json, Module, Task
-from ..module_utils._tower.platform import TOWER, Platform
-from ..module_utils._tower.tasks.audit import survey
+from ..module_utils._kinds.instance.platform import TOWER, Platform
+from ..module_utils._kinds.instance.tasks.audit import survey
 from ..plugin_utils._inventory import Hosts, cluster_name
 
 

@@ -59,7 +59,7 @@ from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE
 from ..module_utils._base.task import Module
 from ..module_utils._k8s.connection import KUBERNETES
-from ..module_utils._operations.tasks.admission_guard import converge
+from ..module_utils._kinds.guard.task import converge
 
 OPTIONS = {
     **KUBERNETES,

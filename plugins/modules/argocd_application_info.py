@@ -87,13 +87,13 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.applications import PLACE
-from ..module_utils._argocd.api.client import ARGOCD
+from ..module_utils._argocd.applications import PLACE
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._argocd.troubles import DIAGNOSE
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.application.report import report
 from ..module_utils._ledger.options import PLAIN_LEDGER
-from ..module_utils._operations.tasks.application_info import report
 
 OPTIONS = {**ARGOCD.options, **PLACE, **PLAIN_LEDGER, **DIAGNOSE, "name": {"type": "str"}, "selector": {"type": "str"}}
 MODULE = Module(OPTIONS, report, {"mutually_exclusive": [("name", "selector")]})

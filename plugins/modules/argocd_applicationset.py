@@ -105,12 +105,12 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
-from ..module_utils._argocd.tasks.applicationset import converge
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import FORCING, GATE, STATE, UID, WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.applicationset import converge
+from ..module_utils._kinds.declared import DECLARED, DECLARED_RULES
 
 OPTIONS = {
     **ARGOCD.options,

@@ -54,11 +54,11 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.tasks.gpg_key import converge
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.argocd_settings.gpg_key import converge
 
 OPTIONS = {
     **ARGOCD.options,

@@ -45,7 +45,7 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.client import ARGOCD, log_in
+from ..module_utils._argocd.client import ARGOCD, log_in
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
 

@@ -44,12 +44,12 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.declared import DECLARED, DECLARED_RULES
-from ..module_utils._argocd.tasks.project import converge
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.argocd_settings.project import converge
+from ..module_utils._kinds.declared import DECLARED, DECLARED_RULES
 
 MODULE = Module({**ARGOCD.options, **DECLARED, **STATE, **WAITING}, converge, DECLARED_RULES)
 

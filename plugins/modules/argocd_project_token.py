@@ -70,10 +70,10 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.tasks.token import TOKEN, of_role
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.argocd_settings.token import TOKEN, of_role
 
 OPTIONS = {
     **ARGOCD.options,

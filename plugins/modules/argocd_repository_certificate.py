@@ -55,11 +55,11 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.tasks.certificate import converge
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.argocd_settings.certificate import converge
 
 OPTIONS = {
     **ARGOCD.options,

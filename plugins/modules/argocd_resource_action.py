@@ -100,11 +100,11 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.chosen import RESOURCES
-from ..module_utils._argocd.tasks.resource_action import asked
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.tasks.manual import MANUAL, run
+from ..module_utils._kinds.application.chosen import RESOURCES
+from ..module_utils._kinds.application.resource_action import asked
+from ..module_utils._kinds.instance.tasks.manual import MANUAL, run
 
 OPTIONS = {
     **MANUAL,

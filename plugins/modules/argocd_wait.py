@@ -82,13 +82,13 @@ reason:
   type: str
 """
 
-from ..module_utils._argocd.api.applications import PLACE
-from ..module_utils._argocd.api.client import ARGOCD
-from ..module_utils._argocd.readiness import WAIT_FOR
-from ..module_utils._argocd.tasks.wait import converge
+from ..module_utils._argocd.applications import PLACE
+from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import WAITING
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.application.rollout import WAIT_FOR
+from ..module_utils._kinds.application.wait import converge
 
 WAYS = ("selector", "applicationset", "parent")
 OPTIONS = {

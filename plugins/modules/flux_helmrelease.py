@@ -208,8 +208,8 @@ from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import FORCING, GATE, STATE, UID, WAITING
 from ..module_utils._base.task import Module
 from ..module_utils._k8s.connection import KUBERNETES
-from ..module_utils._k8s.flux.manifests import RELEASE
-from ..module_utils._k8s.tasks.helmrelease import converge
+from ..module_utils._kinds.flux.helmrelease import converge
+from ..module_utils._kinds.flux.manifests import RELEASE
 
 OPTIONS = {
     **KUBERNETES,

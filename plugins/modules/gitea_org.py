@@ -60,9 +60,9 @@ reason:
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE
 from ..module_utils._base.task import Module
-from ..module_utils._gitea.attachments import WEBHOOKS
 from ..module_utils._gitea.client import GITEA
-from ..module_utils._gitea.tasks.org import converge
+from ..module_utils._kinds.gitea.attachments import WEBHOOKS
+from ..module_utils._kinds.gitea.org import converge
 
 OPTIONS = {
     **GITEA.options,

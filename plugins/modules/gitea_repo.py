@@ -155,9 +155,9 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._gitea.attachments import ATTACHMENTS
 from ..module_utils._gitea.client import GITEA
-from ..module_utils._gitea.tasks.repo import converge
+from ..module_utils._kinds.gitea.attachments import ATTACHMENTS
+from ..module_utils._kinds.gitea.repo import converge
 
 OPTIONS = {
     **GITEA.options,

@@ -53,7 +53,7 @@ reason:
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
 from ..module_utils._gitea.client import GITEA
-from ..module_utils._gitea.tasks.repo import report
+from ..module_utils._kinds.gitea.repo import report
 
 OPTIONS = {
     **GITEA.options,

@@ -147,7 +147,7 @@ from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import FORCING, WAITING
 from ..module_utils._base.task import Module
 from ..module_utils._k8s.connection import KUBERNETES
-from ..module_utils._k8s.tasks.teardown import SELECTION, converge
+from ..module_utils._kinds.teardown.task import SELECTION, converge
 
 OPTIONS = {
     **KUBERNETES,

@@ -92,9 +92,9 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.instance.platform import TOWER
+from ..module_utils._kinds.instance.tasks.fleet import SHARED, converge
 from ..module_utils._ledger.options import LEASING
-from ..module_utils._tower.platform import TOWER
-from ..module_utils._tower.tasks.fleet import SHARED, converge
 
 OPTIONS = {
     **TOWER,

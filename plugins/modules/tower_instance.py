@@ -189,10 +189,10 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
+from ..module_utils._kinds.instance.options import CODE, INSTANCE
+from ..module_utils._kinds.instance.platform import TOWER
+from ..module_utils._kinds.instance.tasks.instance import converge
 from ..module_utils._ledger.options import LEASING
-from ..module_utils._tower.options import CODE, INSTANCE
-from ..module_utils._tower.platform import TOWER
-from ..module_utils._tower.tasks.instance import converge
 
 MODULE = Module({**TOWER, **LEASING, **CODE, **INSTANCE}, converge)
 

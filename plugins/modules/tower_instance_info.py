@@ -171,9 +171,9 @@ reason:
 from ..module_utils._argocd.troubles import DIAGNOSE
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.layout import LAYOUT
-from ..module_utils._tower.platform import TOWER
-from ..module_utils._tower.tasks.audit import report
+from ..module_utils._kinds.instance.platform import TOWER
+from ..module_utils._kinds.instance.tasks.audit import report
+from ..module_utils._kinds.instance.values.layout import LAYOUT
 
 MODULE = Module(
     {**TOWER, **LAYOUT, **DIAGNOSE, "code": {"type": "raw"}, "include_unmanaged": {"type": "bool", "default": False}},

@@ -44,8 +44,8 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.platform import TOWER
-from ..module_utils._tower.tasks.ledger_migrate import migrate
+from ..module_utils._kinds.instance.platform import TOWER
+from ..module_utils._kinds.instance.tasks.ledger_migrate import migrate
 
 MODULE = Module({**TOWER, "stall_timeout": {"type": "int"}}, migrate)
 

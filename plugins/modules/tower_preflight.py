@@ -63,10 +63,10 @@ reason:
 
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
-from ..module_utils._tower.layout import LAYOUT
-from ..module_utils._tower.platform import TOWER
-from ..module_utils._tower.settings import SETTINGS
-from ..module_utils._tower.tasks.preflight import report
+from ..module_utils._kinds.instance.platform import TOWER
+from ..module_utils._kinds.instance.settings import SETTINGS
+from ..module_utils._kinds.instance.tasks.preflight import report
+from ..module_utils._kinds.instance.values.layout import LAYOUT
 
 OPTIONS = {
     **TOWER,

@@ -11,7 +11,7 @@ from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructa
 
 from ..module_utils._base.adapter import perform
 from ..module_utils._base.task import Json, Module, Task
-from ..module_utils._lifecycle.site import IN_CLUSTER
+from ..module_utils._model.site import IN_CLUSTER
 from ._data import as_plain, as_untemplated
 
 

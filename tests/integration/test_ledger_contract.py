@@ -11,7 +11,7 @@ from ..driver import plugin
 from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .subjects import NAMESPACE
 
-records, Resource = plugin("module_utils._ledger.record"), plugin("module_utils._base.resources").Resource
+records, Resource = plugin("module_utils._model.record"), plugin("module_utils._base.resources").Resource
 WRITERS = 16
 
 
@@ -95,7 +95,7 @@ def test_the_delete_of_5000_objects_fits_with_a_full_history(store):
     ]
     record = entry.record.with_operation(kind=records.DELETE, stage=records.Stage.BEGUN, going=objects)
     assert ledger.lacks_room(record) == ""
-    site = plugin("module_utils._lifecycle.site").Site("shop", "argocd", "default", {"name": "in-cluster"}, "")
+    site = plugin("module_utils._model.site").Site("shop", "argocd", "default", {"name": "in-cluster"}, "")
     left = records.LeftBehind(site, "uid", [each.because("its cluster is out of sight") for each in objects])
     assert ledger.swap(entry, record.but(left_behind=[left]))
     stored = ledger.read("shop").record

@@ -6,13 +6,13 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.permit import UnplannedError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle import finalizers
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.checks import CHECKS, Consent, check
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.evidence import NO, YES, Cause, unknown
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.options import DeleteOptions
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.outcome import Outcome
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.plan import Action, Hazard, Item, Plan, Risk
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.site import Site, same_cluster
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import finalizers
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks import CHECKS, Consent, check
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import NO, YES, Cause, unknown
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import DeleteOptions
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Hazard, Item, Plan, Risk
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.site import Site, same_cluster
 
 UNKNOWN = [unknown(cause, "") for cause in Cause]
 EVIDENCE = [YES, NO, *UNKNOWN]

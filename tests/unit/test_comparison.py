@@ -1,14 +1,14 @@
 import copy
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.comparison import (
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.comparison import (
     equivalent,
     keeping,
     lost_fields,
     meaning,
     parse_path,
 )
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

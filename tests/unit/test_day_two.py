@@ -3,16 +3,16 @@
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.checks import check
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.plan import Plan
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.rollback import sparing_volumes
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks import check
+from ansible_collections.gitops.lifecycle.plugins.module_utils._engine.rollback import sparing_volumes
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Plan
 
 from ..driver import plugin
 
-tokens = plugin("module_utils._argocd.tasks.token")
-versions = plugin("module_utils._tower.versions")
-record = plugin("module_utils._ledger.record")
-immutable = plugin("module_utils._argocd.immutable")
+tokens = plugin("module_utils._kinds.argocd_settings.token")
+versions = plugin("module_utils._kinds.instance.versions")
+record = plugin("module_utils._model.record")
+immutable = plugin("module_utils._decide.immutable")
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError, RequestError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.waiting import Diagnosis, Pending
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.delete_loop import MOST_ROUNDS, delete
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.options import DeleteOptions
+from ansible_collections.gitops.lifecycle.plugins.module_utils._engine.delete_loop import MOST_ROUNDS, delete
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import DeleteOptions
 
 from .test_waiting import Clock
 

@@ -1,8 +1,8 @@
 """When objects that are OutOfSync after a good sync will stay so."""
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api.application import Application
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.drift import Drift, judged
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.drift import Drift, judged
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 
 ENTRY = {"kind": "ConfigMap", "namespace": "tenants", "name": "c"}
 

@@ -3,12 +3,8 @@
 import itertools
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import generated_secrets
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api import projects
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api.application import Application
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api.client import DestinationError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.delete import approval
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.delete.fates import Rules, decide
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import generated_secrets, projects
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.client import DestinationError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.owned_objects import (
     Inventory,
     Owned,
@@ -16,8 +12,11 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.owned_obj
 )
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.evidence import YES, Cause, no, unknown
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.plan import Hazard
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import approval
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.fates import Rules, decide
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, no, unknown
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
 
 BOTH = (False, True)
 OWNERS = [YES, no("theirs"), *(unknown(cause, "unsure") for cause in Cause)]

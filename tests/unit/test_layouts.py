@@ -6,8 +6,8 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base import clear_secrets
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError, LifecycleError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._git import failures, urls
-from ansible_collections.gitops.lifecycle.plugins.module_utils._tower import layout
-from ansible_collections.gitops.lifecycle.plugins.module_utils._tower.overlay import Overlay
+from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.instance.overlay import Overlay
+from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.instance.values import layout
 
 
 @pytest.mark.parametrize(

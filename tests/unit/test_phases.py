@@ -3,8 +3,7 @@
 import itertools
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.evidence import NO, YES, Cause, unknown
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.phases import (
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.phases import (
     Facts,
     Holder,
     Phase,
@@ -14,6 +13,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.phases
     next_step,
     uid_to_replace,
 )
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import NO, YES, Cause, unknown
 
 EVIDENCE = [YES, NO, *(unknown(cause, "") for cause in Cause)]
 FACTS = [Facts(*each) for each in itertools.product(EVIDENCE, (False, True), Recorded, (False, True))]

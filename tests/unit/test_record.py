@@ -8,7 +8,7 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._ledger import codec
-from ansible_collections.gitops.lifecycle.plugins.module_utils._ledger.record import (
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.record import (
     HISTORY_LENGTH,
     Intent,
     Operation,

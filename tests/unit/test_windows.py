@@ -5,8 +5,8 @@ import itertools
 import sys
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.api import windows
-from ansible_collections.gitops.lifecycle.plugins.module_utils._lifecycle.site import Site
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import windows
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.site import Site
 
 SITE = Site("shop", "argocd", "p", {"name": "eu", "namespace": "tenants"}, "")
 SATURDAY_NOON = datetime.datetime.fromisoformat("2026-01-03T12:00:30+00:00").timestamp()

@@ -1,6 +1,6 @@
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._k8s.flux.workloads import why_unready
+from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.flux.workloads import why_unready
 
 
 @pytest.mark.parametrize(

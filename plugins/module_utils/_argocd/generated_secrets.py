@@ -15,8 +15,8 @@ from .._base.errors import LifecycleError
 from .._base.resources import Key
 from .._base.task import Json
 from .._base.waiting import Pending, Wait
-from .api.application import Application
-from .api.handle import AppHandle
+from .._model.application import Application
+from .handle import AppHandle
 from .owned_objects import Managed, managed
 
 if TYPE_CHECKING:

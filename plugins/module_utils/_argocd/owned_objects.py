@@ -10,14 +10,14 @@ from .._base.errors import RequestError
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._base.versions import Since
-from .._lifecycle.claims import names_claim
-from .._lifecycle.evidence import YES, Cause, Evidence, no, unknown, yes
-from .api import tracking
-from .api.application import Application, is_missing
-from .api.client import DestinationError
-from .api.handle import AppHandle
-from .api.tracking import HELM_POLICY, INSTALLATION_ID, KEPT, Tracking
+from .._model.application import Application, is_missing
+from .._model.claims import names_claim
+from .._model.evidence import YES, Cause, Evidence, no, unknown, yes
+from . import tracking
+from .client import DestinationError
+from .handle import AppHandle
 from .paired_claims import is_numbered
+from .tracking import HELM_POLICY, INSTALLATION_ID, KEPT, Tracking
 
 MOST_READS = 200
 PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))

@@ -12,14 +12,14 @@ from collections.abc import Iterable, Iterator
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
-from .._lifecycle.evidence import YES, no
-from .._lifecycle.outcome import Outcome
-from .._lifecycle.site import Site
-from .api import applications, clusters
-from .api.application import Application
-from .api.client import ArgoCD, DestinationError
-from .api.handle import AppHandle, GoneError
-from .api.tracking import Tracking
+from .._model.application import Application
+from .._model.evidence import YES, no
+from .._model.outcome import Outcome
+from .._model.site import Site
+from . import applications, clusters
+from .client import ArgoCD, DestinationError
+from .handle import AppHandle, GoneError
+from .tracking import Tracking
 
 
 def is_numbered(resource: Resource) -> bool:

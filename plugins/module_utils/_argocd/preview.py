@@ -15,14 +15,13 @@ from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
 from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Pending, Wait
-from .._lifecycle.evidence import Cause, Evidence, known, unknown
-from .._lifecycle.site import Site
-from . import temporary_apps
-from .api import applications
-from .api.application import PREVIEW, Application, sources_of
-from .api.client import CONTROLLER_SECONDS, RESYNC_SECONDS, ArgoCD
-from .api.handle import AppHandle
-from .comparison import compared_with_spec
+from .._decide.comparison import compared_with_spec
+from .._model.application import PREVIEW, Application, sources_of
+from .._model.evidence import Cause, Evidence, known, unknown
+from .._model.site import Site
+from . import applications, temporary_apps
+from .client import CONTROLLER_SECONDS, RESYNC_SECONDS, ArgoCD
+from .handle import AppHandle
 from .owned_objects import Managed, managed
 
 _RIGHTS = ("create", "update", "delete")

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from .._base.resources import Resource
-from .._lifecycle.evidence import YES, Cause, unknown
-from .._lifecycle.plan import Action, Item, Plan, volumes_in
-from .api.handle import AppHandle
-from .api.tracking import sync_option
-from .delete import planning
-from .delete.fates import AS_MARKED
+from .._decide.fates import AS_MARKED
+from .._model.evidence import YES, Cause, unknown
+from .._model.plan import Action, Item, Plan, volumes_in
+from . import survey as planning
+from .handle import AppHandle
 from .owned_objects import Inventory, Owned, inventory
+from .tracking import sync_option
 
 NOT_ASKED = "auto-sync does not prune, and this task's change has not removed it; argocd_sync with prune: true does"
 _UNREAD = unknown(Cause.NO_CACHE, "Argo CD does not show it")

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
-from .._lifecycle.checks import Consent
-from .._lifecycle.evidence import YES, Cause, Evidence, known, no, unknown, yes
-from .._lifecycle.plan import Action, Hazard, Item, Risk
-from .api import applications
-from .api.application import Application
-from .api.client import ArgoCD
-from .api.handle import AppHandle
-from .api.tracking import Tracking
+from .._decide.checks import Consent
+from .._model.application import Application
+from .._model.evidence import YES, Cause, Evidence, known, no, unknown, yes
+from .._model.plan import Action, Hazard, Item, Risk
+from . import applications
+from .client import ArgoCD
+from .handle import AppHandle
 from .owned_objects import Managed, managed
+from .tracking import Tracking
 
 # Where no ledger says whose an untracked object is, it is taken over with a warning.
 INHERITING = Consent(frozenset([Hazard.EARLIER_DATA, Hazard.UNCLAIMED]))

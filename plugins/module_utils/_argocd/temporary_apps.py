@@ -14,14 +14,14 @@ from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
 from .._base.task import Json
 from .._base.waiting import Pending, Wait
-from .._lifecycle.checks import check
-from .._lifecycle.evidence import known
-from .._lifecycle.plan import Action, CheckedPlan, Item, Plan
-from .._lifecycle.site import IN_CLUSTER, Site
-from .api import admission, applications, clusters
-from .api.application import CASCADE_FINALIZER, LEDGER, WITNESS, Application, inert_manifest
-from .api.client import CONTROLLER_SECONDS, ArgoCD
-from .api.handle import AppHandle, GoneError
+from .._decide.checks import check
+from .._model.application import CASCADE_FINALIZER, LEDGER, WITNESS, Application, inert_manifest
+from .._model.evidence import known
+from .._model.plan import Action, CheckedPlan, Item, Plan
+from .._model.site import IN_CLUSTER, Site
+from . import admission, applications, clusters
+from .client import CONTROLLER_SECONDS, ArgoCD
+from .handle import AppHandle, GoneError
 
 # A dry run of one object that does not exist is the cheapest operation there is.
 DRY_SYNC: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}

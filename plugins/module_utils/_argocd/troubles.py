@@ -9,9 +9,9 @@ from .._base.errors import LifecycleError
 from .._base.masking import without_assignments
 from .._base.resources import Resource, listed
 from .._base.task import Json, dig
-from .api.application import Application, revisions_of
-from .api.client import ArgoCD, DestinationError
-from .api.handle import AppHandle
+from .._model.application import Application, revisions_of
+from .client import ArgoCD, DestinationError
+from .handle import AppHandle
 
 DIAGNOSE: dict[str, Json] = {
     "diagnose": {"type": "bool", "default": False},

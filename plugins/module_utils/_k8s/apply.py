@@ -9,7 +9,7 @@ from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.permit import DRY_RUN, Permit
 from .._base.resources import Resource
 from .._base.task import Json
-from .._lifecycle.changes import Change
+from .._engine.changes import Change
 from .client import Cluster
 
 MANAGER = "gitops.lifecycle"

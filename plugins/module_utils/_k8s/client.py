@@ -18,7 +18,7 @@ from .._base.permit import Permit
 from .._base.resources import Resource
 from .._base.retry import Retry
 from .._base.task import Json, Task, dig, given
-from .._lifecycle.plan import Action, CheckedPlan
+from .._model.plan import Action, CheckedPlan
 from .connection import configuration
 
 PAGE_SIZE = 500

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._base.resources import Resource
 from .._base.task import Json, dig
-from .._lifecycle import finalizers
+from .._decide import finalizers
 
 HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
 KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")

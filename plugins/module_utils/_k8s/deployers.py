@@ -13,7 +13,7 @@ from collections.abc import Collection
 from .._base.errors import RequestError
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
-from .._lifecycle.evidence import YES, Cause, Evidence, unknown
+from .._model.evidence import YES, Cause, Evidence, unknown
 from .client import Cluster
 from .controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTALL, has_noop_delete
 from .search import CLAIM, Search, in_parallel

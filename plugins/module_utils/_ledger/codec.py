@@ -12,8 +12,8 @@ from typing import Any
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json, dig, given
-from .._lifecycle.site import Site
-from .record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace, Version
+from .._model.record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace, Version
+from .._model.site import Site
 
 FORMAT = 1
 # Format 1 with something that 1.0.0 must not ignore. The number makes it refuse the record.

@@ -17,8 +17,8 @@ from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
 from .._gitea.repository import Repository, encoded
+from .._model.record import ENDED_WELL, Record
 from . import codec, summary
-from .record import ENDED_WELL, Record
 from .store import Entry, Ledger
 
 BRANCH_PREFIX = "i/"

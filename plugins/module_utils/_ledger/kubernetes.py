@@ -17,8 +17,8 @@ from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._k8s.apply import MANAGER
 from .._k8s.client import Cluster, Kind
+from .._model.record import ENDED_WELL, Record
 from . import codec, summary
-from .record import ENDED_WELL, Record
 from .store import Entry, Ledger
 
 CONFIG_MAPS = Kind("v1", "ConfigMap", "configmaps", True)

@@ -13,12 +13,12 @@ from collections.abc import Iterable
 from .._base.errors import LifecycleError
 from .._base.task import Json, Task
 from .._base.waiting import Diagnosis, Pending, Wait
+from .._engine.changes import Change, carry_out
 from .._k8s.client import Cluster
-from .._lifecycle.changes import Change, carry_out
-from .._lifecycle.evidence import Cause, Evidence, unknown
+from .._model.evidence import Cause, Evidence, unknown
+from .._model.record import Record
 from .gitea import GiteaLedger
 from .kubernetes import KubernetesLedger
-from .record import Record
 from .store import Entry
 
 

@@ -14,10 +14,10 @@ from .._base.errors import LifecycleError
 from .._base.http import Reply
 from .._base.resources import Key
 from .._base.task import Json
-from .._lifecycle.evidence import YES, Cause, Evidence, unknown
-from .._lifecycle.site import RecordedVolumes
+from .._model.evidence import YES, Cause, Evidence, unknown
+from .._model.record import Record
+from .._model.site import RecordedVolumes
 from . import summary
-from .record import Record
 
 NONCES_KEPT = 8
 

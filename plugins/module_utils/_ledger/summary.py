@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from .._base.resources import Key
 from .._base.task import Json
-from .record import Record, signature
+from .._model.record import Record, signature
 
 MOST_VOLUMES_NAMED = 50
 MOVED, UNREADABLE = "moved", "unreadable"

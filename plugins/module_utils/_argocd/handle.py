@@ -1,0 +1,272 @@
+"""One Application, known by its uid. Argo CD works by name, so each write first checks that the name still means it."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import math
+from typing import Any, Callable, TypeVar
+
+from .._base.errors import InputError, LifecycleError, RequestError
+from .._base.fence import Fence, no_lock
+from .._base.http import REPLY_SECONDS, segment
+from .._base.permit import Permit
+from .._base.resources import Resource
+from .._base.task import Json, dig
+from .._model.application import CASCADE_FINALIZER, Application
+from .._model.plan import Action, CheckedPlan
+from . import admission, applications
+from .client import DESTINATION_SECONDS, ArgoCD, DestinationError
+
+T = TypeVar("T")
+NUDGE_SECONDS = 5.0
+
+
+class GoneError(LifecycleError):
+    def __init__(self, name: str) -> None:
+        what = f"another job deleted or took over the Application {name} while we worked on it"
+        super().__init__("conflict", what, advice="Run again once that job has ended.")
+
+
+class AppHandle:
+    def __init__(self, argocd: ArgoCD, app: Application, fence: Fence = no_lock) -> None:
+        self.argocd = argocd
+        self.fence = fence
+        # The latest state that was read or written.
+        self.app = app
+        # Whether a write may have landed. Only a plain refusal of the first try shows that none has.
+        self.has_written = False
+        self._path = f"/applications/{segment(app.name)}"
+        self._nudged = -math.inf
+
+    def read(self) -> Application | None:
+        """Return None once it is gone. A successor, or a temporary one that another job took over, is not it."""
+        found = applications.find(self.argocd, self.app.name, self.app.namespace, self.app.project)
+        if not found or (found.uid, found.temporary_mark) != (self.app.uid, self.app.temporary_mark):
+            return None
+        self.app = found
+        return found
+
+    def require(self) -> Application:
+        if app := self.read():
+            return app
+        raise GoneError(self.app.name)
+
+    def nudge(self, seconds: float = NUDGE_SECONDS) -> bool:
+        """Like `refresh`, but at most every few seconds."""
+        due = self.argocd.task.clock.now() - self._nudged >= seconds
+        return due and not self.argocd.task.check_mode and self.refresh()
+
+    def refresh(self, *, hard: bool = False) -> bool:
+        """Have the controller look at source and cluster now, and return whether it has."""
+        try:
+            # The call never returns if the Application goes meanwhile.
+            self.argocd.send(
+                "GET", self._path, query=self._query(refresh="hard" if hard else "normal"), timeout=NUDGE_SECONDS
+            )
+        except RequestError:
+            return False
+        finally:
+            self._nudged = self.argocd.task.clock.now()
+        return True
+
+    def view(self, name: str) -> Json:
+        """Read resource-tree or managed-resources. On a miss in its cache the server waits for the controller."""
+        reply = self.argocd.retry(lambda: self._ask_destination("GET", f"/{name}", None, self._query()))
+        return dict(reply.data)
+
+    def replace(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
+        """Write the manifest that `edit` makes of the latest state."""
+
+        def stamping() -> Application:
+            return self._put(lambda app: admission.stamped(edit(app), app.uid, admission.UPDATE), plan)
+
+        # A new stamp also ends the release by a delete that has failed.
+        is_stamped = admission.STAMP in self.app.annotations
+        return stamping() if is_stamped else admission.admitted(lambda: self._put(edit, plan), stamping)
+
+    def delete(self, plan: CheckedPlan, *, cascade: bool, propagation_policy: str | None = None) -> None:
+        itself = self.app.as_resource()
+        permit = plan.permit_cascade(itself) if cascade else plan.permit(itself, Action.DELETE)
+        query = {"cascade": str(cascade).lower(), "propagationPolicy": propagation_policy if cascade else None}
+
+        def send() -> None:
+            # Without cascade, the server removes a terminating Application and then answers 404.
+            self._call("DELETE", "", query=query, accept=[404], permit=permit)
+
+        def released(app: Application) -> Json:
+            manifest = admission.stamped(app.manifest(), app.uid, admission.DELETE if cascade else admission.REMOVE)
+            # The server's own removal of that finalizer would carry no stamp.
+            kept = [name for name in app.finalizers if cascade or not name.startswith(CASCADE_FINALIZER)]
+            manifest["metadata"]["finalizers"] = kept
+            return manifest
+
+        def release_and_send() -> None:
+            if not self._put(released, plan).terminating:
+                send()
+
+        admission.admitted(send, release_and_send)
+
+    def end_sync(self, plan: CheckedPlan) -> None:
+        try:
+            self._call(
+                "DELETE", "/operation", permit=plan.permit(self.app.as_resource(), Action.DELETE, Action.OVERWRITE)
+            )
+        except RequestError as error:
+            # The sync has ended meanwhile, or the whole Application has. The next read tells which.
+            if error.status not in (400, 404):
+                raise
+
+    def sync(self, pruning: CheckedPlan | None = None, **request: Any) -> bool:
+        """Return False when another operation is running. Only with a plan that lists something does it prune."""
+        request["prune"] = bool(pruning and pruning.resources(Action.PRUNE))
+        try:
+            self._call("POST", "/sync", {"name": self.app.name, **self._query(), **request})
+        except RequestError as error:
+            if "another operation is already in progress" in error.quote:
+                return False
+            if "blocked by sync window" in error.quote:
+                error.reason, error.advice = "sync_window", "The window has just closed. Run again when it is open."
+            raise
+        return True
+
+    def read_resource(self, resource: Resource) -> Resource | None:
+        """Read from the cluster itself, not from Argo CD's cache."""
+        query = self._resource_query(resource)
+        reply = self.argocd.retry(lambda: self._ask_destination("GET", "/resource", None, query, accept=[400, 404]))
+        if reply.status == 200:
+            return Resource.from_manifest(json.loads(reply.data["manifest"]), resource.why)
+        message = reply.data.get("message", "")
+        if "not found" not in message or message.startswith(f'applications.argoproj.io "{self.app.name}"'):
+            raise GoneError(self.app.name)
+        return None
+
+    def patch_resource(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
+        """Return False when a test in the JSON patch failed, or the object is gone."""
+        query = {**self._resource_query(resource), "patchType": "application/json-patch+json"}
+        permit = plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE)
+
+        def send(*more: Json) -> bool:
+            return self._change_resource("POST", json.dumps([*operations, *more]), query, permit)
+
+        # The object may be a guarded Application.
+        return admission.admitted(send, lambda: send(admission.stamping(resource.uid)))
+
+    def delete_resource(self, resource: Resource, plan: CheckedPlan) -> None:
+        def send() -> bool:
+            permit = plan.permit(resource, Action.DELETE)
+            return self._change_resource("DELETE", None, self._resource_query(resource), permit)
+
+        stamp = [admission.stamping(resource.uid)]
+        admission.admitted(send, lambda: self.patch_resource(resource, stamp, plan) and send())
+
+    def actions(self, resource: Resource) -> list[Json]:
+        query = self._resource_query(resource)
+        return (
+            self.argocd.retry(lambda: self._ask_destination("GET", "/resource/actions", None, query)).data.get(
+                "actions"
+            )
+            or []
+        )
+
+    def run_action(self, resource: Resource, action: str, parameters: dict[str, str], plan: CheckedPlan) -> None:
+        """Send it once, since an action may create a Job each time."""
+        query, permit = self._resource_query(resource), plan.permit(resource, Action.OVERWRITE)
+        given = [{"name": name, "value": value} for name, value in parameters.items()]
+        body = {**query, "name": self.app.name, "action": action, "resourceActionParameters": given}
+        self.argocd.task.stop_if_abandoned()
+        seconds = min(self.fence(), REPLY_SECONDS)
+        self.require()
+        suffix, sent = ("/resource/actions/v2", body) if given else ("/resource/actions", action)
+        try:
+            self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds, permit=permit)
+        except RequestError as error:
+            if "error executing Lua resource action" not in error.quote:
+                raise
+            raise InputError(f"the script of the action {action} has refused {resource}", quote=error.quote) from None
+
+    def events(self, resource: Resource) -> list[Json]:
+        query = self._query(resourceNamespace=resource.namespace, resourceName=resource.name, resourceUID=resource.uid)
+        return self._ask_destination("GET", "/events", None, query).data.get("items") or []
+
+    def log(self, pod: Resource, container: str, lines: int) -> list[str]:
+        """The server sends one JSON object for each line."""
+        query = self._query(namespace=pod.namespace, podName=pod.name, container=container, tailLines=lines)
+        headers = {"Authorization": self.argocd.authorization()}
+        try:
+            with self.argocd.open(
+                "GET", f"{self._path}/logs", query, headers, DESTINATION_SECONDS, stream=True
+            ) as response:
+                entries = [json.loads(line) for line in itertools.islice(response.iter_lines(), lines + 1) if line]
+        except (OSError, ValueError):
+            raise DestinationError("no log has come") from None
+        if refusal := next((each["error"] for each in entries if "error" in each), None):
+            raise LifecycleError(
+                "forbidden" if response.status_code == 403 else "server_error",
+                "Argo CD gives no log",
+                quote=str(dig(refusal, "message") or refusal),
+            )
+        return [each["result"].get("content", "") for each in entries if not each["result"].get("last")][:lines]
+
+    def guarded(self, call: Callable[[float], T]) -> T:
+        """Check the lease and the uid before each try, and keep the try inside the lease."""
+
+        def attempt() -> T:
+            self.argocd.task.stop_if_abandoned()
+            deadline = self.argocd.task.clock.now() + self.fence()
+            self.require()
+            if (seconds := deadline - self.argocd.task.clock.now()) < 1:
+                raise RequestError(
+                    "unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True
+                )
+            before, self.has_written = self.has_written, True
+            try:
+                return call(min(seconds, REPLY_SECONDS))
+            except RequestError as error:
+                self.has_written = before or error.status not in (400, 401, 403)
+                if error.status == 403:
+                    # That is also how Argo CD says that the Application has gone since we looked.
+                    self.require()
+                raise
+
+        return self.argocd.retry(attempt)
+
+    def _put(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
+        """Validation would widen the gap after the check of the uid."""
+        permit = plan.permit(self.app.as_resource(), Action.OVERWRITE, Action.TAKE_OVER, Action.DELETE, Action.RELEASE)
+
+        def call(seconds: float) -> Application:
+            written = applications.write(
+                self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds, permit=permit
+            )
+            if written.uid != self.app.uid:
+                what = f"{self.app.name} was re-created in the instant before our write, which changed the new one"
+                raise LifecycleError("conflict", what, advice="Apply the new Application's definition again.")
+            self.app = written
+            return written
+
+        return self.guarded(call)
+
+    def _call(self, method: str, suffix: str, body: Any = None, query: Json | None = None, **options: Any) -> None:
+        def call(seconds: float) -> None:
+            where = self._query(**(query or {}))
+            self.argocd.send(method, self._path + suffix, body, query=where, timeout=seconds, **options)
+
+        self.guarded(call)
+
+    def _change_resource(self, method: str, body: str | None, query: Json, permit: Permit) -> bool:
+        def call(seconds: float) -> bool:
+            options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS), "permit": permit}
+            return bool(self._ask_destination(method, "/resource", body, query, **options).status == 200)
+
+        return self.guarded(call)
+
+    def _ask_destination(self, method: str, suffix: str, body: str | None, query: Json, **options: Any) -> Any:
+        return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)
+
+    def _query(self, **more: Any) -> Json:
+        return {"project": self.app.project, "appNamespace": self.app.namespace, **more}
+
+    def _resource_query(self, resource: Resource) -> Json:
+        names = {name: getattr(resource, name) for name in ("group", "version", "kind", "namespace")}
+        return self._query(**names, resourceName=resource.name)

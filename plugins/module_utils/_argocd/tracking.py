@@ -1,0 +1,93 @@
+"""The marks by which Argo CD knows which Application an object belongs to, and whether its cascade takes it."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._base.resources import Resource
+from .._base.task import Json
+from .._base.versions import Since
+from .._model.application import Application
+from .client import ArgoCD
+
+TRACKING_ID = "argocd.argoproj.io/tracking-id"
+INSTALLATION_ID = "argocd.argoproj.io/installation-id"
+SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+HELM_POLICY = "helm.sh/resource-policy"
+# Says that the keep policy beside it is ours, and was meant for one delete.
+KEPT = "gitops.lifecycle/kept"
+
+
+@dataclasses.dataclass(frozen=True)
+class Tracking:
+    argocd: ArgoCD
+
+    @property
+    def label(self) -> str:
+        return str(self.argocd.settings.get("appLabelKey") or "app.kubernetes.io/instance")
+
+    @property
+    def by_label(self) -> bool:
+        method = self.argocd.settings.get("trackingMethod")
+        return method == "label" if method else not self.argocd.has(Since.ARGOCD_TRACKS_BY_ANNOTATION)
+
+    def name_of(self, app: Application) -> str:
+        at_home = app.namespace in ("", self.argocd.settings.get("controllerNamespace"))
+        return app.name if at_home else f"{app.namespace}_{app.name}"
+
+    def tracker(self, resource: Resource) -> str:
+        """Name the Application that tracks an object, if any."""
+        if self.by_label:
+            return resource.labels.get(self.label, "")
+        return resource.annotations.get(TRACKING_ID, "").partition(":")[0]
+
+    def taking(self, resource: Resource, app: Application, installation: str) -> list[Json]:
+        """Make the JSON patch after which the Application's cascade takes an object."""
+        unmarking = [KEPT, HELM_POLICY] if KEPT in resource.annotations else []
+        # A bare "remove" would fail when the patch is sent again after a lost reply, as if it had never applied.
+        removals = [
+            {"op": operation, "path": _path("annotations", name), "value": ""}
+            for name in unmarking
+            for operation in ("add", "remove")
+        ]
+        return _marking(resource, *self.marks(resource, app, installation)) + removals
+
+    def marks(self, resource: Resource, app: Application, installation: str) -> tuple[str, dict[str, str]]:
+        """Give the field of the metadata, and its entries, by which the Application would track an object."""
+        if self.by_label:
+            return "labels", {self.label: self.name_of(app)}
+        identity = f"{self.name_of(app)}:{resource.group}/{resource.kind}:{resource.namespace}/{resource.name}"
+        return "annotations", {TRACKING_ID: identity, **({INSTALLATION_ID: installation} if installation else {})}
+
+
+def keeping(resource: Resource) -> list[Json]:
+    """Make the JSON patch after which no cascade takes an object. Self-heal would undo a change to its sync options."""
+    return _marking(resource, "annotations", {HELM_POLICY: "keep", KEPT: "true"})
+
+
+def own_option(name: str, resource: Resource) -> str:
+    return _option(name, resource.annotations.get(SYNC_OPTIONS, "").split(","))
+
+
+def app_option(name: str, app: Application) -> str:
+    return _option(name, app.sync_options)
+
+
+def sync_option(name: str, resource: Resource, app: Application) -> str:
+    """Return an option such as Delete, from the object or else from the Application."""
+    return own_option(name, resource) or app_option(name, app)
+
+
+def _option(name: str, options: list[str]) -> str:
+    return next((value for key, _, value in (each.strip().partition("=") for each in options) if key == name), "")
+
+
+def _marking(resource: Resource, field: str, marks: dict[str, str]) -> list[Json]:
+    operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
+    if not resource.metadata.get(field):
+        operations.append({"op": "add", "path": f"/metadata/{field}", "value": {}})
+    return operations + [{"op": "add", "path": _path(field, name), "value": value} for name, value in marks.items()]
+
+
+def _path(field: str, name: str) -> str:
+    return f"/metadata/{field}/{name.replace('/', '~1')}"

@@ -1,0 +1,159 @@
+"""Decides, for each object of an Application, whether a delete takes it. Pure functions."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._argocd.owned_objects import Inventory, Owned
+from .._argocd.tracking import KEPT
+from .._base.resources import Key, Resource
+from .._model.evidence import Evidence, yes
+from .._model.plan import Action, Hazard, Item, Risk, volumes_in
+
+CLAIM = "a StatefulSet's claim outlives it, unless the delete has delete_volumes"
+PASSWORD = "it has a generated password, which stays as long as a volume does"
+
+
+@dataclasses.dataclass(frozen=True)
+class Rules:
+    delete_volumes: bool = False
+    keep_volumes: bool = False
+    # Secrets without which the kept data is of no use.
+    secrets: frozenset[Key] = frozenset()
+    # Once a cascade runs, no mark can be sure to come before it.
+    too_late_to_keep: bool = False
+    # The delete has begun further up, and what it has marked to be kept stays so.
+    has_begun: bool = False
+    # What an earlier delete has retained.
+    retained: frozenset[Key] = frozenset()
+    # What a record knows to stay, and Argo CD may no longer show.
+    remembered: tuple[Resource, ...] = ()
+
+
+@dataclasses.dataclass(frozen=True)
+class Fate:
+    owned: Owned
+    # Empty for what goes.
+    why_it_stays: str
+    risks: tuple[Risk, ...] = ()
+    # It goes with its owner or its Namespace, and not by Argo CD's own hand.
+    indirect: bool = False
+
+    @property
+    def goes(self) -> bool:
+        return not self.why_it_stays
+
+    @property
+    def resource(self) -> Resource:
+        return self.owned.resource.because(self.why_it_stays)
+
+    @property
+    def needs_mark(self) -> bool:
+        """Whether Argo CD would do otherwise."""
+        return self.goes != self.owned.cascades and not (
+            self.indirect or self.owned.parents or self.owned.has_succeeded
+        )
+
+    @property
+    def relies_on_neighbour(self) -> bool:
+        """Whether it stays only for as long as a neighbour's StatefulSet does. A mark makes sure of it."""
+        return self.owned.is_shielded and not (self.goes or self.needs_mark)
+
+    @property
+    def item(self) -> Item:
+        owner = yes("it is in a Namespace that goes") if self.indirect and not self.owned.parents else self.owned.owner
+        return Item(self.resource, Action.DELETE if self.goes else Action.KEEP, owner, self.risks)
+
+
+# What a cascade does with the objects as they are marked now.
+AS_MARKED = Rules(too_late_to_keep=True)
+
+
+def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
+    unseen = [
+        Owned(each, yes("it is on record"), cascades=False, kept_by=each.why or CLAIM)
+        for each in inventory.out_of_sight([*rules.remembered])
+    ]
+    objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
+    volumes = volumes_in(each.resource for each in objects.values()) if rules.keep_volumes else []
+    wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
+    reasons = {key: _why_root_stays(each, rules, key in wanted) for key, each in objects.items() if not each.parents}
+
+    def fate(owned: Owned, visited: frozenset[Key]) -> Fate:
+        key = owned.resource.key
+        if owned.parents:
+            above = [
+                fate(objects[each], visited | {key})
+                for each in owned.parents
+                if each in objects and each not in visited
+            ]
+            stays = above and not any(each.goes for each in above)
+            return Fate(owned, above[0].why_it_stays if stays else "", indirect=True)
+        if reasons[key] and reasons.get(("", "Namespace", "", owned.resource.namespace)) == "":
+            return Fate(owned, "", indirect=True)
+        return Fate(owned, reasons[key])
+
+    if keeps_a_volume([fate(each, frozenset()) for each in objects.values()]):
+        wanted |= rules.secrets if rules.keep_volumes else set()
+        for key in rules.secrets & reasons.keys():
+            can_be_marked = not (rules.too_late_to_keep and objects[key].cascades)
+            reasons[key] = reasons[key] or (PASSWORD if can_be_marked else "")
+    fates = [fate(each, frozenset()) for each in objects.values()]
+    return [_lost(each, inventory.seen) if each.goes and each.resource.key in wanted else each for each in fates]
+
+
+def keeps_a_volume(fates: list[Fate]) -> bool:
+    return bool(volumes_in(each.resource for each in fates if not (each.goes or each.owned.owner.is_no)))
+
+
+def going(fates: list[Fate]) -> list[Resource]:
+    return [each.resource for each in fates if each.goes]
+
+
+def roots(fates: list[Fate]) -> list[Resource]:
+    return [each.resource for each in fates if each.goes and not each.owned.parents]
+
+
+def retained(fates: list[Fate]) -> list[Resource]:
+    return [each.resource for each in fates if is_retained(each)]
+
+
+def is_retained(fate: Fate) -> bool:
+    """What stays with its owner is not listed, nor is a hook that has done its work."""
+    return not (fate.goes or fate.owned.parents or fate.owned.has_succeeded)
+
+
+def _relied_on(owned: Owned, rules: Rules) -> Owned:
+    """keep_volumes does not count on a neighbour's StatefulSet staying."""
+    must_mark = owned.is_shielded and rules.keep_volumes and not rules.too_late_to_keep
+    return dataclasses.replace(owned, cascades=True) if must_mark else owned
+
+
+def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
+    if owned.has_succeeded:
+        return "a delete hook that has ended"
+    if owned.resource.key in rules.retained:
+        return owned.kept_by or "an earlier delete has retained it"
+    if rules.too_late_to_keep and owned.cascades:
+        return ""
+    if owned.kept_by:
+        return owned.kept_by
+    if not owned.owner.is_yes:
+        return owned.owner.detail
+    if owned.is_claim:
+        return "" if rules.delete_volumes else CLAIM
+    if wanted:
+        return "keep_volumes keeps it"
+    if (rules.too_late_to_keep or rules.has_begun) and KEPT in owned.resource.annotations:
+        return "a delete has marked it to be kept"
+    return "Argo CD does not track it" if rules.too_late_to_keep else ""
+
+
+def _lost(fate: Fate, seen: Evidence) -> Fate:
+    if seen.is_yes or fate.owned.parents or fate.resource.manifest:
+        why = "it goes with its owner" if fate.owned.parents else "the cascade has already begun"
+        evidence = yes(f"keep_volumes cannot keep {fate.resource}: {why}")
+    else:
+        doubt = f"the cascade has begun, and Argo CD cannot show now whether {fate.resource} is marked to be kept"
+        evidence = dataclasses.replace(seen, detail=doubt)
+    return dataclasses.replace(fate, risks=(Risk(Hazard.CANNOT_KEEP, evidence),))

@@ -1,0 +1,116 @@
+"""What deletes have left on each cluster, as the ledger carries it forward until it is swept or forgotten."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._argocd import clusters
+from .._base.resources import Resource
+from .._kinds.application.delete import verify
+from .._kinds.application.delete.sweep import sweep as sweep_site
+from .._model.application import GROUP
+from .._model.evidence import Evidence
+from .._model.options import DeleteOptions
+from .._model.outcome import Outcome
+from .._model.record import DELETE, LeftBehind, Record, Stage
+from .._model.site import Site
+from . import volumes
+from .lease import Lease
+from .subject import Subject
+
+
+@dataclasses.dataclass(frozen=True)
+class LeaseJournal:
+    lease: Lease
+
+    def fence(self) -> float:
+        return self.lease.fence()
+
+    def beginning(self, going: list[Resource], retained: list[Resource]) -> None:
+        last = self.lease.record.operation
+        if last.stage is Stage.NOT_BEGUN or (last.stage is Stage.BEGUN and retained != last.retained):
+            self.lease.note_operation(stage=Stage.BEGUN, going=with_uids(going, last.going), retained=retained)
+            self.lease.save()
+
+    def forcing(self, leftovers: list[Resource]) -> None:
+        """Store this before the Application goes: afterwards nothing else says that these objects are ours to sweep."""
+        last = self.lease.record.operation
+        # What a sweep gives up on is on record already.
+        if last.stage is not Stage.SWEEP:
+            self.lease.note_operation(stage=Stage.FORCING, going=with_uids(leftovers, last.going))
+            self.lease.save()
+
+
+def with_uids(found: list[Resource], earlier: list[Resource]) -> list[Resource]:
+    """With a cluster out of sight there are no uids, so those seen earlier are kept."""
+    uids = {each.key: each.uid for each in earlier}
+    return [dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found]
+
+
+def maybe_at(subject: Subject, record: Record, site: Site) -> list[tuple[LeftBehind, Evidence]]:
+    """Argo CD tracks by name across a whole cluster, so the namespace makes no difference."""
+    found = [(each, clusters.same(subject.argocd, each.site, site)) for each in record.left_behind]
+    return [(each, there) for each, there in found if not there.is_no]
+
+
+def at(subject: Subject, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
+    """What may be on another cluster leaves the record only when the task says to forget it."""
+    return [each for each, there in maybe_at(subject, record, site) if there.is_yes or forgetting]
+
+
+def elsewhere(subject: Subject, record: Record, site: Site, *, forgetting: bool = False) -> list[LeftBehind]:
+    here = at(subject, record, site, forgetting=forgetting)
+    return [each for each in record.left_behind if each not in here]
+
+
+def replaced(subject: Subject, record: Record, site: Site, outcome: Outcome) -> list[LeftBehind]:
+    earlier = record.operation.going + [each for left in at(subject, record, site) for each in left.leftovers]
+    new = LeftBehind(site, outcome.uid, with_uids(outcome.leftovers, earlier), outcome.own_retained, outcome.sweepable)
+    return elsewhere(subject, record, site) + ([new] if new.leftovers or new.retained else [])
+
+
+def intention(subject: Subject, uid: str | None) -> Outcome:
+    """Tell what the delete of an Application that is gone has set out to remove, as far as the record knows."""
+    record, last = subject.record, subject.operation
+    forced = last.is_unfinished_delete and last.stage is Stage.FORCING
+    # A create that was killed before it had a uid leaves standing what the delete before it has left there.
+    here = at(subject, record, record.site) if record.site else []
+    if earlier := next((each for each in here if uid in (None, each.uid)), None):
+        return as_outcome(record, earlier).but(uid=uid, forced=forced)
+    kept = last.retained if last.is_unfinished_delete else volumes.remembered(subject)
+    return Outcome(uid, last.going, retained=kept, forced=forced, sweepable=forced)
+
+
+def as_outcome(record: Record, left: LeftBehind) -> Outcome:
+    forces = [
+        each.ended_at for each in record.log if (each.kind, each.status, each.uid) == (DELETE, "forced", left.uid)
+    ]
+    forced_at = next(filter(None, forces), "")
+    return Outcome(left.uid, left.leftovers, retained=left.retained, sweepable=left.sweepable, forced_at=forced_at)
+
+
+def with_the_unknown(outcome: Outcome, site: Site) -> Outcome:
+    """Where nothing could even be listed, the Application stands for its objects, so that the doubt stays on record."""
+    unlisted = Resource(GROUP, "Application", site.app_namespace, site.name, why="its objects could not be listed")
+    return outcome if outcome.seen.is_yes or outcome.leftovers else outcome.but(leftovers=[unlisted])
+
+
+def can_look(subject: Subject, left: LeftBehind) -> bool:
+    return bool(left.leftovers) and not clusters.obstacle(subject.argocd, left.site)
+
+
+def look(
+    subject: Subject, lease: Lease, site: Site, intended: Outcome, options: DeleteOptions, *, sweeps: bool
+) -> Outcome:
+    if sweeps and intended.sweepable:
+        return sweep_site(subject.argocd, site, intended, options, LeaseJournal(lease))
+    return verify.prove(subject.argocd, site, intended, options, lease.fence)
+
+
+def sweep(
+    subject: Subject, lease: Lease, left: LeftBehind, options: DeleteOptions, *, only_look: bool = False
+) -> Outcome:
+    """Bring the record up to date with the cluster, removing first what our own force has left."""
+    outcome = look(subject, lease, left.site, as_outcome(lease.record, left), options, sweeps=not only_look)
+    lease.note(left_behind=replaced(subject, lease.record, left.site, outcome))
+    return outcome

@@ -1,0 +1,81 @@
+"""delete_first: removes objects while the controller that clears their finalizers still runs."""
+
+from __future__ import annotations
+
+import dataclasses
+import threading
+
+from ...._argocd.handle import AppHandle
+from ...._argocd.owned_objects import reread
+from ...._base.errors import LifecycleError
+from ...._base.resources import Resource, named
+from ...._base.task import Json
+from ...._base.waiting import Diagnosis, Pending
+from ...._decide import finalizers
+from ...._model.application import Application
+from ...._model.options import DeleteOptions
+from ...._model.outcome import Outcome
+from ...._model.plan import CheckedPlan
+from .force import end_sync, release_named
+
+
+@dataclasses.dataclass
+class FirstObjects:
+    """A target of the delete loop."""
+
+    handle: AppHandle
+    remaining: list[Resource]
+    plan: CheckedPlan
+    options: DeleteOptions
+    wakeup: threading.Event
+    forced: bool = False
+
+    @property
+    def subject(self) -> str:
+        return self.handle.app.name
+
+    @property
+    def patience(self) -> float:
+        return self.options.patience_after_force if self.forced else self.options.patience
+
+    def start(self) -> Pending | None:
+        if self.handle.app.automation is not None:
+            self.handle.replace(_without_auto_sync, self.plan)
+        return None
+
+    def observe(self) -> Pending | None:
+        if self.handle.require().syncing:
+            end_sync(self.handle, self.plan)
+            return Pending("deleting, waiting for a running sync to end")
+        planned = {each.uid for each in self.remaining}
+        self.remaining = [each for each in reread(self.handle, self.remaining) if each.uid in planned]
+        for each in self.remaining:
+            if not each.terminating:
+                self.handle.delete_resource(each, self.plan)
+        left = self.remaining
+        return Pending(f"deleting first: {named(left)}", {"objects": -len(left)}) if left else None
+
+    def diagnose(self) -> Diagnosis:
+        blockers = [each.because(finalizers.why_held(each)) for each in self.remaining]
+        return Diagnosis(blockers, advice=("Auto-sync stays paused.", finalizers.advice_for(blockers)))
+
+    def release(self) -> bool:
+        freed = release_named(self.handle, self.remaining, self.options)
+        self.forced |= freed
+        return freed
+
+    def give_up(self, stall: LifecycleError) -> Outcome:
+        """The cascade meets them again, and lists what stays."""
+        return self.verify()
+
+    def verify(self) -> Outcome:
+        return Outcome(forced=self.forced)
+
+    def unfinished(self) -> Outcome:
+        return Outcome(finished=False)
+
+
+def _without_auto_sync(app: Application) -> Json:
+    manifest = app.manifest()
+    manifest["spec"].get("syncPolicy", {}).pop("automated", None)
+    return manifest

@@ -1,0 +1,262 @@
+"""The create gate: nothing is created while a delete of that name, by whichever tool, may still take it away."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import dataclasses
+import secrets
+from typing import Callable
+
+from ..._argocd import admission, applications, clusters, takeover, temporary_apps
+from ..._argocd.client import CONTROLLER_SECONDS, ArgoCD, DestinationError
+from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.owned_objects import inventory, reread
+from ..._argocd.progress import Progress
+from ..._base.advice import remedy
+from ..._base.errors import LifecycleError, RequestError
+from ..._base.fence import Fence, no_lock
+from ..._base.resources import Resource, listed, named
+from ..._base.task import Json
+from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._decide import finalizers
+from ..._decide.checks import Consent, check
+from ..._decide.comparison import compared_with_spec
+from ..._decide.gate import delete_in_progress
+from ..._model.application import PROBE, WITNESS, Application, sources_of
+from ..._model.options import WaitOptions
+from ..._model.plan import Item, Plan, shown
+from .rollout import is_ours
+
+WITNESS_SECONDS = 15
+GUARD_SECONDS = 3
+
+
+def terminating(argocd: ArgoCD, app: Application) -> LifecycleError:
+    started = f"started at {app.metadata['deletionTimestamp']}; Argo CD does not say by whom"
+    return delete_in_progress(app.name, started, Progress(AppHandle(argocd, app)).diagnose())
+
+
+def await_cascade(argocd: ArgoCD, app: Application, waiting: WaitOptions) -> None:
+    dying = AppHandle(argocd, app)
+    progress = Progress(dying, waiting.for_delete)
+    if not argocd.task.check_mode:
+        with argocd.events.about(app.name, app.namespace) as events:
+            wait = Wait(
+                argocd.task, app.name, f"delete of {app.name}", waiting.for_delete, events.wakeup, progress.diagnose
+            )
+            wait.until(lambda: not dying.read() or progress.pending())
+
+
+@dataclasses.dataclass(frozen=True)
+class GateResult:
+    handle: AppHandle
+    inherited: list[Resource] = dataclasses.field(default_factory=list)
+    checked: bool = False
+    plan: list[Item] = dataclasses.field(default_factory=list)
+
+    def result(self) -> Json:
+        return {"inherited": listed(self.inherited), "gate_checked": self.checked, "plan": shown(self.plan)}
+
+
+@dataclasses.dataclass
+class Gate:
+    """Looks at the destination through a probe, then turns the probe into the Application."""
+
+    argocd: ArgoCD
+    waiting: WaitOptions
+    manifest: Json
+    consent: Consent
+    validate: bool = True
+    fence: Fence = no_lock
+    # Plans the takeovers that only a ledger knows of.
+    unseen: Callable[[AppHandle], list[Item]] = lambda probe: []
+    # Completes the manifest from what the probe has resolved.
+    finish: Callable[[Json, AppHandle], Json] = lambda manifest, probe: manifest
+    # Whether the probe's status is about the commit that we expect. Argo CD remembers a branch's for some minutes.
+    is_current: Callable[[Application], bool] = lambda probe: True
+    _nonce: str = dataclasses.field(default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def _name(self) -> str:
+        return str(self.manifest["metadata"]["name"])
+
+    def create_unguarded(self) -> GateResult:
+        """The admission guard may go by a record that is a moment old. A probe is spared that."""
+
+        def a_little_later() -> AppHandle:
+            self.argocd.task.sleep(GUARD_SECONDS)
+            return self._create(self.manifest)
+
+        return GateResult(admission.admitted(lambda: self._create(self.manifest), a_little_later))
+
+    def pass_through(self, temporary: Application | None) -> GateResult:
+        """`temporary` is a probe or witness that a killed run, or a rival, has left under the name."""
+        probe = self._place_probe(temporary)
+        try:
+            with self.argocd.events.about(self._name, probe.app.namespace) as events:
+                cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
+                busy = Diagnosis(cause=cause, patience=CONTROLLER_SECONDS)
+                goal = f"the check before the create of {self._name}"
+                wait = Wait(self.argocd.task, self._name, goal, self.waiting.for_delete, events.wakeup, lambda: busy)
+                checked = self._await_barrier(probe, wait)
+                inherited = self._await_quiet_destination(probe, wait)
+            plan = check(Plan(takeover.by_create(self.argocd, probe.app, inherited) + self.unseen(probe)), self.consent)
+            if inherited:
+                self.argocd.task.warn(f"{self._name} takes over objects that were already there: {named(inherited)}.")
+            self._promote(probe)
+        except LifecycleError:
+            with contextlib.suppress(LifecycleError):
+                temporary_apps.remove(probe)
+            raise
+        return GateResult(probe, inherited, checked, plan.items)
+
+    def _promote(self, probe: AppHandle) -> None:
+        finished = self.finish(copy.deepcopy(self.manifest), probe)
+
+        def promoted(app: Application) -> Json:
+            if app.terminating:
+                raise GoneError(self._name)
+            manifest = copy.deepcopy(finished)
+            metadata = manifest["metadata"]
+            metadata["finalizers"] = list(dict.fromkeys([*(metadata.get("finalizers") or []), *app.finalizers]))
+            return manifest
+
+        try:
+            probe.replace(promoted, temporary_apps.plan(probe.app))
+        except GoneError:
+            # After a lost reply, the probe that is "gone" is the Application that we made of it.
+            found = applications.find(self.argocd, self._name, probe.app.namespace, probe.app.project)
+            if not found or found.uid != probe.app.uid or found.is_temporary:
+                raise
+            probe.app = found
+        if probe.app.terminating:
+            raise GoneError(self._name)
+
+    def _probe_manifest(self) -> Json:
+        probe = copy.deepcopy(self.manifest)
+        probe["metadata"].pop("finalizers", None)
+        probe["metadata"]["annotations"] = {**(probe["metadata"].get("annotations") or {}), PROBE: self._nonce}
+        for setting in ("automated", "retry"):
+            (probe["spec"].get("syncPolicy") or {}).pop(setting, None)
+        # Argo CD takes the dry run for its sync of this source, and would then only self-heal, which skips the hooks.
+        # A reference that nothing uses makes it another source, so the real one gets a full first sync.
+        rendering = [each for each in sources_of(probe["spec"]) if each.get("path") or each.get("chart")]
+        for source in [each for each in rendering or sources_of(probe["spec"]) if not each.get("ref")][:1]:
+            source["ref"] = "probe"
+        return probe
+
+    def _place_probe(self, temporary: Application | None) -> AppHandle:
+        manifest = self._probe_manifest()
+        if not self.validate and (outage := clusters.obstacle(self.argocd, Application(manifest).site)):
+            advice = remedy("The gate cannot look there. To create the Application all the same, set", guard=False)
+            what = f"the destination of {self._name} cannot be used"
+            raise LifecycleError("unreachable", what, quote=outage, advice=advice)
+        if not temporary:
+            return self._create(manifest)
+        earlier = AppHandle(self.argocd, temporary, self.fence)
+        if WITNESS in temporary.annotations or temporary.terminating:
+            self._outwait(earlier)
+            return self._create(manifest)
+        applications.rehearse(self.argocd, manifest, validate=self.validate)
+        earlier.replace(lambda _: manifest, temporary_apps.plan(temporary))
+        earlier.nudge()
+        return earlier
+
+    def _outwait(self, witness: AppHandle) -> None:
+        """A witness is gone in a second or two, unless its job was killed."""
+        wait = Wait(self.argocd.task, self._name, "the check after a delete", WITNESS_SECONDS)
+        try:
+            wait.until(lambda: not witness.read() or Pending("waiting for a delete to check what is left"))
+        except LifecycleError as error:
+            if error.reason != "stalled":
+                raise
+            temporary_apps.remove(witness)
+
+    def _create(self, manifest: Json) -> AppHandle:
+        def attempt() -> Application | None:
+            self.argocd.task.stop_if_abandoned()
+            self.fence()
+            return applications.create(self.argocd, manifest, validate=self.validate)
+
+        intended = Application(manifest)
+        app = self.argocd.retry(attempt)
+        if not app:
+            found = applications.find(self.argocd, self._name, intended.namespace, intended.project)
+            # After a lost reply, the server does not always see that our second try is identical.
+            app = found if found and (found.terminating or found.annotations.get(PROBE) == self._nonce) else None
+        if not app:
+            what = f"another job has just created the Application {self._name}"
+            raise LifecycleError("operation_in_progress", what, advice="Run again once that job has ended.")
+        if app.terminating:
+            raise delete_in_progress(self._name, f"started at {app.metadata['deletionTimestamp']}", Diagnosis())
+        return AppHandle(self.argocd, app, self.fence)
+
+    def _await_barrier(self, probe: AppHandle, wait: Wait) -> bool:
+        """Wait out a controller pass that outlived the old Application: one worker serves a name, so a sync queues."""
+        infos = [{"name": PROBE, "value": self._nonce}]
+        waiting = Pending("checking the destination")
+
+        def look() -> bool | Pending:
+            app = probe.require()
+            if app.syncing:
+                return waiting
+            if is_ours(app.last_sync, self._nonce):
+                return True
+            probe.sync(**temporary_apps.DRY_SYNC, infos=infos)
+            return waiting
+
+        try:
+            probe.sync(**temporary_apps.DRY_SYNC, infos=infos)
+            return wait.until(look)
+        except RequestError as error:
+            if error.status not in (400, 403, 500) or error.method != "POST":
+                raise
+            self.argocd.task.warn(
+                f"The gate could not wait until Argo CD's controller has finished with the old {self._name}, "
+                f"since a dry-run sync was refused: {error.quote}"
+            )
+            return False
+
+    def _await_quiet_destination(self, probe: AppHandle, wait: Wait) -> list[Resource]:
+        """Return the live objects that the Application would take over, once none there is being deleted."""
+        dying: list[Resource] = []
+
+        def reconciled() -> bool | Pending:
+            app = probe.app if compared_with_spec(probe.app) else probe.require()
+            is_stale = compared_with_spec(app) and not self.is_current(app)
+            if is_stale and probe.nudge(1):
+                app = probe.require()
+                is_stale = not (self.is_current(app) or app.condition("ComparisonError"))
+            is_known = compared_with_spec(app) and not is_stale
+            return is_known or not app.sees_cluster.is_yes or Pending("checking the destination")
+
+        def look() -> list[Resource] | Pending:
+            if dying:
+                probe.require()
+            seen = inventory(probe)
+            if not seen.seen.is_yes:
+                raise DestinationError(seen.seen.detail, seen.seen.cause)
+            found = reread(probe, [each.resource for each in seen.objects if not (each.parents or each.has_succeeded)])
+            running = {each.resource.key for each in seen.objects if each.is_running}
+            dying[:] = [
+                each.because(finalizers.why_held(each) if each.terminating else "a delete hook that is still running")
+                for each in found
+                if each.terminating or each.key in running
+            ]
+            if not dying:
+                return list({each.key: each.because("it was there before") for each in found}.values())
+            return Pending(f"waiting for an earlier delete to remove {named(dying)}", {"objects": -len(dying)})
+
+        def diagnose() -> Diagnosis:
+            return Diagnosis(
+                dying, advice="Each must be gone first: repair the controller that holds it, or remove its finalizer."
+            )
+
+        wait.until(reconciled)
+        if not isinstance(seen := look(), Pending):
+            return seen
+        if not self.waiting.awaits_delete:
+            raise delete_in_progress(self._name, "its Application is gone, but not its objects", diagnose())
+        waiting = dataclasses.replace(wait, goal=f"delete of {self._name}", diagnose=diagnose)
+        return waiting.until(look)

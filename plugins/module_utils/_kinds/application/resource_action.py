@@ -1,0 +1,102 @@
+"""Runs one of Argo CD's actions, such as a restart, on objects of an Application, and waits for their health."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Callable
+
+from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.owned_objects import inventory
+from ..._argocd.progress import TreeReader
+from ..._base.errors import InputError, LifecycleError
+from ..._base.options import typed
+from ..._base.resources import Resource, listed
+from ..._base.task import Json, Task, dig
+from ..._base.waiting import Pending, Wait
+from ..._decide.checks import check
+from ..._engine.changes import Difference, compared
+from ..._model.options import WaitOptions
+from ..._model.plan import Action, Item, Plan, shown
+from . import chosen, freeze
+from .rollout import rollout_progress, unhealthy
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    action: str
+    resources: list[Json]
+    parameters: Json
+    waiting: WaitOptions
+
+
+def asked(task: Task) -> Callable[[AppHandle], Json]:
+    options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
+    return lambda handle: _run(handle, options)
+
+
+def _run(handle: AppHandle, options: Options) -> Json:
+    task, app, found = handle.argocd.task, handle.app, inventory(handle)
+    if not found.seen.is_yes:
+        raise LifecycleError("unreachable", f"Argo CD does not show the objects of {app.name}", quote=found.seen.detail)
+    owners = {each.resource: each.owner for each in found.objects}
+    objects = chosen.among([*owners], options.resources, app.name)
+    due = [each for each in objects if _is_enabled(handle, each, options)]
+    plan = check(Plan([Item(each, Action.OVERWRITE, owners[each]) for each in due]))
+    if due:
+        freeze.obey_deliberately(handle)
+    result = compared(task, [Difference(str(each), {}, {"action": options.action}) for each in due])
+    if not task.check_mode:
+        outdated = {}
+        for each in due:
+            before = _version(handle, each)
+            handle.run_action(
+                each, options.action, {name: str(value) for name, value in options.parameters.items()}, plan
+            )
+            outdated[each.uid] = before if _version(handle, each) != before else None
+        if options.waiting.wait:
+            _await_health(handle, options, objects, outdated)
+    return {**result, "uid": app.uid, "resources": listed(due), "plan": shown(plan.items)}
+
+
+def _is_enabled(handle: AppHandle, resource: Resource, options: Options) -> bool:
+    """Argo CD disables an action that has nothing to do, such as `resume` for what runs."""
+    actions = {each["name"]: each for each in handle.actions(resource)}
+    if not (action := actions.get(options.action)):
+        advice = f"It has: {', '.join(sorted(actions)) or 'none'}."
+        raise InputError(f"{resource} has no action {options.action}", advice=advice)
+    if options.parameters.keys() != (names := {each["name"] for each in action.get("params") or []}):
+        advice = f"It takes exactly these: {', '.join(sorted(names)) or 'none'}."
+        raise InputError(f"parameters does not fit the action {options.action}", advice=advice)
+    return not action.get("disabled")
+
+
+def _version(handle: AppHandle, resource: Resource) -> str | None:
+    live = handle.read_resource(resource)
+    if not live or live.uid != resource.uid:
+        raise LifecycleError("conflict", f"{resource} has been deleted meanwhile", advice="Run again.")
+    return live.metadata.get("resourceVersion")
+
+
+def _await_health(
+    handle: AppHandle, options: Options, objects: list[Resource], outdated: dict[str, str | None]
+) -> None:
+    """The tree shows the health from before the action, until it has another version of the object."""
+    app, stall_timeout, uids = handle.app, options.waiting.for_rollout, {each.uid for each in objects}
+    tree = TreeReader(handle, stall_timeout)
+
+    def look() -> bool | Pending:
+        handle.nudge(1 if outdated else 5)
+        if handle.require().terminating:
+            raise GoneError(app.name)
+        nodes = [node for node in handle.view("resource-tree").get("nodes") or [] if node.get("uid") in uids]
+        if not nodes or any(outdated.get(node["uid"]) == node["resourceVersion"] for node in nodes):
+            return Pending("waiting for Argo CD to see the change", soon=True)
+        outdated.clear()
+        if options.action == "restart" and any(dig(node, "health", "status") == "Suspended" for node in nodes):
+            handle.argocd.task.warn(f"An object of {app.name} is suspended, and restarts only once it is resumed.")
+        is_well = all(dig(node, "health", "status") in (None, "Healthy", "Suspended") for node in nodes)
+        return is_well or rollout_progress(handle.app, tree)
+
+    with handle.argocd.events.about(app.name, app.namespace) as events:
+        goal = f"the action {options.action} in {app.name}"
+        Wait(handle.argocd.task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(handle)).until(look)

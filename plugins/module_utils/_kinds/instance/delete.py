@@ -1,0 +1,185 @@
+"""What the delete of an instance adds: its dependants, its saved Application, and the repository last."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from typing import Callable
+
+from ..._argocd import clusters
+from ..._argocd.generated_secrets import SecretKeys
+from ..._base.errors import LifecycleError
+from ..._base.resources import Resource
+from ..._base.task import Json
+from ..._decide.checks import check
+from ..._decide.phases import Step
+from ..._engine import delete
+from ..._engine.changes import NAMED_BY_TASK, Difference, compared
+from ..._engine.lease import Lease
+from ..._model.application import GROUP, Application
+from ..._model.evidence import NO, Cause, known, unknown
+from ..._model.operation_options import OperationOptions
+from ..._model.outcome import Outcome
+from ..._model.plan import Action, Hazard, Item, Plan, Risk
+from ..._model.record import Intent, Record, Stage
+from ..._model.site import Site
+from . import dependencies, effects, namespace_steps, saved_application, settings
+from .instance import Instance
+from .options import InstanceOptions
+from .platform import Platform
+from .settings import Settings
+from .values import stores
+from .values.store import ValuesStore
+
+
+def absent(platform: Platform, options: InstanceOptions, going_too: frozenset[str] = frozenset()) -> Json:
+    """`going_too` are instances that check mode must take for deleted."""
+    found = delete.absent(
+        lambda: Instance(platform, options), lambda instance: InstanceDelete(instance, options, going_too)
+    )
+    return {"code": options.code, **found}
+
+
+class InstanceDelete(delete.RecordedDelete[Instance]):
+    RESTORE = "Run the playbook instance_restore"
+
+    def __init__(
+        self,
+        instance: Instance,
+        options: OperationOptions,
+        going_too: frozenset[str] = frozenset(),
+        *,
+        accepts_leftovers: bool = False,
+    ) -> None:
+        super().__init__(instance, options, accepts_leftovers=accepts_leftovers)
+        self._going_too, fate = going_too, self._intent.repo_on_delete
+        self._place: Json = {}
+        keeps_namespace = self._intent.keep_namespace
+        if isinstance(options, InstanceOptions):
+            self._place, fate = options.settings, options.repo_on_delete or fate
+            if instance.is_adopting and instance.layout.repo and not (fate or options.layout):
+                # The task has not named these files.
+                fate = "keep"
+            keeps_namespace = keeps_namespace if options.keep_namespace is None else options.keep_namespace
+        elif options.reuse_data:
+            # The create that finishes this delete needs the repository and the Namespace.
+            fate, keeps_namespace = "archive" if fate == "delete" else fate, True
+        self._intent = dataclasses.replace(self._intent, repo_on_delete=fate, keep_namespace=keeps_namespace)
+        self._namespace = namespace_steps.Removal(instance, self._options, is_kept=bool(keeps_namespace))
+
+    @functools.cached_property
+    def _store(self) -> ValuesStore:
+        return stores.at(self._subject, self._subject.layout)
+
+    def run(self, step: Step) -> tuple[Outcome, Json]:
+        instance = self._subject
+        if not (instance.entry.version or instance.occupant or instance.repo):
+            self._task.warn(f"There has never been an instance {instance.code} in the ledger {instance.ledger.mark}.")
+        return super().run(step)
+
+    def _check(self, app: Application | None, site: Site | None, *, is_living: bool) -> None:
+        """Check the end of the tenant as a whole. That is more than its Application, which may be gone or going."""
+        instance, options, risks = self._subject, self._options, []
+        if app:
+            self._require_place(app)
+        if is_living:
+            protected = Settings.of(app).protected if app else bool(instance.record.settings.get("protected"))
+            risks.append(Risk(Hazard.PROTECTED, known(protected, f"{instance.code} is protected")))
+        if is_living and not ((app and app.terminating) or options.ignore_dependants):
+            risks.append(dependencies.dependants(instance, self._going_too))
+        if site and options.cluster_dead_for is not None:
+            dead = clusters.dead(self._argocd, site, options.cluster_dead_for)
+            doubt = f"Nothing shows that this cluster is dead ({site.cluster}: {dead.detail})"
+            risks.append(
+                Risk(Hazard.LIVE_CLUSTER, NO if dead.is_yes else unknown(dead.cause or Cause.NOT_RECORDED, doubt))
+            )
+        tenant = (
+            app.as_resource()
+            if app
+            else Resource(GROUP, "Application", site.app_namespace if site else "", instance.code)
+        )
+        check(Plan([Item(tenant, Action.DELETE, NAMED_BY_TASK, tuple(risks))]), options.consent)
+        if app and is_living:
+            self._store.require_retirable(self._repo_fate(instance.record))
+            if not (self._namespace.is_kept or options.keep_volumes):
+                namespace_steps.require_right_to_remove(instance, app)
+
+    def _require_place(self, app: Application) -> None:
+        asked = self._place
+        self._subject.require_place(app, asked)
+        if asked.get("destination"):
+            there = dataclasses.replace(app.site, destination=Settings().overlaid(asked).target)
+            if not clusters.same(self._argocd, there, app.site, both_in_use=True).is_yes:
+                what = f"{app.name} is on {app.site.cluster}, not on {asked['destination']}"
+                raise LifecycleError("conflict", what, advice="If that is the one you mean, leave destination out.")
+
+    def _recorded_intent(self, *, resuming: bool) -> Intent:
+        instance = self._subject
+        found = instance.operation.intent.repository if resuming else instance.repo["id"] if instance.repo else None
+        return dataclasses.replace(self._intent, repository=found)
+
+    def _started(self, uid: str | None, stage: Stage, *, resuming: bool) -> Record:
+        record, app = super()._started(uid, stage, resuming=resuming), self._subject.app
+        if app and not record.values:
+            # A delete with adopt is the first to know of the files.
+            with saved_application.as_far_as_possible(self._store, must=self._asked.reuse_data):
+                return self._store.recorded(record, self._store.layout.own_files(app))
+        return record
+
+    def _after_proof(self, lease: Lease, outcome: Outcome) -> Outcome:
+        return (
+            outcome
+            if self._subject.app and self._subject.app.uid != outcome.uid
+            else self._namespace.run(lease, outcome)
+        )
+
+    def _settings(self, app: Application) -> Json:
+        return Settings.of(app).as_options()
+
+    def _secrets_of_the_data(self, app: Application) -> SecretKeys:
+        return effects.secrets_of_the_data(self._subject, app)
+
+    def _saving(self, app: Application) -> Callable[[Lease], None] | None:
+        """With reuse_data, a create is to follow, which must find it."""
+        store, must = self._store, self._asked.reuse_data
+        if store.layout.path not in store.layout.files(app):
+            self._task.warn(f"{app.name} reads no values file of ours, so a restore may not bring its values back.")
+        needed = None
+        with saved_application.as_far_as_possible(store, must=must):
+            needed = saved_application.edit(store, app)
+        return functools.partial(saved_application.save, store, needed, must=must) if needed else None
+
+    def _close(self, lease: Lease, status: str) -> None:
+        # Another tool may have made a successor, whose repository this now is.
+        app, repo, operation = self._subject.app, self._subject.repo, lease.record.operation
+        successor = (app and app.uid != operation.uid) or (repo and repo["id"] != operation.intent.repository)
+        refusal = None if successor else self._store.retire(lease, self._repo_fate(lease.record))
+        super()._close(lease, status)
+        if refusal:
+            raise refusal
+
+    def _repo_fate(self, record: Record) -> str:
+        fate = self._intent.repo_on_delete or "archive"
+        if fate == "delete" and self._subject.repo and record.leftovers and not self._asked.forget_leftovers:
+            self._task.warn(f"{self._subject.repository} is archived, not deleted, while there are leftovers.")
+            return "archive"
+        return fate
+
+    def _with_last_step(self, outcome: Outcome, record: Record | None = None) -> Outcome:
+        """Without a record, this is a prediction."""
+        instance = self._subject
+        if not record:
+            outcome = self._namespace.predicted(instance.app.site if instance.app else instance.record.site, outcome)
+        return outcome.but(plan=[*outcome.plan, *self._store.retiring(self._repo_fate(record or instance.record))[1]])
+
+    def _changes(self, app: Application | None) -> Json:
+        instance, record = self._subject, self._subject.record
+        application = Difference(f"Application {instance.code}", settings.of_application(app) if app else None, None)
+        left = Outcome(
+            leftovers=record.leftovers, retained=[] if app or self._asked.forget_leftovers else record.retained
+        )
+        namespaces = [
+            Difference(str(each), {"uid": each.uid}, None)
+            for each in self._namespace.predicted(record.site, left).deleted
+        ]
+        return compared(self._task, [application, *namespaces, *self._store.retiring(self._repo_fate(record))[0]])

@@ -1,0 +1,93 @@
+"""A change that waits on a branch, and on Gitea in a pull request, until someone merges it."""
+
+from __future__ import annotations
+
+import dataclasses
+import hashlib
+import json
+from typing import Any
+
+from ..._base.errors import LifecycleError, RequestError
+from ..._base.masking import without
+from ..._base.task import Json
+from ..._base.yaml_text import same
+from ..._gitea import pulls
+from ..._gitea.repository import Repository
+from .values.files import ValuesFiles
+from .values.store import ValuesStore
+
+MOST_REPEATS = 100
+LONGEST_BODY = 60_000
+
+
+@dataclasses.dataclass
+class Proposal:
+    store: ValuesStore
+    branch: str
+    is_pushed: bool
+    repository: Repository | None
+    pull: Json | None
+
+    @classmethod
+    def of(cls, store: ValuesStore, files: ValuesFiles) -> Proposal:
+        """The branch is named after the change, so the same change finds it again, and another leaves it alone."""
+        code, repository = store.instance.code, store.in_gitea
+        change = [_delta(each.before or {}, each.after or {}) for each in files.differences(code)]
+        name = f"review/{code}/{hashlib.sha256(json.dumps(change, sort_keys=True).encode()).hexdigest()[:6]}"
+        for branch in [name, *(f"{name}-{number}" for number in range(2, MOST_REPEATS))]:
+            head = store.head_of(branch)
+            pull = pulls.find(repository, store.branch, branch) if repository else None
+            is_past = (
+                pull["merged"] or (pull["state"] != "open" and not head) if pull else _was_merged(store, branch, head)
+            )
+            if not is_past:
+                return cls(store, branch, bool(head), repository, pull)
+        raise LifecycleError("conflict", f"this change of {code} has been proposed {MOST_REPEATS} times")
+
+    @property
+    def is_complete(self) -> bool:
+        return self.is_pushed and bool(self.pull or not self.repository)
+
+    def request_review(self, title: str, preview: str) -> None:
+        if not self.repository or self.pull:
+            return
+        instance = self.store.instance
+        body = without(instance.task.secrets, instance.commit_message(f"What this does in the cluster:\n\n{preview}"))
+        try:
+            self.pull = pulls.create(self.repository, self.store.branch, self.branch, title, body[:LONGEST_BODY])
+        except RequestError as error:
+            if error.status not in (403, 404):
+                raise
+            instance.task.warn(f"No pull request was opened, since this account may not open one in {self.repository}.")
+
+    def awaiting(self, **details: Any) -> LifecycleError:
+        code, url = self.store.instance.code, self.pull and self.pull["html_url"]
+        review = {"review": {"branch": self.branch, "url": url}, "code": code, **details}
+        if self.pull and self.pull["state"] != "open":
+            advice = f"To propose it again, reopen that, or delete the branch {self.branch}."
+            return LifecycleError(
+                "conflict", f"this change of {code} was closed without a merge: {url}", advice=advice, **review
+            )
+        where = f"at {url}" if url else f"on the branch {self.branch} of {self.store}"
+        what = f"the change of {code} awaits its review {where}"
+        advice = f"Merge it into {self.store.branch}, and run this task again."
+        return LifecycleError("awaiting_approval", what, advice=advice, **review)
+
+
+def _was_merged(store: ValuesStore, branch: str, head: str | None) -> bool:
+    """A squash leaves no trace in git. But a later operation has then begun from the branch's files."""
+    changes = store.instance.record.changes
+    proposed = next((index for index, each in enumerate(changes) if each.proposal == branch), 0)
+    later = {each.before.commit for each in changes[:proposed] if each.before}
+    return bool(head and later) and store.shas(head) in map(store.shas, later)
+
+
+def _delta(before: Any, after: Any) -> Any:
+    if not (isinstance(before, dict) and isinstance(after, dict)):
+        return after
+    found = {
+        key: _delta(before.get(key), value)
+        for key, value in after.items()
+        if key not in before or not same(before[key], value)
+    }
+    return [found, sorted(before.keys() - after.keys())]

@@ -1,0 +1,177 @@
+"""Brings back an instance's earlier values, addons and chart, as a new commit."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from typing import Callable
+
+from ..._base.errors import LifecycleError
+from ..._base.files import overtaken
+from ..._base.task import Json
+from ..._engine import rollback
+from ..._engine import turn as gate
+from ..._engine.subject import with_fresh_view
+from ..._git import urls
+from ..._model.application import Application
+from ..._model.options import DeleteOptions
+from ..._model.record import UPDATE, Operation, Version
+from . import versions
+from .delete import InstanceDelete
+from .instance import Instance
+from .options import InstanceOptions
+from .platform import Platform
+from .update import Update
+from .values import stores
+from .values.files import text_of
+
+BEFORE = "before:"
+
+
+def on_request(instance: Instance, app: Application) -> Json:
+    instance.require_place(app, instance.options.settings)
+    history, asked = _History(instance, app), instance.options.rollback_to
+    if asked.startswith(BEFORE):
+        return history.restore(history.before(asked.removeprefix(BEFORE)))
+    is_named = asked != "previous"
+    return history.restore(
+        versions.named(instance.record.changes, asked, instance.code) if is_named else history.previous()
+    )
+
+
+def on_failure(platform: Platform, options: InstanceOptions, work: Callable[[Instance], Json]) -> Json:
+    """Run `work` on a fresh view of the instance. If it fails, undo it where the task says so."""
+
+    def undo(error: LifecycleError) -> bool:
+        plain = InstanceOptions(
+            options.waiting, options.deleting, code=options.code, layout=options.layout, lease_ttl=options.lease_ttl
+        )
+        failed = error.details.get("operation")
+        return bool(failed) and with_fresh_view(
+            lambda: Instance(platform, plain), lambda instance: _undo(instance, str(failed))
+        )
+
+    return rollback.on_failure(
+        platform.task, options.waiting, lambda: with_fresh_view(lambda: Instance(platform, options), work), undo
+    )
+
+
+def _undo(instance: Instance, failed: str) -> bool:
+    gate.await_turn(instance, InstanceDelete)
+    if not instance.app:
+        raise _overtaken(instance.code)
+    if not any(each.id == failed and each.before for each in instance.record.changes):
+        return False
+    history = _History(instance, instance.app)
+    if history.is_present(target := history.before(failed)):
+        return False
+    history.restore(target)
+    return True
+
+
+def _overtaken(code: str) -> LifecycleError:
+    return LifecycleError("conflict", f"another job has changed {code} meanwhile", advice="That change was kept.")
+
+
+class _History:
+    def __init__(self, instance: Instance, app: Application) -> None:
+        instance.require_layout(app)
+        self._instance, self._app, self._store = instance, app, stores.at(instance, instance.layout)
+        self.head = self._store.head()
+        self._shas = functools.cache(self._store.shas)
+
+    def previous(self) -> Version:
+        changes, code = self._instance.record.changes, self._instance.code
+        # A second run must not undo the first, and a killed one goes on.
+        if changes and (last := changes[0].restores):
+            if not (
+                changes[0].before
+                and self._shas(self.head) in (self._shas(last.commit), self._shas(changes[0].before.commit))
+            ):
+                self.require_untouched(last.commit, self.head)
+            return last
+        later = self.head
+        for index, each in enumerate(changes):
+            if later or not index:
+                self.require_untouched(self._left_by(each, changes[index - 1] if index else None, later), later)
+            if found := next((one for one in versions.good([each]) if not self.is_present(one)), None):
+                return found
+            later = each.before.commit if each.before else None
+        raise LifecycleError("not_found", f"the operation log has no earlier good state of {code}")
+
+    def _left_by(self, operation: Operation, follower: Operation | None, later: str | None) -> str | None:
+        """Give the commit whose files should still be there at `later`, or None if a change of them may be its own."""
+        if operation.commit or not operation.before:
+            return operation.commit
+        if not follower:
+            return operation.before.commit
+        if not operation.proposal:
+            # It was killed, perhaps right after its commit.
+            return None
+        # Once the branch is gone, the sign of a merge is a task that had nothing to commit.
+        branch = self._store.head_of(operation.proposal)
+        is_merged = self._shas(branch) == self._shas(later) if branch else follower.commit in (None, later)
+        return None if is_merged else operation.before.commit
+
+    def before(self, operation: str) -> Version:
+        """Give what one operation began from, if nothing but its own rollback has followed it."""
+        changes, code = self._instance.record.changes, self._instance.code
+        index = next((index for index, each in enumerate(changes) if each.id == operation), len(changes))
+        if not (attempts := versions.attempts(changes[index:])):
+            raise LifecycleError("not_found", f"the log of {code} has no update with the id {operation}")
+        target = attempts[-1][1]
+        if any(each.restores != target for each in changes[:index]):
+            raise _overtaken(code)
+        if index:
+            return self.previous()
+        # After a kill, someone may also have committed between two runs.
+        for (attempt, _), following in zip(attempts, [self.head, *(begun.commit for _, begun in attempts)]):
+            self.require_untouched(attempt.commit, following)
+        return target
+
+    def is_present(self, version: Version) -> bool:
+        return self._shas(version.commit) == self._shas(self.head) and not self._chart_changes(version)
+
+    def require_untouched(self, ours: str | None, later: str | None) -> None:
+        if ours and self._shas(ours) != self._shas(later):
+            what = f"someone has committed to the values of {self._instance.code} since the state to go back to"
+            advice = "Nothing of theirs was overwritten. To go back all the same, name a commit in rollback_to."
+            raise LifecycleError("conflict", what, advice=advice)
+
+    def restore(self, version: Version) -> Json:
+        instance, layout = self._instance, self._store.layout
+        # A rollback never takes a volume.
+        instance.options = dataclasses.replace(instance.options, deleting=DeleteOptions())
+        change = Update(instance, self._app, self._chart_changes(version), restores=version)
+        if self._shas(change.files.head) != self._shas(self.head):
+            raise overtaken(self._store)
+        for name in change.names:
+            if file := self._store.file(name, version.commit):
+                change.files.start_from(name, text_of(file, name))
+            elif name == layout.path:
+                raise LifecycleError("not_found", f"{self._store} does not have {name} at the commit {version.commit}")
+            else:
+                change.files.set(name, {"addons": {}})
+        if not version.chart:
+            instance.task.warn(f"The log does not say which chart {instance.code} had then, so the present one stays.")
+        return change.run(UPDATE, f"Roll {instance.code} back to {version.commit[:10]}")
+
+    def _chart_changes(self, version: Version) -> Json:
+        present = versions.of(self._app, version.commit, is_current=True)
+        if not (present and version.chart) or (
+            version.chart["chart_revision"] != present.chart["chart_revision"]
+            and version.resolved == present.chart["chart_revision"]
+        ):
+            return {}
+        if version.chart != present.chart:
+            return {
+                name: value
+                for name, value in version.chart.items()
+                if name != ("chart_path" if version.chart["chart"] else "chart")
+            }
+        # A branch has moved on. One that also has the values cannot be pinned.
+        values = self._store.layout.source(self._app.sources).get("repoURL", "")
+        has_moved = version.resolved not in ("", present.resolved) and urls.normal(values) != urls.normal(
+            version.chart["chart_repo"]
+        )
+        return {"chart_revision": version.resolved} if has_moved else {}

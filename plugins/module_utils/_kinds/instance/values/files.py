@@ -1,0 +1,145 @@
+"""A tenant's files with values and addons. They are compared by meaning, so that an equal file is left as it is."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from typing import Callable
+
+from ...._base import yaml_edit
+from ...._base.errors import InputError
+from ...._base.files import Edit, File
+from ...._base.task import Json
+from ...._base.yaml_text import dump, load_mapping, merged, same
+from ...._engine.changes import Difference
+from .layout import Layout
+
+
+@dataclasses.dataclass(frozen=True)
+class Values:
+    """What a task gives as values. `text` is kept for its comments."""
+
+    data: Json
+    text: str | None = None
+    merge: bool = False
+
+    @classmethod
+    def of(cls, source: object, *, merge: bool) -> Values | None:
+        if source is None or (isinstance(source, str) and not source.strip()):
+            return None
+        if isinstance(source, list):
+            raise InputError("values must be a mapping of keys to values, not a list")
+        text = str(source).lstrip("\ufeff") if isinstance(source, str) else None
+        return cls(load_mapping(source, "values"), text, merge)
+
+
+class ValuesFiles:
+    """The files at one commit, and the edits that are planned for them."""
+
+    def __init__(self, layout: Layout, where: str, head: str | None, read: Callable[[str, str], File | None]) -> None:
+        self.layout, self.head, self._where = layout, head, where
+        self._file = functools.cache(lambda name: read(name, head) if head else None)
+        self._parsed = functools.cache(self._parse)
+        # The text that a change starts from, where that is not the stored one. None is a fresh start.
+        self._origins: dict[str, str | None] = {}
+        self._planned: dict[str, tuple[Json, str]] = {}
+        # Files whose comments an edit cannot keep.
+        self.rewritten: set[str] = set()
+
+    def start_from(self, name: str, text: str | None) -> None:
+        self._origins[name] = text
+
+    def has(self, name: str) -> bool:
+        return self._origins[name] is not None if name in self._origins else bool(self._file(name))
+
+    def will_have(self, name: str) -> bool:
+        return name in self._planned or self.has(name)
+
+    def original(self, name: str) -> Json | None:
+        """Give its meaning before the task's own change."""
+        return None if (text := self._original_text(name)) is None else self._parsed(name, text)
+
+    def meaning(self, name: str) -> Json:
+        return self._planned[name][0] if name in self._planned else self.original(name) or {}
+
+    def set(self, name: str, data: Json, text: str | None = None) -> None:
+        before = self._readable(lambda: self.original(name))
+        if same(before, data):
+            return
+        if not text and before is not None and (present := self._original_text(name)):
+            text = yaml_edit.edited(present, data)
+            # The comments of a key that is removed go with it.
+            if (not text or same(merged(before, data), data)) and yaml_edit.lost_comments(present, text or ""):
+                self.rewritten.add(name)
+        self._planned[name] = data, text or dump(data)
+
+    def set_values(self, values: Values) -> None:
+        if values.merge and (present := self.original(self.layout.path)):
+            self.set(self.layout.path, merged(present, values.data))
+        else:
+            self.set(self.layout.path, values.data, values.text)
+
+    def complete(self, names: list[str]) -> None:
+        """Plan those that are missing, since Argo CD renders nothing without them."""
+        for name in names:
+            if not self.will_have(name):
+                self.set(name, {} if name == self.layout.path else {"addons": {}})
+
+    def as_helm_sees(self, names: list[str]) -> Json:
+        return functools.reduce(merged, map(self.meaning, names), {})
+
+    @property
+    def edits(self) -> list[Edit]:
+        texts = {**self._origins, **{name: text for name, (_, text) in self._planned.items()}}
+        found = [
+            Edit(name, self._file(name), text.encode(errors="surrogateescape"))
+            for name, text in texts.items()
+            if text is not None
+        ]
+        return [each for each in found if not each.is_done(each.before)]
+
+    @property
+    def changes(self) -> list[tuple[str, Json, Json]]:
+        """Give each file that the task itself changes, with its meaning before and after."""
+        return [
+            (name, self._readable(functools.partial(self.original, name)) or {}, data)
+            for name, (data, _) in self._planned.items()
+        ]
+
+    def differences(self, code: str) -> list[Difference]:
+        return [
+            Difference(
+                f"{each.path} of {code}",
+                self.readable(each.path),
+                self.meaning(each.path),
+            )
+            for each in self.edits
+        ]
+
+    def readable(self, name: str) -> Json | None:
+        return self._readable(functools.partial(self.stored, name))
+
+    def stored(self, name: str) -> Json | None:
+        return self._parsed(name, text_of(file, f"{name} in {self._where}")) if (file := self._file(name)) else None
+
+    def _original_text(self, name: str) -> str | None:
+        if name in self._origins:
+            return self._origins[name]
+        return text_of(file, f"{name} in {self._where}") if (file := self._file(name)) else None
+
+    def _parse(self, name: str, text: str) -> Json:
+        return load_mapping(text, f"{name} in {self._where}", strict=False)
+
+    @staticmethod
+    def _readable(read: Callable[[], Json | None]) -> Json | None:
+        """A file that someone has broken by hand can still be replaced."""
+        try:
+            return read()
+        except InputError:
+            return None
+
+
+def text_of(file: File, what: str) -> str:
+    if file.content is None:
+        raise InputError(f"{what} is too large to read")
+    return file.content.decode(errors="surrogateescape")

@@ -1,0 +1,249 @@
+"""Plans a delete in Kubernetes, through deployers, Namespaces and CRDs at any depth. It only reads."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection, Iterable
+
+from ..._base.resources import Key, Resource, named
+from ..._base.task import Json, dig
+from ..._decide.checks import TAKE_NAMESPACE, check, protection
+from ..._engine.changes import NAMED_BY_TASK
+from ..._k8s import blockers, controllers, deployers
+from ..._k8s.client import Cluster
+from ..._k8s.controllers import APP, HELM_RELEASE, PACKAGE_INSTALL
+from ..._k8s.deployers import RETAINED
+from ..._k8s.search import CLAIM, Search
+from ..._model.claims import names_claim
+from ..._model.evidence import Evidence, known, no, yes
+from ..._model.options import DeleteOptions
+from ..._model.plan import PROTECTED, Action, CheckedPlan, Hazard, Item, Plan, Risk, volumes_in
+
+NAMESPACE = ("", "Namespace")
+_UNPROTECT = f"To delete it, remove its annotation {PROTECTED}."
+# Kubernetes puts these into each Namespace.
+_BUILT_IN = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+
+
+class Reach:
+    """What goes and stays with some objects. `gone` are deployers that are no longer there."""
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        targets: list[Resource],
+        options: DeleteOptions,
+        gone: Iterable[Resource] = (),
+        deleted_before: Collection[Key] = (),
+    ) -> None:
+        self._search, self._options, self._deleted_before = Search(cluster), options, deleted_before
+        self.targets = targets
+        self._going: dict[Key, Item] = {each.key: Item(each, Action.DELETE, NAMED_BY_TASK) for each in targets}
+        self._retained: dict[Key, Resource] = {}
+        self._left: dict[Key, Resource] = {}
+        self._contents: dict[str, list[Resource]] = {}
+        self._deployer_of: dict[Key, Resource] = {}
+        self._told_to_stay: set[Key] = set()
+        # What cannot be traced once its deployer is gone, each with that one.
+        self.to_mark: dict[Key, Resource] = {}
+        self.deployers: list[Resource] = []
+        # Deployers whose objects cannot be seen, each with the reason.
+        self.opaque: list[Resource] = []
+        # Of those, the ones that leave their objects.
+        self.doubts: list[Resource] = []
+        self._queue = [*targets, *gone]
+        for resource in self._queue:
+            self._visit(resource)
+        if options.propagation_policy != "orphan":
+            self._take_owned_claims()
+        self._search.warn()
+
+    @property
+    def going(self) -> list[Resource]:
+        return [item.resource for item in self._going.values()]
+
+    @property
+    def retained(self) -> list[Resource]:
+        return [each for each in self._retained.values() if self._stays(each)]
+
+    @property
+    def left(self) -> list[Resource]:
+        """What should go, and nothing will remove."""
+        return [each for each in self._left.values() if self._stays(each) and each.key not in self._retained]
+
+    @property
+    def orphaned(self) -> list[Resource]:
+        """Kubernetes's orphan policy means nothing to these controllers, so they must be told."""
+        kinds = (*deployers.FLUX, APP, PACKAGE_INSTALL) if self._options.propagation_policy == "orphan" else ()
+        return [each for each in self.targets if each.key[:2] in kinds]
+
+    def is_enclosed(self, resource: Resource) -> bool:
+        return (*NAMESPACE, "", resource.namespace) in self._going
+
+    def checked(self, risks: Iterable[Risk] = (), going_too: Collection[str] = ()) -> CheckedPlan:
+        """`going_too` are the uids that earlier steps delete. What has begun can no longer be refused."""
+        has_begun = all(each.terminating for each in self.targets)
+        own = {each.key for each in self.targets}
+
+        def judged(item: Item) -> Item:
+            resource = item.resource
+            if has_begun or resource.terminating:
+                return dataclasses.replace(item, owner=yes("it is being deleted"))
+            more = [*risks, self._comes_back(resource, going_too)] if resource.key in own else self._shared(resource)
+            return item.at_risk([protection(resource, _UNPROTECT), *more])
+
+        kept = [Item(each, Action.KEEP, yes("it belongs to what goes")) for each in self.retained]
+        return check(Plan([*map(judged, self._going.values()), *kept]), self._options.consent)
+
+    def _stays(self, resource: Resource) -> bool:
+        return not (resource.key in self._going or self.is_enclosed(resource))
+
+    def _take(self, resource: Resource, owner: Evidence) -> None:
+        if resource.key not in self._going:
+            self._going[resource.key] = Item(resource, Action.DELETE, owner)
+            self._queue.append(resource)
+
+    def _visit(self, resource: Resource) -> None:
+        kind = resource.key[:2]
+        if controllers.deploys(resource):
+            self._visit_deployer(resource)
+        elif kind == NAMESPACE:
+            found = self._search.in_namespace(resource.name)
+            self._contents[resource.name] = found
+            for each in found:
+                is_implied = (each.kind, each.name) in _BUILT_IN or deployers.owners(each)
+                if not is_implied or each.kind == CLAIM or controllers.deploys(each):
+                    self._take(each, yes("it is in a Namespace that goes"))
+        elif resource.kind == "CustomResourceDefinition":
+            for each in blockers.inside(self._search.cluster, resource):
+                self._take(each, yes("its CRD goes"))
+        elif kind == ("apps", "StatefulSet"):
+            for claim in self._claims_of(resource):
+                # Unless it turns out to go with its owner.
+                self._retained[claim.key] = claim.because("a StatefulSet's claim outlives it")
+                self._trace(claim, resource)
+
+    def _claims_of(self, stateful_set: Resource) -> list[Resource]:
+        return [each for each in self._search.claims_in(stateful_set.namespace) if names_claim(stateful_set, each)]
+
+    def _trace(self, resource: Resource, maker: Resource) -> None:
+        if deployer := self._deployer_of.get(maker.key):
+            self._deployer_of[resource.key] = deployer
+            self.to_mark.update({resource.key: deployer} if resource.kind == CLAIM else {})
+
+    def _take_owned_claims(self) -> None:
+        """The garbage collector takes what has lost all its owners, such as the volume of an operator's database."""
+        known_owners: dict[str, Resource | None] = {each.uid: each for each in self.going}
+
+        def going_owner(namespace: str, reference: Json) -> Resource | None:
+            if (uid := reference["uid"]) not in known_owners:
+                known_owners[uid] = None
+                group, _, version = reference["apiVersion"].rpartition("/")
+                entry = Resource(group, reference["kind"], namespace, reference["name"], version=version)
+                if (found := self._search.named(entry)) and found.uid == uid and take_if_doomed(found):
+                    known_owners[uid] = found
+            return known_owners[uid]
+
+        def take_if_doomed(resource: Resource) -> bool:
+            owners = [going_owner(resource.namespace, each) for each in resource.metadata.get("ownerReferences") or []]
+            if not (owners and owners[0] and all(owners)):
+                return False
+            self._take(resource, yes(f"{owners[0]} owns it"))
+            self._trace(resource, owners[0])
+            return True
+
+        for namespace in {each.namespace for each in self.going if each.namespace and not self.is_enclosed(each)}:
+            for claim in self._search.claims_in(namespace):
+                take_if_doomed(claim)
+
+    def _visit_deployer(self, deployer: Resource) -> None:
+        found = deployers.objects_of(self._search, deployer)
+        installs = [each for each in self.deployers if each.uid in deployers.owners(deployer, "PackageInstall")]
+        self.deployers.append(deployer)
+        # A PackageInstall's settings overwrite those of its App.
+        is_orphaned = any(each in self.orphaned for each in [deployer, *installs])
+        policy = "the delete orphans it" if is_orphaned else deployers.why_it_keeps_all(deployer)
+        skipped = [
+            deployers.why_clean_up_is_skipped(self._search.cluster, each, self._deleted_before)
+            for each in [deployer, *installs]
+        ]
+        why_left = "" if policy else next(filter(None, skipped), "")
+        if deployer.key[:2] == PACKAGE_INSTALL and found.objects:
+            self._take(found.objects[0], yes("its PackageInstall owns it"))
+            return
+        self._note_doubt(deployer, found, why_left)
+        claims = {claim.key for each in found.objects if each.kind == "StatefulSet" for claim in self._claims_of(each)}
+        traced = [] if deployer.uid else deployers.claims_left_by(self._search, deployer)
+        for each in found.objects + [each for each in traced if each.terminating or RETAINED in each.annotations]:
+            self._deployer_of[each.key] = deployer
+            if why := deployers.why_it_keeps(deployer, each):
+                self._retained[each.key] = each.because(why)
+                self._told_to_stay.add(each.key)
+            elif policy:
+                self._retained[each.key], self.to_mark[each.key] = each.because(policy), deployer
+            elif why_left:
+                self._leave(each.because(why_left))
+            elif each.key not in claims or each.key in {entry.key for entry in deployers.inventory(deployer)}:
+                self._decide(deployer, each)
+        if dig(deployer.manifest, "spec", "install", "createNamespace") and deployer.key[:2] == HELM_RELEASE:
+            name = deployer.manifest["spec"].get("targetNamespace") or deployer.namespace
+            self._retained[(*NAMESPACE, "", name)] = Resource(
+                *NAMESPACE, "", name, why="Helm leaves what createNamespace has made"
+            )
+
+    def _leave(self, resource: Resource) -> None:
+        if resource.key not in self._left:
+            self._left[resource.key] = resource
+            self._queue += [resource] if resource.terminating and controllers.deploys(resource) else []
+
+    def _decide(self, deployer: Resource, resource: Resource) -> None:
+        """For an object of a deployer that cleans up."""
+        listed = {each.key for each in deployers.inventory(deployer)}
+        other = deployers.labelled_by(resource, deployer.group)
+        is_anothers = deployer.key[:2] in deployers.FLUX and other[1] and other != (deployer.namespace, deployer.name)
+        theirs = f"the {deployer.kind} {'/'.join(other)} has taken it over"
+        if is_anothers and deployer.key[:2] == HELM_RELEASE:
+            # Helm deletes by name.
+            self._take(resource, no(theirs))
+        elif is_anothers:
+            self._retained[resource.key] = resource.because(theirs)
+        elif listed and resource.key not in listed:
+            self._leave(resource.because(f"it has the labels of its {deployer.kind}, but is not in the inventory"))
+        else:
+            self._take(resource, yes(f"{deployer} has deployed it"))
+
+    def _note_doubt(self, deployer: Resource, found: deployers.Deployed, why_left: str) -> None:
+        if not deployer.uid or (found.seen.is_yes and (found.objects or not self._search.unseen)):
+            return
+        self.opaque.append(deployer.because(found.seen.detail or "this account may not list all kinds"))
+        if deployers.is_remote(deployer) and self.is_enclosed(deployer):
+            why_left = why_left or "its kubeconfig goes at the same time"
+        self.doubts += [deployer.because(f"its workloads may remain: {why_left}")] if why_left else []
+
+    def _comes_back(self, resource: Resource, going_too: Collection[str]) -> Risk:
+        uids = deployers.owners(resource, "PackageInstall") if resource.key[:2] == APP else []
+        entry = Resource(*PACKAGE_INSTALL, resource.namespace, resource.name, version="v1alpha1")
+        owner = self._search.named(entry) if uids else None
+        is_back = bool(owner and owner.uid in uids and not (owner.terminating or owner.uid in going_too))
+        what = f"{resource} belongs to {entry}, which would bring it back"
+        return Risk(Hazard.COMES_BACK, known(is_back, what), "Delete the PackageInstall.")
+
+    def _shared(self, resource: Resource) -> list[Risk]:
+        """For a Namespace that the task has not named itself."""
+        if resource.key[:2] != NAMESPACE:
+            return []
+        outside = [each for each in self.deployers if each.namespace != resource.name or each in self.targets]
+        ours = {each.key for each in self.targets}
+        for deployer in self.deployers:
+            if deployer in outside or deployer.key in ours:
+                ours |= {each.key for each in deployers.objects_of(self._search, deployer).objects}
+        others = [
+            each
+            for each in self._contents.get(resource.name, [])
+            if (deployers.is_managed(each) or controllers.deploys(each)) and each.key not in ours
+            if not deployers.owners(each) and each.key not in self._retained
+        ]
+        kept = [each for each in volumes_in(self._contents.get(resource.name, [])) if each.key in self._told_to_stay]
+        found = f"others have deployed {named(others)}" if others else f"{named(kept)} is meant to stay"
+        what = f"the delete would take the Namespace {resource.name}, where {found}"
+        return [Risk(Hazard.SHARED_NAMESPACE, known(bool(others or kept), what), ("Move those first.", TAKE_NAMESPACE))]

@@ -1,0 +1,244 @@
+"""An Application as Argo CD returned it, and the marks that we put on Applications."""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+
+from .._base.masking import without_credentials
+from .._base.resources import Resource
+from .._base.task import Json, dig
+from .evidence import YES, Cause, Evidence, unknown
+from .site import Site
+
+GROUP = "argoproj.io"
+CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
+# With this, Argo CD renders anew only for a commit that touches certain paths.
+GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
+LEDGER = "gitops.lifecycle/ledger"
+PROBE = "gitops.lifecycle/probe"
+WITNESS = "gitops.lifecycle/witness"
+PREVIEW = "gitops.lifecycle/preview"
+# Argo CD ignores the second, which says that the first is ours.
+HOLD_OPTIONS = ("Delete=confirm", "gitops.lifecycle/held-for-hook=true")
+
+
+@dataclasses.dataclass(frozen=True)
+class Application:
+    raw: Json
+
+    @property
+    def metadata(self) -> Json:
+        return self.raw.get("metadata") or {}
+
+    @property
+    def spec(self) -> Json:
+        return self.raw.get("spec") or {}
+
+    @property
+    def status(self) -> Json:
+        return self.raw.get("status") or {}
+
+    @property
+    def name(self) -> str:
+        return str(self.metadata["name"])
+
+    @property
+    def namespace(self) -> str:
+        return self.metadata.get("namespace") or ""
+
+    @property
+    def uid(self) -> str:
+        return self.metadata.get("uid") or ""
+
+    @property
+    def project(self) -> str:
+        return self.spec.get("project") or "default"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return self.metadata.get("labels") or {}
+
+    @property
+    def annotations(self) -> dict[str, str]:
+        return self.metadata.get("annotations") or {}
+
+    @property
+    def finalizers(self) -> list[str]:
+        return self.metadata.get("finalizers") or []
+
+    @property
+    def terminating(self) -> bool:
+        return bool(self.metadata.get("deletionTimestamp"))
+
+    @property
+    def temporary_mark(self) -> tuple[str | None, ...]:
+        return tuple(map(self.annotations.get, (PROBE, WITNESS, PREVIEW)))
+
+    @property
+    def is_temporary(self) -> bool:
+        return any(self.temporary_mark)
+
+    @property
+    def sources(self) -> list[Json]:
+        return sources_of(self.spec)
+
+    @property
+    def site(self) -> Site:
+        destination = {key: value for key, value in (self.spec.get("destination") or {}).items() if value}
+        # A witness has this as a git source.
+        in_git = sorted(
+            self.sources, key=lambda each: bool(each.get("chart")) or each.get("repoURL", "")[:6] == "oci://"
+        )
+        source = next(iter(in_git), None) or dig(self.spec, "sourceHydrator", "drySource") or {}
+        repo_url = without_credentials(source.get("repoURL") or "")
+        return Site(self.name, self.namespace, self.project, destination, repo_url)
+
+    @property
+    def automation(self) -> Json | None:
+        """The auto-sync settings, or None when it is off."""
+        automated = dig(self.spec, "syncPolicy", "automated")
+        return None if automated is None or automated.get("enabled") is False else automated
+
+    @property
+    def prunes(self) -> bool:
+        """Whether auto-sync prunes by itself."""
+        return bool((self.automation or {}).get("prune"))
+
+    @property
+    def syncing(self) -> bool:
+        return bool(self.raw.get("operation"))
+
+    @property
+    def last_sync(self) -> Json:
+        return self.status.get("operationState") or {}
+
+    @property
+    def sync_status(self) -> str:
+        return dig(self.status, "sync", "status") or ""
+
+    @property
+    def health(self) -> str:
+        return dig(self.status, "health", "status") or ""
+
+    @property
+    def revisions(self) -> list[str]:
+        return revisions_of(self.status.get("sync") or {})
+
+    @property
+    def resources(self) -> list[Json]:
+        return self.status.get("resources") or []
+
+    def condition(self, *types: str) -> str:
+        conditions = self.status.get("conditions") or []
+        return "; ".join(each.get("message", "") for each in conditions if each.get("type") in types)
+
+    @property
+    def rendered(self) -> list[Resource]:
+        """What its source describes, as far as its status is current."""
+        return [
+            Resource.from_entry(each)
+            for each in self.resources
+            if not (each.get("requiresPruning") or each.get("hook"))
+        ]
+
+    @property
+    def prunable(self) -> list[Resource]:
+        """What a change of its source can take out. A managed Namespace is listed as rendered, and is not."""
+        is_managed = self.namespace_metadata is not None
+        namespace = ("", "Namespace", "", self.site.destination.get("namespace"))
+        return [each for each in self.rendered if not (is_managed and each.key == namespace)]
+
+    @property
+    def namespace_metadata(self) -> Json | None:
+        found: Json | None = dig(self.spec, "syncPolicy", "managedNamespaceMetadata")
+        return found
+
+    @property
+    def out_of_sync(self) -> list[Resource]:
+        return [
+            Resource.from_entry(each)
+            for each in self.resources
+            if each.get("status") == "OutOfSync" and not each.get("hook")
+        ]
+
+    @property
+    def extra(self) -> list[Resource]:
+        """What has left its source, and is still on the cluster."""
+        rendered = {each.key for each in self.rendered}
+        return [each for each in self.out_of_sync if each.key not in rendered]
+
+    @property
+    def has_deployed(self) -> bool:
+        return bool(self.status.get("history"))
+
+    @property
+    def cascades(self) -> bool:
+        return any(name.startswith(CASCADE_FINALIZER) for name in self.finalizers)
+
+    @property
+    def propagation_policy(self) -> str | None:
+        names = (name for name in self.finalizers if name.startswith(CASCADE_FINALIZER))
+        return next((name.partition("/")[2] or "foreground" for name in names), None)
+
+    @property
+    def is_held_for_hook(self) -> bool:
+        return HOLD_OPTIONS[1] in (dig(self.spec, "syncPolicy", "syncOptions") or [])
+
+    @property
+    def sync_options(self) -> list[str]:
+        """Its author's, without our hold."""
+        options = dig(self.spec, "syncPolicy", "syncOptions") or []
+        return [each for each in options if not (self.is_held_for_hook and each in HOLD_OPTIONS)]
+
+    @property
+    def sees_cluster(self) -> Evidence:
+        """When Argo CD cannot see the cluster for this Application, its lists look empty, or are stale."""
+        if invalid := self.condition("InvalidSpecError"):
+            return unknown(Cause.PROJECT_REFUSES, invalid)
+        comparison = self.condition("ComparisonError")
+        return unknown(Cause.CLUSTER_ERROR, comparison) if "live state" in comparison else YES
+
+    def manifest(self) -> Json:
+        """Copy the parts that a write replaces."""
+        metadata = {"labels": self.labels, "annotations": self.annotations, "finalizers": self.finalizers}
+        return copy.deepcopy(
+            {"metadata": {"name": self.name, "namespace": self.namespace, **metadata}, "spec": self.spec}
+        )
+
+    def as_resource(self, why: str = "") -> Resource:
+        return Resource.from_manifest({**self.raw, "apiVersion": f"{GROUP}/v1alpha1", "kind": "Application"}, why)
+
+    def summary(self) -> Json:
+        return {
+            "name": self.name,
+            "app_namespace": self.namespace,
+            "uid": self.uid,
+            "project": self.project,
+            "destination": self.site.destination,
+            "terminating": self.terminating,
+            "sync": self.sync_status,
+            "health": self.health,
+            "revisions": self.revisions,
+        }
+
+
+def sources_of(holder: Json) -> list[Json]:
+    return holder.get("sources") or ([holder["source"]] if dig(holder, "source", "repoURL") else [])
+
+
+def revisions_of(holder: Json) -> list[str]:
+    return holder.get("revisions") or ([holder["revision"]] if holder.get("revision") else [])
+
+
+def inert_manifest(site: Site, annotations: dict[str, str] | None = None) -> Json:
+    """Describe an Application that renders nothing, and so can neither sync nor run a hook."""
+    source = {"repoURL": site.repo_url, "path": ".", "directory": {"include": "nothing-by-this-name"}}
+    return {
+        "metadata": {"name": site.name, "namespace": site.app_namespace, "annotations": annotations or {}},
+        "spec": {"project": site.project, "destination": site.destination, "source": source},
+    }
+
+
+def is_missing(entry: Json) -> bool:
+    return bool(dig(entry, "health", "status") == "Missing")

@@ -1,0 +1,56 @@
+"""The options of each operation under a lease."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._base.advice import remedy
+from .._base.errors import InputError
+from .._base.task import Json
+from .._decide.checks import Consent
+from .options import DeleteOptions, WaitOptions
+from .plan import Hazard
+
+REMEMBERING: dict[str, Json] = {
+    "reuse_data": {"type": "bool", "default": False},
+    "forget_leftovers": {"type": "bool", "default": False},
+    "adopt": {"type": "bool", "default": False},
+}
+DATA_ADVICE = (
+    remedy("If it is the same tenant, set", reuse_data=True),
+    remedy("For a new tenant, remove that from the cluster, and set", forget_leftovers=True),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class OperationOptions:
+    waiting: WaitOptions
+    deleting: DeleteOptions
+    uid: str | None = None
+    preflight: bool = False
+    reuse_data: bool = False
+    forget_leftovers: bool = False
+    adopt: bool = False
+    lease_ttl: int = 120
+
+    def refuse_recreate_without_data(self) -> None:
+        if self.preflight and self.deleting.keep_volumes and not self.reuse_data:
+            raise InputError(
+                "keep_volumes needs reuse_data in a re-create, since a new tenant may not have the volumes"
+            )
+
+    @property
+    def without_force(self) -> DeleteOptions:
+        """For a create that finishes or sweeps an earlier delete."""
+        asked = self.deleting
+        return DeleteOptions(stall_timeout=asked.stall_timeout, delete_shared_namespace=asked.delete_shared_namespace)
+
+    @property
+    def consent_to_create(self) -> Consent:
+        accepted = {Hazard.EARLIER_DATA: self.reuse_data or self.adopt, Hazard.UNCLAIMED: self.adopt}
+        return Consent(frozenset(hazard for hazard, given in accepted.items() if given))
+
+    @property
+    def consent_to_update(self) -> Consent:
+        accepted = {Hazard.UNCLAIMED: self.adopt, Hazard.SHARED_NAMESPACE: self.deleting.delete_shared_namespace}
+        return Consent(frozenset(hazard for hazard, given in accepted.items() if given))

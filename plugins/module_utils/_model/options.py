@@ -1,0 +1,111 @@
+"""How a task waits, and how it deletes."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._base import options
+from .._base.errors import InputError
+from .._base.task import Json
+from .._decide.checks import Consent
+from .plan import Hazard
+
+STALL_DELETING = 600
+STALL_GETTING_READY = 1800
+SECONDS_AFTER_FORCE = 10
+SECONDS_AFTER_STALL = 10
+DELETE_OPTIONS: dict[str, Json] = {
+    **options.FORCING,
+    **options.UID,
+    "delete_first": {"type": "list", "elements": "str"},
+    "delete_volumes": {"type": "bool"},
+    "keep_volumes": {"type": "bool"},
+    "delete_shared_namespace": {"type": "bool"},
+    "protected": {"type": "bool"},
+    "already_stalled": {"type": "bool", "default": False},
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class WaitOptions:
+    wait: bool = True
+    stall_timeout: int | None = None
+    wait_for: str = "healthy"
+    if_deleting: str = "fail"
+    if_frozen: str = "fail"
+    on_failure: str = "keep"
+
+    @property
+    def for_delete(self) -> int:
+        return STALL_DELETING if self.stall_timeout is None else self.stall_timeout
+
+    @property
+    def for_rollout(self) -> int:
+        return STALL_GETTING_READY if self.stall_timeout is None else self.stall_timeout
+
+    @property
+    def rolls_back(self) -> bool:
+        return self.on_failure == "rollback"
+
+    @property
+    def awaits_delete(self) -> bool:
+        return self.if_deleting == "wait"
+
+
+@dataclasses.dataclass(frozen=True)
+class DeleteOptions:
+    """None is an option that was left out, which the delete on record may fill in."""
+
+    wait: bool = True
+    stall_timeout: int = STALL_DELETING
+    uid: str | None = None
+    force: bool = False
+    remove_finalizers: list[str] = dataclasses.field(default_factory=list)
+    cascade: bool = True
+    propagation_policy: str | None = None
+    delete_first: list[str] | None = None
+    delete_volumes: bool | None = None
+    keep_volumes: bool | None = None
+    delete_shared_namespace: bool | None = None
+    protected: bool | None = None
+    ignore_dependants: bool = False
+    already_stalled: bool = False
+    cluster_dead_for: int | None = None
+
+    @classmethod
+    def of(cls, params: Json) -> DeleteOptions:
+        """With reuse_data, the same tenant is to follow, and needs its volumes."""
+        found = options.typed(cls, params)
+        is_recreate = params.get("reuse_data") and (params.get("state") == "absent" or params.get("preflight"))
+        if is_recreate and found.keep_volumes is None and found.cascade and not found.delete_volumes:
+            return dataclasses.replace(found, keep_volumes=True)
+        return found
+
+    def refuse_contradictions(self) -> None:
+        if not self.cascade and (self.propagation_policy or self.delete_first or self.delete_volumes):
+            raise InputError(
+                "cascade: false cannot be combined with propagation_policy, delete_first or delete_volumes"
+            )
+        if self.keep_volumes and self.delete_volumes:
+            raise InputError("keep_volumes and delete_volumes contradict each other", advice="Set only one of them.")
+        if self.cluster_dead_for is not None and not self.force:
+            raise InputError("cluster_dead_for needs force: true, since no cascade can end on a dead cluster")
+
+    @property
+    def consent(self) -> Consent:
+        accepted = {
+            Hazard.PROTECTED: self.protected is False,
+            Hazard.SHARED_NAMESPACE: self.delete_shared_namespace,
+            Hazard.DEPENDANTS: self.ignore_dependants,
+        }
+        names = self.remove_finalizers if self.force else []
+        return Consent(frozenset(hazard for hazard, given in accepted.items() if given), frozenset(names))
+
+    @property
+    def patience(self) -> int:
+        return min(self.stall_timeout, SECONDS_AFTER_STALL) if self.already_stalled else self.stall_timeout
+
+    @property
+    def patience_after_force(self) -> int:
+        """However short the stall timeout is, a cascade that was just freed gets its chance to go on."""
+        return max(self.stall_timeout, SECONDS_AFTER_FORCE)
