@@ -49,7 +49,7 @@ from ..module_utils._argocd.client import ARGOCD, ArgoCD
 from ..module_utils._base.options import typed
 from ..module_utils._base.task import Json, Module, Task
 from ..module_utils._kinds.application.info import Options, search
-from ..module_utils._kinds.application.plain import code_of
+from ..module_utils._kinds.application.subject import code_of
 from ..module_utils._kinds.instance.marks import INSTANCE
 from ..plugin_utils._inventory import Hosts, cluster_name
 

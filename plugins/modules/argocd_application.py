@@ -186,15 +186,11 @@ from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import GATE, PREFLIGHT, STATE, WAITING
 from ..module_utils._base.task import Module
-from ..module_utils._engine.rollback import ON_FAILURE
-from ..module_utils._kinds.application.cluster_changes import PREVIEW
-from ..module_utils._kinds.application.freeze import IF_FROZEN
-from ..module_utils._kinds.application.rollout import WAIT_FOR
 from ..module_utils._kinds.application.task import converge
 from ..module_utils._kinds.declared import DECLARED, DECLARED_RULES
 from ..module_utils._ledger.options import LEASING, PLAIN_LEDGER
 from ..module_utils._model.operation_options import REMEMBERING
-from ..module_utils._model.options import DELETE_OPTIONS
+from ..module_utils._model.options import DELETE_OPTIONS, IF_FROZEN, ON_FAILURE, PREVIEWING, WAIT_FOR
 
 OPTIONS = {
     **ARGOCD.options,
@@ -205,7 +201,7 @@ OPTIONS = {
     **WAIT_FOR,
     **IF_FROZEN,
     **ON_FAILURE,
-    **PREVIEW,
+    **PREVIEWING,
     **GATE,
     **PREFLIGHT,
     **DELETE_OPTIONS,

@@ -28,7 +28,7 @@ options:
     description: The namespace of the ApplicationSet object itself. Defaults to Argo CD's own.
     type: str
   protected:
-    description: With V(false), delete although a generated Application is protected.
+    description: With V(false), delete although the set or a generated Application is protected.
     type: bool
   delete_shared_namespace:
     description: Allow a cascade to delete a Namespace to which another Application deploys. Defaults to V(false).

@@ -114,9 +114,9 @@ reason:
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.task import Module
 from ..module_utils._kinds.application.chosen import RESOURCES
-from ..module_utils._kinds.application.rollout import WAIT_FOR
 from ..module_utils._kinds.application.sync import asked
 from ..module_utils._kinds.instance.tasks.manual import MANUAL, run
+from ..module_utils._model.options import WAIT_FOR
 
 OPTIONS = {
     **MANUAL,

@@ -87,8 +87,8 @@ from ..module_utils._argocd.client import ARGOCD
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import WAITING
 from ..module_utils._base.task import Module
-from ..module_utils._kinds.application.rollout import WAIT_FOR
 from ..module_utils._kinds.application.wait import converge
+from ..module_utils._model.options import WAIT_FOR
 
 WAYS = ("selector", "applicationset", "parent")
 OPTIONS = {

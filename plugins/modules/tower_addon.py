@@ -128,12 +128,11 @@ reason:
 from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import STATE, WAITING
 from ..module_utils._base.task import Module
-from ..module_utils._kinds.application.freeze import IF_FROZEN
-from ..module_utils._kinds.application.rollout import WAIT_FOR
 from ..module_utils._kinds.instance.options import CHANGING, CODE
 from ..module_utils._kinds.instance.platform import TOWER
 from ..module_utils._kinds.instance.tasks.addon import converge
 from ..module_utils._ledger.options import LEASING
+from ..module_utils._model.options import IF_FROZEN, WAIT_FOR
 
 OPTIONS = {
     **TOWER,

@@ -11,7 +11,6 @@ import pytest
 from lab.lab import shared
 
 from ..driver import ok
-from ..support import lost_requests
 from ..support.customer_cluster import CustomerCluster
 from ..support.git_hosts import BehindSsh, OnGitea
 from ..support.http_relay import HttpRelay
@@ -20,7 +19,7 @@ from .subjects import NEIGHBOURS, App, RecordedApp, SharedTenant, Tenant
 
 @pytest.fixture(scope="session", autouse=True)
 def lab():
-    with shared() as running, lost_requests.recovered(running):
+    with shared() as running:
         os.environ.update(running.environment())
         # For gpg, where the machine has none.
         os.environ["PATH"] += os.pathsep + running.programs[-1]

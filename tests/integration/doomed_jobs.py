@@ -12,6 +12,8 @@ from .subjects import Tenant, record_of
 _WRITES = {
     "ledger's start": r'POST \S+/repos .*"tower-operations"|POST \S+/tower-operations/contents ',
     "new repository": r"POST \S+/repos ",
+    "candidate": r"POST \S+/contents .*gitops-lifecycle/candidate",
+    "candidate's removal": r"DELETE \S+/branches/gitops-lifecycle/candidate",
     "values": r"POST \S+/contents ",
     "pull request": r"POST \S+/pulls ",
     "archive": r"PATCH /api/v1/repos/",
@@ -22,12 +24,13 @@ _WRITES = {
     "barrier": r"POST \S+/sync\?.*dryRun",
     "sync": r"POST \S+/sync\?",
     "end of a sync": r"DELETE \S+/operation\?",
+    "wake-up": r'PUT /api/v1/applications/.*"argocd.argoproj.io/refresh":"[0-9a-f]{8}"',
     "application": r"PUT /api/v1/applications/",
     "cascade": r"DELETE \S+cascade=true",
     "force": r"DELETE \S+cascade=false",
 }
 # A job makes these only if it is quicker than other tests, or than auto-sync. So writes are named, not counted.
-_BY_CHANCE = ("ledger's start", "sync", "end of a sync")
+_BY_CHANCE = ("ledger's start", "sync", "end of a sync", "wake-up")
 
 
 def name_of(request):

@@ -69,10 +69,6 @@ def close_the_window(subject, **more):
     set_windows(subject, {"kind": "deny", "schedule": "* * * * *", "duration": "1h", **more})
 
 
-def refreshed(subject):
-    return subject.lab.argocd.call("GET", f"/applications/{subject.name}", refresh="normal")
-
-
 def tree_of(subject):
     return str(subject.lab.argocd.call("GET", f"/applications/{subject.name}/resource-tree"))
 

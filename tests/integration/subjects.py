@@ -1,15 +1,19 @@
 """The Application or instance that a test works on, and the servers' own view of it."""
 
 import base64
+import contextlib
 import gzip
 import json
 import os
+import threading
+import time
 
-from lab.processes import eventually
+from lab.processes import LabError, eventually
 
 from ..driver import fails, ok
 
 CASCADE = "resources-finalizer.argocd.argoproj.io"
+REFRESH = "argocd.argoproj.io/refresh"
 NAMESPACE = "tenants"
 NEIGHBOURS = {"README.md": "Our tenants.\n", "tenants/neighbour/values.yaml": "replicas: 3\n"}
 LONG_AGO = "2020-01-01T00:00:00Z"
@@ -119,13 +123,35 @@ class Subject:
     def hold(self, kind="ConfigMap", suffix="-config", **finalizer):
         self.kube.hold(kind, self.name + suffix, NAMESPACE, **finalizer)
         # That starts a refresh. One that overlapped the test's DELETE could self-heal what the cascade has removed.
-        self.lab.argocd.call("GET", f"/applications/{self.name}", refresh="normal", allow=[403])
+        self.refresh()
 
     def release(self, kind="ConfigMap", suffix="-config", **finalizer):
         self.kube.release(kind, self.name + suffix, NAMESPACE, **finalizer)
 
     def delete_by_another_tool(self, **query):
         self.lab.argocd.call("DELETE", f"/applications/{self.name}", allow=[404], **query)
+        if is_terminating(dying := self.live()):
+            # The controller may lose any tool's request. A write wakes it, and fails if it has done anything since.
+            timer = threading.Timer(3, self._touch, [dying])
+            timer.daemon = True
+            timer.start()
+
+    def refresh(self, kind="normal"):
+        """As a user would. Return the Application afterwards, or None if there is none."""
+        self.kube.patch("Application", self.name, "argocd", {"metadata": {"annotations": {REFRESH: kind}}}, allow=[404])
+        for number in range(1, 1200):
+            if not (found := self.live()) or REFRESH not in found["metadata"].get("annotations", {}):
+                return found
+            if number % 50 == 0:
+                self._touch(found)
+            time.sleep(0.1)
+        raise AssertionError(f"the controller has not refreshed {self.name}")
+
+    def _touch(self, found):
+        status = {"observedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
+        patch = {"metadata": {"resourceVersion": found["metadata"]["resourceVersion"]}, "status": status}
+        with contextlib.suppress(OSError, LabError):
+            self.kube.patch("Application", self.name, "argocd", patch)
 
     def await_held(self, kind="ConfigMap", suffix="-config"):
         eventually(lambda: is_terminating(self.object(kind, suffix)), "the cascade to reach the held object")

@@ -173,7 +173,7 @@ def test_objects_that_a_controller_adds_afterwards(lab, app):
         NAMESPACE,
         {"labels": label, "annotations": tracking, "ownerReferences": owned_by},
     )
-    lab.argocd.call("GET", f"/applications/{app.name}", refresh="hard")
+    app.refresh("hard")
     result = app.delete()
     # Argo CD tracks nothing that has an owner, and since 3.0 nothing by its label alone.
     assert app.object("ConfigMap", "-owned")

@@ -93,7 +93,7 @@ def test_a_controller_pass_that_outlives_its_application_is_waited_out(app, clus
     progress.shows("checking the destination")
     cluster.revive()
     assert creating.result()["uid"] == uid(app.live())
-    app.lab.argocd.call("GET", f"/applications/{app.name}", refresh="normal")
+    app.refresh()
     assert app.live()["metadata"]["finalizers"] == [CASCADE]
     found = app.object("ConfigMap", "-config")
     assert found

@@ -116,8 +116,7 @@ def test_a_cluster_that_is_dead_for_so_long_that_argo_cd_lists_nothing(lab, tena
     tenant.create(destination=cluster.name)
     cluster.kill()
     lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
-    path = f"/applications/{tenant.name}"
-    eventually(lambda: not lab.argocd.call("GET", path, refresh="normal")["status"].get("resources"), "the cache to go")
+    eventually(lambda: not tenant.refresh()["status"].get("resources"), "the cache to go")
     lab.expire_cache(tenant.name)
     assert tenant.delete(force=True, stall_timeout=1, repo_on_delete="delete")["leftovers"]
     assert (tenant.repo()["archived"], bool(tenant.object("Deployment"))) == (True, True)

@@ -33,7 +33,7 @@ def test_a_packaged_chart_is_pinned_and_rolled_out(lab, tenant, oci):
     assert (pinned.partition(":")[0], deployed()) == ("sha256" if oci else "1.0.0", "1.0.0")
     registries.publish(lab, tenant.name, "1.1.0", oci=oci)
     assert not tenant.create(**chart)["changed"]
-    lab.argocd.call("GET", f"/applications/{tenant.name}", refresh="hard")
+    tenant.refresh("hard")
     tenant.create_fails("invalid_input", **chart, chart_revision="9.9.9")
     converges(tenant.module, code=tenant.name, chart_revision="1.1.0")
     assert deployed() == "1.1.0"

@@ -13,7 +13,7 @@ VALUES = {"settings": {"version": 2}}
 FORCING = {"force": True, "stall_timeout": 3}
 GATE = ["probe", "barrier", "application"]
 CREATE = ["lease", "new repository", "values", *GATE, "closed record"]
-UPDATE = ["preview", "lease", "values", "application", "closed record"]
+UPDATE = ["candidate", "candidate's removal", "lease", "values", "application", "closed record"]
 FORCED_DELETE = ["lease", "cascade", "force's note", "force", "archive", "closed record"]
 either_fault = pytest.mark.parametrize("fault", [LOSE_REQUEST, LOSE_REPLY])
 

@@ -4,7 +4,7 @@ import pytest
 
 from lab.processes import eventually
 
-from .situations import CLAIM, FORCE, claim_manifest, claim_uid, refreshed, tree_of
+from .situations import CLAIM, FORCE, claim_manifest, claim_uid, tree_of
 from .subjects import NAMESPACE, App, Tenant, names, stateful_set
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
@@ -31,7 +31,7 @@ def street(lab, name):
 
 def test_what_is_listed_as_retained_stays_when_the_neighbour_goes_first(street):
     street.pair()
-    refreshed(street.tenant)
+    street.tenant.refresh()
     street.tenant.hold()
     assert names(street.tenant.delete(wait=False)["retained"]) == {street.listed}
     street.neighbour.delete()
@@ -78,7 +78,7 @@ def test_one_that_a_commit_by_hand_has_hidden_meets_the_fate_that_is_listed(lab,
     tenant = street.tenant
     street.pair()
     lab.gitea.commit(tenant.repo_name, {"values.yaml": "{}\n"})
-    eventually(lambda: street.claim not in str(refreshed(tenant)["status"]["resources"]), "Argo CD to lose it")
+    eventually(lambda: street.claim not in str(tenant.refresh()["status"]["resources"]), "Argo CD to lose it")
     tenant.hold()
     if neighbour_goes == "before":
         street.neighbour.delete()

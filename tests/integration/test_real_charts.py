@@ -77,7 +77,7 @@ def test_a_password_is_kept_although_argo_cd_renders_again_as_the_job_looks_for_
 
     def render_again(request):
         if f"{tenant.name}/managed-resources" in request.path and not rendered and tenant.object("Secret", "-auth"):
-            rendered.append(lab.argocd.call("GET", f"/applications/{tenant.name}", refresh="hard"))
+            rendered.append(tenant.refresh("hard"))
 
     argocd = relay(lab.argocd_url)
     argocd.before = render_again

@@ -134,12 +134,12 @@ def test_a_cluster_that_is_unregistered_during_the_delete(app, cluster, later):
 
 def test_a_cluster_that_is_unregistered_between_two_reads(lab, app, cluster, relay):
     app.create(cluster=cluster.name)
-    argocd, path = relay(lab.argocd_url), f"/applications/{app.name}"
+    argocd = relay(lab.argocd_url)
 
     def unregister(request):
         if "/resource-tree" in request.path and cluster.is_registered():
             cluster.unregister()
-            eventually(lambda: "InvalidSpecError" in str(lab.argocd.call("GET", path, refresh="normal")), "the loss")
+            eventually(lambda: "InvalidSpecError" in str(app.refresh()), "the loss")
 
     argocd.before = unregister
     refusal = app.delete_fails("leftovers_present", argocd_url=argocd.url)
@@ -155,7 +155,7 @@ def test_a_project_that_forbids_the_destination_is_no_clean_delete(app):
         "AppProject", app.name, "argocd", {"spec": {"destinations": [{"server": "*", "namespace": "other"}]}}
     )
     eventually(
-        lambda: "InvalidSpecError" in str(app.lab.argocd.call("GET", f"/applications/{app.name}", refresh="normal")),
+        lambda: "InvalidSpecError" in str(app.refresh()),
         "the refusal",
     )
     app.delete_fails("leftovers_present", check=True)
@@ -279,7 +279,7 @@ def test_the_source_repository_is_gone(lab, app):
     lab.gitea.create_repo(repo, {"a.json": json.dumps(app.config()), "b.json": json.dumps(app.config("-free"))})
     app.create(spec=app.spec(source={"repoURL": f"{lab.gitea_url}/{repo}.git", "path": "."}))
     lab.gitea.call("DELETE", f"/repos/{repo}")
-    lab.argocd.call("GET", f"/applications/{app.name}", refresh="hard")
+    app.refresh("hard")
     app.hold()
     assert names(app.delete_fails("stalled", stall_timeout=2)["blockers"]) == {f"ConfigMap/{app.name}-config"}
     assert names(app.delete(**FORCE)["leftovers"]) == {f"ConfigMap/{app.name}-config"}

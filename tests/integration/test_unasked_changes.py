@@ -12,7 +12,6 @@ from .situations import (
     CLAIM,
     living_uid,
     planned,
-    refreshed,
     secret_data,
     stateful_chart,
     warnings_of,
@@ -134,7 +133,7 @@ def test_an_instance_of_the_first_release_keeps_its_generated_password(lab, tena
         {"op": "replace", "path": "/metadata/annotations", "value": marks},
     ]
     lab.kube.patch("Application", tenant.name, "argocd", as_it_made_them)
-    refreshed(tenant)
+    tenant.refresh()
     eventually(lambda: tenant.is_well() and "operation" not in tenant.live(), "Argo CD to settle")
     generated = password(tenant)
 

@@ -15,7 +15,6 @@ from .situations import (
     claim_uid,
     living_uid,
     own_project,
-    refreshed,
     still_there,
     tree_of,
 )
@@ -111,7 +110,7 @@ def test_an_installation_id_that_is_set_after_the_sync_does_not_get_live_objects
     # Without selfHeal, nothing puts the new mark on the object.
     app.create(spec=app.spec(syncPolicy={"automated": {}}))
     with argocd_setting(lab, "installationID", "lab"):
-        refreshed(app)
+        app.refresh()
         result = run(app.module, **app.absent(stall_timeout=20))
     assert still_there(lab.kube, result.get("deleted", [])) == set()
     left = names(result.get("retained", []) + result.get("leftovers", []))
@@ -122,7 +121,7 @@ def test_an_object_of_a_kind_that_the_project_no_longer_permits_is_a_leftover(ap
     app.create(spec=app.spec([app.config(), manifest("Secret", app.name)], project=own_project(app)))
     banned = {"namespaceResourceBlacklist": [{"group": "", "kind": "Secret"}]}
     app.kube.patch("AppProject", app.name, "argocd", {"spec": banned})
-    eventually(lambda: refreshed(app)["status"]["sync"]["status"] != "Synced", "Argo CD to notice")
+    eventually(lambda: app.refresh()["status"]["sync"]["status"] != "Synced", "Argo CD to notice")
     refusal = app.delete_fails("leftovers_present")
     assert names(refusal["leftovers"]) == {f"Secret/{app.name}"}
     assert app.object("Secret")

@@ -8,7 +8,7 @@ from lab.kubelet import UNREADY
 from lab.processes import eventually
 
 from ..driver import command, converges, fails, ok, playbook
-from .situations import CLAIM, claim_uid, is_at_least, living_uid, refreshed, stateful_chart, warnings_of
+from .situations import CLAIM, claim_uid, is_at_least, living_uid, stateful_chart, warnings_of
 from .subjects import CASCADE, NAMESPACE, App, Progress, is_terminating, names, workload
 
 SET = "argocd_applicationset"
@@ -53,7 +53,7 @@ def test_an_update_that_would_have_no_effect_says_why(tenant):
         {"op": "add", "path": f"{helm}/parameters", "value": [{"name": "settings.b", "value": "parameter"}]},
     ]
     tenant.kube.patch("Application", tenant.name, "argocd", overrides)
-    refreshed(tenant)
+    tenant.refresh()
     commits = tenant.commits()
     for key, words in (("a", "inline values"), ("b", "Helm parameter")):
         for check in (True, False):
@@ -65,7 +65,7 @@ def test_an_update_that_would_have_no_effect_says_why(tenant):
     assert tenant.settings() == {"a": "inline", "b": "parameter", "c": "new"}
 
     tenant.kube.patch("Application", tenant.name, "argocd", {"spec": {"syncPolicy": {"automated": None}}})
-    refreshed(tenant)
+    tenant.refresh()
     commits, change = tenant.commits(), {"values": {"replicas": 2}, "merge_values": True}
     assert "auto-sync" in tenant.create_fails("conflict", **change)["msg"]
     fails("conflict", "tower_addon", code=tenant.name, name="backup")

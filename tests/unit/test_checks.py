@@ -4,14 +4,20 @@ import itertools
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.permit import UnplannedError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import finalizers
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks import CHECKS, Consent, check
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checking import CHECKS, check
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import NO, YES, Cause, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import DeleteOptions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Hazard, Item, Plan, Risk
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import (
+    Action,
+    Consent,
+    Hazard,
+    Item,
+    Plan,
+    Risk,
+)
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.site import Site, same_cluster
 
 UNKNOWN = [unknown(cause, "") for cause in Cause]

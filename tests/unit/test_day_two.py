@@ -3,8 +3,7 @@
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks import check
-from ansible_collections.gitops.lifecycle.plugins.module_utils._engine.rollback import sparing_volumes
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checking import check
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Plan
 
 from ..driver import plugin

@@ -3,19 +3,16 @@
 import itertools
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import generated_secrets, projects
+from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import projects
 from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.client import DestinationError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.owned_objects import (
-    Inventory,
-    Owned,
-    claim_owner,
-)
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import approval
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.fates import Rules, decide
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.ownership import claim_owner
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, no, unknown
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
 
 BOTH = (False, True)

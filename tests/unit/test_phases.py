@@ -6,14 +6,14 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.phases import (
     Facts,
     Holder,
+    Next,
     Phase,
-    Recorded,
     Request,
-    Step,
     next_step,
     uid_to_replace,
 )
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import NO, YES, Cause, unknown
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.record import Recorded
 
 EVIDENCE = [YES, NO, *(unknown(cause, "") for cause in Cause)]
 FACTS = [Facts(*each) for each in itertools.product(EVIDENCE, (False, True), Recorded, (False, True))]
@@ -23,7 +23,7 @@ CASES = [
     for request in Request
     for holder in Holder
 ]
-OPENS_THE_GATE, REMOVES = {Step.CREATE, Step.UPDATE}, {Step.DELETE, Step.VERIFY, Step.SWEEP}
+OPENS_THE_GATE, REMOVES = {Next.CREATE, Next.UPDATE}, {Next.DELETE, Next.VERIFY, Next.SWEEP}
 
 
 def steps(condition):
@@ -34,12 +34,12 @@ def steps(condition):
 
 def test_the_table_reaches_every_phase_and_every_step():
     assert {facts.phase for facts in FACTS} == set(Phase)
-    assert steps(lambda *_: True) == set(Step)
+    assert steps(lambda *_: True) == set(Next)
 
 
 def test_unknown_never_destroys_and_never_opens_the_gate():
     assert steps(lambda facts, *_: facts.exists not in (YES, NO) or facts.recorded is Recorded.UNREADABLE) == {
-        Step.REFUSE
+        Next.REFUSE
     }
 
 
@@ -52,11 +52,11 @@ def test_a_create_never_lands_on_a_delete():
         )
 
     assert not steps(deleting) & OPENS_THE_GATE
-    assert Step.CREATE not in steps(lambda facts, *_: facts.exists != NO)
+    assert Next.CREATE not in steps(lambda facts, *_: facts.exists != NO)
 
 
 def test_nothing_is_done_under_another_jobs_lease():
-    assert steps(lambda facts, request, holder: holder is not Holder.NOBODY) == {Step.AWAIT_LEASE, Step.REFUSE}
+    assert steps(lambda facts, request, holder: holder is not Holder.NOBODY) == {Next.AWAIT_LEASE, Next.REFUSE}
 
 
 def test_a_delete_never_creates_and_a_create_only_finishes_the_delete_on_record():
@@ -64,7 +64,7 @@ def test_a_delete_never_creates_and_a_create_only_finishes_the_delete_on_record(
     for facts, request, _, step in CASES:
         if request is not Request.ABSENT and step in REMOVES:
             assert facts.recorded is Recorded.DELETING
-        if request is not Request.ABSENT and step is Step.DELETE:
+        if request is not Request.ABSENT and step is Next.DELETE:
             assert (request, facts.same_uid) == (Request.PRESENT_AFTER_DELETE, True)
 
 
@@ -73,7 +73,7 @@ def test_a_vanished_application_proves_nothing():
         was_there = facts.recorded in (Recorded.LIVING, Recorded.DELETING, Recorded.CREATING)
         return (facts.exists, request, holder) == (NO, Request.ABSENT, Holder.NOBODY) and was_there
 
-    assert steps(vanished) == {Step.VERIFY}
+    assert steps(vanished) == {Next.VERIFY}
 
 
 def test_a_begun_delete_shows_as_deleting_whatever_else_is_so():

@@ -6,12 +6,12 @@ from typing import Any
 
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.http import segment
-from .._base.permit import DRY_RUN, Permit
-from .._base.resources import MOST_NAMED
 from .._base.task import Json
+from .._decide.checks.in_use import by_applications
+from .._decide.readiness import credential_advice
 from .._model.application import Application
-from .._model.evidence import Cause, known
-from .._model.plan import Hazard, Risk
+from .._model.evidence import Cause
+from .._model.plan import Risk
 from .._model.site import Site
 from . import admission
 from .client import ArgoCD, DestinationError
@@ -94,14 +94,13 @@ def write(
     *,
     validate: bool,
     timeout: float = VALIDATION_SECONDS,
-    permit: Permit | None = None,
     **query: Any,
 ) -> Application:
     """Send one POST or PUT of a whole Application."""
     path = "/applications" if method == "POST" else f"/applications/{segment(manifest['metadata']['name'])}"
     query["validate"] = str(validate).lower()
     try:
-        return _application(argocd.send(method, path, manifest, query=query, timeout=timeout, permit=permit).data)
+        return _application(argocd.send(method, path, manifest, query=query, timeout=timeout).data)
     except RequestError as error:
         raise _explained(error) from None
 
@@ -127,7 +126,7 @@ def rehearse(
 
     def attempt() -> None:
         try:
-            write(argocd, method, doomed, validate=validate, timeout=timeout, permit=DRY_RUN)
+            write(argocd, method, doomed, validate=validate, timeout=timeout)
         except RequestError as error:
             if error.timed_out:
                 argocd.get("//api/version")
@@ -153,7 +152,7 @@ def may_on_objects(argocd: ArgoCD, method: str, site: Site, kind: str) -> bool:
     query = {"project": site.project, "appNamespace": site.app_namespace, "version": "v1", "kind": kind}
     query.update(resourceName="no/name", patchType="application/merge-patch+json")
     path, body = f"/applications/{segment(site.name)}/resource", "{}" if method == "POST" else None
-    return argocd.request(method, path, body, query=query, accept=[400, 403, 404], permit=DRY_RUN).status != 403
+    return argocd.request(method, path, body, query=query, accept=[400, 403, 404]).status != 403
 
 
 def require_update_right(argocd: ArgoCD, site: Site) -> None:
@@ -165,21 +164,8 @@ def require_update_right(argocd: ArgoCD, site: Site) -> None:
 
 def in_use(argocd: ArgoCD, subject: str, listed: list[Application]) -> Risk:
     # The list is a cache, and may still show one that has just been deleted.
-    used = any(find(argocd, app.name, app.namespace, app.project) for app in listed)
-    names = sorted(app.name for app in listed)
-    shown = ", ".join(names[:MOST_NAMED]) + (" and more" if len(names) > MOST_NAMED else "")
-    advice = "Delete or move them first: without it Argo CD can no longer remove what they have deployed."
-    return Risk(Hazard.IN_USE, known(used, f"{subject} is in use by {shown}"), advice, {"applications": names})
-
-
-def credential_advice(message: str) -> str:
-    if not any(sign in message.lower() for sign in ("authentication required", "could not read username")):
-        return ""
-    return (
-        "Argo CD has no working credential for that repository, or the repository does not exist. Add one for the "
-        "whole organisation with the argocd_repository module (url: <Gitea URL>/<organisation>, prefix: true), "
-        "or with `argocd repocreds add <Gitea URL>/<organisation> --username <user> --password <token>`."
-    )
+    is_used = any(find(argocd, app.name, app.namespace, app.project) for app in listed)
+    return by_applications(subject, sorted(app.name for app in listed) if is_used else [])
 
 
 def _application(data: Any) -> Application:

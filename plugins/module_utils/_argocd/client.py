@@ -14,6 +14,7 @@ from .._base.versions import Since
 from .._model.application import Application
 from .._model.evidence import Cause
 from .._model.site import RecordedVolumes
+from .._model.tracking import Tracking
 from .cli_login import WithCliLogin
 from .events import Events
 
@@ -29,11 +30,6 @@ ARGOCD = WithCliLogin(
 )
 # Argo CD itself gives up on a silent cluster after 10 s.
 DESTINATION_SECONDS = 15.0
-# What only Argo CD's controller has to do deserves some patience, however short the stall timeout is.
-CONTROLLER_SECONDS = 60
-# The controller can lose a request that comes just after its own write, and then meets it at its resync: by default
-# within three minutes. A second refresh writes nothing, and a hard one would render a chart's random Secrets anew.
-RESYNC_SECONDS = 200
 SCHEMA_TRIES = 3
 # Go's words for a server that is not there. One that refuses a token or a certificate is alive.
 _NO_ANSWER = (
@@ -101,6 +97,17 @@ class ArgoCD(Client):
 
     def has(self, behaviour: Since) -> bool:
         return behaviour.holds_for(self.version)
+
+    @functools.cached_property
+    def tracking(self) -> Tracking:
+        method = self.settings.get("trackingMethod")
+        return Tracking(
+            by_label=method == "label" if method else not self.has(Since.ARGOCD_TRACKS_BY_ANNOTATION),
+            label=self.settings.get("appLabelKey") or "app.kubernetes.io/instance",
+            home=self.settings["controllerNamespace"],
+            installation=self.settings.get("installationID", ""),
+            obeys_app_options=self.has(Since.ARGOCD_APP_LEVEL_OPTIONS),
+        )
 
     @functools.cached_property
     def cluster_urls(self) -> dict[str, str]:

@@ -6,7 +6,6 @@ from typing import Any
 
 from .._base.errors import LifecycleError, RequestError
 from .._base.masking import CHANGED_MASK
-from .._base.permit import Permit
 from .._base.task import Json
 from .client import ArgoCD
 
@@ -27,12 +26,11 @@ def write(
     body: Json,
     *,
     writes: bool = True,
-    permit: Permit | None = None,
     **query: Any,
 ) -> None:
     """The server tries the connection first, and reports a failure of that as its own."""
     try:
-        argocd.request(method, path, body, query=query, writes=writes, permit=permit)
+        argocd.request(method, path, body, query=query, writes=writes)
     except LifecycleError as error:
         theirs = not isinstance(error, RequestError) or error.status == 500
         if not theirs or not error.quote:

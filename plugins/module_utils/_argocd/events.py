@@ -10,11 +10,13 @@ from collections.abc import Iterator
 from .._base.errors import LifecycleError
 from .._base.http import Client
 from .._base.task import Json, dig
+from .._model.application import Application
 
 # The server sends a heartbeat every 15 s.
 SILENCE_SECONDS = 20.0
 RECONNECT_SECONDS = 3.0
-_METADATA = ("name", "uid", "resourceVersion")
+LAST_EVENT_SECONDS = 0.5
+_METADATA = ("name", "namespace", "uid", "resourceVersion", "labels")
 _STATUS = ("resources", "conditions", "sync.status")
 _FIELDS = ",".join(
     ["result.type"]
@@ -32,6 +34,14 @@ class Subscription:
         self.wakeup = threading.Event()
         # By uid, the last state of each Application that was seen to go.
         self.deleted: dict[str, Json] = {}
+
+    def last_state(self, uid: str) -> Application:
+        """Give an Application as it was when it went. Its event may be a moment behind our read."""
+        if uid not in self.deleted and self.connected.is_set():
+            self.wakeup.clear()
+            while uid not in self.deleted and self.wakeup.wait(LAST_EVENT_SECONDS):
+                self.wakeup.clear()
+        return Application(self.deleted.get(uid, {}))
 
 
 class Events:

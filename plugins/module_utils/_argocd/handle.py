@@ -2,30 +2,39 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import itertools
 import json
 import math
+import secrets
+from collections.abc import Iterator, Mapping
 from typing import Any, Callable, TypeVar
 
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, segment
-from .._base.permit import Permit
 from .._base.resources import Resource
 from .._base.task import Json, dig
-from .._model.application import CASCADE_FINALIZER, Application
-from .._model.plan import Action, CheckedPlan
+from .._base.waiting import Diagnosis, Wait
+from .._decide.readiness import is_unanswered
+from .._model.application import CASCADE_FINALIZER, REFRESH, Application
 from . import admission, applications
 from .client import DESTINATION_SECONDS, ArgoCD, DestinationError
 
 T = TypeVar("T")
 NUDGE_SECONDS = 5.0
+QUIET_SECONDS = 3.0
 
 
 class GoneError(LifecycleError):
     def __init__(self, name: str) -> None:
         what = f"another job deleted or took over the Application {name} while we worked on it"
         super().__init__("conflict", what, advice="Run again once that job has ended.")
+
+
+class RenderError(InputError):
+    pass
 
 
 class AppHandle:
@@ -37,20 +46,69 @@ class AppHandle:
         # Whether a write may have landed. Only a plain refusal of the first try shows that none has.
         self.has_written = False
         self._path = f"/applications/{segment(app.name)}"
-        self._nudged = -math.inf
+        self._nudged = self._read_at = self._watched_at = -math.inf
+        self._watched_version, self._quiet_seconds = "", QUIET_SECONDS
+        self._knows_of_delete = False
+        self._others: dict[str, AppHandle] = {}
+
+    def of(self, app: Application) -> AppHandle:
+        """Give the handle of this Application, or of another under the same lease."""
+        if app.uid == self.app.uid:
+            return self
+        return self._others.setdefault(app.uid, AppHandle(self.argocd, app, self._fence_of_now))
+
+    def _fence_of_now(self) -> float:
+        return self.fence()
 
     def read(self) -> Application | None:
         """Return None once it is gone. A successor, or a temporary one that another job took over, is not it."""
         found = applications.find(self.argocd, self.app.name, self.app.namespace, self.app.project)
         if not found or (found.uid, found.temporary_mark) != (self.app.uid, self.app.temporary_mark):
             return None
-        self.app = found
+        self.app, self._read_at = found, self.argocd.task.clock.now()
         return found
 
     def require(self) -> Application:
         if app := self.read():
             return app
         raise GoneError(self.app.name)
+
+    def wait(self, goal: str, stall_timeout: float, diagnose: Callable[[], Diagnosis] = Diagnosis) -> Wait:
+        """Make a wait for Argo CD's controller. All such waits are made here, so each wakes it."""
+        return Wait(self.argocd.task, self.app.name, goal, stall_timeout, diagnose=diagnose, wake=self.wake)
+
+    @contextlib.contextmanager
+    def watching(self, goal: str, stall_timeout: float, diagnose: Callable[[], Diagnosis]) -> Iterator[Wait]:
+        """Like `wait`, for one that is long enough to be worth an event stream."""
+        with self.argocd.events.about(self.app.name, self.app.namespace) as events:
+            yield dataclasses.replace(self.wait(goal, stall_timeout, diagnose), wakeup=events.wakeup)
+
+    def wake(self) -> None:
+        """Write to the Application if a request has gone unanswered, and nothing has changed for some seconds.
+
+        After each of its writes, the controller puts the reply into its cache, which may hold a newer state by then.
+        A refresh, a sync or a delete from that instant stays unseen until its resync, or until the next write.
+        """
+        task = self.argocd.task
+        if (task.check_mode and not task.previews) or (
+            now := task.clock.now()
+        ) - self._watched_at < self._quiet_seconds:
+            return
+        is_first, self._watched_at = not self._watched_version, now
+        with contextlib.suppress(LifecycleError):
+            app = self.app if is_first or now - self._read_at < 1 else self.require()
+            before, self._watched_version = self._watched_version, app.metadata.get("resourceVersion", "")
+            is_due = is_unanswered(app) or (app.terminating and not self._knows_of_delete)
+            if before != self._watched_version or not is_due:
+                return
+            # A controller that is only busy must not get more and more work.
+            self._quiet_seconds *= 2
+            if REFRESH not in app.annotations:
+                self._knows_of_delete = self.refresh() and app.terminating
+            elif (latest := self.require()).metadata == app.metadata:
+                # A second refresh would write nothing. Any other value counts as one, and the controller removes it.
+                manifest = latest.annotated({REFRESH: secrets.token_hex(4)})
+                applications.write(self.argocd, "PUT", manifest, validate=False, timeout=NUDGE_SECONDS)
 
     def nudge(self, seconds: float = NUDGE_SECONDS) -> bool:
         """Like `refresh`, but at most every few seconds."""
@@ -75,24 +133,37 @@ class AppHandle:
         reply = self.argocd.retry(lambda: self._ask_destination("GET", f"/{name}", None, self._query()))
         return dict(reply.data)
 
-    def replace(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
+    def manifests(self, revisions: Mapping[int, str] | None = None) -> list[Json]:
+        """Have the repo server render it, with other revisions of the sources at these indexes. That writes nothing."""
+        asked: Json = {"revision": (revisions or {}).get(0)}
+        if revisions and self.app.spec.get("sources"):
+            asked = {"sourcePositions": [index + 1 for index in revisions], "revisions": [*revisions.values()]}
+        try:
+            reply = self.argocd.request("GET", f"{self._path}/manifests", query=self._query(**asked))
+        except RequestError as error:
+            if error.status in (403, 404):
+                self.require()
+            if error.status not in (400, 500):
+                raise
+            raise RenderError(f"Argo CD cannot render {self.app.name}", quote=error.quote) from None
+        return [json.loads(each) for each in reply.data.get("manifests") or []]
+
+    def replace(self, edit: Callable[[Application], Json]) -> Application:
         """Write the manifest that `edit` makes of the latest state."""
 
         def stamping() -> Application:
-            return self._put(lambda app: admission.stamped(edit(app), app.uid, admission.UPDATE), plan)
+            return self._put(lambda app: admission.stamped(edit(app), app.uid, admission.UPDATE))
 
         # A new stamp also ends the release by a delete that has failed.
         is_stamped = admission.STAMP in self.app.annotations
-        return stamping() if is_stamped else admission.admitted(lambda: self._put(edit, plan), stamping)
+        return stamping() if is_stamped else admission.admitted(lambda: self._put(edit), stamping)
 
-    def delete(self, plan: CheckedPlan, *, cascade: bool, propagation_policy: str | None = None) -> None:
-        itself = self.app.as_resource()
-        permit = plan.permit_cascade(itself) if cascade else plan.permit(itself, Action.DELETE)
+    def delete(self, *, cascade: bool, propagation_policy: str | None = None) -> None:
         query = {"cascade": str(cascade).lower(), "propagationPolicy": propagation_policy if cascade else None}
 
         def send() -> None:
             # Without cascade, the server removes a terminating Application and then answers 404.
-            self._call("DELETE", "", query=query, accept=[404], permit=permit)
+            self._call("DELETE", "", query=query, accept=[404])
 
         def released(app: Application) -> Json:
             manifest = admission.stamped(app.manifest(), app.uid, admission.DELETE if cascade else admission.REMOVE)
@@ -102,24 +173,21 @@ class AppHandle:
             return manifest
 
         def release_and_send() -> None:
-            if not self._put(released, plan).terminating:
+            if not self._put(released).terminating:
                 send()
 
         admission.admitted(send, release_and_send)
 
-    def end_sync(self, plan: CheckedPlan) -> None:
+    def end_sync(self) -> None:
         try:
-            self._call(
-                "DELETE", "/operation", permit=plan.permit(self.app.as_resource(), Action.DELETE, Action.OVERWRITE)
-            )
+            self._call("DELETE", "/operation")
         except RequestError as error:
             # The sync has ended meanwhile, or the whole Application has. The next read tells which.
             if error.status not in (400, 404):
                 raise
 
-    def sync(self, pruning: CheckedPlan | None = None, **request: Any) -> bool:
-        """Return False when another operation is running. Only with a plan that lists something does it prune."""
-        request["prune"] = bool(pruning and pruning.resources(Action.PRUNE))
+    def sync(self, **request: Any) -> bool:
+        """Return False when another operation is running."""
         try:
             self._call("POST", "/sync", {"name": self.app.name, **self._query(), **request})
         except RequestError as error:
@@ -141,24 +209,22 @@ class AppHandle:
             raise GoneError(self.app.name)
         return None
 
-    def patch_resource(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
+    def patch_resource(self, resource: Resource, operations: list[Json]) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
         query = {**self._resource_query(resource), "patchType": "application/json-patch+json"}
-        permit = plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE)
 
         def send(*more: Json) -> bool:
-            return self._change_resource("POST", json.dumps([*operations, *more]), query, permit)
+            return self._change_resource("POST", json.dumps([*operations, *more]), query)
 
         # The object may be a guarded Application.
         return admission.admitted(send, lambda: send(admission.stamping(resource.uid)))
 
-    def delete_resource(self, resource: Resource, plan: CheckedPlan) -> None:
+    def delete_resource(self, resource: Resource) -> None:
         def send() -> bool:
-            permit = plan.permit(resource, Action.DELETE)
-            return self._change_resource("DELETE", None, self._resource_query(resource), permit)
+            return self._change_resource("DELETE", None, self._resource_query(resource))
 
         stamp = [admission.stamping(resource.uid)]
-        admission.admitted(send, lambda: self.patch_resource(resource, stamp, plan) and send())
+        admission.admitted(send, lambda: self.patch_resource(resource, stamp) and send())
 
     def actions(self, resource: Resource) -> list[Json]:
         query = self._resource_query(resource)
@@ -169,9 +235,9 @@ class AppHandle:
             or []
         )
 
-    def run_action(self, resource: Resource, action: str, parameters: dict[str, str], plan: CheckedPlan) -> None:
+    def run_action(self, resource: Resource, action: str, parameters: dict[str, str]) -> None:
         """Send it once, since an action may create a Job each time."""
-        query, permit = self._resource_query(resource), plan.permit(resource, Action.OVERWRITE)
+        query = self._resource_query(resource)
         given = [{"name": name, "value": value} for name, value in parameters.items()]
         body = {**query, "name": self.app.name, "action": action, "resourceActionParameters": given}
         self.argocd.task.stop_if_abandoned()
@@ -179,7 +245,7 @@ class AppHandle:
         self.require()
         suffix, sent = ("/resource/actions/v2", body) if given else ("/resource/actions", action)
         try:
-            self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds, permit=permit)
+            self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds)
         except RequestError as error:
             if "error executing Lua resource action" not in error.quote:
                 raise
@@ -208,7 +274,7 @@ class AppHandle:
             )
         return [each["result"].get("content", "") for each in entries if not each["result"].get("last")][:lines]
 
-    def guarded(self, call: Callable[[float], T]) -> T:
+    def with_lease_and_uid_check(self, call: Callable[[float], T]) -> T:
         """Check the lease and the uid before each try, and keep the try inside the lease."""
 
         def attempt() -> T:
@@ -231,35 +297,32 @@ class AppHandle:
 
         return self.argocd.retry(attempt)
 
-    def _put(self, edit: Callable[[Application], Json], plan: CheckedPlan) -> Application:
+    def _put(self, edit: Callable[[Application], Json]) -> Application:
         """Validation would widen the gap after the check of the uid."""
-        permit = plan.permit(self.app.as_resource(), Action.OVERWRITE, Action.TAKE_OVER, Action.DELETE, Action.RELEASE)
 
         def call(seconds: float) -> Application:
-            written = applications.write(
-                self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds, permit=permit
-            )
+            written = applications.write(self.argocd, "PUT", edit(self.app), validate=False, timeout=seconds)
             if written.uid != self.app.uid:
                 what = f"{self.app.name} was re-created in the instant before our write, which changed the new one"
                 raise LifecycleError("conflict", what, advice="Apply the new Application's definition again.")
             self.app = written
             return written
 
-        return self.guarded(call)
+        return self.with_lease_and_uid_check(call)
 
     def _call(self, method: str, suffix: str, body: Any = None, query: Json | None = None, **options: Any) -> None:
         def call(seconds: float) -> None:
             where = self._query(**(query or {}))
             self.argocd.send(method, self._path + suffix, body, query=where, timeout=seconds, **options)
 
-        self.guarded(call)
+        self.with_lease_and_uid_check(call)
 
-    def _change_resource(self, method: str, body: str | None, query: Json, permit: Permit) -> bool:
+    def _change_resource(self, method: str, body: str | None, query: Json) -> bool:
         def call(seconds: float) -> bool:
-            options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS), "permit": permit}
+            options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS)}
             return bool(self._ask_destination(method, "/resource", body, query, **options).status == 200)
 
-        return self.guarded(call)
+        return self.with_lease_and_uid_check(call)
 
     def _ask_destination(self, method: str, suffix: str, body: str | None, query: Json, **options: Any) -> Any:
         return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)

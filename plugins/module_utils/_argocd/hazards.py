@@ -1,48 +1,82 @@
-"""Gathers the evidence for the checks: who else needs what would go, and who would bring it back."""
+"""Gathers the evidence for the checks: who else needs what would go or be taken over, and who would bring it back."""
 
 from __future__ import annotations
 
 import contextlib
-import re
+import functools
+import time
 
 from .._base.errors import RequestError
-from .._base.resources import Resource, named
-from .._decide import finalizers
-from .._model.application import GROUP, PREVIEW, Application
-from .._model.evidence import NO, Evidence, yes
-from .._model.plan import Hazard, Risk
+from .._base.resources import Resource
+from .._decide import takeover
+from .._decide.checks import comes_back, protected, shared_namespace, unapproved
+from .._model.application import APPLICATION, PREVIEW, Application
+from .._model.evidence import NO, Cause, Evidence, known, unknown
+from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
 from . import applications, clusters
 from .client import ArgoCD
-from .tracking import Tracking
-
-WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod")
-
-
-def comes_back(argocd: ArgoCD, app: Application) -> Risk:
-    """With its cluster unregistered, an Application must be able to go all the same."""
-    owners = [ref["name"] for ref in app.metadata.get("ownerReferences") or [] if ref.get("kind") == "ApplicationSet"]
-    if owners:
-        owner, advice = f"the ApplicationSet {owners[0]}", "Take it out of that set's generators, or delete the set."
-    elif parent := _self_healing_parent(argocd, app):
-        owner, advice = f"the Application {parent.name}", "Take it out of that parent's source, or turn selfHeal off."
-    else:
-        return Risk(Hazard.COMES_BACK, NO)
-    if clusters.accepted(argocd, app.site).is_no:
-        argocd.task.warn(f"{app.name} belongs to {owner}, which may bring it back. {advice}")
-        return Risk(Hazard.COMES_BACK, NO)
-    return Risk(Hazard.COMES_BACK, yes(f"{app.name} belongs to {owner}, which would bring it back"), advice)
+from .handle import AppHandle
+from .owned_objects import managed
 
 
-def shared_namespace(argocd: ArgoCD, site: Site, resource: Resource, going_too: set[tuple[str, str]]) -> list[Risk]:
-    """`going_too` has the namespace and name of each Application whose objects go in the same step."""
-    if (resource.group, resource.kind) != ("", "Namespace") or resource.terminating:
-        return []
-    what = f"{site.name} would take the Namespace {resource.name} with it"
+def of_removals(
+    argocd: ArgoCD, planned: list[tuple[Application, list[Item]]], *, deleting_first: bool = False
+) -> list[Item]:
+    """Add the evidence to all that one cascade or prune removes. Each Application comes with its own objects."""
+    going_too = {(app.namespace, app.name) for app, _ in planned}
+
+    def risks(app: Application, resource: Resource) -> list[Risk]:
+        if resource.key[:2] == ("", "Namespace") and not resource.terminating:
+            uses = namespace_uses(argocd, app.site, resource.name, going_too)
+            return shared_namespace.risks(app.name, resource.name, uses)
+        return [_protection_of_child(argocd, app, resource)] if resource.key[:2] == APPLICATION else []
+
+    def approvals(app: Application, item: Item) -> list[Risk]:
+        is_cascaded = item.action is Action.DELETE
+        return unapproved.risks(app, item.resource, time.time(), deleting_first=deleting_first) if is_cascaded else []
+
     return [
-        Risk(Hazard.SHARED_NAMESPACE, there.saying(f"{what}, {use}. {there.detail}".strip(" .")))
-        for there, use in namespace_uses(argocd, site, resource.name, going_too)
+        item.at_risk(risks(app, item.resource) + approvals(app, item)) if item.goes and not item.has_begun else item
+        for app, items in planned
+        for item in items
     ]
+
+
+def of_takeovers(argocd: ArgoCD, app: Application, found: list[Resource], unless_tracked: Hazard) -> list[Item]:
+    @functools.cache
+    def exists(tracker: str) -> Evidence:
+        try:
+            return known(bool(tracker and applications.find_tracker(argocd, tracker, app.project)))
+        except RequestError as error:
+            if error.status != 403:
+                raise
+            return unknown(Cause.FORBIDDEN, error.what)
+
+    def other(resource: Resource) -> str:
+        return "" if (tracker := argocd.tracking.tracker(resource)) == argocd.tracking.name_of(app) else tracker
+
+    return [takeover.item(app, each, other(each), exists(other(each)), unless_tracked) for each in found]
+
+
+def of_sync(handle: AppHandle) -> list[Item]:
+    """Argo CD warns of each rendered object that another Application tracks, so most syncs need no look."""
+    argocd, app = handle.argocd, handle.app
+    found = takeover.by_update(argocd.tracking, app, managed(handle)) if app.condition("SharedResourceWarning") else []
+    return of_takeovers(argocd, app, found, Hazard.UNCLAIMED)
+
+
+def of_owner(argocd: ArgoCD, app: Application) -> Risk:
+    """With its cluster unregistered, an Application must be able to go all the same."""
+    parent = None
+    with contextlib.suppress(RequestError):
+        tracker = argocd.tracking.tracker(app.as_resource())
+        parent = applications.find_tracker(argocd, tracker, app.project) if tracker else None
+    risk = comes_back.risk(app, parent)
+    if risk.evidence.is_yes and clusters.accepted(argocd, app.site).is_no:
+        argocd.task.warn(f"{risk.evidence.detail}. {risk.advice}")
+        return Risk(Hazard.COMES_BACK, NO)
+    return risk
 
 
 def namespace_uses(
@@ -71,33 +105,18 @@ def namespace_uses(
     return uses
 
 
-def finalizer_warning(roots: list[Resource], first: list[Resource]) -> str:
-    """Warn of objects whose controller may go before it has cleared their finalizers. High waves go first."""
-    waves = [_wave(each) for each in roots if each.kind in WORKLOADS]
-    at_risk = [
-        each for each in roots if waves and finalizers.foreign(each) and each not in first and _wave(each) <= max(waves)
-    ]
-    if not at_risk:
-        return ""
-    kinds = ", ".join(sorted({each.kind for each in at_risk}))
-    return (
-        f"Another controller's finalizers are on {named(at_risk)}, which would go with or after a workload. "
-        f"If that workload is the controller, the delete gets stuck: use delete_first: [{kinds}]."
-    )
-
-
-def _wave(resource: Resource) -> int:
-    wave = resource.annotations.get("argocd.argoproj.io/sync-wave", "").strip()
-    return int(wave) if re.fullmatch(r"[-+]?[0-9]+", wave) else 0
-
-
-def _self_healing_parent(argocd: ArgoCD, app: Application) -> Application | None:
-    if not (app.labels or app.annotations):
-        return None
-    parent = None
+def child(argocd: ArgoCD, parent: Application, resource: Resource) -> Application | None:
+    """Read it afresh. One that we may not see is known only as its parent's cache has it."""
+    cached = Application(resource.manifest) if resource.manifest else None
     with contextlib.suppress(RequestError):
-        tracker = Tracking(argocd).tracker(app.as_resource())
-        parent = applications.find_tracker(argocd, tracker, app.project) if tracker else None
-    if not parent or parent.uid == app.uid or parent.terminating or not (parent.automation or {}).get("selfHeal"):
-        return None
-    return parent if (GROUP, "Application", app.namespace, app.name) in {each.key for each in parent.rendered} else None
+        found = applications.find(argocd, resource.name, resource.namespace, (cached or parent).project)
+        if found and resource.uid in ("", found.uid):
+            return found
+    return cached
+
+
+def _protection_of_child(argocd: ArgoCD, parent: Application, resource: Resource) -> Risk:
+    if found := child(argocd, parent, resource):
+        return Risk(Hazard.PROTECTED, protected.is_marked(found.as_resource()))
+    doubt = unknown(Cause.FORBIDDEN, f"this account may not see {resource}, which may be protected")
+    return Risk(Hazard.PROTECTED, NO if argocd.can("get", "applications", f"*/{resource.name}") else doubt)

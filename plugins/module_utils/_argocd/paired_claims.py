@@ -7,23 +7,16 @@ removes the claim, and unless the source renders it, only the set's Application 
 from __future__ import annotations
 
 import contextlib
-import re
 from collections.abc import Iterable, Iterator
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
 from .._model.application import Application
-from .._model.evidence import YES, no
-from .._model.outcome import Outcome
+from .._model.claims import is_numbered, stem_of
 from .._model.site import Site
 from . import applications, clusters
 from .client import ArgoCD, DestinationError
 from .handle import AppHandle, GoneError
-from .tracking import Tracking
-
-
-def is_numbered(resource: Resource) -> bool:
-    return resource.kind == "PersistentVolumeClaim" and bool(_stem(resource.name))
 
 
 def among(argocd: ArgoCD, site: Site, resources: Iterable[Resource]) -> list[Resource]:
@@ -45,9 +38,9 @@ def as_neighbours_show(argocd: ArgoCD, site: Site, resources: Iterable[Resource]
 def named_after(handle: AppHandle) -> list[Resource]:
     """Find the hidden claims of an Application that has a numbered name itself, and so gives its claims one."""
     app, argocd = handle.app, handle.argocd
-    if not (_stem(app.name) and app.sees_cluster.is_yes) or app.is_temporary:
+    if not (stem_of(app.name) and app.sees_cluster.is_yes) or app.is_temporary:
         return []
-    tracking = Tracking(argocd)
+    tracking = argocd.tracking
 
     def look() -> list[Resource]:
         found = [
@@ -65,19 +58,8 @@ def named_after(handle: AppHandle) -> list[Resource]:
     return [*{each.key: each for each in hidden}.values()]
 
 
-def left_over(outcome: Outcome, hidden: list[Resource]) -> Outcome:
-    """Being out of sight does not make them deleted."""
-    reasons = {each.key: each.why for each in hidden}
-    return outcome.proved(lambda each: no(reasons[each.key]) if each.key in reasons else YES)
-
-
-def _stem(name: str) -> str:
-    match = re.fullmatch(r"(.+)-\d+", name)
-    return match[1] if match else ""
-
-
 def _has_set_for(app: Application, name: str) -> bool:
-    return any(each.kind == "StatefulSet" and _stem(name).endswith(each.name) for each in app.rendered + app.extra)
+    return any(each.kind == "StatefulSet" and stem_of(name).endswith(each.name) for each in app.rendered + app.extra)
 
 
 def _neighbours(argocd: ArgoCD, site: Site, names: list[str]) -> Iterator[AppHandle]:

@@ -1,59 +1,98 @@
-"""Sees what a spec would deploy, before it is written: through a temporary Application that never syncs."""
+"""A preview: the temporary Application that renders a spec which the real one does not have yet.
+
+It is harmless at every moment, whatever is done to one that a killed job has left. It is born ignored.
+The controller, which alone can compare it with the cluster, gets it only once it is terminating. From then on Argo CD
+refuses to sync it, and Kubernetes to give it the finalizers of a cascade or of a delete hook.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import copy
 import dataclasses
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
-from .._base.fence import Fence
+from .._base.fence import Fence, no_lock
 from .._base.task import Json, dig
-from .._base.waiting import Diagnosis, Pending, Wait
+from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
+from .._decide import renderings
 from .._decide.comparison import compared_with_spec
-from .._model.application import PREVIEW, Application, sources_of
+from .._decide.freezes import NOTHING_WRITTEN
+from .._decide.readiness import has_error
+from .._model.application import PREVIEW, Application, inert_manifest, sources_of
 from .._model.evidence import Cause, Evidence, known, unknown
+from .._model.objects import Managed
 from .._model.site import Site
 from . import applications, temporary_apps
-from .client import CONTROLLER_SECONDS, RESYNC_SECONDS, ArgoCD
-from .handle import AppHandle
-from .owned_objects import Managed, managed
+from .client import ArgoCD
+from .handle import AppHandle, GoneError, RenderError
+from .owned_objects import managed
 
 _RIGHTS = ("create", "update", "delete")
 # Its status repeats the sources, and etcd stores no object of over 1.5 MiB.
 MOST_BYTES = 600_000
 # Each of its few waits ends after a minute.
 LIFE_SECONDS = 600
+# The server answers the removal of a last finalizer only after two seconds.
+RELEASE_SECONDS = 0.3
+_IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
+# Server-side diff makes dry runs, which can fail, and gives other answers for what is ignored.
+_COMPARED = {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}
+
+
+class UnavailableError(LifecycleError):
+    """There can be no preview. A run goes on without it."""
 
 
 class Preview:
-    def __init__(self, argocd: ArgoCD, app: Application, fence: Fence, name: str) -> None:
-        self._argocd, self._app, self._fence, self._name = argocd, app, fence, name
-        self.handle: AppHandle | None = None
-        self._charts = _chart_paths(app)
+    """Stands in for `app`. Nothing is written until it is first asked something."""
 
-    def render(self, spec: Json) -> list[Managed]:
+    def __init__(self, argocd: ArgoCD, app: Application, fence: Fence) -> None:
+        self._argocd, self._app, self._fence = argocd, app, fence
+        # Helm takes a release name of 53 characters at most.
+        self._name = f"{app.name[:37].rstrip('.-')}-preview-{secrets.token_hex(3)}"
+        self.handle: AppHandle | None = None
+        # For each list of sources, those that have turned out to be charts.
+        self._charts: dict[str, set[int]] = {}
+
+    def manifests(self, spec: Json) -> list[Json]:
+        found = self._render(spec)
+        # Unless it is told otherwise, Helm names a release after its Application.
+        for charts in renderings.possible_charts(spec) if self._name in json.dumps(found) else ():
+            self._charts[_paths(spec)] = charts
+            with contextlib.suppress(RenderError):
+                return self._render(spec)
+            del self._charts[_paths(spec)]
+        return found
+
+    def compare(self, spec: Json) -> Application:
+        """Return the preview once Argo CD has compared this spec with the cluster."""
+        if _paths(spec) not in self._charts and renderings.possible_charts(spec):
+            self.manifests(spec)
+        handle = self.handle
+        if not (handle and handle.app.terminating):
+            handle = self._write(self._manifest(spec, _IGNORED, [PREVIEW]))
+            handle.delete(cascade=False)
+            if not handle.require().terminating:
+                raise GoneError(self._name)
+        self._write(self._manifest(spec, _COMPARED, [PREVIEW]))
+        return self._await_comparison(handle)
+
+    def managed(self, spec: Json) -> list[Managed]:
         self.compare(spec)
         return managed(self.handle) if self.handle else []
 
-    def compare(self, spec: Json) -> Application:
-        """Return the temporary Application once Argo CD has compared this spec with the cluster."""
-        manifest = self._manifest(spec)
-        found = self._compared(manifest)
-        # Only Argo CD knows whether a new path holds a chart, whose release must not be named after the preview.
-        self._charts |= _chart_paths(found)
-        return found if manifest == self._manifest(spec) else self._compared(self._manifest(spec))
-
-    def finds_namespace(self, spec: Json) -> Evidence:
+    def finds_namespace(self, source: Json) -> Evidence:
         """Argo CD shows no object that it does not track. But a dry run says whether it would create the Namespace."""
-        manifest = self._manifest(spec)
-        manifest["spec"]["syncPolicy"] = {"syncOptions": ["CreateNamespace=true"]}
-        handle = AppHandle(self._argocd, self._compared(manifest), self._fence)
+        # This one must sync, and so cannot be terminating. It is harmless, since it renders nothing of that source.
+        spec = {**inert_manifest(self._app.site)["spec"], "syncPolicy": {"syncOptions": ["CreateNamespace=true"]}}
+        place = {name: source[name] for name in ("repoURL", "chart", "path", "targetRevision") if name in source}
+        spec["source"] = {**place, "directory": spec["source"]["directory"]}
+        handle = self._write({**self._manifest(spec, {}), "spec": spec})
 
         def look() -> Json | Pending:
             app = handle.require()
@@ -65,91 +104,86 @@ class Preview:
             if error.status not in (400, 403):
                 raise
             return unknown(Cause.FORBIDDEN, f"a dry-run sync was refused: {error.quote}")
-        state = Wait(self._argocd.task, self._app.name, f"the preview of {self._app.name}", RESYNC_SECONDS).until(look)
+        state = self._as_the_real_one(handle.wait("", CONTROLLER_SECONDS)).until(look)
         if state.get("phase") != "Succeeded":
             return unknown(Cause.CLUSTER_ERROR, f"a dry-run sync has failed: {state.get('message')}")
         return known(not dig(state, "syncResult", "resources"))
 
-    def _compared(self, manifest: Json) -> Application:
-        if self.handle:
-            self.handle.replace(lambda _: manifest, temporary_apps.plan(self.handle.app))
-        handle = self.handle = self.handle or temporary_apps.create(self._argocd, manifest, self._fence)
+    def _render(self, spec: Json) -> list[Json]:
+        is_held = self.handle and self.handle.app.terminating
+        handle = self._write(self._manifest(spec, _IGNORED, [PREVIEW] if is_held else []))
+        tracking = self._argocd.tracking
+        names = tracking.name_of(self._app), tracking.name_of(handle.app)
+        return renderings.with_marks_of(names[0], handle.manifests(), tracking, names[1])
 
+    def _write(self, manifest: Json) -> AppHandle:
+        if (size := len(json.dumps(manifest))) > MOST_BYTES:
+            advice = f"Its values take {size:,} bytes, which is more than {MOST_BYTES:,}."
+            raise UnavailableError("invalid_input", f"{self._app.name} cannot be previewed", advice=advice)
+        if self.handle:
+            self.handle.replace(lambda _: manifest)
+            return self.handle
+        site = Application(manifest).site
+        if not all(applications.may(self._argocd, action, site) for action in _RIGHTS):
+            advice = f"That needs the rights to {', '.join(_RIGHTS)} Applications in {site.project}."
+            raise UnavailableError("forbidden", f"{self._app.name} cannot be previewed", advice=advice)
+        self.handle = temporary_apps.create(self._argocd, manifest, self._fence)
+        return self.handle
+
+    def _await_comparison(self, handle: AppHandle) -> Application:
         def look() -> Application | Pending:
             app = handle.require()
-            if compared_with_spec(app) and not _failure(app):
+            if compared_with_spec(app) and not has_error(app):
                 return app
-            if _failure(app):
+            if has_error(app):
                 handle.nudge()
             return Pending("checking what the change would deploy", soon=True)
 
         def diagnose() -> Diagnosis:
-            failure = _failure(handle.app)
+            failure = handle.app.condition("InvalidSpecError", "ComparisonError")
             cause = failure or "Argo CD's application controller has not looked at it; check that it runs"
-            advice = "Nothing of this change was written."
-            return Diagnosis(cause=cause, advice=advice, patience=0 if failure else RESYNC_SECONDS)
+            return Diagnosis(cause=cause, advice=NOTHING_WRITTEN)
 
-        name = self._app.name
-        with self._argocd.events.about(self._name, handle.app.namespace) as events:
-            return Wait(
-                self._argocd.task, name, f"the preview of {name}", CONTROLLER_SECONDS, events.wakeup, diagnose
-            ).until(look)
+        with handle.watching("", CONTROLLER_SECONDS, diagnose) as wait:
+            return self._as_the_real_one(wait).until(look)
 
-    def _manifest(self, spec: Json) -> Json:
-        spec = copy.deepcopy({key: value for key, value in spec.items() if key != "syncPolicy"})
-        for source in sources_of(spec):
-            if source.get("chart") or source.get("helm") or source.get("path") in self._charts:
-                helm = source["helm"] = source.get("helm") or {}
-                helm["releaseName"] = helm.get("releaseName") or self._app.name
-                for parameter in helm.get("parameters") or []:
-                    parameter["value"] = parameter.get("value", "").replace("$ARGOCD_APP_NAME", self._app.name)
-        marks = {"labels": {PREVIEW: _tag(self._app.name)}, "annotations": {PREVIEW: self._app.name}}
-        return {"metadata": {"name": self._name, "namespace": self._app.namespace, **marks}, "spec": spec}
+    def _as_the_real_one(self, wait: Wait) -> Wait:
+        return dataclasses.replace(wait, subject=self._app.name, goal=f"the preview of {self._app.name}")
+
+    def _manifest(self, spec: Json, annotations: Mapping[str, str], finalizers: Sequence[str] = ()) -> Json:
+        app = self._app
+        metadata = {
+            **{"name": self._name, "namespace": app.namespace, "finalizers": [*finalizers]},
+            "labels": {PREVIEW: _tag(app.name), **temporary_apps.LABELS},
+            "annotations": {PREVIEW: app.name, **annotations},
+        }
+        charts = self._charts.get(_paths(spec), ())
+        return {
+            "metadata": metadata,
+            "spec": renderings.as_named(spec, app, self._argocd.tracking.name_of(app), charts),
+        }
 
 
 @contextlib.contextmanager
-def previewing(
-    argocd: ArgoCD, app: Application, project: str, fence: Fence, spec: Json | None = None, *, required: bool = False
-) -> Iterator[Preview | None]:
-    """Give None, with a warning, for a `spec` that is too large, or without the rights. 1.0.0 needed none of them."""
-    name = f"{app.name[:40].rstrip('.-')}-preview-{secrets.token_hex(3)}"
-    site, why = dataclasses.replace(app.site, name=name, project=project), ""
-    if len(json.dumps(spec)) > MOST_BYTES:
-        why = f"Its values take more than {MOST_BYTES:,} bytes."
-    elif not all(applications.may(argocd, action, site) for action in _RIGHTS):
-        why = f"That needs the rights to {', '.join(_RIGHTS)} Applications in {project}."
-    if why and required:
-        raise LifecycleError(
-            "invalid_input" if len(json.dumps(spec)) > MOST_BYTES else "forbidden",
-            f"{app.name} cannot be previewed",
-            advice=why,
-        )
-    if why:
-        argocd.task.warn(
-            f"The change of {app.name} is not previewed, so nothing checks if it takes over an object or rotates a "
-            f"generated Secret. {why}"
-        )
-        yield None
-        return
-    preview = Preview(argocd, app, fence, name)
+def previewing(argocd: ArgoCD, app: Application, fence: Fence = no_lock) -> Iterator[Preview]:
+    preview = Preview(argocd, app, fence)
     try:
         yield preview
     except LifecycleError:
         with contextlib.suppress(LifecycleError):
-            _remove(preview)
+            _remove(preview.handle)
         raise
-    _remove(preview)
+    _remove(preview.handle)
     if preview.handle:
         _remove_expired(argocd, parse_time(preview.handle.app.metadata["creationTimestamp"]))
 
 
 def remove_abandoned(argocd: ArgoCD, site: Site, fence: Fence) -> None:
     """Remove the previews that killed jobs have left. A live job's is outdated by the caller's own change."""
-    for found in applications.listing(
-        argocd, selector=f"{PREVIEW}={_tag(site.name)}", appNamespace=site.app_namespace or None
-    ):
+    selector = f"{PREVIEW}={_tag(site.name)}"
+    for found in applications.listing(argocd, selector=selector, appNamespace=site.app_namespace or None):
         if found.annotations.get(PREVIEW) == site.name:
-            temporary_apps.remove(AppHandle(argocd, found, fence))
+            _remove(AppHandle(argocd, found, fence))
 
 
 def _remove_expired(argocd: ArgoCD, now: float) -> None:
@@ -157,23 +191,24 @@ def _remove_expired(argocd: ArgoCD, now: float) -> None:
     for found in applications.listing(argocd, selector=PREVIEW):
         if PREVIEW in found.annotations and parse_time(found.metadata["creationTimestamp"]) < now - LIFE_SECONDS:
             with contextlib.suppress(RequestError):
-                temporary_apps.remove(AppHandle(argocd, found))
+                _remove(AppHandle(argocd, found))
 
 
-def _remove(preview: Preview) -> None:
-    if preview.handle:
-        temporary_apps.remove(preview.handle)
+def _remove(handle: AppHandle | None) -> None:
+    if not handle or not (app := handle.read()):
+        return
+    if app.terminating:
+        released = inert_manifest(app.site, app.annotations)
+        released["metadata"]["labels"] = app.labels
+        with contextlib.suppress(LifecycleError):
+            applications.write(handle.argocd, "PUT", released, validate=False, timeout=RELEASE_SECONDS)
+    temporary_apps.remove(handle)
 
 
-def _chart_paths(app: Application) -> set[str]:
-    types = app.status.get("sourceTypes") or [app.status.get("sourceType")]
-    return {source["path"] for source, kind in zip(app.sources, types) if kind == "Helm" and source.get("path")}
+def _paths(spec: Json) -> str:
+    return json.dumps([[source.get("repoURL"), source.get("path")] for source in sources_of(spec)])
 
 
 def _tag(name: str) -> str:
     """A name may be too long for a label."""
     return hashlib.sha256(name.encode()).hexdigest()[:32]
-
-
-def _failure(app: Application) -> str:
-    return app.condition("InvalidSpecError", "ComparisonError")

@@ -3,26 +3,25 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import math
+from collections.abc import Iterable
 
-from .._base.advice import Advice, by_delete
 from .._base.errors import RequestError
-from .._base.resources import Resource, counted, named
-from .._base.task import Json, dig
-from .._base.waiting import Diagnosis, Pending
-from .._decide import fates, finalizers
-from .._decide.fates import AS_MARKED, Fate
-from .._kinds.application import freeze
-from .._model.application import Application, is_missing
-from .._model.evidence import YES, Evidence, unknown
-from .client import CONTROLLER_SECONDS, DestinationError
+from .._base.resources import Resource
+from .._base.task import Json
+from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
+from .._decide import fates, stalls
+from .._decide.fates import AS_MARKED
+from .._decide.stalls import Stuck
+from .._model.application import Application
+from .._model.evidence import unknown
+from .._model.objects import Inventory
+from . import windows
+from .client import ArgoCD, DestinationError
 from .handle import AppHandle, GoneError
-from .owned_objects import PRE_DELETE, Inventory, inventory, reread
+from .owned_objects import inventory, reread
 
 TREE_SECONDS = 5.0
-OUT_OF_SIGHT = "Argo CD cannot see it, so it is not proved gone, and may be meant to stay"
-FORCE_ADVICE = by_delete("To give up on the cascade and record what is left, delete with", force=True)
 
 
 class TreeReader:
@@ -43,43 +42,17 @@ class TreeReader:
         return nodes
 
 
-@dataclasses.dataclass(frozen=True)
-class Stuck:
-    found: Inventory
-    fates: list[Fate]
-    # All that should go and is not proved gone, each with its reason.
-    remaining: list[Resource]
-    diagnosis: Diagnosis
-    # Whether `remaining` was read from the cluster itself.
-    seen: Evidence = YES
-
-    @property
-    def is_readable(self) -> bool:
-        return self.seen.is_yes
-
-
 class Progress:
     def __init__(self, handle: AppHandle, stall_timeout: float = math.inf) -> None:
         self._handle = handle
         self._tree = TreeReader(handle, stall_timeout)
 
-    def pending(self, staying: list[Resource] | None = None) -> Pending:
+    def pending(self, staying: Iterable[Resource] = ()) -> Pending:
         """Describe the state that was last read."""
-        app = self._handle.app
-        if app.condition("DeletionError"):
+        if self._handle.app.condition("DeletionError"):
             # The controller would not try again before its next resync, minutes away.
             self._handle.nudge()
-        kept = {each.key for each in staying or []}
-        present = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
-        left = [each for each in present if each.key not in kept]
-        reached = sum(dig(entry, "health", "message") == "Pending deletion" for entry in app.resources)
-        gauges = {"objects": -len(left), "reached": reached, "finalizers": -len(app.finalizers)}
-        if (nodes := self._tree.nodes_if_due()) is not None:
-            gauges["tree"] = -len(nodes)
-        if app.syncing:
-            return Pending("deleting, waiting for a running sync to end", gauges)
-        waits_for = f"{counted(len(left), 'object')}: {named(left)}" if left else "Argo CD to finish"
-        return Pending(f"deleting, waiting for {waits_for}", gauges)
+        return stalls.progress(self._handle.app, staying, self._tree.nodes_if_due())
 
     def diagnose(self) -> Diagnosis:
         return self.examine_if_there().diagnosis
@@ -92,72 +65,21 @@ class Progress:
             return Stuck(Inventory(), [], [], gone)
 
     def examine(self) -> Stuck:
-        found = inventory(self._handle)
-        decided = fates.decide(found, AS_MARKED)
+        handle = self._handle
+        decided = fates.decide(found := inventory(handle), AS_MARKED)
         # An Application that has just gone has no tree either.
-        app = self._handle.app if found.seen.is_yes else self._handle.require()
-        error = app.condition("DeletionError") or found.seen.detail
+        app = handle.app if found.seen.is_yes else handle.require()
+        if not found.seen.is_yes and not any(each.uid for each in fates.going(decided)):
+            return stalls.out_of_sight(found, found.seen.saying(app.condition("DeletionError") or found.seen.detail))
         try:
-            if not found.seen.is_yes and not any(each.uid for each in fates.going(decided)):
-                return _out_of_sight(found, decided, dataclasses.replace(found.seen, detail=error))
-            going, staying = reread(self._handle, fates.going(decided)), reread(self._handle, fates.retained(decided))
+            going, staying = reread(handle, fates.going(decided)), reread(handle, fates.retained(decided))
         except DestinationError as outage:
-            return _out_of_sight(found, decided, unknown(outage.cause, str(outage)))
-        unfinished = {each.resource.key: each for each in found.unfinished_hooks}
-        remaining = [each.because(_why_still_there(each, found)) for each in going]
-        # Any terminating object holds up the whole cascade, even one that it would not delete.
-        held = [each.because(finalizers.why_held(each)) for each in going + staying if each.terminating]
-        held.sort(key=lambda each: (not finalizers.foreign(each), "foregroundDeletion" in each.finalizers))
-        hooks = [each for each in remaining if each.key in unfinished and not each.terminating]
-        waited_for = {unfinished[each.key].hook for each in hooks} | (
-            {PRE_DELETE} & {*app.finalizers} if error else set()
-        )
-        own = _held_by_others(app)
-        # To give up on a sweep would only leave the same objects on record.
-        giving_up = "" if own or app.is_temporary else FORCE_ADVICE
-        advice: Advice = (finalizers.advice_for(held + own), _hook_advice(waited_for) if waited_for else giving_up)
-        blockers = held + hooks + (own if not going else [])
-        cause = "" if blockers else error or _cause_without_blocker(app)
-        # A controller that is only behind with its queue must not have its cascade forced before it has begun.
-        its_turn = app.finalizers != finalizers.foreign(app.as_resource())
-        patience = CONTROLLER_SECONDS if its_turn and not (blockers or error or app.syncing) else 0
-        listed = {Resource.from_entry(entry).key for entry in app.resources if not entry.get("hook")}
-        gauges = {"reached": sum(each.key in listed for each in held)}
-        if not blockers and (window := freeze.holding_sync(self._handle)):
-            cause, advice = window, "Wait until it ends, or lift it. Force would leave the objects behind."
-        return Stuck(found, decided, remaining, Diagnosis(blockers or remaining, cause, advice, patience, gauges))
+            return stalls.out_of_sight(found, unknown(outage.cause, str(outage)))
+        return stalls.examined(app, found, going, staying, windows.holding_sync(handle))
 
 
-def _out_of_sight(found: Inventory, decided: list[Fate], seen: Evidence) -> Stuck:
-    remaining = [each.because(OUT_OF_SIGHT) for each in fates.going(decided)]
-    advice = ("Restore Argo CD's access, and the delete goes on.", FORCE_ADVICE)
-    return Stuck(found, decided, remaining, Diagnosis(remaining, seen.detail, advice), seen)
-
-
-def _why_still_there(resource: Resource, found: Inventory) -> str:
-    if resource.terminating:
-        return finalizers.why_held(resource)
-    for hook in found.unfinished_hooks:
-        if hook.resource.key == resource.key:
-            return "a delete hook that is still running" if hook.is_running else "a delete hook that has failed"
-    return "alive: the cascade has not reached it"
-
-
-def _held_by_others(app: Application) -> list[Resource]:
-    names = finalizers.foreign(app.as_resource())
-    return [app.as_resource(f"finalizer {', '.join(names)}: its controller has not removed it")] if names else []
-
-
-def _hook_advice(names: set[str]) -> Advice:
-    return (
-        "The hook may be a backup: let it succeed, and delete again.",
-        by_delete("To cut it short, delete with", force=True, remove_finalizers=sorted(names)),
-    )
-
-
-def _cause_without_blocker(app: Application) -> str:
-    if app.syncing:
-        return "A sync is running, and the cascade starts only after it"
-    if app.is_held_for_hook:
-        return "A delete has held the cascade for its PreDelete hook, and only a delete that waits lifts that"
-    return f"Argo CD's application controller has not cleared {', '.join(app.finalizers)}; check that it runs"
+def await_cascade(argocd: ArgoCD, app: Application, stall_timeout: float) -> None:
+    """Wait for a delete that is someone else's."""
+    progress = Progress(dying := AppHandle(argocd, app), stall_timeout)
+    with dying.watching(f"delete of {app.name}", stall_timeout, progress.diagnose) as wait:
+        wait.until(lambda: not dying.read() or progress.pending())

@@ -13,25 +13,18 @@ from typing import Any, Callable
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
 from .._base.task import Json
-from .._base.waiting import Pending, Wait
-from .._decide.checks import check
-from .._model.application import CASCADE_FINALIZER, LEDGER, WITNESS, Application, inert_manifest
-from .._model.evidence import known
-from .._model.plan import Action, CheckedPlan, Item, Plan
+from .._base.waiting import CONTROLLER_SECONDS, Pending, Wait
+from .._model.application import CASCADE_FINALIZER, LEDGER, PROBE, TEMPORARY, WITNESS, Application, inert_manifest
 from .._model.site import IN_CLUSTER, Site
 from . import admission, applications, clusters
-from .client import CONTROLLER_SECONDS, ArgoCD
+from .client import ArgoCD
 from .handle import AppHandle, GoneError
 
 # A dry run of one object that does not exist is the cheapest operation there is.
 DRY_SYNC: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}
-Planner = Callable[[Application], CheckedPlan]
-
-
-def plan(app: Application) -> CheckedPlan:
-    """Plan to change or remove one of ours."""
-    ours = known(app.is_temporary, "whether it has the mark of a temporary Application")
-    return check(Plan([Item(app.as_resource(), Action.DELETE, ours)]))
+# Raises unless the Application may lose the finalizers that it has now.
+Guard = Callable[[Application], None]
+LABELS = {TEMPORARY: "true"}
 
 
 def create(argocd: ArgoCD, manifest: Json, fence: Fence) -> AppHandle:
@@ -60,7 +53,9 @@ def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
             remove(AppHandle(argocd, found, fence))
         fence()
         marks = {WITNESS: uid or "unknown", **({LEDGER: argocd.ledger_mark} if argocd.ledger_mark else {})}
-        created = applications.create(argocd, inert_manifest(site, marks), validate=False)
+        manifest = inert_manifest(site, marks)
+        manifest["metadata"]["labels"] = LABELS
+        created = applications.create(argocd, manifest, validate=False)
         return created if created and not created.terminating else Pending("checking what is left")
 
     wait = Wait(argocd.task, site.name, f"the check after the delete of {site.name}", CONTROLLER_SECONDS)
@@ -68,50 +63,52 @@ def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
 
 
 def remove(handle: AppHandle) -> None:
-    remove_without_cascade(handle, plan)
+    if handle.app.is_temporary:
+        remove_without_cascade(handle, lambda app: None)
 
 
-def remove_without_cascade(handle: AppHandle, planner: Planner) -> None:
+def remove_without_cascade(handle: AppHandle, guard: Guard) -> None:
     """Remove an Application and leave its objects. A PATCH would validate, and so fail on a dead cluster."""
 
     def attempt() -> bool | Pending:
         app = handle.require()
         only_cascade = all(name.startswith(CASCADE_FINALIZER) for name in app.finalizers)
-        # The controller gives a probe or a preview the finalizers of its chart's delete hooks, which must not run.
-        may_get_hooks = app.is_temporary and WITNESS not in app.annotations and not app.terminating
+        # The controller gives a probe the finalizers of its chart's delete hooks, which must not run.
+        may_get_hooks = PROBE in app.annotations and not app.terminating
         if not only_cascade or may_get_hooks:
-            _clear_finalizers(handle, planner)
+            _clear_finalizers(handle, guard)
+        guard(handle.app)
         try:
-            handle.delete(planner(handle.app), cascade=False)
+            handle.delete(cascade=False)
         except RequestError as error:
             if error.status != 400:
                 raise
-            _clear_finalizers(handle, planner)
+            _clear_finalizers(handle, guard)
         return not handle.read() or Pending("removing the Application without its objects")
 
     name = handle.app.name
     with contextlib.suppress(GoneError):
-        Wait(handle.argocd.task, name, f"the removal of {name}", CONTROLLER_SECONDS).until(attempt)
+        handle.wait(f"the removal of {name}", CONTROLLER_SECONDS).until(attempt)
 
 
-def _clear_finalizers(handle: AppHandle, planner: Planner) -> None:
+def _clear_finalizers(handle: AppHandle, guard: Guard) -> None:
     def cleared(app: Application) -> Json:
         # Someone may have added a finalizer since.
-        planner(app)
+        guard(app)
         manifest = inert_manifest(app.site, app.annotations)
         manifest["metadata"]["labels"] = app.labels
         return manifest
 
     try:
-        handle.replace(cleared, planner(handle.app))
+        handle.replace(cleared)
     except RequestError as error:
         if error.status == 400:
-            _clear_from_elsewhere(handle, planner, error)
+            _clear_from_elsewhere(handle, guard, error)
         elif error.status != 404:
             raise
 
 
-def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: LifecycleError) -> None:
+def _clear_from_elsewhere(handle: AppHandle, guard: Guard, refusal: LifecycleError) -> None:
     """Argo CD refuses every edit once project or destination is gone, except an upsert that names valid ones."""
     argocd, old = handle.argocd, handle.app
     projects = [project["metadata"]["name"] for project in argocd.get("/projects").get("items") or []]
@@ -126,11 +123,11 @@ def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: Lifecycl
 
     def write(method: str, **query: Any) -> Application:
         def send(seconds: float) -> Application:
-            permit = planner(handle.app).permit(handle.app.as_resource(), Action.DELETE)
+            guard(handle.app)
             manifest = admission.stamped(inert_manifest(home, {WITNESS: old.uid}), old.uid, admission.REMOVE)
-            return applications.write(argocd, method, manifest, validate=False, timeout=seconds, permit=permit, **query)
+            return applications.write(argocd, method, manifest, validate=False, timeout=seconds, **query)
 
-        return handle.guarded(send)
+        return handle.with_lease_and_uid_check(send)
 
     try:
         written = write("POST", upsert="true")
@@ -141,4 +138,4 @@ def _clear_from_elsewhere(handle: AppHandle, planner: Planner, refusal: Lifecycl
         written = write("PUT")
     if not written.terminating:
         # It was not being deleted yet, or the upsert has created what had just gone.
-        AppHandle(argocd, written, handle.fence).delete(plan(written), cascade=False)
+        AppHandle(argocd, written, handle.fence).delete(cascade=False)

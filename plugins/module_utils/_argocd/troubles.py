@@ -9,6 +9,8 @@ from .._base.errors import LifecycleError
 from .._base.masking import without_assignments
 from .._base.resources import Resource, listed
 from .._base.task import Json, dig
+from .._base.waiting import Diagnosis
+from .._decide import readiness
 from .._model.application import Application, revisions_of
 from .client import ArgoCD, DestinationError
 from .handle import AppHandle
@@ -42,7 +44,11 @@ def _history(app: Application) -> list[Json]:
     return found[-MOST_SYNCS:]
 
 
-def with_telling_events(handle: AppHandle) -> list[Resource]:
+def unhealthy(handle: AppHandle) -> Diagnosis:
+    return readiness.why_unready(handle.app, _with_telling_events(handle))
+
+
+def _with_telling_events(handle: AppHandle) -> list[Resource]:
     """List the unhealthy objects. The newest warning of each says more than its health does."""
     found = _unhealthy(_nodes(handle))
     for index, resource in enumerate(found[:MOST_OBJECTS]):

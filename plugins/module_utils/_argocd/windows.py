@@ -1,32 +1,20 @@
-"""Sync windows: whether they keep auto-sync from deploying, whether they admit a manual sync, and until when."""
+"""Reads the sync windows of an Application."""
 
 from __future__ import annotations
 
 import dataclasses
-import datetime
-import re
 import time
-import zoneinfo
-from fnmatch import fnmatchcase
 
 from .._base.http import segment
 from .._base.task import Json
+from .._decide import freezes
+from .._decide.sync_windows import applies, judged, next_opening
 from .._model.application import Application
-from .._model.evidence import NO, Cause, Evidence, unknown, yes
+from .._model.evidence import Cause, unknown
+from .._model.freeze import Freeze
 from .._model.site import Site
 from .client import ArgoCD
-
-# Windows that overlap each other may never leave a gap.
-MOST_STEPS = 500
-_SECONDS = {"h": 3600, "m": 60, "s": 1}
-
-
-@dataclasses.dataclass(frozen=True)
-class Freeze:
-    # Its detail names the window.
-    closed: Evidence = NO
-    admits_manual_sync: bool = True
-    ends: datetime.datetime | None = None
+from .handle import AppHandle
 
 
 def read(argocd: ArgoCD, site: Site, live: Application | None) -> Freeze:
@@ -54,64 +42,6 @@ def read(argocd: ArgoCD, site: Site, live: Application | None) -> Freeze:
     return _with_end(judged([each for windows in assigned.values() for each in windows], active, site), assigned)
 
 
-def applies(window: Json, site: Site) -> bool:
-    destination = site.destination
-    subjects: dict[str, list[str | None]] = {
-        "applications": [site.name],
-        "clusters": [destination.get("name"), destination.get("server")],
-        "namespaces": [destination.get("namespace")],
-    }
-    matches = [
-        any(_matches(name, pattern) for pattern in window[field] for name in names if name)
-        for field, names in subjects.items()
-        if window.get(field)
-    ]
-    return bool(matches) and (all if window.get("andOperator") else any)(matches)
-
-
-def judged(assigned: list[Json], active: list[Json], site: Site) -> Freeze:
-    if not (closing := _closing(assigned, active)):
-        return Freeze()
-    window = closing[0]
-    name = f"{window['kind']} window `{window.get('schedule')}` for {window.get('duration')}"
-    state = "is active" if window["kind"] == "deny" else "is not open"
-    admits = all(each.get("manualSync") for each in closing)
-    return Freeze(yes(f"the {name} of the project {site.project} {state}"), admits)
-
-
-def next_opening(assigned: list[Json], now: float) -> datetime.datetime | None:
-    """Return None if that cannot be told. It takes the optional package croniter."""
-    try:
-        for _ in range(MOST_STEPS):
-            starts = [(each, _next_start(each, now - _duration(each))) for each in assigned]
-            active = [each for each, start in starts if start <= now]
-            if not (closing := _closing(assigned, active)):
-                return datetime.datetime.fromtimestamp(now, datetime.timezone.utc)
-            if active:
-                now = max(_next_start(each, now, backwards=True) + _duration(each) for each in closing)
-            else:
-                now = min(start for each, start in starts if each in closing)
-    except (ImportError, ValueError, KeyError):
-        pass
-    return None
-
-
-def _matches(name: str, pattern: str) -> bool:
-    """Argo CD's patterns also have {a,b}."""
-    if not (braces := re.search(r"\{([^{}]*)\}", pattern)):
-        return fnmatchcase(name, pattern)
-    return any(
-        _matches(name, pattern[: braces.start()] + each + pattern[braces.end() :]) for each in braces[1].split(",")
-    )
-
-
-def _closing(assigned: list[Json], active: list[Json]) -> list[Json]:
-    """An active deny window wins. Where there are allow windows, one must be active."""
-    if active:
-        return [each for each in active if each.get("kind") == "deny"]
-    return [each for each in assigned if each.get("kind") == "allow"]
-
-
 def _assigned(argocd: ArgoCD, site: Site) -> dict[str, list[Json]] | None:
     """Give the windows that apply, by the project that has them: its own, or a global one."""
     path = f"/projects/{segment(site.project)}"
@@ -134,14 +64,12 @@ def _with_end(found: Freeze, assigned: dict[str, list[Json]]) -> Freeze:
     return dataclasses.replace(found, ends=opening if opening and opening.timestamp() > now + 0.001 else None)
 
 
-def _duration(window: Json) -> float:
-    return sum(float(number) * _SECONDS[unit] for number, unit in re.findall(r"([\d.]+)([a-z]+)", window["duration"]))
+def of(handle: AppHandle) -> Freeze:
+    return read(handle.argocd, handle.app.site, handle.app)
 
 
-def _next_start(window: Json, after: float, *, backwards: bool = False) -> float:
-    """Find the first start after that time, or the last one up to it."""
-    from croniter import croniter
-
-    zone = zoneinfo.ZoneInfo(window["timeZone"]) if window.get("timeZone") else datetime.timezone.utc
-    schedule = croniter(window["schedule"], datetime.datetime.fromtimestamp(after + backwards, zone))
-    return float(schedule.get_prev(float) if backwards else schedule.get_next(float))
+def holding_sync(handle: AppHandle) -> str:
+    """Name the window that holds a running sync, and with it the cascade."""
+    if not (freezes.is_blocked(handle.app) and freezes.holds_sync(handle.app, found := of(handle))):
+        return ""
+    return f"A sync is running, which the cascade must wait for. It cannot end, since {found}"

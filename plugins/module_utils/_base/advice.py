@@ -55,7 +55,7 @@ class Reader:
         if given is None or (advised.state and given.get("state", advised.state) != advised.state):
             return advised
         if not advised.options.keys() <= given.keys():
-            return advised if advised.state else None
+            return advised if advised.state and "state" not in given else None
         wanted = {
             name: list(dict.fromkeys([*(given[name] or []), *value])) if isinstance(value, list) else value
             for name, value in advised.options.items()

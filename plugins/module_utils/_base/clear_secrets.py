@@ -27,6 +27,11 @@ def paths(data: Any, earlier: Any = None) -> list[str]:
     return [path for path, value in _found(data, "") if (path, value) not in known]
 
 
+def values(data: Any, earlier: Any = None) -> set[str]:
+    """Give the texts themselves that are not in `earlier` already."""
+    return {str(value) for _, value in _found(data, "")} - {str(value) for _, value in _found(earlier, "")}
+
+
 def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[str, Any]]:
     if isinstance(data, dict):
         if data.get("kind") in ("ExternalSecret", "SealedSecret"):

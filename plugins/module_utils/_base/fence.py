@@ -11,16 +11,3 @@ Fence = Callable[[], float]
 
 def no_lock() -> float:
     return math.inf
-
-
-def without_lease() -> float:
-    """The fence of a task that has found nothing to change."""
-    raise NeedsLeaseError
-
-
-class NeedsLeaseError(Exception):
-    """A wait that began with nothing to change has found that it must write."""
-
-
-class OutdatedError(Exception):
-    """The task has waited, or another job has written the record since we read it. All must be read again."""

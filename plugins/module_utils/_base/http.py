@@ -10,11 +10,9 @@ from collections.abc import Container, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from . import permit as permits
 from .connection import Service
 from .errors import RequestError, refusal
 from .libraries import require
-from .permit import Permit
 from .retry import Retry
 from .task import Json, Task
 
@@ -89,10 +87,8 @@ class Client:
         timeout: float = REPLY_SECONDS,
         writes: bool = True,
         anonymous: bool = False,
-        permit: Permit | None = None,
     ) -> Reply:
         """Send once. `path` is below /api/v1, unless it starts with two slashes."""
-        permits.require(method, path, permit)
         # Argo CD refuses a body-less DELETE without this type, and finds two bodies equal only when they are canonical.
         headers = {"Content-Type": "application/json", "Accept": "application/json"}
         payload = None if body is None else json.dumps(body, sort_keys=True, separators=(",", ":"))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .errors import InputError
 from .options import describe, nearest, object_name, text
 from .task import Json, dig
@@ -62,7 +64,7 @@ def requested(params: Json, kind: str, namespace_option: str) -> Json:
     return {"metadata": {**result, "finalizers": finalizers}, "spec": None if spec is None else _mapping(spec, "spec")}
 
 
-def overlaid(present: dict[str, str], wanted: dict[str, str | None]) -> dict[str, str]:
+def overlaid(present: dict[str, str], wanted: Mapping[str, str | None]) -> dict[str, str]:
     """Merge labels or annotations: those of others stay, and null removes one."""
     return {key: value for key, value in {**present, **wanted}.items() if value is not None}
 

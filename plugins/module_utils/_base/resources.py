@@ -79,3 +79,9 @@ def named(resources: Sequence[Resource], *, explained: bool = False) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def with_uids(found: list[Resource], earlier: list[Resource]) -> list[Resource]:
+    """With a cluster out of sight there are no uids, so those seen earlier are kept."""
+    uids = {each.key: each.uid for each in earlier}
+    return [dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found]

@@ -43,7 +43,7 @@ class Task:
         self.cleanup = contextlib.ExitStack()
 
     def warn(self, *texts: str) -> None:
-        self.warnings.extend(text for text in texts if text not in self.warnings)
+        self.warnings.extend(text for text in texts if text and text not in self.warnings)
 
     def show_status(self, subject: str, status: str) -> None:
         if self.on_status:

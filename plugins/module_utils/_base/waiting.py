@@ -15,6 +15,8 @@ from .task import Task
 T = TypeVar("T")
 SHORTEST_PAUSE = 0.2
 LONGEST_PAUSE = 8.0
+# What only a controller has to do deserves some patience, however short the stall timeout is.
+CONTROLLER_SECONDS = 60
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,6 +66,8 @@ class Wait:
     stall_timeout: float
     wakeup: threading.Event = dataclasses.field(default_factory=threading.Event)
     diagnose: Callable[[], Diagnosis] = Diagnosis
+    # Called between the looks, to wake a controller that has lost our request.
+    wake: Callable[[], None] = lambda: None
 
     def until(self, look: Callable[[], T | Pending]) -> T:
         """Return the first result of `look` that is not Pending."""
@@ -71,6 +75,14 @@ class Wait:
             return self._until(look)
         finally:
             self.task.show_status(self.subject, "")
+
+    def unless_stalled(self, look: Callable[[], T | Pending]) -> T | None:
+        try:
+            return self.until(look)
+        except LifecycleError as error:
+            if error.reason != "stalled":
+                raise
+            return None
 
     def _until(self, look: Callable[[], T | Pending]) -> T:
         best: dict[str, float] = {}
@@ -90,6 +102,7 @@ class Wait:
             if not isinstance(seen, Pending):
                 return seen
 
+            self.wake()
             now = self.task.clock.now()
             if not outage:
                 # An outage is not the fault of what we wait for, and must not lead to force.

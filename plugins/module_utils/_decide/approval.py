@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-import time
-
-from .._argocd.tracking import sync_option
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.waiting import Diagnosis
 from .._model.application import Application, is_missing
-from .._model.evidence import known
-from .._model.plan import Hazard, Risk
 
 APPROVAL = "argocd.argoproj.io/deletion-approved"
 # Argo CD wants an approval from after the DELETE. Before a DELETE, only a recent one can be meant for it.
@@ -37,27 +32,19 @@ def is_approved(app: Application, now: float) -> bool:
         return False
 
 
-def awaited(app: Application) -> list[Resource]:
+def awaited(app: Application, now: float) -> list[Resource]:
     """List the objects for whose approval a cascade waits, or would."""
-    return [] if app.is_held_for_hook or is_approved(app, time.time()) else flagged(app)
-
-
-def risks(app: Application, resource: Resource, *, deleting_first: bool) -> list[Risk]:
-    """Stand in for Argo CD where it would not hold the delete: on old servers, and for delete_first."""
-    if sync_option("Delete", resource, app) != "confirm":
-        return []
-    if not deleting_first and resource.key in {each.key for each in flagged(app)}:
-        return []
-    unapproved = known(not is_approved(app, time.time()), f"the deletion of {resource} awaits approval")
-    return [Risk(Hazard.UNAPPROVED, unapproved, _advice(app))]
+    return [] if app.is_held_for_hook or is_approved(app, now) else flagged(app)
 
 
 def error(app: Application, resources: list[Resource]) -> LifecycleError:
     blockers = [each.because("its deletion must be confirmed") for each in resources]
-    return Diagnosis(blockers, advice=_advice(app)).error("awaiting_approval", f"delete of {app.name} awaits approval")
+    return Diagnosis(blockers, advice=advice_for(app)).error(
+        "awaiting_approval", f"delete of {app.name} awaits approval"
+    )
 
 
-def _advice(app: Application) -> str:
+def advice_for(app: Application) -> str:
     return (
         f"Approve with `argocd app confirm-deletion {app.name}`, or set the annotation {APPROVAL} on the Application "
         "to the current time (RFC 3339); then delete again within an hour. Force does not override this."

@@ -10,6 +10,7 @@ from .._base.errors import InputError
 from .._base.task import Json, dig
 from .._base.yaml_text import same
 from .._model.application import Application, sources_of
+from .._model.difference import Difference
 
 # Users' own data, in which null, false and empty values mean something.
 VERBATIM = frozenset(
@@ -130,3 +131,37 @@ def compared_with_spec(app: Application) -> bool:
 def same_sources(part_of_status: Json, app: Application) -> bool:
     """The controller writes the status by merge patch, which drops the nulls in Helm values."""
     return equivalent(without_nulls(sources_of(part_of_status)), without_nulls(app.sources))
+
+
+def comparable(manifest: Json | None) -> Json | None:
+    if manifest is None:
+        return None
+    shared = {field: manifest["metadata"].get(field) for field in ("labels", "annotations", "finalizers")}
+    return {
+        "metadata": {field: value for field, value in shared.items() if value},
+        "spec": meaning(manifest.get("spec") or {}),
+    }
+
+
+def difference(name: str, before: Application | None, after: Json | None) -> Difference:
+    return Difference(f"Application {name}", comparable(before.raw if before else None), comparable(after))
+
+
+def changes_deployment(app: Application, new: Application) -> bool:
+    return not equivalent(*([each.sources, each.site.destination, each.namespace_metadata] for each in (app, new)))
+
+
+def changes_policy(app: Application, new: Application) -> bool:
+    return not equivalent(*([each.automation, each.sync_options] for each in (app, new)))
+
+
+def rebased(before: Any, after: Any, onto: Any) -> Any:
+    """Make to `onto` the change from `before` to `after`. None stands for what is missing."""
+    if same(before, after):
+        return onto
+    if all(isinstance(each, dict) for each in (before, after, onto)):
+        found = {key: rebased(before.get(key), after.get(key), onto.get(key)) for key in {**after, **onto}}
+        return {key: value for key, value in found.items() if value is not None}
+    if all(isinstance(each, list) and len(each) == len(before) for each in (before, after, onto)):
+        return [*map(rebased, before, after, onto)]
+    return after

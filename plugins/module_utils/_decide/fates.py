@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterable
 
-from .._argocd.owned_objects import Inventory, Owned
-from .._argocd.tracking import KEPT
 from .._base.resources import Key, Resource
 from .._model.evidence import Evidence, yes
-from .._model.plan import Action, Hazard, Item, Risk, volumes_in
+from .._model.objects import Inventory, Owned
+from .._model.options import DeleteOptions
+from .._model.plan import Action, Item, Risk, volumes_in
+from .._model.tracking import KEPT
+from .checks import cannot_keep
 
 CLAIM = "a StatefulSet's claim outlives it, unless the delete has delete_volumes"
 PASSWORD = "it has a generated password, which stays as long as a volume does"
@@ -150,10 +153,9 @@ def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
 
 
 def _lost(fate: Fate, seen: Evidence) -> Fate:
-    if seen.is_yes or fate.owned.parents or fate.resource.manifest:
-        why = "it goes with its owner" if fate.owned.parents else "the cascade has already begun"
-        evidence = yes(f"keep_volumes cannot keep {fate.resource}: {why}")
-    else:
-        doubt = f"the cascade has begun, and Argo CD cannot show now whether {fate.resource} is marked to be kept"
-        evidence = dataclasses.replace(seen, detail=doubt)
-    return dataclasses.replace(fate, risks=(Risk(Hazard.CANNOT_KEEP, evidence),))
+    return dataclasses.replace(fate, risks=(cannot_keep.risk(fate.owned, seen),))
+
+
+def rules_of(options: DeleteOptions, remembered: Iterable[Resource], secrets: Iterable[Key] = ()) -> Rules:
+    volumes = bool(options.delete_volumes), bool(options.keep_volumes)
+    return Rules(*volumes, secrets=frozenset(secrets), remembered=tuple(remembered))

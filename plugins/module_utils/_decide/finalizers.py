@@ -1,18 +1,10 @@
-"""Explains finalizers, and removes named ones without losing to, or undoing, another writer."""
+"""Explains what a finalizer waits for, and how to get past it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Callable
-
 from .._base.advice import Advice, by_delete
-from .._base.errors import LifecycleError
 from .._base.resources import Resource
-from .._base.task import Json
-from .._model.evidence import yes
-from .._model.plan import Action, CheckedPlan, Hazard, Item, Risk
 
-MOST_TRIES = 20
 VOLUME_PROTECTION = "kubernetes.io/pvc-protection"
 _EXPLAINED = {
     "foregroundDeletion": "waits for the objects that it owns",
@@ -52,47 +44,3 @@ def advice_for(blockers: list[Resource]) -> Advice:
     if any(each.kind == "Pod" and each.terminating and not each.finalizers for each in blockers):
         steps.append("If the pod's node is dead for good, delete the Node, or the pod with a grace period of 0.")
     return tuple(steps)
-
-
-def release(resource: Resource, name: str, *, needed: str = "") -> Item:
-    """Plan to remove a finalizer. `needed` says why it may go only by name."""
-    what = f"Force removes {name} only if remove_finalizers names it: {needed}"
-    advice = by_delete("To remove it all the same, delete with", force=True, remove_finalizers=[name])
-    risks = (Risk(Hazard.NEEDED_FINALIZER, yes(what), advice),) if needed else ()
-    return Item(resource, Action.RELEASE, yes("it holds up the delete"), risks, name)
-
-
-def named_releases(blockers: Iterable[Resource], names: Iterable[str]) -> list[Item]:
-    """Plan to remove, from what is being deleted, the finalizers that the task names."""
-    return [
-        release(each, name, needed="it is another controller's")
-        for each in blockers
-        for name in names
-        if each.terminating and name in each.finalizers
-    ]
-
-
-def remove(
-    resource: Resource,
-    plan: CheckedPlan,
-    read: Callable[[Resource], Resource | None],
-    patch: Callable[[Resource, list[Json], CheckedPlan], bool],
-) -> bool:
-    """Return whether it had any, and has lost them. `patch` returns False when a test in it failed."""
-    names = plan.finalizers(resource)
-    current: Resource | None = resource
-    for tries in range(MOST_TRIES):
-        # After a lost reply, the client's second try fails on what its first has removed.
-        if current is None or current.uid != resource.uid:
-            return tries > 0
-        operations: list[Json] = []
-        for index, name in reversed(list(enumerate(current.finalizers))):
-            if name in names:
-                path = f"/metadata/finalizers/{index}"
-                operations += [{"op": "test", "path": path, "value": name}, {"op": "remove", "path": path}]
-        if not operations:
-            return tries > 0
-        if patch(current, [{"op": "test", "path": "/metadata/uid", "value": resource.uid}, *operations], plan):
-            return True
-        current = read(resource)
-    raise LifecycleError("conflict", f"the finalizers of {resource} changed under each of {MOST_TRIES} tries")

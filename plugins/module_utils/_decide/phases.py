@@ -6,17 +6,7 @@ import dataclasses
 import enum
 
 from .._model.evidence import Evidence
-
-
-class Recorded(enum.Enum):
-    """What the ledger says."""
-
-    NOTHING = enum.auto()  # Never created, deleted for good, or there is no ledger.
-    CREATING = enum.auto()
-    LIVING = enum.auto()
-    DELETING = enum.auto()  # A delete has begun, and is not closed.
-    SWEEPING = enum.auto()
-    UNREADABLE = enum.auto()
+from .._model.record import Recorded
 
 
 class Phase(enum.Enum):
@@ -46,7 +36,7 @@ class Holder(enum.Enum):
     OTHER = enum.auto()
 
 
-class Step(enum.Enum):
+class Next(enum.Enum):
     CREATE = enum.auto()
     UPDATE = enum.auto()
     DELETE = enum.auto()
@@ -95,23 +85,23 @@ _WITHOUT_APPLICATION = {
 _BEING_DELETED = (Phase.TERMINATING, Phase.DELETING, Phase.VERIFYING, Phase.REPLACED, Phase.SWEEPING)
 # For Request.PRESENT, PRESENT_AFTER_DELETE and ABSENT, while nobody holds the lease.
 _STEPS = {
-    Phase.ABSENT: (Step.CREATE, Step.CREATE, Step.SWEEP),
-    Phase.SWEEPING: (Step.CREATE, Step.CREATE, Step.SWEEP),
-    Phase.CREATING: (Step.CREATE, Step.CREATE, Step.VERIFY),
-    Phase.VANISHED: (Step.CREATE, Step.CREATE, Step.VERIFY),
-    Phase.PRESENT: (Step.UPDATE, Step.UPDATE, Step.DELETE),
-    Phase.TERMINATING: (Step.REFUSE, Step.AWAIT_CASCADE, Step.DELETE),
-    Phase.DELETING: (Step.REFUSE, Step.DELETE, Step.DELETE),
-    Phase.VERIFYING: (Step.VERIFY, Step.VERIFY, Step.VERIFY),
-    Phase.REPLACED: (Step.VERIFY, Step.VERIFY, Step.DELETE),
-    Phase.UNKNOWN: (Step.REFUSE, Step.REFUSE, Step.REFUSE),
+    Phase.ABSENT: (Next.CREATE, Next.CREATE, Next.SWEEP),
+    Phase.SWEEPING: (Next.CREATE, Next.CREATE, Next.SWEEP),
+    Phase.CREATING: (Next.CREATE, Next.CREATE, Next.VERIFY),
+    Phase.VANISHED: (Next.CREATE, Next.CREATE, Next.VERIFY),
+    Phase.PRESENT: (Next.UPDATE, Next.UPDATE, Next.DELETE),
+    Phase.TERMINATING: (Next.REFUSE, Next.AWAIT_CASCADE, Next.DELETE),
+    Phase.DELETING: (Next.REFUSE, Next.DELETE, Next.DELETE),
+    Phase.VERIFYING: (Next.VERIFY, Next.VERIFY, Next.VERIFY),
+    Phase.REPLACED: (Next.VERIFY, Next.VERIFY, Next.DELETE),
+    Phase.UNKNOWN: (Next.REFUSE, Next.REFUSE, Next.REFUSE),
 }
 
 
-def next_step(phase: Phase, request: Request, holder: Holder = Holder.NOBODY) -> Step:
+def next_step(phase: Phase, request: Request, holder: Holder = Holder.NOBODY) -> Next:
     if holder is Holder.NOBODY or phase is Phase.UNKNOWN:
         return dict(zip(Request, _STEPS[phase]))[request]
-    return Step.REFUSE if (holder, request) == (Holder.DELETE, Request.PRESENT) else Step.AWAIT_LEASE
+    return Next.REFUSE if (holder, request) == (Holder.DELETE, Request.PRESENT) else Next.AWAIT_LEASE
 
 
 def uid_to_replace(

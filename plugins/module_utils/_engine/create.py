@@ -1,87 +1,153 @@
-"""What a create asks of the ledger, and what it tells it."""
+"""The way of a create, from top to bottom. The first check of a re-create is its first half."""
 
 from __future__ import annotations
 
 import contextlib
 import dataclasses
-import functools
-from typing import Callable
 
-from .._argocd import clusters
-from .._argocd import survey as planning
-from .._argocd.handle import AppHandle
-from .._argocd.owned_objects import Managed, managed
-from .._base.resources import Resource
+from .._base.errors import LifecycleError
+from .._base.resources import Resource, named
+from .._base.task import Json
+from .._decide import previews, secret_keys
+from .._decide.checks import password_changes
+from .._decide.comparison import difference
 from .._decide.phases import uid_to_replace
-from .._kinds.application.gate import GateResult
+from .._model.application import Application
+from .._model.difference import compared
+from .._model.objects import Effects
 from .._model.outcome import Outcome
-from .._model.plan import volumes_in
+from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, resources_in, volumes_in
 from .._model.record import CREATE, LeftBehind, Record
 from .._model.site import Site
-from . import leftovers, volumes
-from .lease import Lease
+from .._model.steps import Create, Deploy, Probe, Promote, RemoveTemporary
+from . import earlier_tenant, leftovers, results
+from .desired import Desired
+from .executor import Flow
 from .subject import Subject
-
-# Only for these does the gate need the rendered manifests.
-_TELLING_KINDS = ("StatefulSet", "CustomResourceDefinition")
+from .turn import at_window
 
 
-def leased(subject: Subject, record: Record, site: Site) -> contextlib.AbstractContextManager[Lease]:
-    """The settings stay the earlier tenant's until the gate is passed, since a restore would need them."""
-    site = dataclasses.replace(site, app_namespace=site.app_namespace or subject.argocd.settings["controllerNamespace"])
-    return subject.leased(record.starting(subject.new_operation(CREATE, replaces=subject.options.uid)).but(site=site))
+def create(subject: Subject, desired: Desired) -> Flow[Json]:
+    task, options = subject.task, subject.options
+    consent, replaced = options.consent_to_create, subject.app if options.preflight else None
+    new = Application(manifest := desired.manifest(None))
+    site = subject.located(new.site)
+    record = _record_for(subject, site, replaced)
+
+    # Plan and check, with nothing written.
+    try:
+        desired.rehearse(manifest, None)
+    except LifecycleError as error:
+        if error.reason == "unreachable":
+            # Leftovers on a dead cluster are the more telling refusal.
+            yield from earlier_tenant.clear(subject, record, site)
+        raise
+    plan = desired.plan(new)
+    if replaced or desired.is_managed or new.automation is not None:
+        # To store the create of a re-create for later would leave nothing running meanwhile.
+        waiting = dataclasses.replace(options.waiting, wait=options.waiting.wait or options.preflight)
+        plan = at_window(subject, new, replaced, waiting).joined(plan)
+    answer = desired.preflight(new) if options.preflight else {}
+    yield plan.but(consent=consent)
+    yield from earlier_tenant.clear(subject, record, site)
+    itself = Item(new.as_resource(), Action.CREATE, NAMED_BY_TASK)
+    items = [itself, *(item for item in plan.items if item.resource != itself.resource), *desired.plan_destination(new)]
+    can_render = replaced and not (replaced.terminating or task.check_mode) and desired.may_render
+    effects = subject.foresee(desired, replaced, new) if task.previews or can_render else Effects()
+    plan = Plan([*items, *effects.items, *_passwords(subject, desired, new, record, effects)], consent=consent)
+    planned = compared(task, desired.differences(difference(subject.name, None, manifest)))
+    predicted = {**planned, **desired.result(None), **results.of(None, plan.items)}
+    if task.previews and not options.preflight:
+        return {**predicted, **previews.of(task, plan, effects.rendered)}
+    yield plan
+    if options.preflight:
+        return {**desired.result(subject.app), **answer, **_preflight_result(subject, site)}
+    if task.check_mode:
+        return predicted
+
+    # The settings on record stay the earlier tenant's until the gate is passed, since a restore would need them.
+    operation = subject.new_operation(CREATE, replaces=options.uid)
+    started = desired.recorded(record, effects).starting(operation).but(site=site)
+    yield Plan(steps=[subject.begin(started)])
+    task.report(f"{subject.code}: creating")
+    yield Plan(steps=desired.first_steps(effects))
+    effects, is_checked = yield from _pass_gate(subject, desired)
+    _note_created(subject, desired, resources_in(effects.items, Action.TAKE_OVER))
+
+    # Deploy and prove.
+    goal = desired.goal(results.goal(subject).but(is_create=True, changed=True), effects)
+    reached = yield Plan(steps=[Deploy(goal)])
+    yield from results.close(subject, desired)
+    found = results.of(subject.latest(), items + effects.items, reached, waited=options.waiting.wait)
+    return {**planned, **desired.result(subject.latest()), **found, "gate_checked": is_checked}
 
 
-def rendering(subject: Subject) -> Callable[[AppHandle], list[Managed]]:
-    """Make a reader of what the probe renders, which asks at most once."""
-    takes_data = subject.options.adopt or subject.options.reuse_data
-
-    @functools.cache
-    def rendered(probe: AppHandle) -> list[Managed]:
-        return managed(probe) if takes_data or any(each.kind in _TELLING_KINDS for each in probe.app.rendered) else []
-
-    return rendered
-
-
-def note_created(subject: Subject, lease: Lease, passed: GateResult) -> None:
-    app, forgetting = passed.handle.app, subject.options.forget_leftovers
-    lease.note_operation(uid=app.uid)
-    lease.note(
-        site=clusters.located(subject.argocd, app.site),
-        claims=[] if forgetting else _claims_taken_back(subject, lease.record, passed),
-        left_behind=leftovers.elsewhere(subject, lease.record, app.site, forgetting=forgetting),
-        settings={},
-        removed=[],
-        generated_secrets="",
-        retired_repository=None,
-        retired_values=None,
-    )
+def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, bool]]:
+    """Look at the destination through a probe, then turn the probe into the Application."""
+    manifest = desired.manifest(None)
+    if not (desired.is_guarded or subject.occupant):
+        yield Plan(steps=[Create(manifest, desired.is_validated)])
+        desired.confirm(manifest, subject.latest())
+        return Effects(), False
+    is_current = desired.goal(results.goal(subject), Effects()).is_current
+    inherited, is_checked = yield Plan(steps=[Probe(manifest, desired.is_validated, is_current)])
+    probe = subject.latest()
+    try:
+        effects = subject.look_through_probe(desired, inherited)
+        manifest = results.with_sync_due(desired.promoted(manifest, probe, effects), effects)
+        yield Plan(effects.items, [Promote(manifest)], subject.options.consent_to_create)
+    except LifecycleError:
+        with contextlib.suppress(LifecycleError):
+            yield Plan(steps=[RemoveTemporary(probe)])
+        raise
+    desired.confirm(manifest, subject.latest())
+    if inherited:
+        subject.task.warn(f"{subject.name} takes over objects that were already there: {named(inherited)}.")
+    return effects, is_checked
 
 
-def record_after_delete(subject: Subject) -> Record:
-    """Predict the record as a re-create's delete will leave it."""
-    record, app = subject.record, subject.app
-    if not app:
+def _record_for(subject: Subject, site: Site, replaced: Application | None) -> Record:
+    """Give the record as the create will find it. The claims on another cluster stay on record under that one."""
+    record, old = subject.record, subject.record.site
+    if replaced:
+        earlier = Outcome(replaced.uid, retained=leftovers.remembered(subject))
+        retained = subject.retained_in_recreate(subject.plan_cascade(subject.options.deleting, earlier).intended())
+        left = LeftBehind(replaced.site, replaced.uid, retained=retained)
+        return record.but(left_behind=[*leftovers.elsewhere(subject, record, replaced.site), left])
+    if not (record.claims and old) or subject.same_cluster(old, site).is_yes:
         return record
-    rules = planning.rules_of(subject.options.deleting, volumes.remembered(subject))
-    cascade = planning.survey(AppHandle(subject.argocd, app), rules)
-    claims = Outcome(retained=cascade.retained, plan=[each.item for each in cascade.fates]).own_retained
-    left = LeftBehind(app.site, app.uid, retained=claims)
-    return record.but(left_behind=[*leftovers.elsewhere(subject, record, app.site), left])
+    left = LeftBehind(old, record.living_uid, retained=record.claims)
+    return record.but(claims=[], left_behind=[*record.left_behind, left])
 
 
-def replaces(subject: Subject, *, moves: bool) -> str | None:
+def _passwords(subject: Subject, desired: Desired, new: Application, record: Record, effects: Effects) -> list[Item]:
+    """In a re-create, the new Application's first sync would write them anew over the Secret that was kept."""
+    lost = secret_keys.without(effects.generated, secret_keys.held(new, effects.generated))
+    return password_changes.items(subject.name, lost) if volumes_in(record.retained) and not desired.is_managed else []
+
+
+def _preflight_result(subject: Subject, site: Site) -> Json:
     app, last = subject.app, subject.operation
-    return uid_to_replace(
+    replaces = uid_to_replace(
         asked=subject.options.uid,
         interrupted=last.replaces if last.was_interrupted else None,
         live=app.uid if app else None,
         recorded=last.uid,
-        moves=moves,
+        moves=bool(app and app.site.destination != site.destination),
     )
+    return {"changed": False, "uid": app and app.uid, "replaces": replaces, "gate_checked": False}
 
 
-def _claims_taken_back(subject: Subject, record: Record, passed: GateResult) -> list[Resource]:
-    """The new Application may never bind them, as in another namespace, and the next tenant must not either."""
-    here, tracked = leftovers.at(subject, record, passed.handle.app.site), {each.key for each in passed.inherited}
-    return record.claims + [each for left in here for each in volumes_in(left.retained) if each.key not in tracked]
+def _note_created(subject: Subject, desired: Desired, inherited: list[Resource]) -> None:
+    app, lease, forgetting = subject.latest(), subject.lease, subject.options.forget_leftovers
+    # The new Application may never bind these, as in another namespace, and the next tenant must not either.
+    taken_back = [each for left in leftovers.at(subject, lease.record, app.site) for each in volumes_in(left.retained)]
+    claims = lease.record.claims + [each for each in taken_back if each.key not in {one.key for one in inherited}]
+    lease.note_operation(uid=app.uid, commit=subject.commit)
+    lease.note(
+        site=subject.located(app.site),
+        claims=[] if forgetting else claims,
+        left_behind=leftovers.elsewhere(subject, lease.record, app.site, forgetting=forgetting),
+        **{"settings": {}, "removed": [], "generated_secrets": "", "retired_repository": None, "retired_values": None},
+    )
+    lease.change(lambda record: desired.noted(record, app, is_final=False))

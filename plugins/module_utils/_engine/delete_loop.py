@@ -28,6 +28,9 @@ class Target(Protocol):
     @property
     def wakeup(self) -> threading.Event: ...
 
+    def wake(self) -> None:
+        """Wake the controller, if it may have lost the delete."""
+
     def start(self) -> Pending | None:
         """Return Pending while it is not safe to start. Raise a stall if it never will be."""
 
@@ -67,7 +70,7 @@ def delete(task: Task, target: Target, options: DeleteOptions) -> Outcome:
                 if not options.wait:
                     return target.unfinished()
             goal = f"delete of {target.subject}"
-            Wait(task, target.subject, goal, target.patience, target.wakeup, target.diagnose).until(look)
+            Wait(task, target.subject, goal, target.patience, target.wakeup, target.diagnose, target.wake).until(look)
         except LifecycleError as error:
             # Only a stall leads to force: not an outage, a timeout or a refusal.
             if error.reason != "stalled" or not options.force:

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import secrets
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Callable
 
 from .._base.errors import LifecycleError, RequestError
-from .._base.fence import OutdatedError
+from .._base.resources import Resource, with_uids
 from .._base.task import Task
 from .._ledger.store import Entry, Ledger
-from .._model.record import Record, Terms
+from .._model.record import Record, Stage, Terms
 
 LONGEST_RENEWAL_PAUSE = 30.0
 MOST_WRITES = 5
@@ -24,27 +25,32 @@ class Lease:
         self._terms = Terms(secrets.token_hex(8), ttl)
         self._lock = threading.RLock()
         self._ended = threading.Event()
-        self._written = 0.0
+        self._written, self._is_taken = 0.0, False
         # What the next write will store.
         self.record = entry.record
 
-    @contextlib.contextmanager
-    def held(self, record: Record) -> Iterator[Lease]:
-        """Take the lease by writing `record`. A failure inside the block closes the operation as failed."""
+    def take(self, record: Record) -> bool:
+        """Write `record` with our lease. Return False if another job holds one, or has written since we read."""
         self._task.stop_if_abandoned()
         if self._entry.record.lease and not self._ledger.has_run_out(self._entry):
-            raise OutdatedError
+            return False
         self._written = self._task.clock.now()
         running = record.with_operation(status="running", ended_at=None, error=None).but(lease=self._terms)
         if not (entry := self._ledger.swap(self._entry, running)):
-            raise OutdatedError
-        self._entry, self.record = entry, entry.record
+            return False
+        self._entry, self.record, self._is_taken = entry, entry.record, True
+        return True
+
+    @contextlib.contextmanager
+    def kept(self) -> Iterator[None]:
+        """Renew it in the background. A failure inside the block closes the operation as failed."""
         threading.Thread(target=self._keep, daemon=True).start()
         try:
-            yield self
+            yield
         except LifecycleError as error:
-            # A fleet's instances share one task, which cannot tell for which of them it has written.
-            error.details.update(changed=True, operation=self.record.operation.id)
+            if self._ledger.mark:
+                # A fleet's instances share one task, which cannot tell for which of them it has written.
+                error.details.update(changed=True, operation=self.record.operation.id)
             if not self._ended.is_set():
                 with contextlib.suppress(LifecycleError):
                     self.close("failed", error={"reason": error.reason, "what": error.what})
@@ -60,6 +66,10 @@ class Lease:
     def note_operation(self, **fields: Any) -> None:
         with self._lock:
             self.record = self.record.with_operation(**fields)
+
+    def change(self, edit: Callable[[Record], Record]) -> None:
+        with self._lock:
+            self.record = edit(self.record)
 
     def save(self) -> None:
         with self._lock:
@@ -83,6 +93,9 @@ class Lease:
     def fence(self) -> float:
         """Raise unless the lease is still ours, and return for how many seconds it will be."""
         with self._lock:
+            if not self._is_taken:
+                # Only a temporary Application is written before a Begin.
+                return math.inf
             self._confirm()
             if self._seconds_left() < self._ttl / 2:
                 self.save()
@@ -92,6 +105,21 @@ class Lease:
                 )
                 raise error.saying("", "Raise lease_ttl.")
             return seconds
+
+    def beginning(self, going: list[Resource], retained: list[Resource]) -> None:
+        """Store that the cascade may start, with what it takes and leaves."""
+        last = self.record.operation
+        if last.stage is Stage.NOT_BEGUN or (last.stage is Stage.BEGUN and retained != last.retained):
+            self.note_operation(stage=Stage.BEGUN, going=with_uids(going, last.going), retained=retained)
+            self.save()
+
+    def forcing(self, leftovers: list[Resource]) -> None:
+        """Store this before the Application goes: afterwards nothing else says that these objects are ours to sweep."""
+        last = self.record.operation
+        # What a sweep gives up on is on record already.
+        if last.stage is not Stage.SWEEP:
+            self.note_operation(stage=Stage.FORCING, going=with_uids(leftovers, last.going))
+            self.save()
 
     def _seconds_left(self) -> float:
         return self._written + self._ttl - self._task.clock.now()

@@ -2,54 +2,22 @@
 
 from __future__ import annotations
 
-import dataclasses
-
-from .._argocd import clusters
-from .._base.resources import Resource
-from .._kinds.application.delete import verify
-from .._kinds.application.delete.sweep import sweep as sweep_site
+from .._base.resources import Resource, with_uids
 from .._model.application import GROUP
 from .._model.evidence import Evidence
 from .._model.options import DeleteOptions
 from .._model.outcome import Outcome
+from .._model.plan import Plan
 from .._model.record import DELETE, LeftBehind, Record, Stage
 from .._model.site import Site
-from . import volumes
-from .lease import Lease
+from .._model.steps import Verify
+from .executor import Flow
 from .subject import Subject
-
-
-@dataclasses.dataclass(frozen=True)
-class LeaseJournal:
-    lease: Lease
-
-    def fence(self) -> float:
-        return self.lease.fence()
-
-    def beginning(self, going: list[Resource], retained: list[Resource]) -> None:
-        last = self.lease.record.operation
-        if last.stage is Stage.NOT_BEGUN or (last.stage is Stage.BEGUN and retained != last.retained):
-            self.lease.note_operation(stage=Stage.BEGUN, going=with_uids(going, last.going), retained=retained)
-            self.lease.save()
-
-    def forcing(self, leftovers: list[Resource]) -> None:
-        """Store this before the Application goes: afterwards nothing else says that these objects are ours to sweep."""
-        last = self.lease.record.operation
-        # What a sweep gives up on is on record already.
-        if last.stage is not Stage.SWEEP:
-            self.lease.note_operation(stage=Stage.FORCING, going=with_uids(leftovers, last.going))
-            self.lease.save()
-
-
-def with_uids(found: list[Resource], earlier: list[Resource]) -> list[Resource]:
-    """With a cluster out of sight there are no uids, so those seen earlier are kept."""
-    uids = {each.key: each.uid for each in earlier}
-    return [dataclasses.replace(each, uid=each.uid or uids.get(each.key, "")) for each in found]
 
 
 def maybe_at(subject: Subject, record: Record, site: Site) -> list[tuple[LeftBehind, Evidence]]:
     """Argo CD tracks by name across a whole cluster, so the namespace makes no difference."""
-    found = [(each, clusters.same(subject.argocd, each.site, site)) for each in record.left_behind]
+    found = [(each, subject.same_cluster(each.site, site)) for each in record.left_behind]
     return [(each, there) for each, there in found if not there.is_no]
 
 
@@ -77,7 +45,7 @@ def intention(subject: Subject, uid: str | None) -> Outcome:
     here = at(subject, record, record.site) if record.site else []
     if earlier := next((each for each in here if uid in (None, each.uid)), None):
         return as_outcome(record, earlier).but(uid=uid, forced=forced)
-    kept = last.retained if last.is_unfinished_delete else volumes.remembered(subject)
+    kept = last.retained if last.is_unfinished_delete else remembered(subject)
     return Outcome(uid, last.going, retained=kept, forced=forced, sweepable=forced)
 
 
@@ -95,22 +63,19 @@ def with_the_unknown(outcome: Outcome, site: Site) -> Outcome:
     return outcome if outcome.seen.is_yes or outcome.leftovers else outcome.but(leftovers=[unlisted])
 
 
+def remembered(subject: Subject) -> list[Resource]:
+    """List the claims that a delete must not lose from the record, though Argo CD may not show them."""
+    record = subject.record
+    return record.claims + (subject.hidden_claims(record.site, record.removed) if record.site else [])
+
+
 def can_look(subject: Subject, left: LeftBehind) -> bool:
-    return bool(left.leftovers) and not clusters.obstacle(subject.argocd, left.site)
+    return bool(left.leftovers) and subject.can_reach(left.site)
 
 
-def look(
-    subject: Subject, lease: Lease, site: Site, intended: Outcome, options: DeleteOptions, *, sweeps: bool
-) -> Outcome:
-    if sweeps and intended.sweepable:
-        return sweep_site(subject.argocd, site, intended, options, LeaseJournal(lease))
-    return verify.prove(subject.argocd, site, intended, options, lease.fence)
-
-
-def sweep(
-    subject: Subject, lease: Lease, left: LeftBehind, options: DeleteOptions, *, only_look: bool = False
-) -> Outcome:
+def sweep(subject: Subject, left: LeftBehind, options: DeleteOptions, *, only_look: bool = False) -> Flow[Outcome]:
     """Bring the record up to date with the cluster, removing first what our own force has left."""
-    outcome = look(subject, lease, left.site, as_outcome(lease.record, left), options, sweeps=not only_look)
+    lease = subject.lease
+    outcome: Outcome = yield Plan(steps=[Verify(left.site, as_outcome(lease.record, left), options, not only_look)])
     lease.note(left_behind=replaced(subject, lease.record, left.site, outcome))
     return outcome

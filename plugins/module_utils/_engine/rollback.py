@@ -5,13 +5,8 @@ from __future__ import annotations
 from typing import Callable
 
 from .._base.errors import InputError, LifecycleError
-from .._base.resources import Resource
 from .._base.task import Json, Task
-from .._model.evidence import YES, known
 from .._model.options import WaitOptions
-from .._model.plan import Action, Hazard, Item, Risk, volumes_in
-
-ON_FAILURE: dict[str, Json] = {"on_failure": {"type": "str", "choices": ["keep", "rollback"], "default": "keep"}}
 
 
 def on_failure(
@@ -33,18 +28,3 @@ def on_failure(
         error.advice = (told, "Correct the cause and run again.")
         error.details["rolled_back"] = is_undone
         raise error from None
-
-
-def sparing_volumes(items: list[Item], unseen: list[Resource]) -> list[Item]:
-    """Have the checks refuse a rollback that would take one. No preview tells whether auto-sync prunes `unseen`."""
-
-    def judged(item: Item, verb: str) -> Item:
-        goes = _holds_data(item.resource) and item.action in (Action.PRUNE, Action.DELETE)
-        return item.at_risk([Risk(Hazard.ROLLBACK_TAKES_DATA, known(goes, f"the rollback {verb} {item.resource}"))])
-
-    doubtful = [Item(each, Action.PRUNE, YES) for each in unseen if _holds_data(each)]
-    return [judged(item, "would take") for item in items] + [judged(item, "may take") for item in doubtful]
-
-
-def _holds_data(resource: Resource) -> bool:
-    return bool(volumes_in([resource])) or resource.kind == "Namespace"

@@ -3,33 +3,54 @@
 from __future__ import annotations
 
 import abc
-import contextlib
 import functools
 import secrets
-from typing import Any, Callable, TypeVar
+from collections.abc import Iterable
+from typing import Any, Protocol
 
-from .._argocd.client import ArgoCD
-from .._argocd.handle import AppHandle
-from .._argocd.progress import Progress
 from .._base.advice import remedy
-from .._base.errors import InputError, LifecycleError, RequestError
-from .._base.fence import OutdatedError
-from .._base.resources import Resource
-from .._base.waiting import Diagnosis, Pending, Wait
-from .._decide.phases import Facts, Holder, Recorded
+from .._base.errors import InputError, LifecycleError
+from .._base.resources import Key, Resource
+from .._base.task import Task
+from .._base.waiting import Diagnosis
+from .._decide.phases import Facts, Holder
 from .._ledger.migration import not_migrated
 from .._ledger.store import Ledger
-from .._model.application import LEDGER, Application
-from .._model.evidence import known
+from .._model.application import LEDGER, WITNESS, Application
+from .._model.evidence import Evidence, known
+from .._model.freeze import Freeze
+from .._model.goal import Goal, Reached
+from .._model.objects import Effects, SecretKeys
 from .._model.operation_options import OperationOptions
+from .._model.options import DeleteOptions
+from .._model.outcome import Outcome
 from .._model.plan import Item, volumes_in
 from .._model.record import DELETE, LeftBehind, Operation, Record
+from .._model.site import Site
+from .._model.steps import Begin, Journal
+from .desired import Desired
+from .executor import Carriers
 from .lease import Lease
 
-S = TypeVar("S", bound="Subject")
-T = TypeVar("T")
-MOST_LOOKS = 50
-IN_FLIGHT_SECONDS = 15
+
+class PlannedCascade(Protocol):
+    @property
+    def items(self) -> list[Item]: ...
+
+    @property
+    def keeps_a_volume(self) -> bool: ...
+
+    @property
+    def can_begin_at_once(self) -> bool: ...
+
+    @property
+    def has_written(self) -> bool: ...
+
+    def intended(self) -> Outcome: ...
+
+    def predict(self) -> Outcome: ...
+
+    def run(self, journal: Journal) -> Outcome: ...
 
 
 class Subject(abc.ABC):
@@ -38,17 +59,14 @@ class Subject(abc.ABC):
     # The Application's.
     name: str
 
-    def __init__(
-        self, argocd: ArgoCD, ledger: Ledger, actor: dict[str, str], options: OperationOptions, code: str
-    ) -> None:
-        self.task, self.argocd, self.ledger, self.actor, self.options = argocd.task, argocd, ledger, actor, options
-        argocd.unseen_volumes, argocd.ledger_mark = ledger.volumes_in, ledger.mark
-        self.code = code
+    def __init__(self, task: Task, ledger: Ledger, actor: dict[str, str], options: OperationOptions, code: str) -> None:
+        self.task, self.ledger, self.actor, self.options, self.code = task, ledger, actor, options, code
         self.entry = ledger.read(code)
         self.record, self.operation = self.entry.record, self.entry.record.operation
-
-    @abc.abstractmethod
-    def _find(self) -> Application | None: ...
+        # It is ours once a Begin has been carried out.
+        self.lease = Lease(task, ledger, self.entry, options.lease_ttl)
+        # The commit that this round has made.
+        self.commit: str | None = None
 
     @functools.cached_property
     def occupant(self) -> Application | None:
@@ -60,25 +78,33 @@ class Subject(abc.ABC):
         return None if not self.occupant or self.occupant.is_temporary else self.occupant
 
     @property
+    def witness(self) -> Application | None:
+        """One that a killed delete has left. Without a ledger, nothing else tells that a delete is not proved yet."""
+        is_left = self.occupant and WITNESS in self.occupant.annotations and not self.operation.id
+        return self.occupant if is_left else None
+
+    @property
     def uid(self) -> str | None:
         """Name the Application that a delete would be about."""
+        if self.witness:
+            return self.witness.annotations[WITNESS]
         return self.app.uid if self.app else self.operation.uid or self.record.living_uid
+
+    @property
+    def is_announced(self) -> bool:
+        return bool(self.app and self.app.awaits_announced_delete(self.entry.now()))
+
+    @property
+    def holder(self) -> Holder:
+        if self.entry.is_held:
+            return Holder.DELETE if self.operation.kind == DELETE else Holder.OTHER
+        return Holder.DELETE if self.is_announced else Holder.NOBODY
 
     @property
     def facts(self) -> Facts:
         app = self.app
         return Facts(
             known(bool(app)), bool(app and app.terminating), self.record.recorded, self.uid == self.operation.uid
-        )
-
-    @property
-    def holder(self) -> Holder:
-        return (
-            Holder.NOBODY
-            if not self.entry.is_held
-            else Holder.DELETE
-            if self.operation.kind == DELETE
-            else Holder.OTHER
         )
 
     @property
@@ -92,9 +118,20 @@ class Subject(abc.ABC):
         """Whether another tool has deleted the Application, of which the ledger knows no delete."""
         return bool(self.record.living_uid) and not self.app and not self.operation.is_unfinished_delete
 
+    @property
+    def has_unfinished_change(self) -> bool:
+        last = self.operation
+        return last.status == "running" or (
+            last.status == "failed" and last.kind != DELETE and self.options.waiting.wait
+        )
+
     def data_in(self, left: LeftBehind) -> list[Resource]:
         """Pick what a new tenant must not get of all that an earlier one has retained."""
         return volumes_in(left.retained)
+
+    def retained_in_recreate(self, intended: Outcome) -> list[Resource]:
+        """Predict what will be on record once the delete of a re-create has ended."""
+        return intended.own_retained
 
     def unrecorded_data(self) -> list[Item]:
         """Plan to take over an earlier tenant's data of which the record is lost."""
@@ -103,7 +140,7 @@ class Subject(abc.ABC):
     def require_ours(self) -> None:
         found = self.occupant.annotations.get(LEDGER) if self.occupant else None
         self.refuse_other_ledger(f"the Application {self.code}", found)
-        is_marked = self.app and found == self.ledger.mark
+        is_marked = self.app and found and found == self.ledger.mark
         if is_marked and not self.options.adopt and (doubt := self.ledger.doubts_identity(self.entry)):
             advice = (
                 "All jobs must use one ledger. Check ledger_kubeconfig and ledger_context.",
@@ -122,73 +159,75 @@ class Subject(abc.ABC):
     def new_operation(self, kind: str, **fields: Any) -> Operation:
         return Operation(secrets.token_hex(6), kind, "running", self.actor, self.entry.stamp(), **fields)
 
-    def leased(self, record: Record) -> contextlib.AbstractContextManager[Lease]:
+    def begin(self, record: Record) -> Begin:
         if why := self.ledger.lacks_room(record):
             advice = "Nothing was changed. Split the Application, or run the task without a ledger."
             raise InputError(f"{self.code} has too many objects for the ledger: {why}", advice=advice)
-        return Lease(self.task, self.ledger, self.entry, self.options.lease_ttl).held(record)
+        return Begin(record)
 
-    def diagnose_delete(self) -> Diagnosis:
-        """Say what the delete on record waits for."""
-        if self.app and self.app.terminating:
-            return Progress(AppHandle(self.argocd, self.app)).diagnose()
-        if self.app and self.app.uid == self.operation.uid:
-            return Diagnosis(cause="Its cascade has not started")
-        return Diagnosis(cause="Its Application is gone; what is left is still to be dealt with")
+    # What the engine asks of the servers. None of this changes the Application, its objects or its values.
 
+    @abc.abstractmethod
+    def _find(self) -> Application | None: ...
+
+    @abc.abstractmethod
+    def carriers(self) -> Carriers: ...
+
+    @abc.abstractmethod
+    def latest(self) -> Application:
+        """Give the Application as this round has last read or written it."""
+
+    @abc.abstractmethod
+    def located(self, site: Site) -> Site: ...
+
+    @abc.abstractmethod
+    def same_cluster(self, one: Site, other: Site) -> Evidence: ...
+
+    @abc.abstractmethod
+    def can_reach(self, site: Site) -> bool: ...
+
+    @abc.abstractmethod
+    def accepts(self, site: Site) -> Evidence:
+        """Whether the cluster is registered, and the project permits the destination."""
+
+    @abc.abstractmethod
+    def freeze(self, site: Site, live: Application | None) -> Freeze: ...
+
+    @abc.abstractmethod
+    def foresee(self, desired: Desired, live: Application | None, new: Application) -> Effects:
+        """Render `new`, and plan what it would take over and prune."""
+
+    @abc.abstractmethod
+    def look_through_probe(self, desired: Desired, inherited: list[Resource]) -> Effects: ...
+
+    @abc.abstractmethod
+    def predict(self, goal: Goal) -> Reached: ...
+
+    @abc.abstractmethod
+    def claims(self, known: list[Resource]) -> list[Resource]:
+        """List the claims of its StatefulSets, with those `known` that may still be there, out of Argo CD's sight."""
+
+    @abc.abstractmethod
+    def hidden_claims(self, site: Site, resources: Iterable[Resource]) -> list[Resource]:
+        """Pick those that only a neighbour's StatefulSet shows."""
+
+    @abc.abstractmethod
+    def plan_cascade(self, options: DeleteOptions, earlier: Outcome, secrets: Iterable[Key] = ()) -> PlannedCascade: ...
+
+    @abc.abstractmethod
+    def plan_sweep(self, left: LeftBehind) -> list[Item]:
+        """Plan it as if all on record were still there. That is for check mode, which cannot look."""
+
+    @abc.abstractmethod
+    def passwords(self) -> SecretKeys:
+        """Find the keys that a restore would render anew. Where that cannot be seen, list each Secret without keys."""
+
+    @abc.abstractmethod
+    def diagnose_delete(self) -> Diagnosis: ...
+
+    @abc.abstractmethod
     def await_release(self, stall_timeout: float) -> None:
-        """Wait while another job holds the lease. That of a dead job runs out, so only a live one can stall us."""
-        argocd, operation, kind = self.argocd, self.operation, self.record.kind_of(self.operation)
-        deleting = operation.kind == DELETE
-        status = f"waiting for {kind}, {operation.origin}"
-        dying = AppHandle(argocd, self.app) if deleting and self.app else None
-        cascade = dying and Progress(dying, stall_timeout)
-        seen = self.entry
+        """Wait while another job holds the lease, or has announced a delete."""
 
-        def look() -> bool | Pending:
-            nonlocal seen
-            before, seen = seen, self.ledger.read(self.code)
-            if not seen.is_held or seen.record.lease != self.record.lease:
-                return True
-            # A killed job's last write may still land, so one early renewal proves no life.
-            late = seen.written_at > self.entry.read_at + IN_FLIGHT_SECONDS
-            renewed = seen.version != before.version and (late or seen.record.sequence > self.record.sequence + 1)
-            if dying and cascade and dying.read():
-                progress = cascade.pending()
-                return Pending(f"{status}: {progress.status}", progress.gauges, patient=not renewed)
-            # Closing the record is no event in Argo CD, and follows soon.
-            return Pending(status, patient=not renewed, soon=deleting)
-
-        with argocd.events.about(self.name, self.record.site.app_namespace if self.record.site else "") as events:
-            diagnose = cascade.diagnose if cascade else Diagnosis
-            wait = Wait(self.task, self.code, f"{kind} of {self.code}", stall_timeout, events.wakeup, diagnose)
-            try:
-                wait.until(look)
-            except LifecycleError as error:
-                raise self.busy() if error.reason == "stalled" and not deleting else error from None
-
-    def busy(self) -> LifecycleError:
-        what = f"{self.record.kind_of(self.operation)} of {self.code} still in progress ({self.operation.origin})"
-        return LifecycleError("operation_in_progress", what, advice="Run again when that job has ended.")
-
-
-def with_fresh_view(look: Callable[[], S], work: Callable[[S], T]) -> T:
-    """Run `work`, from the start again whenever it raises OutdatedError."""
-    for _ in range(MOST_LOOKS):
-        subject = look()
-        # Instances and plain Applications share the names in Argo CD, and so the records in Kubernetes.
-        if subject.record.recorded is not Recorded.NOTHING:
-            subject.refuse_other_ledger(f"the name {subject.code}", subject.record.mark)
-        try:
-            return work(subject)
-        except OutdatedError:
-            pass
-        except RequestError as error:
-            # Gitea fails a read of a repository that the holder of the lease renames at that moment.
-            is_bystander = (error.method, error.reason) == ("GET", "server_error") and "changed" not in error.details
-            if not is_bystander or (
-                subject.ledger.read(subject.code).version == subject.entry.version and not subject.entry.is_held
-            ):
-                raise
-    what = f"other jobs took their turn on {subject.code} {MOST_LOOKS} times before this one could"
-    raise LifecycleError("operation_in_progress", what, advice="Run again when they have ended.")
+    @abc.abstractmethod
+    def await_cascade(self, stall_timeout: float) -> None: ...

@@ -1,51 +1,157 @@
-"""What an update asks of the ledger, and what it tells it."""
+"""The way of an update, from top to bottom."""
 
 from __future__ import annotations
 
-from .._argocd import clusters
-from .._argocd.handle import AppHandle
-from .._model.application import Application
-from .._model.record import DELETE, Record
-from . import leftovers, volumes
-from .changes import Difference
-from .lease import Lease
+import dataclasses
+
+from .._base.resources import named
+from .._base.task import Json
+from .._decide import drift, previews, secret_keys
+from .._decide.checks import moves, password_changes
+from .._decide.comparison import changes_deployment, changes_policy, difference
+from .._model.application import LEDGER, SYNC_DUE, Application
+from .._model.difference import Difference, compared
+from .._model.evidence import Cause
+from .._model.goal import Reached
+from .._model.objects import Effects
+from .._model.plan import NAMED_BY_TASK, VOLUME_KINDS, Action, Item, Plan, Risk
+from .._model.record import Record
+from .._model.steps import Deploy, EndSync, PutApplication, RemovePreviews, Save
+from . import leftovers, results
+from .desired import Desired
+from .executor import Flow
 from .subject import Subject
+from .turn import at_window
 
 
-def is_unfinished(subject: Subject) -> bool:
-    """The ledger must not go on showing a killed or failed operation on an Application that is well."""
-    last = subject.operation
-    return last.status == "running" or (
-        last.status == "failed" and last.kind != DELETE and subject.options.waiting.wait
+@dataclasses.dataclass(frozen=True)
+class Planned:
+    # `changed` and `diff`.
+    result: Json
+    # It has no steps yet.
+    plan: Plan
+    effects: Effects
+
+
+def update(subject: Subject, desired: Desired, app: Application) -> Flow[Json]:
+    task, waiting, lease = subject.task, subject.options.waiting, subject.lease
+    planned = yield from plan_update(subject, desired, app)
+    items, effects = planned.plan.items, planned.effects
+
+    def result(reached: Reached | None, **more: object) -> Json:
+        found = results.of(subject.latest(), items, reached, waited=waiting.wait)
+        return {**planned.result, **desired.result(subject.latest()), **found, **more}
+
+    if task.previews:
+        return result(None, **previews.of(task, planned.plan, effects.rendered))
+    yield planned.plan
+    is_due = planned.result["changed"] or desired.is_pending or desired.is_merged or _is_unfinished(subject, app)
+    goal = desired.goal(results.goal(subject), effects)
+    if task.check_mode:
+        return result(None, changed=is_due or subject.predict(goal).changed)
+    if not is_due:
+        # With nothing to change it takes no lease, unless the wait finds a sync to be due.
+        reached = yield Plan(steps=[Deploy(goal.but(may_write=False))])
+        if not reached.needs_lease:
+            return result(reached)
+
+    def edit(latest: Application) -> Json:
+        return results.with_sync_due(desired.edited(latest, effects), effects)
+
+    yield Plan(steps=[subject.begin(started(subject, desired, effects)), *desired.first_steps(effects)])
+    lease.note_operation(commit=subject.commit)
+    # After a kill, only this tells our commit from a later one.
+    saving = [Save()] if waiting.rolls_back and subject.commit else []
+    ending = [EndSync(app)] if desired.is_rollback and planned.result["changed"] else []
+    yield Plan(steps=[*saving, PutApplication(edit), *ending, RemovePreviews(app.site)])
+    desired.confirm(desired.manifest(subject.latest()), subject.latest())
+    reached = yield Plan(steps=[Deploy(goal.but(changed=True))])
+    if waiting.wait:
+        left = {each.key for each in [*subject.latest().extra, *reached.spared]}
+        lease.note(removed=[each for each in lease.record.removed if each.key in left])
+    yield from results.close(subject, desired)
+    return result(reached, changed=True, **({"operation": lease.record.operation.id} if subject.ledger.mark else {}))
+
+
+def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Planned]:
+    """What needs no rendering is checked first, so that a refusal comes before even a preview is written."""
+    task, options = subject.task, subject.options
+    new = Application(manifest := desired.manifest(app))
+    application = difference(subject.name, app, manifest)
+    differences = desired.differences(application)
+    writes = desired.edits_files or any(each.needed for each in differences)
+    result = compared(task, [*differences, _forgetting(subject, app)])
+    result["changed"] |= writes
+    plan = Plan(consent=options.consent_to_update, is_rollback=desired.is_rollback).joined(desired.plan(new))
+    deploys = desired.edits_files or changes_deployment(app, new)
+    if writes:
+        action = Action.TAKE_OVER if desired.is_managed and LEDGER not in app.annotations else Action.OVERWRITE
+        plan = plan.joined(Plan([Item(app.as_resource(), action, NAMED_BY_TASK, _moving(subject, app, new))]))
+        desired.rehearse(manifest, app)
+    if writes and not desired.is_proposal and new.automation is not None and (deploys or drift.to_apply(app)):
+        plan = plan.joined(at_window(subject, new, app, options.waiting))
+    yield plan
+
+    effects = Effects()
+    # A killed job may have committed a password, and not yet have let its Secret change.
+    is_unchecked = desired.is_merged or (subject.operation.was_interrupted and secret_keys.has_secrets(app))
+    may_change_objects = (deploys or changes_policy(app, new) or is_unchecked) and (
+        new.automation is not None or desired.is_managed
     )
+    if task.previews or (may_change_objects and not task.check_mode):
+        effects = subject.foresee(desired, app, new)
+    items = [*plan.items, *effects.items, *_passwords(subject, desired, new, effects)]
+    return Planned(result, plan.but(items=items, steps=()), effects)
 
 
-def started(subject: Subject, kind: str, handle: AppHandle) -> Record:
-    record, app = subject.record, handle.app
-    return record.starting(subject.new_operation(kind, uid=app.uid, replaces=subject.options.uid)).but(
-        site=clusters.located(subject.argocd, app.site),
+def started(subject: Subject, desired: Desired, effects: Effects) -> Record:
+    """Make the record with which the update begins."""
+    record, app, forgets = subject.record, subject.latest(), subject.options.forget_leftovers
+    operation = subject.new_operation(desired.kind, uid=app.uid, replaces=subject.options.uid)
+    record = record.starting(operation).but(
+        site=subject.located(app.site),
         retired_repository=None,
         retired_values=None,
         # This change may prune a StatefulSet.
-        claims=volumes.with_present(record.claims, handle),
+        claims=subject.claims([] if forgets else record.claims),
+        left_behind=leftovers.elsewhere(subject, record, app.site, forgetting=True) if forgets else record.left_behind,
     )
+    return desired.recorded(record, effects)
 
 
-def forgetting(subject: Subject, app: Application) -> Difference:
+def _is_unfinished(subject: Subject, app: Application) -> bool:
+    """The ledger must not go on showing a killed or failed operation, or none, on an Application that is well."""
+    is_unrecorded = subject.ledger.mark and not subject.record.living_uid
+    return bool(is_unrecorded) or subject.has_unfinished_change or SYNC_DUE in app.annotations
+
+
+def _forgetting(subject: Subject, app: Application) -> Difference:
     record, found = subject.record, []
     if subject.options.forget_leftovers:
-        found = volumes.unseen(record.claims, AppHandle(subject.argocd, app))
+        shown = {each.key for each in subject.claims([])}
+        found = [each for each in subject.claims(record.claims) if each.key not in shown]
         for each in leftovers.at(subject, record, app.site, forgetting=True):
             found += each.leftovers + each.retained
     return Difference(f"leftovers of {subject.code}", {"on_record": [*map(str, found)]}, {"on_record": []})
 
 
-def forget(subject: Subject, lease: Lease, handle: AppHandle) -> None:
-    if forgetting(subject, handle.app).needed:
-        elsewhere = leftovers.elsewhere(subject, lease.record, handle.app.site, forgetting=True)
-        lease.note(left_behind=elsewhere, claims=volumes.with_present([], handle))
+def _moving(subject: Subject, app: Application, new: Application) -> tuple[Risk, ...]:
+    """A cluster that is no longer registered cannot be cleaned up, so an Application may leave that."""
+    if (is_same := subject.same_cluster(app.site, new.site)).is_yes:
+        return ()
+    if subject.accepts(app.site).cause is Cause.UNREGISTERED:
+        subject.task.warn(
+            f"{app.name} leaves these behind on {app.site.cluster}: {named(app.rendered) or 'all it has'}."
+        )
+        return ()
+    return (moves.risk(app, new, is_same),)
 
 
-def close(lease: Lease, handle: AppHandle) -> None:
-    lease.note(claims=volumes.with_present(lease.record.claims, handle))
-    lease.close("succeeded")
+def _passwords(subject: Subject, desired: Desired, new: Application, effects: Effects) -> list[Item]:
+    lost = (
+        {} if desired.is_managed else secret_keys.without(effects.generated, secret_keys.held(new, effects.generated))
+    )
+    if any(each.kind in ("StatefulSet", *VOLUME_KINDS) for each in subject.latest().rendered):
+        return password_changes.items(subject.name, lost)
+    subject.task.warn(f"{password_changes.told(subject.name, lost)}. {password_changes.CURE}" if lost else "")
+    return []

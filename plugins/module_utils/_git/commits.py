@@ -10,7 +10,6 @@ from concurrent.futures import Future
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence
 from .._base.files import Edit, overtaken
-from .._base.permit import Permit
 from .remote import Remote
 
 MOST_PUSHES = 60
@@ -24,7 +23,6 @@ class Write:
     edits: list[Edit]
     subject: str
     body: str
-    permit: Permit
     fence: Fence
     commit: Future[str] = dataclasses.field(default_factory=Future)
 
@@ -86,7 +84,7 @@ class Branch:
                 raise failure
             commit = self._remote.make_commit(parent, [edit for each in due for edit in each.edits], _message([*due]))
             try:
-                self._remote.push(commit, self.name, next(iter(due)).permit, min(due.values()))
+                self._remote.push(commit, self.name, min(due.values()))
             except RequestError as error:
                 failure = error
                 self._task.sleep(random.uniform(0, min(0.1 * 2**attempt, 1.5)))

@@ -14,10 +14,8 @@ import tempfile
 import threading
 from pathlib import Path
 
-from .._base import permit as permits
 from .._base.errors import InputError, RequestError
 from .._base.files import Edit, File
-from .._base.permit import Permit
 from .._base.retry import Retry
 from .._base.task import Task
 from . import failures
@@ -115,14 +113,16 @@ class Remote:
             self._fetched.add(commit)
             return commit
 
-    def push(self, commit: str, branch: str, permit: Permit, seconds: float) -> None:
-        """Try once. It is never forced, so the remote refuses it if the branch has moved on."""
-        permits.require("PUT", self.url, permit)
-        words = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", self.url)
-        self._run("push", *words, f"{commit}:refs/heads/{branch}", seconds=seconds)
+    def push(self, commit: str, branch: str, seconds: float) -> None:
+        self.push_ref(commit, f"refs/heads/{branch}", seconds)
         self.task.has_written = True
         with self._lock:
             self._listed_at = -math.inf
+
+    def push_ref(self, commit: str, ref: str, seconds: float = LONGEST_SECONDS) -> None:
+        """Try once. It is never forced, so the remote refuses it if the ref has moved on. No commit removes the ref."""
+        words = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", self.url)
+        self._run("push", *words, f"{commit}:{ref}", seconds=seconds)
 
     @functools.cached_property
     def push_refusal(self) -> RequestError | None:

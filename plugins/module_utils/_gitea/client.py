@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._base.connection import Service
-from .._base.errors import LifecycleError
-from .._base.http import Client, segment
+from .._base.errors import LifecycleError, RequestError
+from .._base.http import Client, Reply, segment
 from .._base.task import Json, Task
 
 GITEA = Service("Gitea", "gitea", {"url": ("GITEA_BASE_URL",)})
@@ -33,6 +33,16 @@ class Gitea(Client):
         # A gateway's JSON has a message too, but only Gitea adds the address of its API's manual.
         own = isinstance(data, dict) and "message" in data and ("url" in data or status != 404)
         return str(data["message"]) if own else None
+
+    def request(self, method: str, path: str, body: Any = None, **options: Any) -> Reply:
+        try:
+            return super().request(method, path, body, **options)
+        except RequestError as error:
+            # Gitea fails a read of a repository that another job renames at that moment.
+            if (method, error.status) != ("GET", 500):
+                raise
+        self.task.sleep(1)
+        return super().request(method, path, body, **options)
 
     @functools.cached_property
     def version(self) -> str:

@@ -11,7 +11,6 @@ from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.files import Edit, File, overtaken
 from .._base.http import REPLY_SECONDS, Reply, segment
-from .._base.permit import DRY_RUN, Permit
 from .._base.task import Json
 from .client import MOVED, Gitea
 
@@ -74,9 +73,9 @@ class Repository:
         what = f"Gitea has no organisation {self.owner} that we may see"
         raise LifecycleError("not_found", what, advice="Check the name, or create it with the gitea_org module.")
 
-    def edit(self, identity: int, permit: Permit, **settings: Any) -> Json:
+    def edit(self, identity: int, **settings: Any) -> Json:
         """Change settings and read them back, since Gitea ignores some with a 200."""
-        self.write("PATCH", self.path, settings, identity=identity, permit=permit)
+        self.write("PATCH", self.path, settings, identity=identity)
         stored = dataclasses.replace(self, name=settings.get("name", self.name)).read() or {}
         if stored.get("id") != identity:
             raise LifecycleError("conflict", f"the repository {self} was moved or replaced while we worked on it")
@@ -84,8 +83,8 @@ class Repository:
             raise LifecycleError("conflict", f"Gitea did not keep {', '.join(ignored)} of {self} as given")
         return stored
 
-    def delete(self, identity: int, permit: Permit) -> None:
-        self.write("DELETE", self.path, identity=identity, accept=[404], permit=permit)
+    def delete(self, identity: int) -> None:
+        self.write("DELETE", self.path, identity=identity, accept=[404])
 
     def head(self, branch: str) -> str | None:
         found = self.gitea.request("GET", f"{self.path}/git/refs/heads/{quote(branch)}", accept=[404, 409])
@@ -109,7 +108,7 @@ class Repository:
         # Rules can name files and ask for signatures. Gitea applies them before it sees that no file has this sha.
         files = [{"operation": "delete", "path": edit.path, "sha": "0" * 40} for edit in edits]
         body = {**_branches(branch, start), "message": "gitops.lifecycle/rehearsal", "files": files}
-        options: Json = {"accept": [400, 403, 404, 409, 422, 423, 500], "writes": False, "permit": DRY_RUN}
+        options: Json = {"accept": [400, 403, 404, 409, 422, 423, 500], "writes": False}
         status = self.gitea.request("POST", f"{self.path}/contents", body, **options).status
         # An archived repository refuses before it looks.
         is_refused = status == 403 or (status == 423 and not found.get("user_can_push", True))
@@ -120,21 +119,21 @@ class Repository:
             advice = "Nothing was changed. Let this account push there, in the repository's branch protection."
             raise LifecycleError("forbidden", why, advice=advice)
 
-    def commit(self, branch: str, edits: list[Edit], message: str, permit: Permit, *, start: str = "") -> str:
+    def commit(self, branch: str, edits: list[Edit], message: str, *, start: str = "") -> str:
         """Make one commit of all the edits, or none, and return its id. With `start`, the branch is made from that."""
         body = {**_branches(branch, start), "message": message, "files": [*map(_request, edits)]}
         tries_left = COMMIT_TRIES
         while True:
             tries_left -= 1
             try:
-                return self._post_commit(body, permit)
+                return self._post_commit(body)
             except RequestError as error:
                 # Each version of Gitea has its own status for a lost race, so only the files can tell.
                 if error.status not in (403, 404, 409, 422, 500):
                     raise
                 head = self.head(branch)
                 if head and (self.read() or {}).get("empty"):
-                    return self._commit_on_wedged_branch(branch, edits, message, permit)
+                    return self._commit_on_wedged_branch(branch, edits, message)
                 # After a lost reply, the rival that our second try met is our first.
                 present = [self.file(edit.path, head) if head else None for edit in edits]
                 if head and all(map(Edit.is_done, edits, present)):
@@ -144,12 +143,12 @@ class Repository:
                 if not tries_left or error.status not in (403, 500):
                     raise
 
-    def _post_commit(self, body: Json, permit: Permit) -> str:
-        reply = self.write("POST", f"{self.path}/contents", body, accept=[404], permit=permit)
+    def _post_commit(self, body: Json) -> str:
+        reply = self.write("POST", f"{self.path}/contents", body, accept=[404])
         if reply.status == 404:
             # Git can have a branch that the database lacks, as after a template. A list brings the two in step.
             self.gitea.find(f"{self.path}/branches")
-            reply = self.write("POST", f"{self.path}/contents", body, permit=permit)
+            reply = self.write("POST", f"{self.path}/contents", body)
         return str(reply.data["commit"]["sha"])
 
     def write(self, method: str, path: str, body: Any = None, *, identity: int | None = None, **options: Any) -> Reply:
@@ -164,7 +163,7 @@ class Repository:
 
         return self.gitea.retry(attempt)
 
-    def _commit_on_wedged_branch(self, branch: str, edits: list[Edit], message: str, permit: Permit) -> str:
+    def _commit_on_wedged_branch(self, branch: str, edits: list[Edit], message: str) -> str:
         """A client that leaves during a first commit can leave it in git, while Gitea calls the repository empty.
 
         No file can be read then, until another commit has gone through.
@@ -173,7 +172,7 @@ class Repository:
         head = str(self.write("POST", f"{self.path}/contents", repair).data["commit"]["sha"])
         again = [dataclasses.replace(edit, before=self.file(edit.path, head)) for edit in edits]
         again = [edit for edit in again if not edit.is_done(edit.before)]
-        return self.commit(branch, again, message, permit) if again else head
+        return self.commit(branch, again, message) if again else head
 
     def _is_own_account(self) -> bool:
         reply = self.gitea.request("GET", "/user", accept=[403])

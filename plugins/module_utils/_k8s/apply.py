@@ -6,10 +6,9 @@ import dataclasses
 
 from .._base.advice import remedy
 from .._base.errors import InputError, LifecycleError, RequestError
-from .._base.permit import DRY_RUN, Permit
 from .._base.resources import Resource
 from .._base.task import Json
-from .._engine.changes import Change
+from .._model.steps import Change
 from .client import Cluster
 
 MANAGER = "gitops.lifecycle"
@@ -48,7 +47,7 @@ class Applied:
     def change(self) -> Change:
         before = _comparable(self.live.manifest) if self.live else None
         try:
-            after = _comparable(self._send(DRY_RUN, dryRun="All"))
+            after = _comparable(self._send(dryRun="All"))
         except RequestError as error:
             # An earlier task may be about to create the namespace.
             if error.status != 404 or not self.cluster.task.check_mode:
@@ -57,21 +56,20 @@ class Applied:
             after = _comparable(self.manifest)
         return Change(self.subject, before, after, self._apply)
 
-    def _apply(self, permit: Permit) -> None:
-        self.live = Resource.from_manifest(self._send(permit))
+    def _apply(self) -> None:
+        self.live = Resource.from_manifest(self._send())
         if self.live.terminating:
             # Kubernetes accepts an apply to what is being deleted, and then deletes it.
             raise LifecycleError(
                 "delete_in_progress", f"delete of {self.subject} still in progress", advice="Run again."
             )
 
-    def _send(self, permit: Permit, **query: str) -> Json:
+    def _send(self, **query: str) -> Json:
         force = "true" if self.force_conflicts else None
         body = {**self.manifest, "apiVersion": self.kind.api_version}
         options = {
             "query": {"fieldManager": MANAGER, "force": force, **query},
             "media": "apply-patch+yaml",
-            "permit": permit,
         }
         try:
             return dict(self.cluster.request("PATCH", self.kind.path(self.namespace, self.name), body, **options).data)

@@ -11,14 +11,11 @@ from collections.abc import Container, Iterator
 from typing import Any, Callable
 from urllib.parse import urlencode
 
-from .._base import permit as permits
 from .._base.errors import InputError, LifecycleError, RequestError, refusal
 from .._base.http import CONNECT_SECONDS, REPLY_SECONDS, Reply, segment
-from .._base.permit import Permit
 from .._base.resources import Resource
 from .._base.retry import Retry
 from .._base.task import Json, Task, dig, given
-from .._model.plan import Action, CheckedPlan
 from .connection import configuration
 
 PAGE_SIZE = 500
@@ -137,19 +134,15 @@ class Cluster:
             return {"items": [], "metadata": {}}
         raise self._unanswered("GET", f"it has stopped serving {kind.name} as {kind.api_version}")
 
-    def patch(self, resource: Resource, operations: list[Json], plan: CheckedPlan) -> bool:
+    def patch(self, resource: Resource, operations: list[Json]) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
-        options = {
-            "media": "json-patch+json",
-            "accept": [404, 409, 422],
-            "permit": plan.permit(resource, Action.KEEP, Action.DELETE, Action.RELEASE),
-        }
+        options: Json = {"media": "json-patch+json", "accept": [404, 409, 422]}
         return self.request("PATCH", self.path_of(resource), operations, **options).status == 200
 
-    def delete(self, resource: Resource, policy: str, plan: CheckedPlan) -> None:
+    def delete(self, resource: Resource, policy: str) -> None:
         body = {"preconditions": {"uid": resource.uid}, "propagationPolicy": policy.capitalize()}
         # 409 says that the name means another object now. The wait decides in any case.
-        self.request("DELETE", self.path_of(resource), body, accept=[404, 409], permit=plan.permit_cascade(resource))
+        self.request("DELETE", self.path_of(resource), body, accept=[404, 409])
 
     def request(self, method: str, path: str, body: Any = None, **options: Any) -> Reply:
         return self.retry(lambda: self.send(method, path, body, **options))
@@ -163,11 +156,10 @@ class Cluster:
         query: Json | None = None,
         accept: Container[int] = (),
         media: str = "json",
-        permit: Permit | None = None,
+        is_record: bool = False,
     ) -> Reply:
-        permits.require(method, path, permit)
         # An abandoned job still closes its record.
-        if method != "GET" and permit is not permits.LEDGER_WRITE:
+        if method != "GET" and not is_record:
             self.task.stop_if_abandoned()
         response = self.open(
             method, path, query or {}, REPLY_SECONDS, body=None if body is None else json.dumps(body), media=media

@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Iterator
-from typing import Callable
+from typing import Callable, cast
 
 from .._argocd import applications, schema
-from .._argocd.client import CONTROLLER_SECONDS, ArgoCD
+from .._argocd.client import ArgoCD
 from .._argocd.handle import AppHandle
+from .._argocd.progress import await_cascade
 from .._base.errors import InputError, RequestError
 from .._base.http import segment
 from .._base.options import typed
-from .._base.permit import Permit
 from .._base.task import Json, Task, dig
-from .._base.waiting import Diagnosis, Pending, Wait
-from .._decide.comparison import equivalent
+from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
+from .._decide.comparison import comparable, equivalent
 from .._decide.gate import delete_in_progress
-from .._engine.changes import Change, carry_out
-from .._engine.journal import NoJournal
+from .._engine.executor import carry_out, execute
 from .._model.application import CASCADE_FINALIZER, Application
 from .._model.options import DeleteOptions, WaitOptions
 from .._model.outcome import Outcome
-from .._model.plan import Item, shown
+from .._model.plan import Plan, shown
+from .._model.steps import Await, Cascade, Change
 from .application import gate as create_gate
 from .application.delete.cascade import ApplicationDelete
-from .declared import Declared, comparable
+from .declared import Declared
 
 _CONTROLLER_IS_IDLE = "check that Argo CD's ApplicationSet controller runs"
 _BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
@@ -72,23 +73,23 @@ class _SetState:
             ):
                 raise InputError(f"Argo CD's API cannot remove {field} from an ApplicationSet: {', '.join(dropped)}")
         deletions: list[ApplicationDelete] = []
-        plan: list[Item] = []
+        planned: list[ApplicationDelete] = []
 
-        def write(permit: Permit) -> None:
+        def write() -> None:
             for each in deletions:
                 each.prepare()
-            self._write(manifest, permit)
+            self._write(manifest)
 
         change = Change(self._subject, comparable(live), comparable(manifest), write)
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
             names = self._generate(manifest)
-            deletions, plan = self._dropped(live, manifest, names) if live else ([], [])
-        result = carry_out(self._task, [change])
+            deletions, planned = self._dropped(live, manifest, names) if live else ([], [])
+        result = carry_out(self._task, [change], self._plan_of(deletions))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
         if error := _error_of(judged):
             self._task.warn(f"The controller reports an error for the {self._subject}: {error}")
-        return {**result, "plan": shown(plan)}
+        return {**result, "plan": shown(item for each in planned for item in each.intended().plan)}
 
     def _generate(self, manifest: Json) -> set[str] | None:
         """Name the Applications that it will make, if Argo CD tells. Refuse what can never work."""
@@ -120,7 +121,7 @@ class _SetState:
 
     def _dropped(
         self, live: Json, manifest: Json, staying: set[str] | None
-    ) -> tuple[list[ApplicationDelete], list[Item]]:
+    ) -> tuple[list[ApplicationDelete], list[ApplicationDelete]]:
         """Plan the deletes with which the controller will answer a change. One that may follow is checked as well."""
         allows_deletes_again = _forbids_deletes(live) and not _forbids_deletes(manifest)
         if equivalent(_naming(live), _naming(manifest)) and not allows_deletes_again:
@@ -135,8 +136,14 @@ class _SetState:
             return [self._deletion(app, preserving=False) for app in apps], []
         deletions = [self._deletion(app, preserving=False) for app in apps if app.name not in staying]
         # The controller's flags, which no API shows, may overrule the set's policy. So those are checked, not planned.
-        planned = [] if _forbids_deletes(manifest) else deletions
-        return deletions, [item for each in planned for item in each.intended().plan]
+        return deletions, [] if _forbids_deletes(manifest) else deletions
+
+    def _plan_of(self, deletions: list[ApplicationDelete]) -> Plan:
+        return Plan([item for each in deletions for item in each.items], consent=self._options.deleting.consent)
+
+    def _follow(self, deletion: ApplicationDelete) -> Outcome:
+        plan = self._plan_of([deletion]).but(steps=[Cascade(deletion.subject, deletion.run)])
+        return cast(Outcome, execute(self._task, plan))
 
     def absent(self) -> Json:
         live, options = self._read(), self._options.deleting
@@ -149,17 +156,19 @@ class _SetState:
         apps = self._generated(live)
         deletions = [self._deletion(app, preserving=preserving) for app in apps]
 
-        def delete(permit: Permit) -> None:
+        def delete() -> None:
             for each in deletions:
                 each.prepare()
-            self._argocd.request("DELETE", self._path, query=self._query, accept=[404], permit=permit)
+            self._argocd.request("DELETE", self._path, query=self._query, accept=[404])
 
-        result = carry_out(self._task, [Change(self._subject, comparable(live), None, delete)])
+        result = carry_out(
+            self._task, [Change(self._subject, comparable(live), None, delete)], self._plan_of(deletions)
+        )
         watching = options.wait and not self._task.check_mode
         planned = {app.uid: each for app, each in zip(apps, deletions)}
         # A set with a finalizer outlives its Applications, and may delete them one after the other.
         members = self._dying_members(live) if live and watching and live["metadata"].get("finalizers") else ()
-        ended = {app.uid: planned[app.uid].run(NoJournal()) for app in members if app.uid in planned}
+        ended = {app.uid: self._follow(planned[app.uid]) for app in members if app.uid in planned}
         spared = self._spared(live, apps, watching=watching)
         total = Outcome(
             live["metadata"]["uid"] if live else None,
@@ -168,12 +177,12 @@ class _SetState:
         )
         for app, each in zip(apps, deletions):
             if app not in spared:
-                total = total.joined(ended.get(app.uid) or (each.run(NoJournal()) if watching else each.predict()))
+                total = total.joined(ended.get(app.uid) or (self._follow(each) if watching else each.predict()))
         if watching and live:
             self._await_end(live)
             # The set may have made more between the plan and its end.
             for app in [app for app in self._generated(live) if app.uid not in {each.uid for each in apps}]:
-                total = total.joined(self._deletion(app, preserving=preserving).run(NoJournal()))
+                total = total.joined(self._follow(self._deletion(app, preserving=preserving)))
         total = total.accepted(self._name, force=options.force) if options.wait else total
         self._task.warn(*total.warnings(self._name))
         return {
@@ -237,16 +246,17 @@ class _SetState:
         for app in [app for app in self._generated(dying) if app.terminating]:
             if not waiting.awaits_delete:
                 raise create_gate.terminating(self._argocd, app)
-            create_gate.await_cascade(self._argocd, app, waiting)
+            execute(
+                self._task,
+                Plan(steps=[Await("cascade", functools.partial(await_cascade, self._argocd, app, waiting.for_delete))]),
+            )
         if dying and not waiting.awaits_delete:
             raise delete_in_progress(self._name, f"started at {dying['metadata']['deletionTimestamp']}", Diagnosis())
         if dying and not self._task.check_mode:
             self._await_end(dying)
 
-    def _write(self, manifest: Json, permit: Permit) -> None:
-        stored = self._argocd.request(
-            "POST", "/applicationsets", manifest, query={"upsert": "true"}, permit=permit
-        ).data
+    def _write(self, manifest: Json) -> None:
+        stored = self._argocd.request("POST", "/applicationsets", manifest, query={"upsert": "true"}).data
         metadata = stored["metadata"]
         if metadata.get("deletionTimestamp"):
             raise delete_in_progress(self._name, f"started at {metadata['deletionTimestamp']}", Diagnosis())
@@ -267,7 +277,7 @@ class _SetState:
 
     def _await_end(self, dying: Json) -> None:
         for app in self._dying_members(dying):
-            create_gate.await_cascade(self._argocd, app, self._options.waiting)
+            await_cascade(self._argocd, app, self._options.waiting.for_delete)
 
     def _dying_members(self, dying: Json) -> Iterator[Application]:
         """Yield each Application once its delete has begun, until the set has gone."""

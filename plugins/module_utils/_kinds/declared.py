@@ -57,16 +57,6 @@ class Declared:
             raise InputError(what, advice="Remove that field, or bring Argo CD and its CRDs up to date.")
 
 
-def comparable(manifest: Json | None) -> Json | None:
-    if manifest is None:
-        return None
-    shared = {field: manifest["metadata"].get(field) for field in ("labels", "annotations", "finalizers")}
-    return {
-        "metadata": {field: value for field, value in shared.items() if value},
-        "spec": meaning(manifest.get("spec") or {}),
-    }
-
-
 def _finalizers(present: list[str], wanted: list[str] | None) -> list[str]:
     if wanted is None:
         return present

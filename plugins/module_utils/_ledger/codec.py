@@ -1,7 +1,7 @@
 """The stored form of a record: formats 1 and 2, as docs/ledger.md describes it.
 
-Every stored name is spelled out here, so that no rename in the code can change the format. A field that 1.0.0 lacks is
-written only when it has a value, and 1.0.0 ignores it.
+Every stored name is spelled out here, so that no rename in the code can change the format. An optional field is written
+only when it has a value.
 """
 
 from __future__ import annotations
@@ -11,13 +11,12 @@ from typing import Any
 
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
-from .._base.task import Json, dig, given
+from .._base.task import Json, given
 from .._model.record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace, Version
 from .._model.site import Site
 
-FORMAT = 1
-# Format 1 with something that 1.0.0 must not ignore. The number makes it refuse the record.
-EXTENDED_FORMAT = 2
+# Format 1 is format 2 without its optional fields.
+FORMAT = 2
 _NULL = type(None)
 
 
@@ -44,14 +43,13 @@ def encode(record: Record) -> bytes:
         **given({"mark": record.mark or None, "moved_to": record.moved_to or None}),
         **given({"values": _encode_place(record.values), "retired_values": _encode_place(record.retired_values)}),
     }
-    data["format"] = _format_of(data)
     return json.dumps(data, indent=1).encode() + b"\n"
 
 
 def decode(content: bytes, where: str) -> Record:
     try:
         data = json.loads(content)
-        if (found := _field(data, "format", int)) > _format_of(data):
+        if (found := _field(data, "format", int)) > FORMAT:
             what = f"{where} has format {found}, which this version of gitops.lifecycle does not know"
             raise LifecycleError("conflict", what, advice="Upgrade the collection. The record is left as it is.")
         return _decode_record(data)
@@ -75,12 +73,6 @@ def summary(operation: Operation) -> Json:
         "replaces": operation.replaces,
         "error": operation.error,
     }
-
-
-def _format_of(data: Json) -> int:
-    fields = [data.get(name) for name in ("moved_to", "values", "retired_values", "generated_secrets")]
-    fields += [dig(data, "settings", name) for name in ("chart", "own_namespace")]
-    return EXTENDED_FORMAT if any(fields) else FORMAT
 
 
 def _encode_place(place: ValuesPlace | None) -> Json | None:

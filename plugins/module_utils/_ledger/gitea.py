@@ -12,7 +12,6 @@ from .._base.advice import remedy
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.files import Edit, blob_sha
-from .._base.permit import LEDGER_WRITE
 from .._base.task import Json, dig
 from .._base.waiting import Pending, Wait
 from .._gitea.client import MOVED, Gitea
@@ -93,7 +92,7 @@ class GiteaLedger(Ledger):
         scratch = f"clock-{secrets.token_hex(6)}"
         body = {"content": "", "message": "Read Gitea's clock", "new_branch": scratch}
         try:
-            reply = self._gitea.request("POST", f"{self.repository.path}/contents/{scratch}", body, permit=LEDGER_WRITE)
+            reply = self._gitea.request("POST", f"{self.repository.path}/contents/{scratch}", body)
             # The commit is older than the answer, so this errs towards waiting.
             self._skew += self._now(reply) - parse_time(reply.data["commit"]["committer"]["date"])
         except RequestError as error:
@@ -102,7 +101,7 @@ class GiteaLedger(Ledger):
             self._gitea.task.warn(f"A lease is taken over by the Date of Gitea's answers alone, since {error.what}.")
         finally:
             with contextlib.suppress(RequestError):
-                self._gitea.send("DELETE", f"{self.repository.path}/branches/{scratch}", permit=LEDGER_WRITE)
+                self._gitea.send("DELETE", f"{self.repository.path}/branches/{scratch}")
         return not self.read(entry.record.code).is_held
 
     def latest(self, entry: Entry) -> Entry:
@@ -148,7 +147,7 @@ class GiteaLedger(Ledger):
     def _put(self, code: str, body: Json) -> str:
         """Return the commit, if the reply names it."""
         try:
-            reply = self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body, permit=LEDGER_WRITE)
+            reply = self._gitea.send("PUT" if "sha" in body else "POST", self._path(code), body)
         except RequestError as error:
             if error.status != 404 or "sha" not in body or not (head := self.repository.head(body["branch"])):
                 raise
@@ -162,12 +161,10 @@ class GiteaLedger(Ledger):
         detour, branches = f"repair-{secrets.token_hex(6)}", f"{self.repository.path}/branches"
         self._gitea.send("POST", branches, {"new_branch_name": detour, "old_ref_name": head})
         try:
-            self._gitea.send(
-                "PUT", self._path(code), {**body, "branch": detour, "new_branch": body["branch"]}, permit=LEDGER_WRITE
-            )
+            self._gitea.send("PUT", self._path(code), {**body, "branch": detour, "new_branch": body["branch"]})
         finally:
             with contextlib.suppress(RequestError):
-                self._gitea.send("DELETE", f"{branches}/{detour}", permit=LEDGER_WRITE)
+                self._gitea.send("DELETE", f"{branches}/{detour}")
 
     def _prepare(self) -> None:
         def look() -> bool | Pending:
@@ -179,7 +176,7 @@ class GiteaLedger(Ledger):
             # Gitea would make the first instance's branch the default, from which all others start.
             readme = Edit("README.md", None, f"{DESCRIPTION}\n".encode())
             try:
-                return bool(self.repository.commit(repo["default_branch"], [readme], "Start the ledger", LEDGER_WRITE))
+                return bool(self.repository.commit(repo["default_branch"], [readme], "Start the ledger"))
             except LifecycleError as error:
                 if error.reason in ("forbidden", "unauthorized"):
                     raise

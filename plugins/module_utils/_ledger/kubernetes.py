@@ -12,7 +12,6 @@ from collections.abc import Iterator
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.http import Reply
-from .._base.permit import LEDGER_WRITE
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._k8s.apply import MANAGER
@@ -96,7 +95,7 @@ class KubernetesLedger(Ledger):
         body = _config_map(record)
         body["metadata"]["resourceVersion"] = entry.version
         method, name = ("PUT", _name_of(record.code)) if entry.version else ("POST", None)
-        options: Json = {"query": {"fieldManager": MANAGER, **query}, "accept": accept, "permit": LEDGER_WRITE}
+        options: Json = {"query": {"fieldManager": MANAGER, **query}, "accept": accept, "is_record": True}
         try:
             return self.cluster.send(method, CONFIG_MAPS.path(self.namespace, name), body, **options)
         except RequestError as error:

@@ -13,10 +13,11 @@ from collections.abc import Iterable
 from .._base.errors import LifecycleError
 from .._base.task import Json, Task
 from .._base.waiting import Diagnosis, Pending, Wait
-from .._engine.changes import Change, carry_out
+from .._engine.executor import carry_out
 from .._k8s.client import Cluster
 from .._model.evidence import Cause, Evidence, unknown
 from .._model.record import Record
+from .._model.steps import Change
 from .gitea import GiteaLedger
 from .kubernetes import KubernetesLedger
 from .store import Entry
@@ -87,7 +88,7 @@ class Migration:
             f"ledger {repository}",
             {"archived": self._is_closed},
             {"archived": True},
-            lambda permit: repository.edit(repo["id"], permit, archived=True),
+            lambda: repository.edit(repo["id"], archived=True),
         )
         result = carry_out(self._task, [closing])
         if closing.needed and not self._task.check_mode:

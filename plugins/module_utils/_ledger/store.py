@@ -75,6 +75,10 @@ class Ledger(abc.ABC):
         nonces = [secrets.token_hex(8), *entry.record.nonces][:NONCES_KEPT]
         return self._write(entry, record.but(sequence=entry.record.sequence + 1, nonces=nonces))
 
+    def rehearse(self) -> None:
+        """Raise unless this account has each right that the ledger needs, as far as that can be tried."""
+        return
+
     def latest(self, entry: Entry) -> Entry:
         return self.read(entry.record.code)
 

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 import copy
 import dataclasses
+from collections.abc import Mapping
 
-from .._base.masking import without_credentials
+from .._base.clock import parse_time
+from .._base.manifests import overlaid
+from .._base.masking import masked, without_credentials
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .evidence import YES, Cause, Evidence, unknown
 from .site import Site
 
 GROUP = "argoproj.io"
+APPLICATION = (GROUP, "Application")
 CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 # With this, Argo CD renders anew only for a commit that touches certain paths.
 GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"
@@ -19,6 +24,13 @@ LEDGER = "gitops.lifecycle/ledger"
 PROBE = "gitops.lifecycle/probe"
 WITNESS = "gitops.lifecycle/witness"
 PREVIEW = "gitops.lifecycle/preview"
+# The label of all three, for notifications to filter on.
+TEMPORARY = "gitops.lifecycle/temporary"
+# Until when a delete that has no ledger may still arrive.
+ANNOUNCED = "gitops.lifecycle/delete-announced-until"
+# A change needs a sync that auto-sync would not start. It stays until that has run, so it outlives a killed job.
+SYNC_DUE = "gitops.lifecycle/sync-due"
+REFRESH = "argocd.argoproj.io/refresh"
 # Argo CD ignores the second, which says that the first is ours.
 HOLD_OPTIONS = ("Delete=confirm", "gitops.lifecycle/held-for-hook=true")
 
@@ -199,6 +211,17 @@ class Application:
         comparison = self.condition("ComparisonError")
         return unknown(Cause.CLUSTER_ERROR, comparison) if "live state" in comparison else YES
 
+    def awaits_announced_delete(self, now: float) -> bool:
+        with contextlib.suppress(ValueError):
+            return not self.terminating and now < parse_time(self.annotations.get(ANNOUNCED, ""))
+        return False
+
+    def annotated(self, annotations: Mapping[str, str | None]) -> Json:
+        """Give its manifest with these annotations. None removes one."""
+        manifest = self.manifest()
+        manifest["metadata"]["annotations"] = overlaid(self.annotations, annotations)
+        return manifest
+
     def manifest(self) -> Json:
         """Copy the parts that a write replaces."""
         metadata = {"labels": self.labels, "annotations": self.annotations, "finalizers": self.finalizers}
@@ -242,3 +265,8 @@ def inert_manifest(site: Site, annotations: dict[str, str] | None = None) -> Jso
 
 def is_missing(entry: Json) -> bool:
     return bool(dig(entry, "health", "status") == "Missing")
+
+
+def described(app: Application) -> Json:
+    metadata = {"labels": app.labels, "annotations": app.annotations, "finalizers": app.finalizers}
+    return {**app.summary(), **masked({**metadata, "spec": app.spec})}

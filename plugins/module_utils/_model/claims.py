@@ -27,3 +27,12 @@ def names_claim(stateful_set: Resource, claim: Resource) -> bool:
 def _stems(stateful_set: Resource) -> list[str]:
     templates = dig(stateful_set.manifest, "spec", "volumeClaimTemplates") or []
     return [f"{dig(template, 'metadata', 'name')}-{stateful_set.name}" for template in templates]
+
+
+def is_numbered(resource: Resource) -> bool:
+    return resource.kind == "PersistentVolumeClaim" and bool(stem_of(resource.name))
+
+
+def stem_of(name: str) -> str:
+    match = re.fullmatch(r"(.+)-\d+", name)
+    return match[1] if match else ""

@@ -48,6 +48,9 @@ class Evidence:
     def saying(self, detail: str) -> Evidence:
         return dataclasses.replace(self, detail=detail)
 
+    def leading_with(self, what: str) -> Evidence:
+        return self.saying(f"{what} ({self.detail})" if self.detail else what)
+
     def __bool__(self) -> NoReturn:
         raise TypeError("evidence has three values: ask is_yes or is_no")
 

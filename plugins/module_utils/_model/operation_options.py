@@ -7,10 +7,10 @@ import dataclasses
 from .._base.advice import remedy
 from .._base.errors import InputError
 from .._base.task import Json
-from .._decide.checks import Consent
 from .options import DeleteOptions, WaitOptions
-from .plan import Hazard
+from .plan import Consent, Hazard
 
+LEASE_SECONDS = 120
 REMEMBERING: dict[str, Json] = {
     "reuse_data": {"type": "bool", "default": False},
     "forget_leftovers": {"type": "bool", "default": False},
@@ -31,10 +31,12 @@ class OperationOptions:
     reuse_data: bool = False
     forget_leftovers: bool = False
     adopt: bool = False
-    lease_ttl: int = 120
+    lease_ttl: int = LEASE_SECONDS
+    # Where no ledger says whose an untracked object is, it is taken over with a warning.
+    inherits: bool = False
 
     def refuse_recreate_without_data(self) -> None:
-        if self.preflight and self.deleting.keep_volumes and not self.reuse_data:
+        if self.preflight and self.deleting.keep_volumes and not (self.reuse_data or self.inherits):
             raise InputError(
                 "keep_volumes needs reuse_data in a re-create, since a new tenant may not have the volumes"
             )
@@ -47,10 +49,16 @@ class OperationOptions:
 
     @property
     def consent_to_create(self) -> Consent:
-        accepted = {Hazard.EARLIER_DATA: self.reuse_data or self.adopt, Hazard.UNCLAIMED: self.adopt}
-        return Consent(frozenset(hazard for hazard, given in accepted.items() if given))
+        return Consent.to(
+            {
+                Hazard.EARLIER_DATA: self.reuse_data or self.adopt or self.inherits,
+                Hazard.UNCLAIMED: self.adopt or self.inherits,
+                Hazard.TERMINATING: self.waiting.awaits_delete,
+            }
+        )
 
     @property
     def consent_to_update(self) -> Consent:
-        accepted = {Hazard.UNCLAIMED: self.adopt, Hazard.SHARED_NAMESPACE: self.deleting.delete_shared_namespace}
-        return Consent(frozenset(hazard for hazard, given in accepted.items() if given))
+        """Here `protected: false` takes the mark off the Application, and says nothing of its children."""
+        takes_namespace = self.deleting.delete_shared_namespace
+        return Consent.to({Hazard.UNCLAIMED: self.adopt or self.inherits, Hazard.SHARED_NAMESPACE: takes_namespace})

@@ -7,13 +7,16 @@ import dataclasses
 from .._base import options
 from .._base.errors import InputError
 from .._base.task import Json
-from .._decide.checks import Consent
-from .plan import Hazard
+from .plan import Consent, Hazard
 
 STALL_DELETING = 600
 STALL_GETTING_READY = 1800
 SECONDS_AFTER_FORCE = 10
 SECONDS_AFTER_STALL = 10
+WAIT_FOR: dict[str, Json] = {"wait_for": {"type": "str", "choices": ["synced", "healthy"], "default": "healthy"}}
+IF_FROZEN: dict[str, Json] = {"if_frozen": {"type": "str", "choices": ["fail", "wait", "override"], "default": "fail"}}
+ON_FAILURE: dict[str, Json] = {"on_failure": {"type": "str", "choices": ["keep", "rollback"], "default": "keep"}}
+PREVIEWING: dict[str, Json] = {"preview": {"type": "bool", "default": False}}
 DELETE_OPTIONS: dict[str, Json] = {
     **options.FORCING,
     **options.UID,
@@ -98,8 +101,7 @@ class DeleteOptions:
             Hazard.SHARED_NAMESPACE: self.delete_shared_namespace,
             Hazard.DEPENDANTS: self.ignore_dependants,
         }
-        names = self.remove_finalizers if self.force else []
-        return Consent(frozenset(hazard for hazard, given in accepted.items() if given), frozenset(names))
+        return Consent.to(accepted, self.remove_finalizers if self.force else [])
 
     @property
     def patience(self) -> int:

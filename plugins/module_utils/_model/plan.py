@@ -1,19 +1,20 @@
-"""The plan of a step that removes, prunes, overwrites or takes over: each object, who owns it, and its fate."""
+"""A plan: each object, who owns it and its fate, and the steps that bring that about."""
 
 from __future__ import annotations
 
 import dataclasses
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from .._base.advice import Advice
-from .._base.permit import Permit, UnplannedError
 from .._base.resources import Resource, listed
 from .._base.task import Json
-from .evidence import YES, Evidence
+from .evidence import Evidence, yes
 
 VOLUME_KINDS = ("PersistentVolumeClaim", "PersistentVolume")
 PROTECTED = "gitops.lifecycle/protected"
+NAMED_BY_TASK = yes("the task names it")
 
 
 class Action(enum.Enum):
@@ -32,8 +33,10 @@ class Action(enum.Enum):
 
 
 class Hazard(enum.Enum):
-    """A way in which a step can do harm. Each has one entry in `checks.CHECKS`."""
+    """A way in which a step can do harm. Each has one file in `_decide/checks`."""
 
+    NOT_OWNED = enum.auto()
+    TERMINATING = enum.auto()
     LIVE_CLUSTER = enum.auto()
     DEPENDANTS = enum.auto()
     PROTECTED = enum.auto()
@@ -49,6 +52,8 @@ class Hazard(enum.Enum):
     LEFTOVERS = enum.auto()
     VALUES_LOST = enum.auto()
     ROLLBACK_TAKES_DATA = enum.auto()
+    PASSWORD_CHANGES = enum.auto()
+    MOVES = enum.auto()
     FROZEN = enum.auto()
 
 
@@ -73,40 +78,57 @@ class Item:
     risks: tuple[Risk, ...] = ()
     # For RELEASE.
     finalizer: str = ""
+    # It is part of a delete that runs already, and can no longer be refused.
+    has_begun: bool = False
+
+    @property
+    def is_named(self) -> bool:
+        return self.owner is NAMED_BY_TASK
+
+    @property
+    def goes(self) -> bool:
+        return self.action in (Action.DELETE, Action.PRUNE)
+
+    @property
+    def is_yet_to_go(self) -> bool:
+        return self.goes and not (self.has_begun or self.resource.terminating)
 
     def at_risk(self, risks: Iterable[Risk]) -> Item:
         return dataclasses.replace(self, risks=(*self.risks, *risks))
 
 
 @dataclasses.dataclass(frozen=True)
-class Plan:
-    items: list[Item]
-    # Whether the items are all that a cascade would reach.
-    complete: Evidence = YES
+class Consent:
+    """What the task has allowed in so many words."""
 
-    def resources(self, *actions: Action) -> list[Resource]:
-        return [item.resource for item in self.items if item.action in actions]
+    hazards: frozenset[Hazard] = frozenset()
+    finalizers: frozenset[str] = frozenset()
+
+    @classmethod
+    def to(cls, given: Mapping[Hazard, object], finalizers: Iterable[str] = ()) -> Consent:
+        return cls(frozenset(hazard for hazard, is_given in given.items() if is_given), frozenset(finalizers))
+
+
+class Step:
+    """One write or wait. Steps are frozen data, and only the executor has them carried out."""
 
 
 @dataclasses.dataclass(frozen=True)
-class CheckedPlan(Plan):
-    """Only `checks.check` makes one."""
+class Plan:
+    items: Sequence[Item] = ()
+    steps: Sequence[Step] = ()
+    consent: Consent = Consent()
+    is_rollback: bool = False
 
-    def permit(self, resource: Resource, *actions: Action) -> Permit:
-        for item in self.items:
-            if item.action in actions and (item.resource.key, item.resource.uid) == (resource.key, resource.uid):
-                return Permit(f"{item.action.value} {resource}")
-        raise UnplannedError(f"the plan does not {' or '.join(each.value for each in actions)} {resource}")
+    def but(self, **fields: Any) -> Plan:
+        return dataclasses.replace(self, **fields)
 
-    def permit_cascade(self, resource: Resource) -> Permit:
-        if not self.complete.is_yes:
-            raise UnplannedError(f"the plan does not list all that goes with {resource}")
-        return self.permit(resource, Action.DELETE)
+    def joined(self, other: Plan) -> Plan:
+        return self.but(items=[*self.items, *other.items], steps=[*self.steps, *other.steps])
 
-    def finalizers(self, resource: Resource) -> list[str]:
-        """Name those that may be removed from an object."""
-        mine = [item for item in self.items if (item.resource.key, item.resource.uid) == (resource.key, resource.uid)]
-        return [item.finalizer for item in mine if item.action is Action.RELEASE]
+
+def resources_in(items: Iterable[Item], *actions: Action) -> list[Resource]:
+    return [item.resource for item in items if item.action in actions]
 
 
 def shown(items: Iterable[Item]) -> list[Json]:
@@ -118,3 +140,7 @@ def shown(items: Iterable[Item]) -> list[Json]:
 
 def volumes_in(resources: Iterable[Resource]) -> list[Resource]:
     return [each for each in resources if each.kind in VOLUME_KINDS and not each.group]
+
+
+def is_volume_or_namespace(resource: Resource) -> bool:
+    return bool(volumes_in([resource])) or resource.key[:2] == ("", "Namespace")

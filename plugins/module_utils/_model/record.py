@@ -8,7 +8,6 @@ from typing import Any
 
 from .._base.resources import Resource
 from .._base.task import Json
-from .._decide.phases import Recorded
 from .site import Site
 
 CREATE, UPDATE, DELETE, ADDON = "instance-create", "instance-update", "instance-delete", "addon-apply"
@@ -16,6 +15,17 @@ CREATE, UPDATE, DELETE, ADDON = "instance-create", "instance-update", "instance-
 SYNC = "instance-sync"
 ENDED_WELL = ("succeeded", "forced")
 HISTORY_LENGTH = 50
+
+
+class Recorded(enum.Enum):
+    """What the ledger says."""
+
+    NOTHING = enum.auto()  # Never created, deleted for good, or there is no ledger.
+    CREATING = enum.auto()
+    LIVING = enum.auto()
+    DELETING = enum.auto()  # A delete has begun, and is not closed.
+    SWEEPING = enum.auto()
+    UNREADABLE = enum.auto()
 
 
 class Stage(enum.Enum):

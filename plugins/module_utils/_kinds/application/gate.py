@@ -8,25 +8,23 @@ import dataclasses
 import secrets
 from typing import Callable
 
-from ..._argocd import admission, applications, clusters, takeover, temporary_apps
-from ..._argocd.client import CONTROLLER_SECONDS, ArgoCD, DestinationError
+from ..._argocd import admission, applications, clusters, temporary_apps
+from ..._argocd.client import ArgoCD, DestinationError
 from ..._argocd.handle import AppHandle, GoneError
 from ..._argocd.owned_objects import inventory, reread
 from ..._argocd.progress import Progress
 from ..._base.advice import remedy
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.fence import Fence, no_lock
-from ..._base.resources import Resource, listed, named
+from ..._base.resources import Resource, named
 from ..._base.task import Json
-from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
 from ..._decide import finalizers
-from ..._decide.checks import Consent, check
 from ..._decide.comparison import compared_with_spec
 from ..._decide.gate import delete_in_progress
+from ..._decide.readiness import is_ours
 from ..._model.application import PROBE, WITNESS, Application, sources_of
 from ..._model.options import WaitOptions
-from ..._model.plan import Item, Plan, shown
-from .rollout import is_ours
 
 WITNESS_SECONDS = 15
 GUARD_SECONDS = 3
@@ -37,42 +35,15 @@ def terminating(argocd: ArgoCD, app: Application) -> LifecycleError:
     return delete_in_progress(app.name, started, Progress(AppHandle(argocd, app)).diagnose())
 
 
-def await_cascade(argocd: ArgoCD, app: Application, waiting: WaitOptions) -> None:
-    dying = AppHandle(argocd, app)
-    progress = Progress(dying, waiting.for_delete)
-    if not argocd.task.check_mode:
-        with argocd.events.about(app.name, app.namespace) as events:
-            wait = Wait(
-                argocd.task, app.name, f"delete of {app.name}", waiting.for_delete, events.wakeup, progress.diagnose
-            )
-            wait.until(lambda: not dying.read() or progress.pending())
-
-
-@dataclasses.dataclass(frozen=True)
-class GateResult:
-    handle: AppHandle
-    inherited: list[Resource] = dataclasses.field(default_factory=list)
-    checked: bool = False
-    plan: list[Item] = dataclasses.field(default_factory=list)
-
-    def result(self) -> Json:
-        return {"inherited": listed(self.inherited), "gate_checked": self.checked, "plan": shown(self.plan)}
-
-
 @dataclasses.dataclass
 class Gate:
-    """Looks at the destination through a probe, then turns the probe into the Application."""
+    """Places the probe of a create, and waits until it shows a quiet destination."""
 
     argocd: ArgoCD
     waiting: WaitOptions
     manifest: Json
-    consent: Consent
     validate: bool = True
     fence: Fence = no_lock
-    # Plans the takeovers that only a ledger knows of.
-    unseen: Callable[[AppHandle], list[Item]] = lambda probe: []
-    # Completes the manifest from what the probe has resolved.
-    finish: Callable[[Json, AppHandle], Json] = lambda manifest, probe: manifest
     # Whether the probe's status is about the commit that we expect. Argo CD remembers a branch's for some minutes.
     is_current: Callable[[Application], bool] = lambda probe: True
     _nonce: str = dataclasses.field(default_factory=lambda: secrets.token_hex(8))
@@ -81,62 +52,37 @@ class Gate:
     def _name(self) -> str:
         return str(self.manifest["metadata"]["name"])
 
-    def create_unguarded(self) -> GateResult:
+    def create_unguarded(self) -> AppHandle:
         """The admission guard may go by a record that is a moment old. A probe is spared that."""
 
         def a_little_later() -> AppHandle:
             self.argocd.task.sleep(GUARD_SECONDS)
             return self._create(self.manifest)
 
-        return GateResult(admission.admitted(lambda: self._create(self.manifest), a_little_later))
+        return admission.admitted(lambda: self._create(self.manifest), a_little_later)
 
-    def pass_through(self, temporary: Application | None) -> GateResult:
-        """`temporary` is a probe or witness that a killed run, or a rival, has left under the name."""
+    def probe(self, temporary: Application | None) -> tuple[AppHandle, list[Resource], bool]:
+        """Return it, the live objects that it shows, and whether the controller's barrier was passed.
+
+        `temporary` is a probe or witness that a killed run, or a rival, has left under the name.
+        """
         probe = self._place_probe(temporary)
+        cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
+        busy, goal = Diagnosis(cause=cause, patience=CONTROLLER_SECONDS), f"the check before the create of {self._name}"
         try:
-            with self.argocd.events.about(self._name, probe.app.namespace) as events:
-                cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
-                busy = Diagnosis(cause=cause, patience=CONTROLLER_SECONDS)
-                goal = f"the check before the create of {self._name}"
-                wait = Wait(self.argocd.task, self._name, goal, self.waiting.for_delete, events.wakeup, lambda: busy)
-                checked = self._await_barrier(probe, wait)
-                inherited = self._await_quiet_destination(probe, wait)
-            plan = check(Plan(takeover.by_create(self.argocd, probe.app, inherited) + self.unseen(probe)), self.consent)
-            if inherited:
-                self.argocd.task.warn(f"{self._name} takes over objects that were already there: {named(inherited)}.")
-            self._promote(probe)
+            with probe.watching(goal, self.waiting.for_delete, lambda: busy) as wait:
+                is_checked = self._await_barrier(probe, wait)
+                return probe, self._await_quiet_destination(probe, wait), is_checked
         except LifecycleError:
             with contextlib.suppress(LifecycleError):
                 temporary_apps.remove(probe)
             raise
-        return GateResult(probe, inherited, checked, plan.items)
-
-    def _promote(self, probe: AppHandle) -> None:
-        finished = self.finish(copy.deepcopy(self.manifest), probe)
-
-        def promoted(app: Application) -> Json:
-            if app.terminating:
-                raise GoneError(self._name)
-            manifest = copy.deepcopy(finished)
-            metadata = manifest["metadata"]
-            metadata["finalizers"] = list(dict.fromkeys([*(metadata.get("finalizers") or []), *app.finalizers]))
-            return manifest
-
-        try:
-            probe.replace(promoted, temporary_apps.plan(probe.app))
-        except GoneError:
-            # After a lost reply, the probe that is "gone" is the Application that we made of it.
-            found = applications.find(self.argocd, self._name, probe.app.namespace, probe.app.project)
-            if not found or found.uid != probe.app.uid or found.is_temporary:
-                raise
-            probe.app = found
-        if probe.app.terminating:
-            raise GoneError(self._name)
 
     def _probe_manifest(self) -> Json:
         probe = copy.deepcopy(self.manifest)
         probe["metadata"].pop("finalizers", None)
         probe["metadata"]["annotations"] = {**(probe["metadata"].get("annotations") or {}), PROBE: self._nonce}
+        probe["metadata"]["labels"] = {**(probe["metadata"].get("labels") or {}), **temporary_apps.LABELS}
         for setting in ("automated", "retry"):
             (probe["spec"].get("syncPolicy") or {}).pop(setting, None)
         # Argo CD takes the dry run for its sync of this source, and would then only self-heal, which skips the hooks.
@@ -155,22 +101,23 @@ class Gate:
         if not temporary:
             return self._create(manifest)
         earlier = AppHandle(self.argocd, temporary, self.fence)
+        if temporary.namespace != (Application(manifest).namespace or self.argocd.settings["controllerNamespace"]):
+            temporary_apps.remove(earlier)
+            return self._create(manifest)
         if WITNESS in temporary.annotations or temporary.terminating:
             self._outwait(earlier)
             return self._create(manifest)
         applications.rehearse(self.argocd, manifest, validate=self.validate)
-        earlier.replace(lambda _: manifest, temporary_apps.plan(temporary))
+        earlier.replace(lambda _: manifest)
         earlier.nudge()
         return earlier
 
     def _outwait(self, witness: AppHandle) -> None:
         """A witness is gone in a second or two, unless its job was killed."""
-        wait = Wait(self.argocd.task, self._name, "the check after a delete", WITNESS_SECONDS)
-        try:
-            wait.until(lambda: not witness.read() or Pending("waiting for a delete to check what is left"))
-        except LifecycleError as error:
-            if error.reason != "stalled":
-                raise
+        waiting = Pending("waiting for a delete to check what is left")
+        if not witness.wait("the check after a delete", WITNESS_SECONDS).unless_stalled(
+            lambda: not witness.read() or waiting
+        ):
             temporary_apps.remove(witness)
 
     def _create(self, manifest: Json) -> AppHandle:
@@ -260,3 +207,24 @@ class Gate:
             raise delete_in_progress(self._name, "its Application is gone, but not its objects", diagnose())
         waiting = dataclasses.replace(wait, goal=f"delete of {self._name}", diagnose=diagnose)
         return waiting.until(look)
+
+
+def promote(probe: AppHandle, manifest: Json) -> None:
+    name = probe.app.name
+
+    def promoted(app: Application) -> Json:
+        if app.terminating:
+            raise GoneError(name)
+        finalizers = dict.fromkeys([*(manifest["metadata"].get("finalizers") or []), *app.finalizers])
+        return {**manifest, "metadata": {**manifest["metadata"], "finalizers": [*finalizers]}}
+
+    try:
+        probe.replace(promoted)
+    except GoneError:
+        # After a lost reply, the probe that is "gone" is the Application that we made of it.
+        found = applications.find(probe.argocd, name, probe.app.namespace, probe.app.project)
+        if not found or found.uid != probe.app.uid or found.is_temporary:
+            raise
+        probe.app = found
+    if probe.app.terminating:
+        raise GoneError(name)

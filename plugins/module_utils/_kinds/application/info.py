@@ -11,8 +11,7 @@ from ..._argocd.handle import AppHandle, GoneError
 from ..._argocd.progress import Progress
 from ..._base.resources import listed
 from ..._base.task import Json, dig
-from ..._model.application import Application
-from .state import described
+from ..._model.application import Application, described
 
 
 @dataclasses.dataclass(frozen=True)

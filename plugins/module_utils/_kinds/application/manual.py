@@ -1,38 +1,50 @@
-"""A sync or a resource action under the lease. It takes that only once it has to write."""
+"""A sync or a resource action, in its turn. It takes the lease only once it has to write."""
 
 from __future__ import annotations
 
-import contextlib
+from collections.abc import Sequence
 from typing import Callable
 
+from ..._argocd import windows
 from ..._argocd.handle import AppHandle, GoneError
 from ..._base.errors import LifecycleError
-from ..._base.fence import NeedsLeaseError, without_lease
 from ..._base.task import Json
-from ..._engine import turn as gate
+from ..._decide import freezes
+from ..._engine.delete import Deletion
+from ..._engine.executor import Flow
+from ..._engine.turn import await_turn
+from ..._model.plan import Item, Plan, Step
 from ..._model.record import SYNC
-from .plain import Plain, PlainDelete
+from ..._model.steps import Close
+from .subject import Plain
+
+# Gives the steps with which the writes begin.
+Beginning = Callable[[], list[Step]]
+Work = Callable[[AppHandle, Beginning], Flow[Json]]
 
 
-def in_turn(subject: Plain, work: Callable[[AppHandle], Json]) -> Json:
-    subject.require_ours()
-    gate.await_turn(subject, PlainDelete)
-    if not (app := subject.app):
+def in_turn(subject: Plain, work: Work) -> Flow[Json]:
+    if not (app := (yield from await_turn(subject, Deletion))):
         raise GoneError(subject.name)
-    last, check_mode = subject.operation, subject.task.check_mode
+    last, has_begun = subject.operation, False
     was_killed = last.status == "running" and not subject.entry.is_held
-    if check_mode or not (was_killed and last.kind == SYNC):
-        with contextlib.suppress(NeedsLeaseError):
-            result = work(AppHandle(subject.argocd, app, without_lease))
-            if not (check_mode and result["changed"]):
-                return result
-    if was_killed and last.kind != SYNC:
-        # The next run of that job knows by its record that it has work left.
-        what = f"{subject.record.kind_of(last)} of {subject.code} was cut short ({last.origin})"
-        raise LifecycleError("operation_in_progress", what, advice="Run that job again first, or leave ledger out.")
-    if check_mode:
-        return result
-    with subject.leased(subject.record.starting(subject.new_operation(SYNC, uid=app.uid))) as lease:
-        result = work(AppHandle(subject.argocd, app, lease.fence))
-        lease.close("succeeded")
+
+    def begin() -> list[Step]:
+        nonlocal has_begun
+        if was_killed and last.kind != SYNC:
+            # The next run of that job knows by its record that it has work left.
+            what = f"{subject.record.kind_of(last)} of {subject.code} was cut short ({last.origin})"
+            raise LifecycleError("operation_in_progress", what, advice="Run that job again first, or leave ledger out.")
+        has_begun = True
+        return [subject.begin(subject.record.starting(subject.new_operation(SYNC, uid=app.uid)))]
+
+    result = yield from work(subject.handle, begin)
+    if has_begun or (was_killed and last.kind == SYNC):
+        yield Plan(steps=[*([] if has_begun else begin()), Close("succeeded")])
     return result
+
+
+def at_window(handle: AppHandle) -> Sequence[Item]:
+    verdict = freezes.before_manual_step(handle.app, windows.of(handle))
+    handle.argocd.task.warn(verdict.warning)
+    return verdict.items

@@ -33,16 +33,11 @@ def kept(manifest: Json, live: Application) -> Json:
     text = json.dumps({"spec": live.spec if is_well else of(live) or live.spec, "until": _digest(manifest["spec"])})
     if len(text) > MOST_BYTES:
         raise InputError(f"on_failure: rollback cannot keep a spec of {len(text):,} bytes. The limit is {MOST_BYTES:,}")
-    return {
-        **manifest,
-        "metadata": {**manifest["metadata"], "annotations": {**manifest["metadata"]["annotations"], ANNOTATION: text}},
-    }
+    return Application(manifest).annotated({ANNOTATION: text})
 
 
 def dropped(app: Application) -> Json:
-    manifest = app.manifest()
-    manifest["metadata"]["annotations"].pop(ANNOTATION, None)
-    return manifest
+    return app.annotated({ANNOTATION: None})
 
 
 def _digest(spec: Json) -> str:

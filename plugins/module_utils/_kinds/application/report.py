@@ -12,7 +12,7 @@ from ..._ledger.options import LedgerOptions
 from ..._model.evidence import known
 from ..._model.record import Record
 from .info import Options, in_full, search
-from .plain import code_of
+from .subject import code_of
 
 
 def report(task: Task) -> Json:

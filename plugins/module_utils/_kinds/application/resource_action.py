@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import Callable
+import functools
+from typing import Optional
 
 from ..._argocd.handle import AppHandle, GoneError
 from ..._argocd.owned_objects import inventory
 from ..._argocd.progress import TreeReader
+from ..._argocd.troubles import unhealthy
 from ..._base.errors import InputError, LifecycleError
 from ..._base.options import typed
 from ..._base.resources import Resource, listed
 from ..._base.task import Json, Task, dig
-from ..._base.waiting import Pending, Wait
-from ..._decide.checks import check
-from ..._engine.changes import Difference, compared
+from ..._base.waiting import Pending
+from ..._decide.readiness import rollout_progress
+from ..._engine.executor import Flow
+from ..._model.difference import compared
 from ..._model.options import WaitOptions
 from ..._model.plan import Action, Item, Plan, shown
-from . import chosen, freeze
-from .rollout import rollout_progress, unhealthy
+from ..._model.steps import Change
+from . import chosen, manual
+from .manual import Beginning, Work
 
 
 @dataclasses.dataclass(frozen=True)
@@ -29,33 +33,32 @@ class Options:
     waiting: WaitOptions
 
 
-def asked(task: Task) -> Callable[[AppHandle], Json]:
+def asked(task: Task) -> Work:
     options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
-    return lambda handle: _run(handle, options)
+    return lambda handle, begin: _run(handle, options, begin)
 
 
-def _run(handle: AppHandle, options: Options) -> Json:
+def _run(handle: AppHandle, options: Options, begin: Beginning) -> Flow[Json]:
     task, app, found = handle.argocd.task, handle.app, inventory(handle)
     if not found.seen.is_yes:
         raise LifecycleError("unreachable", f"Argo CD does not show the objects of {app.name}", quote=found.seen.detail)
     owners = {each.resource: each.owner for each in found.objects}
     objects = chosen.among([*owners], options.resources, app.name)
     due = [each for each in objects if _is_enabled(handle, each, options)]
-    plan = check(Plan([Item(each, Action.OVERWRITE, owners[each]) for each in due]))
+    items, outdated = [Item(each, Action.OVERWRITE, owners[each]) for each in due], dict[str, Optional[str]]()
+
+    def act(resource: Resource) -> None:
+        before = _version(handle, resource)
+        handle.run_action(resource, options.action, {name: str(value) for name, value in options.parameters.items()})
+        outdated[resource.uid] = before if _version(handle, resource) != before else None
+
+    changes = [Change(str(each), {}, {"action": options.action}, functools.partial(act, each)) for each in due]
     if due:
-        freeze.obey_deliberately(handle)
-    result = compared(task, [Difference(str(each), {}, {"action": options.action}) for each in due])
-    if not task.check_mode:
-        outdated = {}
-        for each in due:
-            before = _version(handle, each)
-            handle.run_action(
-                each, options.action, {name: str(value) for name, value in options.parameters.items()}, plan
-            )
-            outdated[each.uid] = before if _version(handle, each) != before else None
-        if options.waiting.wait:
-            _await_health(handle, options, objects, outdated)
-    return {**result, "uid": app.uid, "resources": listed(due), "plan": shown(plan.items)}
+        yield Plan([*items, *manual.at_window(handle)])
+        yield Plan(steps=[*begin(), *changes])
+    if options.waiting.wait and not task.check_mode:
+        _await_health(handle, options, objects, outdated)
+    return {**compared(task, changes), "uid": app.uid, "resources": listed(due), "plan": shown(items)}
 
 
 def _is_enabled(handle: AppHandle, resource: Resource, options: Options) -> bool:
@@ -95,8 +98,8 @@ def _await_health(
         if options.action == "restart" and any(dig(node, "health", "status") == "Suspended" for node in nodes):
             handle.argocd.task.warn(f"An object of {app.name} is suspended, and restarts only once it is resumed.")
         is_well = all(dig(node, "health", "status") in (None, "Healthy", "Suspended") for node in nodes)
-        return is_well or rollout_progress(handle.app, tree)
+        return is_well or rollout_progress(handle.app, tree.nodes_if_due())
 
-    with handle.argocd.events.about(app.name, app.namespace) as events:
-        goal = f"the action {options.action} in {app.name}"
-        Wait(handle.argocd.task, app.name, goal, stall_timeout, events.wakeup, lambda: unhealthy(handle)).until(look)
+    goal = f"the action {options.action} in {app.name}"
+    with handle.watching(goal, stall_timeout, lambda: unhealthy(handle)) as wait:
+        wait.until(look)

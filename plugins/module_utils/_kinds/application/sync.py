@@ -5,28 +5,34 @@ from __future__ import annotations
 import dataclasses
 import json
 import secrets
-from typing import Callable
+from typing import Any
 
-from ..._argocd import prune, takeover
+from ..._argocd import hazards, prune
 from ..._argocd.handle import AppHandle, GoneError
 from ..._argocd.progress import TreeReader
+from ..._argocd.troubles import unhealthy
 from ..._base.errors import InputError
-from ..._base.http import segment
 from ..._base.options import text, typed
 from ..._base.resources import Resource
 from ..._base.task import Json, Task, dig
 from ..._base.waiting import Pending, Wait
-from ..._decide.checks import check
+from ..._decide import freezes
+from ..._decide.checking import check
 from ..._decide.comparison import compared_with_spec
-from ..._engine.changes import Change, carry_out
-from ..._model.application import Application, revisions_of
+from ..._decide.readiness import is_ours, rollout_progress, stays_out_of_sync, sync_failure
+from ..._engine.executor import Flow
+from ..._model.application import Application, described, revisions_of
+from ..._model.difference import compared
 from ..._model.options import WaitOptions
-from ..._model.plan import CheckedPlan, Plan, shown
-from . import chosen, freeze
-from .rollout import SYNC_MARK, is_ours, rollout_progress, sync_failure, unhealthy
-from .state import described
+from ..._model.plan import Action, Item, Plan, resources_in, shown
+from ..._model.steps import Change
+from . import chosen, manual
+from .manual import Beginning, Work
+from .rollout import SYNC_MARK, SYNCING
 
 CACHE_SECONDS = 5
+# On a sync that only prunes, this says for which objects it has followed a sync.
+_PRUNE_AFTER = f"{SYNC_MARK}/prune-after"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -39,70 +45,76 @@ class Options:
     resources: list[Json] | None = None
 
 
-def asked(task: Task) -> Callable[[AppHandle], Json]:
+def asked(task: Task) -> Work:
     options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
     if options.revision is not None:
         text(options.revision, "revision")
-    return lambda handle: _Sync(handle, options).converge()
+    return lambda handle, begin: _Sync(handle, options).converge(begin)
 
 
 class _Sync:
     def __init__(self, handle: AppHandle, options: Options) -> None:
         self._handle, self._task, self._options = handle, handle.argocd.task, options
-        self._nonce, self._stall_timeout = secrets.token_hex(8), options.waiting.for_rollout
+        self._stall_timeout = options.waiting.for_rollout
         self._tree = TreeReader(handle, self._stall_timeout)
         self._chosen: list[Resource] | None = None
         self._index = self._options.source_position - 1
         if not 0 <= self._index < max(len(handle.app.sources), 1):
             raise InputError(f"source_position must be from 1 to {len(handle.app.sources)}")
 
-    def converge(self) -> Json:
-        app = self._handle.app
-        with self._handle.argocd.events.about(app.name, app.namespace) as events:
-            goal = f"the sync of {app.name}"
-            wait = Wait(self._task, app.name, goal, self._stall_timeout, events.wakeup, lambda: unhealthy(self._handle))
+    def converge(self, begin: Beginning) -> Flow[Json]:
+        """It applies first and prunes afterwards, since only a sync that names its objects takes no others."""
+        handle, options, app = self._handle, self._options, self._handle.app
+        with handle.watching(f"the sync of {app.name}", self._stall_timeout, lambda: unhealthy(handle)) as wait:
             app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
-            if self._options.resources is not None:
-                self._chosen = chosen.among(app.rendered + app.extra, self._options.resources, app.name)
+            if options.resources is not None:
+                self._chosen = chosen.among(app.rendered + app.extra, options.resources, app.name)
+            applies, pruning = self._is_needed(app), self._pruning(app)
+            pruned = resources_in(pruning, Action.PRUNE)
+            items = [item for item in hazards.of_sync(handle) if applies and self._is_chosen(item.resource)] + pruning
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
-            after = {"sync": "requested", "revisions": self._targets(app)} if self._is_needed(app) else before
-            if after != before:
-                freeze.obey_deliberately(self._handle)
-            shared = takeover.by_sync(self._handle) if after != before else []
-            taken = check(Plan([item for item in shared if self._is_chosen(item.resource)]), takeover.INHERITING)
-            pruning = self._pruning(app)
-            change = Change(
-                f"Application {app.name}", before, after, lambda _: wait.until(lambda: self._requested(pruning))
-            )
-            result = carry_out(self._task, [change])
-            if self._options.waiting.wait and not self._task.check_mode:
-                if result["changed"]:
+            after = {"sync": "requested", "revisions": self._targets(app)} if applies or pruned else before
+            change = Change(f"Application {app.name}", before, after, lambda: self._sync(wait, applies, pruned))
+            if change.needed:
+                yield Plan([*items, *manual.at_window(handle)], consent=SYNCING)
+                yield Plan(steps=[*begin(), change])
+            if spared := [each for each in resources_in(pruning, Action.KEEP) if each.manifest]:
+                self._task.warn(stays_out_of_sync(app, spared))
+            if options.waiting.wait and not self._task.check_mode:
+                if change.needed:
                     wait.until(self._ended)
                     wait.until(self._refreshed_and_idle)
-                    self._await_cache(wait)
+                    self._await_cache(wait, pruned)
                 wait.until(self._healthy)
-        plan = shown(taken.items + pruning.items)
-        return {**result, "uid": app.uid, "plan": plan, "application": described(self._handle.app)}
+        found = {"uid": app.uid, "plan": shown(items), "application": described(handle.app)}
+        return {**compared(self._task, [change]), **found}
+
+    def _sync(self, wait: Wait, applies: bool, pruned: list[Resource]) -> None:
+        if applies:
+            self._request(wait, resources=self._named())
+        if applies and pruned:
+            wait.until(self._ended)
+        if pruned:
+            self._request(wait, self._prune_mark, resources=chosen.for_request(pruned), prune=True)
+
+    @property
+    def _prune_mark(self) -> Json:
+        return {"name": _PRUNE_AFTER, "value": json.dumps(self._named())}
 
     def _is_chosen(self, resource: Resource) -> bool:
         return self._chosen is None or resource.key in {each.key for each in self._chosen}
 
-    def _pruning(self, app: Application) -> CheckedPlan:
+    def _pruning(self, app: Application) -> list[Item]:
         if not self._options.prune:
-            return check(Plan([]))
+            return []
         leaving = app.extra
         if self._options.revision and self._targets(app) != app.revisions:
             # Argo CD compares with the spec's revision only.
-            query = {"project": app.project, "appNamespace": app.namespace, **self._at_revision()}
-            found = (
-                self._handle.argocd.get(f"/applications/{segment(app.name)}/manifests", query).get("manifests") or []
-            )
-            staying = {
-                (each.group, each.kind, each.name) for each in map(Resource.from_manifest, map(json.loads, found))
-            }
+            manifests = self._handle.manifests({self._index: self._options.revision})
+            staying = {(each.group, each.kind, each.name) for each in map(Resource.from_manifest, manifests)}
             leaving = [each for each in app.prunable + app.extra if (each.group, each.kind, each.name) not in staying]
         leaving = [*filter(self._is_chosen, leaving)]
-        return check(prune.with_risks(self._handle, prune.plan(self._handle, leaving, leaving, volumes=True)))
+        return prune.plan(self._handle, leaving, leaving, volumes=True)
 
     def _at_revision(self) -> Json:
         if (revision := self._options.revision) and self._handle.app.spec.get("sources"):
@@ -122,7 +134,10 @@ class _Sync:
         if self._targets(app) != app.revisions:
             # Argo CD compares with the spec's revision only, so what is known of another is the last sync.
             request = dig(last, "operation", "sync") or {}
-            is_partial = request.get("dryRun") or request.get("resources", []) not in ([], self._named())
+            is_whole = request.get("resources", []) in ([], self._named())
+            is_partial = request.get("dryRun") or not (
+                is_whole or self._prune_mark in (dig(last, "operation", "info") or [])
+            )
             return bool(is_partial) or revisions_of(last.get("syncResult") or {}) != self._targets(app)
         return self._has_drifted(app)
 
@@ -137,20 +152,20 @@ class _Sync:
     def _has_drifted(self, app: Application) -> bool:
         drifted = [entry for entry in self._entries(app) if entry.get("status") == "OutOfSync"]
         return app.sync_status not in ("Synced", "OutOfSync") or any(
-            self._options.prune or not entry.get("requiresPruning") for entry in drifted
+            not entry.get("requiresPruning") for entry in drifted
         )
 
     def _read(self) -> Application:
         app = self._handle.require()
         if app.terminating:
             raise GoneError(app.name)
-        if freeze.is_blocked(app):
-            freeze.obey_deliberately(self._handle)
+        if freezes.is_blocked(app):
+            check(Plan(manual.at_window(self._handle)))
         return app
 
     def _refreshed_and_idle(self) -> Application | Pending:
         if self._read().syncing:
-            return rollout_progress(self._handle.app, self._tree)
+            return rollout_progress(self._handle.app, self._tree.nodes_if_due())
         if not self._handle.refresh():
             return Pending("waiting for Argo CD to look at the source")
         app = self._read()
@@ -160,30 +175,36 @@ class _Sync:
             raise sync_failure(app, f"Argo CD cannot work out what {app.name} should deploy", message)
         return app if compared_with_spec(app) and not app.syncing else Pending("waiting for Argo CD to see the change")
 
-    def _requested(self, pruning: CheckedPlan) -> bool | Pending:
-        request: Json = {"infos": [{"name": SYNC_MARK, "value": self._nonce}]}
-        request.update(self._at_revision(), resources=self._named())
-        already = is_ours(self._read().last_sync, self._nonce)
-        return already or self._handle.sync(pruning, **request) or Pending("waiting for another sync to end")
+    def _request(self, wait: Wait, *infos: Json, **request: Any) -> None:
+        nonce = secrets.token_hex(8)
+        request.update(self._at_revision(), infos=[{"name": SYNC_MARK, "value": nonce}, *infos])
+        busy = Pending("waiting for another sync to end")
+        wait.until(lambda: is_ours(self._read().last_sync, nonce) or self._handle.sync(**request) or busy)
 
     def _ended(self) -> bool | Pending:
         app = self._read()
         if app.syncing:
-            return rollout_progress(app, self._tree)
+            return rollout_progress(app, self._tree.nodes_if_due())
         # If it is not ours, auto-sync has followed ours, and speaks for it.
         if app.last_sync.get("phase") in ("Failed", "Error"):
             raise sync_failure(app, f"the sync of {app.name} has failed", app.last_sync.get("message", ""))
         return True
 
-    def _await_cache(self, wait: Wait) -> None:
+    def _await_cache(self, wait: Wait, pruned: list[Resource]) -> None:
         """The controller may not have seen its own writes yet. Drift that lasts is no failure of the sync."""
         deadline = self._task.clock.now() + (0 if self._options.revision else CACHE_SECONDS)
-        waiting = Pending("waiting for Argo CD to see the change", patient=True, soon=True)
-        wait.until(lambda: self._task.clock.now() >= deadline or not self._has_drifted(self._read()) or waiting)
+
+        def look() -> bool | Pending:
+            app = self._read()
+            is_seen = not (self._has_drifted(app) or {each.key for each in pruned} & {each.key for each in app.extra})
+            waiting = Pending("waiting for Argo CD to see the change", patient=True, soon=True)
+            return is_seen or self._task.clock.now() >= deadline or waiting
+
+        wait.until(look)
 
     def _healthy(self) -> bool | Pending:
         app = self._read()
         # An object of a kind that has no health counts as healthy.
         states = [dig(each, "health", "status") for each in self._entries(app)] if self._chosen else [app.health]
         is_well = all(state in (None, "Healthy", "Suspended") for state in states)
-        return self._options.waiting.wait_for == "synced" or is_well or rollout_progress(app, self._tree)
+        return self._options.waiting.wait_for == "synced" or is_well or rollout_progress(app, self._tree.nodes_if_due())

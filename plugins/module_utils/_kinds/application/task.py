@@ -1,153 +1,201 @@
-"""Brings one plain Application to the state that a task asks for, under the lease if the task names a ledger."""
+"""Brings one plain Application to the state that a task asks for."""
 
 from __future__ import annotations
 
 import contextlib
-import functools
+import dataclasses
+from collections.abc import Iterator
 
-from ..._argocd import clusters
-from ..._argocd.client import ArgoCD, DestinationError
-from ..._argocd.handle import AppHandle, GoneError
-from ..._argocd.owned_objects import Managed
+from ..._argocd import applications, schema
+from ..._argocd.client import ArgoCD
 from ..._base.advice import remedy
-from ..._base.errors import InputError
-from ..._base.fence import NeedsLeaseError, OutdatedError, without_lease
+from ..._base.errors import InputError, LifecycleError
+from ..._base.manifests import overlaid
 from ..._base.options import typed
-from ..._base.task import Json, Task
-from ..._decide.gate import still_there
-from ..._engine import create, delete, update, volumes
-from ..._engine import turn as gate
-from ..._engine.changes import compared
-from ..._engine.subject import with_fresh_view
+from ..._base.task import Json, Task, dig
+from ..._decide.comparison import equivalent
+from ..._engine import converge as engine
+from ..._engine import rollback
+from ..._engine.create import create
+from ..._engine.delete import Deletion, absent
+from ..._engine.desired import Desired
+from ..._engine.executor import Flow
+from ..._engine.previewing import previewed
+from ..._engine.turn import await_turn, unless_replaced
+from ..._engine.update import update
 from ..._ledger.kubernetes import KubernetesLedger
+from ..._ledger.none import NoLedger
 from ..._ledger.options import LedgerOptions
-from ..._model.application import LEDGER, Application
+from ..._model.application import LEDGER, Application, described, sources_of
+from ..._model.goal import Goal
+from ..._model.objects import Effects
 from ..._model.operation_options import OperationOptions
-from ..._model.plan import Item
-from ..._model.record import UPDATE
+from ..._model.options import DeleteOptions, WaitOptions
+from ..._model.plan import PROTECTED, Step
+from ..._model.steps import PutApplication
+from ..._model.tracking import app_option
 from ..declared import Declared
-from . import cluster_changes
-from .gate import Gate
-from .plain import Plain, PlainDelete, code_of
-from .state import ApplicationState, Options, asked
+from . import previous_spec
+from .subject import Plain, code_of, warn_of_ledger
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    state: str
+    ignore_fields: list[str]
+    validate: bool
+    guard: bool
+    project: str | None = None
 
 
 def converge(task: Task) -> Json:
-    (declared, options), chosen = asked(task), typed(LedgerOptions, task.params)
-    recording = typed(OperationOptions, task.params, waiting=options.waiting, deleting=options.deleting)
-    if chosen.ledger:
-        recording.refuse_recreate_without_data()
-        state: ApplicationState = _RecordedState(ArgoCD(task), declared, options, chosen, recording)
-    elif recording.forget_leftovers:
+    options, chosen = typed(Options, task.params), typed(LedgerOptions, task.params)
+    waiting, deleting = typed(WaitOptions, task.params), DeleteOptions.of(task.params)
+    asked = typed(OperationOptions, task.params, waiting=waiting, deleting=deleting, inherits=not chosen.ledger)
+    declared = Declared(task, "Application", options.ignore_fields)
+    in_spec = dig(declared.spec, "project")
+    if options.project and in_spec and in_spec != options.project:
+        raise InputError(f"project is {options.project}, but spec.project is {in_spec}")
+    if options.state == "absent" or asked.preflight:
+        deleting.refuse_contradictions()
+    asked.refuse_recreate_without_data()
+    if asked.forget_leftovers and not chosen.ledger:
         raise InputError("forget_leftovers needs a ledger", advice=remedy("Set", ledger="kubernetes"))
+    argocd = ArgoCD(task)
+    ledger = KubernetesLedger(chosen.cluster(task), chosen.namespace) if chosen.ledger else NoLedger()
+    project = options.project or (in_spec if isinstance(in_spec, str) else None)
+    finder = applications.find_in_project if options.state == "absent" or options.project else applications.find
+    seen: list[Application | None] = [None]
+
+    def find() -> Application | None:
+        seen.append(finder(argocd, declared.name, declared.namespace, project))
+        return seen[-1]
+
+    def look(asked: OperationOptions = asked) -> Plain:
+        code = code_of(argocd, declared.name, declared.namespace) if chosen.ledger else declared.name
+        return Plain(argocd, ledger, chosen.signed, asked, code, find)
+
+    def present() -> Json:
+        return engine.converge(look, lambda subject: _present(subject, PlainDesired(subject, declared, options)))
+
+    def undo(error: LifecycleError) -> bool:
+        if not ((app := find()) and (spec := previous_spec.of(app))):
+            return False
+        earlier, plain = declared.with_spec(spec), dataclasses.replace(asked, deleting=DeleteOptions())
+        engine.converge(
+            lambda: look(plain), lambda each: _present(each, PlainDesired(each, earlier, options, app.spec))
+        )
+        return True
+
+    if options.state == "absent":
+        result = previewed(task, lambda: absent(look, lambda subject: Deletion(subject, asked)))
     else:
-        state = ApplicationState(ArgoCD(task), declared, options)
-    return cluster_changes.previewed(task, typed(cluster_changes.Options, task.params), state.converge)
+        result = previewed(task, lambda: rollback.on_failure(task, waiting, present, undo))
+    warn_of_ledger(task, seen[-1] if result["changed"] and not chosen.ledger else None)
+    return result
 
 
-class _RecordedState(ApplicationState):
-    _subject: Plain
-
-    def __init__(
-        self, argocd: ArgoCD, declared: Declared, options: Options, chosen: LedgerOptions, recording: OperationOptions
-    ) -> None:
-        super().__init__(argocd, declared, options)
-        self._ledger = KubernetesLedger(chosen.cluster(self._task), chosen.namespace)
-        self._actor, self._recording = chosen.signed, recording
-
-    def absent(self) -> Json:
-        return delete.absent(self._look, lambda subject: PlainDelete(subject, self._recording))
-
-    def present(self) -> Json:
-        return with_fresh_view(self._look, self._turn)
-
-    def _look(self) -> Plain:
-        is_strict = self._options.state == "absent" or bool(self._options.project)
-        find = functools.partial(self._find, only_in_project=is_strict)
-        code = code_of(self._argocd, self._name, self._declared.namespace)
-        self._subject = Plain(self._argocd, self._ledger, self._actor, self._recording, code, find)
-        return self._subject
-
-    def _turn(self, subject: Plain) -> Json:
+def _present(subject: Plain, desired: PlainDesired) -> Flow[Json]:
+    if subject.options.preflight:
         subject.require_ours()
-        if self._options.preflight:
-            return self._check_recreate(subject)
-        if subject.facts.state == "deleting":
-            # Bad input must not wait for a delete, or finish one.
-            self._check(self._manifest(None), None)
-        app = None if gate.await_turn(subject, PlainDelete) else subject.app
-        if self._task.previews:
-            return self._foresee(app, self._recording.consent_to_update if app else self._recording.consent_to_create)
-        if app and app.uid != self._recording.uid:
-            return self._update(app)
-        if app and not self._task.check_mode:
-            raise still_there(app.name, app.uid)
-        return self._create(subject.occupant)
+        return (yield from create(subject, desired))
+    if subject.facts.state == "deleting":
+        # Bad input must not wait for a delete, or finish one.
+        desired.check_input(desired.manifest(None))
+    app = unless_replaced(subject, (yield from await_turn(subject, Deletion)))
+    return (yield from update(subject, desired, app) if app else create(subject, desired))
 
-    def _check_recreate(self, subject: Plain) -> Json:
-        result = self._preflight(subject.app, self._recording.consent_to_create)
-        self._ledger.rehearse()
-        site, app = Application(self._manifest(None)).site, subject.app
-        gate.clear_destination(subject, create.record_after_delete(subject), site, predicting=True)
-        moves = bool(app and app.site.destination != site.destination)
-        return {**result, "replaces": create.replaces(subject, moves=moves)}
 
-    def _create(self, temporary: Application | None) -> Json:
-        subject, options, check_mode = self._subject, self._options, self._task.check_mode
-        self._check(self._manifest(None), None)
-        site = clusters.located(self._argocd, Application(self._manifest(None)).site)
-        record = volumes.for_create(subject, site)
-        try:
-            manifest, result = self._planned_create(rehearses=True)
-        except DestinationError:
-            # Leftovers on a dead cluster are the more telling refusal.
-            gate.clear_destination(subject, record, site, predicting=check_mode)
-            raise
-        gate.clear_destination(subject, record, site, predicting=check_mode)
-        if check_mode:
-            return result
-        rendered = create.rendering(subject)
-        with create.leased(subject, record, site) as lease:
-            probing = Gate(
-                self._argocd,
-                options.waiting,
-                manifest,
-                self._recording.consent_to_create,
-                options.validate,
-                lease.fence,
-                lambda probe: self._unseen(probe.app, rendered(probe)),
-            )
-            passed = self._pass(probing, temporary)
-            create.note_created(subject, lease, passed)
-            reached = self._reach(passed, changed=True)
-            update.close(lease, passed.handle)
-        return {**result, **reached}
+class PlainDesired(Desired):
+    """`failed_spec` is set in a rollback."""
 
-    def _update(self, app: Application) -> Json:
-        subject, handle = self._subject, AppHandle(self._argocd, app, without_lease)
-        try:
-            result, plan = self._planned_update(handle, self._recording.consent_to_update)
-        except GoneError:
-            # The job that has taken the lease meanwhile has removed our preview, or the Application.
-            raise OutdatedError from None
-        writes, forgetting = result["changed"], compared(self._task, [update.forgetting(subject, app)])
-        result["diff"] += forgetting["diff"]
-        is_due = writes or forgetting["changed"] or update.is_unfinished(subject) or not subject.record.living_uid
-        if self._task.check_mode or not is_due:
-            with contextlib.suppress(NeedsLeaseError):
-                reached = self._carry_out_update(handle, plan, changed=writes)
-                return {**result, **reached, "changed": is_due or reached["changed"]}
-        with subject.leased(update.started(subject, UPDATE, handle)) as lease:
-            handle.fence = lease.fence
-            update.forget(subject, lease, handle)
-            reached = self._carry_out_update(handle, plan, changed=writes)
-            update.close(lease, handle)
-        return {**result, **reached, "changed": True}
+    def __init__(self, subject: Plain, declared: Declared, options: Options, failed_spec: Json | None = None) -> None:
+        super().__init__(subject)
+        self._argocd, self._declared, self._options, self._failed_spec = subject.argocd, declared, options, failed_spec
+        self._waiting = subject.options.waiting
+        self.is_guarded, self.is_validated, self.is_rollback = options.guard, options.validate, bool(failed_spec)
 
-    def _manifest(self, app: Application | None) -> Json:
-        manifest = super()._manifest(app)
-        manifest["metadata"]["annotations"][LEDGER] = self._ledger.mark
+    def manifest(self, live: Application | None) -> Json:
+        manifest, protected = (
+            self._declared.manifest(live.raw if live else None),
+            self.subject.options.deleting.protected,
+        )
+        expected = (self._failed_spec, manifest["spec"])
+        if self._failed_spec and not (live and any(equivalent(live.spec, each) for each in expected)):
+            what = f"someone else has changed or deleted {self.subject.name} meanwhile"
+            raise LifecycleError("conflict", what, advice="That change was kept.")
+        project = manifest["spec"].get("project") or self._options.project or (live.project if live else "default")
+        manifest["spec"] = {**manifest["spec"], "project": project}
+        marks = {} if protected is None else {PROTECTED: "true" if protected else None}
+        marks.update({LEDGER: self.subject.ledger.mark} if self.subject.ledger.mark else {})
+        manifest["metadata"]["annotations"] = overlaid(manifest["metadata"]["annotations"], marks)
         return manifest
 
-    def _unseen(self, new: Application, rendered: list[Managed]) -> list[Item]:
-        return volumes.of_others(self._subject, new.site, rendered)
+    def check_input(self, manifest: Json) -> None:
+        schema.check(self._argocd, "Application", manifest["spec"])
+        _require_fields(manifest["spec"])
+        new = Application(manifest)
+        if new.spec.get("sourceHydrator") and (self.is_guarded or self._waiting.wait):
+            what = "the create gate and the wait cannot follow an Application with a sourceHydrator"
+            raise InputError(what, advice=remedy("To store it without them, set", guard=False, wait=False))
+        if new.prunes and app_option("Prune", new) and not self._argocd.tracking.obeys_app_options:
+            what = (
+                f"Argo CD {self._argocd.version} ignores the sync option Prune of an Application, and would prune all"
+            )
+            raise InputError(what, advice="Turn automated.prune off, or put the option on each object.")
+
+    def rehearse(self, manifest: Json, live: Application | None) -> None:
+        self.check_input(manifest)
+        if live:
+            self.edited(live, Effects())
+        applications.rehearse(self._argocd, manifest, validate=self.is_validated, method="PUT" if live else "POST")
+
+    @property
+    def may_render(self) -> bool:
+        """A plugin may render by the Application's name in ways that no preview can make up for."""
+        sources = sources_of(self._declared.spec or self.subject.latest().spec)
+        is_wanted = (self.is_guarded and self.is_validated) or self.is_rollback
+        return is_wanted and bool(sources) and not any("plugin" in source for source in sources)
+
+    @property
+    def is_pending(self) -> bool:
+        app = self.subject.app
+        return bool(app and self._waiting.rolls_back and previous_spec.ANNOTATION in app.annotations)
+
+    def specs(self, new: Application) -> Iterator[contextlib.AbstractContextManager[Json | None]]:
+        yield contextlib.nullcontext(new.spec)
+
+    def edited(self, latest: Application, effects: Effects) -> Json:
+        manifest = self.manifest(latest)
+        if self.is_rollback:
+            return previous_spec.dropped(Application(manifest))
+        return previous_spec.kept(manifest, latest) if self._waiting.rolls_back else manifest
+
+    def confirm(self, sent: Json, stored: Application) -> None:
+        self._declared.confirm(sent, stored.raw)
+
+    def goal(self, goal: Goal, effects: Effects) -> Goal:
+        return goal.but(is_as_asked=lambda app: equivalent(self.manifest(app)["spec"], app.spec))
+
+    def last_steps(self, app: Application) -> list[Step]:
+        return [PutApplication(previous_spec.dropped)] if self._waiting.rolls_back else []
+
+    def preflight(self, new: Application) -> Json:
+        if self.is_guarded:
+            applications.require_update_right(self._argocd, new.site)
+        self.subject.ledger.rehearse()
+        return {}
+
+    def result(self, app: Application | None) -> Json:
+        return {"application": app and described(app)}
+
+
+def _require_fields(spec: Json) -> None:
+    if not (dig(spec, "destination", "server") or dig(spec, "destination", "name")):
+        raise InputError("spec.destination needs a server or a name")
+    listed = spec.get("sources")
+    if not listed and spec.get("source") is None and not spec.get("sourceHydrator"):
+        raise InputError("spec.source is missing", advice="Give source, or a list in sources.")
+    for index, source in enumerate(listed or [spec.get("source")]):
+        if not dig(source, "repoURL") and not spec.get("sourceHydrator"):
+            raise InputError(f"spec.{f'sources[{index}]' if listed else 'source'}.repoURL is missing or empty")

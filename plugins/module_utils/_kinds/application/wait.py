@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ..._argocd import applications
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
+from ..._argocd.troubles import unhealthy
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.http import segment
 from ..._base.options import object_name, typed
@@ -16,9 +17,11 @@ from ..._base.task import Json, Task, dig
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._decide import drift
 from ..._decide.comparison import compared_with_spec
+from ..._decide.readiness import is_unanswered, rollout_progress
 from ..._model.application import GROUP, Application
+from ..._model.goal import Goal
 from ..._model.options import WaitOptions
-from .rollout import Readiness, rollout_progress, unhealthy
+from .rollout import Rollout
 
 REFRESHES_AT_ONCE, MOST_EXPLAINED = 8, 3
 # Any Application's event wakes the wait, and each look lists them all.
@@ -79,8 +82,12 @@ class _Many:
                 self._task.sleep(SHORTEST_PAUSE if self._members else 0)
                 return self._look()
 
-            Wait(self._task, self._title, goal, stall_timeout, events.wakeup, self._diagnose).until(look)
+            Wait(self._task, self._title, goal, stall_timeout, events.wakeup, self._diagnose, self._wake).until(look)
         return self._result(True)
+
+    def _wake(self) -> None:
+        for app in filter(is_unanswered, self._late):
+            self._handle(app).wake()
 
     def _result(self, is_ready: bool) -> Json:
         return {"changed": False, "ready": is_ready, "applications": [app.summary() for app in self._members]}
@@ -125,7 +132,7 @@ class _Many:
             raise stuck.error("stalled", f"nothing will sync {app.name}")
         # A parent has done its part once it is Synced.
         wait_for = self._options.waiting.wait_for if app in self._members else "synced"
-        return Readiness(self._handle(app), dataclasses.replace(self._options.waiting, wait_for=wait_for)).observe()
+        return Rollout(self._handle(app), Goal(dataclasses.replace(self._options.waiting, wait_for=wait_for))).observe()
 
     def _list(self) -> list[Application]:
         """Find the members. Return all that must be ready, which includes their parent."""

@@ -13,9 +13,9 @@ import ssl
 from ..._argocd.client import ArgoCD
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.options import typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
+from ..._model.steps import Change
 
 _HOST = r"[A-Za-z0-9_][A-Za-z0-9_.-]*"
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----")
@@ -159,10 +159,10 @@ class _Server:
         entry = {"serverName": self._host, "certType": self._kind, "certSubType": key_type}
         return {"items": [{**entry, "certData": base64.b64encode(data.encode()).decode()}]}
 
-    def _write(self, key_type: str, data: str, permit: Permit) -> None:
+    def _write(self, key_type: str, data: str) -> None:
         body = self._body(key_type, data)
-        self._argocd.request("POST", "/certificates", body, query={"upsert": "true"}, permit=permit)
+        self._argocd.request("POST", "/certificates", body, query={"upsert": "true"})
 
-    def _remove(self, key_type: str | None, permit: Permit) -> None:
+    def _remove(self, key_type: str | None) -> None:
         query = {"hostNamePattern": self._host, "certType": self._kind, "certSubType": key_type}
-        self._argocd.request("DELETE", "/certificates", query=query, permit=permit)
+        self._argocd.request("DELETE", "/certificates", query=query)

@@ -13,12 +13,12 @@ from ..._base import manifests
 from ..._base.errors import InputError, LifecycleError
 from ..._base.http import segment
 from ..._base.options import text, typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task, dig, given
 from ..._base.yaml_text import merged, plain
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
 from ..._model.plan import Risk
 from ..._model.site import IN_CLUSTER
+from ..._model.steps import Change
 
 FINGERPRINT = "gitops.lifecycle/connection"
 _FIELDS = {"name": "name", "namespaces": "namespaces", "cluster_resources": "clusterResources", "project": "project"}
@@ -99,7 +99,7 @@ class _ClusterState:
         risks = (self._in_use(f"the name {old_name}", old_name),) if before and old_name != after.get("name") else ()
         stale = bool(before and config and dig(before, "annotations", FINGERPRINT) != after["annotations"][FINGERPRINT])
 
-        def apply(permit: Permit) -> None:
+        def apply() -> None:
             if not before:
                 credentials.write(self._argocd, "POST", "/clusters", {**after, "config": config})
             else:
@@ -107,9 +107,7 @@ class _ClusterState:
                 fields = [name for name in _COMPARED if before.get(name) != after.get(name)] + (
                     ["config"] if stale else []
                 )
-                credentials.write(
-                    self._argocd, "PUT", self._path, {**after, "config": config}, permit=permit, updatedFields=fields
-                )
+                credentials.write(self._argocd, "PUT", self._path, {**after, "config": config}, updatedFields=fields)
 
         shown = {**_shown(after), **(credentials.CHANGED if stale else {})}
         change = Change(self._subject, before and _shown(before), shown, apply, risks)
@@ -134,8 +132,8 @@ class _ClusterState:
         targeting = [app for app in listed if wanted & {app.site.cluster, app.site.destination.get("name")}]
         return applications.in_use(self._argocd, subject, targeting)
 
-    def _delete(self, permit: Permit) -> None:
-        self._argocd.send("DELETE", self._path, permit=permit)
+    def _delete(self) -> None:
+        self._argocd.send("DELETE", self._path)
 
 
 def _comparable(cluster: Json) -> Json:

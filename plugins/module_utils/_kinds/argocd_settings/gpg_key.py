@@ -8,11 +8,11 @@ import re
 from ..._argocd.client import ArgoCD
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.options import text, typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task, dig
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
 from ..._model.evidence import known
 from ..._model.plan import Hazard, Risk
+from ..._model.steps import Change
 from . import gpg
 
 
@@ -33,9 +33,9 @@ def converge(task: Task) -> Json:
     def is_stored() -> bool:
         return any(each["keyID"] == key_id for each in argocd.get("/gpgkeys").get("items") or [])
 
-    def remove(permit: Permit) -> None:
+    def remove() -> None:
         try:
-            argocd.request("DELETE", "/gpgkeys", query={"keyID": key_id}, permit=permit)
+            argocd.request("DELETE", "/gpgkeys", query={"keyID": key_id})
         except RequestError as error:
             if "no such key" not in error.quote.lower():
                 raise
@@ -49,11 +49,11 @@ def converge(task: Task) -> Json:
         what = f"Argo CD knows that {', '.join(revived)} is revoked, and public_key is older than that"
         raise LifecycleError("conflict", what, advice="Nothing was changed. Give the key's newest export.")
 
-    def write(permit: Permit) -> None:
+    def write() -> None:
         if stored:
             # Argo CD skips a key that it has, also with upsert.
-            remove(permit)
-        argocd.request("POST", "/gpgkeys", {"keyData": armoured}, permit=permit)
+            remove()
+        argocd.request("POST", "/gpgkeys", {"keyData": armoured})
 
     result = carry_out(task, [Change(subject, stored.details if stored else None, key.details, write)])
     return {**result, "key_id": key_id, "fingerprint": key.fingerprint}

@@ -10,12 +10,13 @@ from ..._argocd.client import ArgoCD
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.http import segment
 from ..._base.options import typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task
 from ..._base.waiting import Diagnosis, Pending, Wait
-from ..._engine.changes import Change, carry_out
+from ..._decide.comparison import comparable
+from ..._engine.executor import carry_out
 from ..._model.options import WaitOptions
-from ..declared import Declared, comparable
+from ..._model.steps import Change
+from ..declared import Declared
 
 MOST_TRIES = 5
 
@@ -55,7 +56,7 @@ class _ProjectState:
                 advice="Run again when it has ended.",
             )
         manifest = self._manifest(live)
-        change = Change(self._subject, comparable(live), comparable(manifest), lambda permit: self._write(live, permit))
+        change = Change(self._subject, comparable(live), comparable(manifest), lambda: self._write(live))
         if change.needed:
             schema.check(self._argocd, "AppProject", manifest["spec"])
         return {**carry_out(self._task, [change]), "project": {"name": self._name, **(change.after or {})}}
@@ -73,14 +74,14 @@ class _ProjectState:
                 ]
         return manifest
 
-    def _write(self, live: Json | None, permit: Permit) -> None:
+    def _write(self, live: Json | None) -> None:
         for tries_left in reversed(range(MOST_TRIES)):
             manifest = self._manifest(live)
             try:
                 if live:
                     metadata = {**live["metadata"], **manifest["metadata"]}
                     body = {"project": {**live, "metadata": metadata, "spec": manifest["spec"]}}
-                    stored = self._argocd.request("PUT", self._path, body, permit=permit).data
+                    stored = self._argocd.request("PUT", self._path, body).data
                 else:
                     stored = self._argocd.request("POST", "/projects", {"project": manifest}).data
             except RequestError as error:
@@ -91,8 +92,8 @@ class _ProjectState:
                 return self._declared.confirm(manifest, stored)
         return None
 
-    def _delete(self, permit: Permit) -> None:
-        self._argocd.request("DELETE", self._path, accept=[404], permit=permit)
+    def _delete(self) -> None:
+        self._argocd.request("DELETE", self._path, accept=[404])
         if self._waiting.wait:
             stall_timeout = self._waiting.for_delete
             cause = Diagnosis(cause="A finalizer holds it; check that Argo CD's application controller runs")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import re
 from typing import Callable
 
@@ -12,7 +13,8 @@ from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.http import segment
 from ..._base.options import typed
 from ..._base.task import Json, Task, given
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
+from ..._model.steps import Change
 
 _SECRET = {
     "password": "password",
@@ -32,6 +34,7 @@ _SHARED = {
     "github_app_installation_id": "githubAppInstallationID",
     "github_app_enterprise_base_url": "githubAppEnterpriseBaseUrl",
 }
+MOST_SECRETS = 10
 _OF_ONE = {"name": "name", "project": "project", "insecure": "insecure", "enable_lfs": "enableLfs"}
 
 
@@ -65,13 +68,8 @@ def converge(task: Task) -> Json:
     live = found[0] if found else None
     url = live[key] if live else url
     if options.state == "absent":
-        query = {"appProject": project or None}
-        change = Change(
-            subject,
-            live and {key: url},
-            None,
-            lambda permit: argocd.request("DELETE", f"{path}/{segment(url)}", query=query, accept=[404], permit=permit),
-        )
+        remove = functools.partial(_remove, argocd, path, key, project, stored)
+        change = Change(subject, live and {key: url}, None, remove)
         return carry_out(task, [change])
 
     after = {key: url, **{field: settings[name] for name, field in {**_SHARED, **_OF_ONE}.items() if name in settings}}
@@ -88,9 +86,22 @@ def converge(task: Task) -> Json:
         subject,
         before,
         after,
-        lambda permit: credentials.write(argocd, "POST", path, body, permit=permit, upsert="true"),
+        lambda: credentials.write(argocd, "POST", path, body, upsert="true"),
     )
     return {**carry_out(task, [change]), "url": url}
+
+
+def _remove(argocd: ArgoCD, path: str, key: str, project: str, stored: Callable[[], list[Json]]) -> None:
+    """Several Secrets may declare one repository, and a DELETE takes only the first."""
+    for _ in range(MOST_SECRETS):
+        if not (found := stored()):
+            return
+        argocd.request(
+            "DELETE", f"{path}/{segment(found[0][key])}", query={"appProject": project or None}, accept=[404]
+        )
+    what = f"{found[0][key]} is still registered after {MOST_SECRETS} deletes"
+    advice = "A Secret in Argo CD's namespace declares it that another tool manages. Remove it there."
+    raise LifecycleError("conflict", what, advice=advice)
 
 
 def _one_differs(argocd: ArgoCD, body: Json, live: Json) -> bool:

@@ -15,9 +15,9 @@ from ..._base.clock import format_time
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.http import Reply, segment
 from ..._base.options import STATE, typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task, dig
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
+from ..._model.steps import Change
 
 # After 292 years Argo CD's own sum overflows, and the token is born expired.
 LONGEST_LIFE = 100 * 365 * 86400
@@ -68,7 +68,7 @@ class _Holder:
     reply: Reply
     tokens: list[Token] | None
     path: str
-    revoke: Callable[[str, Permit], object]
+    revoke: Callable[[str], object]
     # Argo CD accepts a role's revoked token as long as the role has another one that was issued in the same second.
     goes_by_second: bool = False
 
@@ -95,8 +95,8 @@ def of_account(task: Task) -> Json:
         advice = f"Add apiKey to accounts.{options.account} in the ConfigMap argocd-cm."
         raise InputError(f"the account {options.account} may not have tokens", advice=advice)
 
-    def revoke(token_id: str, permit: Permit) -> None:
-        argocd.request("DELETE", f"{path}/token/{segment(token_id)}", accept=[404], permit=permit)
+    def revoke(token_id: str) -> None:
+        argocd.request("DELETE", f"{path}/token/{segment(token_id)}", accept=[404])
 
     tokens = _tokens(reply.data.get("tokens"), "issuedAt", "expiresAt") if reply.status == 200 else None
     return _converge(argocd, options, _Holder(f"account {options.account}", reply, tokens, f"{path}/token", revoke))
@@ -108,9 +108,9 @@ def of_role(task: Task) -> Json:
     role = next((each for each in dig(reply.data, "spec", "roles") or [] if each["name"] == options.role), None)
     path = f"/projects/{segment(options.project)}/roles/{segment(options.role)}/token"
 
-    def revoke(token_id: str, permit: Permit) -> None:
+    def revoke(token_id: str) -> None:
         # Given a time, and an id that has gone, Argo CD would revoke another token of that second.
-        argocd.request("DELETE", f"{path}/-1", query={"id": token_id}, permit=permit)
+        argocd.request("DELETE", f"{path}/-1", query={"id": token_id})
 
     tokens = _tokens(role.get("jwtTokens"), "iat", "exp") if role else None
     title = f"role {options.role} in the project {options.project}"
@@ -143,7 +143,7 @@ def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
     new = Token(f"{options.name}.{secrets.token_hex(4)}", now, options.expires_in and now + options.expires_in)
     revealed: Json = {}
 
-    def issue(permit: Permit) -> None:
+    def issue() -> None:
         if holder.goes_by_second:
             task.sleep(1)
         try:
@@ -152,12 +152,12 @@ def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
             if error.status not in (400, 401, 403):
                 # It may have been issued, and nobody would ever have it.
                 with contextlib.suppress(LifecycleError):
-                    holder.revoke(new.id, permit)
+                    holder.revoke(new.id)
             raise
         task.secrets.add(reply.data["token"])
         revealed["token"] = reply.data["token"]
 
-    issuing = Change(f"token {new.id}", None, _shown(new), lambda permit: argocd.retry(lambda: issue(permit)))
+    issuing = Change(f"token {new.id}", None, _shown(new), lambda: argocd.retry(issue))
     result = carry_out(task, [issuing, *revoking])
     return {**result, **_shown(new), "msg": f"A new token for the {holder.title}, since {cause}.", "revealed": revealed}
 

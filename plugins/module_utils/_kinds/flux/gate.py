@@ -12,9 +12,9 @@ from ..._decide.gate import delete_in_progress
 from ..._k8s import controllers, deployers
 from ..._k8s.client import Cluster
 from ..._k8s.search import Search, still_there
-from ..._model.evidence import YES, no
+from ..._model.evidence import YES, no, yes
 from ..._model.options import WaitOptions
-from ..._model.plan import Action, Item
+from ..._model.plan import Action, Hazard, Item, Risk
 from ..teardown.planning import NAMESPACE
 
 
@@ -61,7 +61,8 @@ def pass_through(cluster: Cluster, release: Json, dying_rivals: list[Resource], 
     if dying and not task.check_mode:
         Wait(task, name, f"delete of {name}", waiting.for_delete, diagnose=diagnose).until(look)
     alive = [each for each in found if not each.terminating and each.kind != "CustomResourceDefinition"]
-    return [Item(each.because("it was there before"), Action.TAKE_OVER, YES) for each in alive]
+    inherited = Risk(Hazard.EARLIER_DATA, yes("an earlier release has left it"))
+    return [Item(each.because("it was there before"), Action.TAKE_OVER, YES, (inherited,)) for each in alive]
 
 
 def _earlier_objects(cluster: Cluster, release: Json) -> list[Resource]:

@@ -11,9 +11,8 @@ from ..._base.options import typed
 from ..._base.resources import Resource, listed, named
 from ..._base.task import Json, Task, dig
 from ..._base.waiting import Diagnosis, Pending, Wait
-from ..._decide.checks import check
 from ..._decide.gate import WAIT_ADVICE
-from ..._engine.changes import carry_out
+from ..._engine.executor import carry_out, execute
 from ..._k8s import controllers
 from ..._k8s.apply import Applied
 from ..._k8s.client import Cluster
@@ -22,9 +21,9 @@ from ..._k8s.watch import watching
 from ..._model.evidence import known
 from ..._model.options import DeleteOptions, WaitOptions
 from ..._model.outcome import with_volumes
-from ..._model.plan import Action, Hazard, Item, Plan, Risk, shown
+from ..._model.plan import Action, Consent, Hazard, Item, Plan, Risk, resources_in, shown
 from ..teardown import delete, steps
-from ..teardown.steps import Step
+from ..teardown.steps import Selection
 from . import gate, reinstall, sources
 from .manifests import Wanted, dependencies, key_as_source, key_of
 from .readiness import FluxReadiness, is_ready, report
@@ -81,9 +80,11 @@ class _ReleaseState:
         effects = [] if was_dying and self._task.check_mode else self._effects(why)
         if any(change.needed and change.before for change in changes[:-1]):
             effects += reinstall.of_neighbours(self._cluster, self._others(), [each.manifest for each in self._sources])
-        plan = check(Plan([change.item for change in changes if change.needed] + effects))
-        self._announce(plan, why)
-        result = carry_out(self._task, changes)
+        # No ledger says whose an earlier release's objects are, so they are taken over with a warning.
+        plan = Plan(effects, consent=Consent(self._deleting.consent.hazards | {Hazard.EARLIER_DATA}))
+        execute(self._task, plan)
+        self._announce(effects, why)
+        result = carry_out(self._task, changes, plan)
         live = release.live
         if waits and release.manifest["spec"].get("suspend"):
             self._task.warn(f"{release.subject} is suspended, so nothing is awaited.")
@@ -91,7 +92,8 @@ class _ReleaseState:
             defined = [each.live for each in self._sources if each.live]
             readiness = FluxReadiness(self._cluster, live, defined, self._waiting, release.is_current)
             live = readiness.predict() if self._task.check_mode else readiness.reach()
-        lists = {"plan": shown(plan.items), "inherited": listed(plan.resources(Action.TAKE_OVER))}
+        items = [change.item for change in changes if change.needed] + effects
+        lists = {"plan": shown(items), "inherited": listed(resources_in(effects, Action.TAKE_OVER))}
         return {**result, "uid": live and live.uid, "release": live and _described(live), **lists}
 
     def absent(self) -> Json:
@@ -100,7 +102,9 @@ class _ReleaseState:
             return steps.run(self._task, [], self._deleting)
         others = self._others()
         # No object has that uid, so one that is created meanwhile is not hit.
-        gone = Step(self._cluster, release.kind, release.namespace, release.name, uid="none", manifest=release.manifest)
+        gone = Selection(
+            self._cluster, release.kind, release.namespace, release.name, uid="none", manifest=release.manifest
+        )
         found = [self._step(live, self._dependants(others)) if live else gone]
         # Flux makes a HelmChart of that name for the release.
         own_charts = [f"{release.namespace}-{release.name}"]
@@ -126,24 +130,26 @@ class _ReleaseState:
         manifest, live = self._release.manifest, self._release.live
         if live and not why_reinstalled:
             return []
-        rivals = gate.rivals(manifest, self._others())
-        check(Plan(gate.taking_over(rivals)))
+        if taken := gate.taking_over(rivals := gate.rivals(manifest, self._others())):
+            return taken
         if live:
             return reinstall.plan(self._cluster, live, self._deleting)
         return gate.pass_through(self._cluster, manifest, rivals, self._waiting)
 
-    def _announce(self, plan: Plan, why_reinstalled: str) -> None:
+    def _announce(self, effects: list[Item], why_reinstalled: str) -> None:
         if why_reinstalled:
-            going = plan.resources(Action.DELETE)
+            going = resources_in(effects, Action.DELETE)
             notice = f"Flux uninstalls {self._key}, since {why_reinstalled}."
             notice += f" That deletes {named(going)}{with_volumes(going)}." if going else ""
             self._task.report(notice)
             self._task.warn(notice)
-        if inherited := plan.resources(Action.TAKE_OVER):
+        if inherited := resources_in(effects, Action.TAKE_OVER):
             self._task.warn(f"{self._key} may take over what an earlier release has left: {named(inherited)}.")
 
-    def _step(self, live: Resource, *risks: Risk) -> Step:
-        return Step(self._cluster, self._cluster.kind_of(live), live.namespace, live.name, uid=live.uid, risks=risks)
+    def _step(self, live: Resource, *risks: Risk) -> Selection:
+        return Selection(
+            self._cluster, self._cluster.kind_of(live), live.namespace, live.name, uid=live.uid, risks=risks
+        )
 
     def _dependants(self, others: list[Resource]) -> Risk:
         """Flux ignores dependsOn when it deletes."""

@@ -6,13 +6,12 @@ import dataclasses
 
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
-from ..._engine.changes import NAMED_BY_TASK
 from ..._k8s.client import Cluster
 from ..._k8s.deployers import identity
 from ..._model.evidence import no
 from ..._model.options import DeleteOptions
-from ..._model.plan import Action, Item
-from ..teardown.planning import Reach
+from ..._model.plan import NAMED_BY_TASK, Action, Item
+from ..teardown.planning import DeletionScope
 from . import sources
 from .manifests import key_as_source, source_of
 
@@ -49,7 +48,7 @@ def of_neighbours(cluster: Cluster, others: list[Resource], defined: list[Json])
 def plan(cluster: Cluster, live: Resource, options: DeleteOptions) -> list[Item]:
     """An uninstall takes what a delete of the release would, and passes the same checks."""
     active = dataclasses.replace(live, manifest={**live.manifest, "spec": {**live.manifest["spec"], "suspend": False}})
-    reach = Reach(cluster, [active], options)
-    items = [item for item in reach.checked().items if item.resource.key != live.key]
-    unseen = [each.because(f"it stands for its objects: {each.why}") for each in reach.opaque]
+    scope = DeletionScope(cluster, [active], options)
+    items = [item for item in scope.plan().items if item.resource.key != live.key]
+    unseen = [each.because(f"it stands for its objects: {each.why}") for each in scope.opaque]
     return items + [Item(each, Action.DELETE, NAMED_BY_TASK) for each in unseen]

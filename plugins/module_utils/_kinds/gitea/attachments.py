@@ -8,11 +8,10 @@ from typing import Any
 from ..._base.errors import InputError, LifecycleError
 from ..._base.http import segment
 from ..._base.options import STATE
-from ..._base.permit import Permit
 from ..._base.task import Json, given
 from ..._base.versions import Since
-from ..._engine.changes import Change
 from ..._gitea.repository import Repository
+from ..._model.steps import Change
 
 # Gitea drops an unknown event without a word. It stores the last two with the finer events that they stand for.
 EVENTS = ["push", "create", "delete", "fork", "release", "repository", "wiki", "package", "issues", "pull_request"]
@@ -141,13 +140,13 @@ class Attachments:
         body = {**given(settings), "config": {"content_type": "json", **given(wanted, "url", "secret")}}
         before = {**form(old[0]), **({"copies": len(old)} if len(old) > 1 else {})} if old else None
 
-        def apply(permit: Permit) -> None:
+        def apply() -> None:
             if wanted["state"] == "present" and old and not wanted["secret"] and old[0]["type"] == wanted["type"]:
                 # Editing keeps a secret that the task does not name.
-                self._write("PATCH", f"{path}/{old[0]['id']}", body, permit)
-                self._replace(path, old[1:], None, permit)
+                self._write("PATCH", f"{path}/{old[0]['id']}", body)
+                self._replace(path, old[1:], None)
             else:
-                self._replace(path, old, _if_present(wanted, body), permit)
+                self._replace(path, old, _if_present(wanted, body))
 
         return Change(f"webhook {wanted['url']}", before, _if_present(wanted, form(wanted)), apply)
 
@@ -161,12 +160,12 @@ class Attachments:
         before = old and {"enable_push": old["enable_push"]}
         return Change(f"protection of {wanted['pattern']}", before, after, functools.partial(self._write, *call))
 
-    def _write(self, method: str, path: str, body: Json | None, permit: Permit) -> None:
-        self._repository.write(method, path, body, permit=permit)
+    def _write(self, method: str, path: str, body: Json | None) -> None:
+        self._repository.write(method, path, body)
 
-    def _replace(self, path: str, old: list[Json], new: Json | None, permit: Permit) -> None:
+    def _replace(self, path: str, old: list[Json], new: Json | None) -> None:
         for each in old:
-            self._repository.write("DELETE", f"{path}/{each['id']}", accept=[404], permit=permit)
+            self._repository.write("DELETE", f"{path}/{each['id']}", accept=[404])
         if new:
             # Sent once: a webhook that is posted twice exists twice.
             self._gitea.send("POST", path, new)

@@ -7,14 +7,14 @@ import dataclasses
 from ..._base.errors import LifecycleError
 from ..._base.http import segment
 from ..._base.options import typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task, given
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
 from ..._gitea.client import Gitea
 from ..._gitea.names import plain_name
 from ..._gitea.repository import Repository
 from ..._model.evidence import NO, yes
 from ..._model.plan import Hazard, Risk
+from ..._model.steps import Change
 from .attachments import Attachments
 
 _SETTINGS = ("full_name", "description", "website", "location", "visibility")
@@ -35,8 +35,8 @@ def converge(task: Task) -> Json:
     org = gitea.organisation(name)
     before = org and {setting: org[setting] for setting in _SETTINGS}
 
-    def delete(permit: Permit) -> None:
-        gitea.request("DELETE", path, accept=[404], permit=permit)
+    def delete() -> None:
+        gitea.request("DELETE", path, accept=[404])
 
     if options.state == "absent":
         repo = org and next(gitea.pages(f"{path}/repos"), None)
@@ -46,9 +46,9 @@ def converge(task: Task) -> Json:
     # An edit blanks the settings that it leaves out.
     after = {**(before or {"visibility": "private"}), **options.settings}
 
-    def apply(permit: Permit) -> None:
+    def apply() -> None:
         if org:
-            gitea.request("PATCH", path, after, permit=permit)
+            gitea.request("PATCH", path, after)
         else:
             gitea.request("POST", "/orgs", {"username": name, **after})
         stored = gitea.organisation(name) or {}

@@ -12,13 +12,13 @@ from ..._base.files import Edit, File, blob_sha, branch_name, file_path
 from ..._base.http import segment
 from ..._base.masking import secret_values
 from ..._base.options import text, typed
-from ..._base.permit import Permit
 from ..._base.task import Json, Task, given
 from ..._base.yaml_text import plain
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
 from ..._gitea import names
 from ..._gitea.client import Gitea
 from ..._gitea.repository import Repository, described
+from ..._model.steps import Change
 from .attachments import Attachments
 
 DEFAULT_BRANCH = "main"
@@ -105,7 +105,7 @@ class _RepoState:
         template = self._template()
         if not template:
             settings = {"default_branch": DEFAULT_BRANCH, **settings}
-        return Change(self._subject, None, settings, lambda _: self._repository.create(template, **settings))
+        return Change(self._subject, None, settings, lambda: self._repository.create(template, **settings))
 
     def _template(self) -> Repository | None:
         if not self._options.template:
@@ -136,15 +136,13 @@ class _RepoState:
     def _settings_change(self, repo: Json, wanted: Json) -> Change:
         before = {name: repo[name] for name in wanted}
         differing = {name: value for name, value in wanted.items() if value != repo[name]}
-        return Change(
-            self._subject, before, wanted, lambda permit: self._repository.edit(repo["id"], permit, **differing)
-        )
+        return Change(self._subject, before, wanted, lambda: self._repository.edit(repo["id"], **differing))
 
     def _topics_change(self, present: list[str]) -> Change:
         wanted = {"topics": sorted(present) if self._topics is None else self._topics}
 
-        def apply(permit: Permit) -> None:
-            self._repository.write("PUT", f"{self._repository.path}/topics", wanted, permit=permit)
+        def apply() -> None:
+            self._repository.write("PUT", f"{self._repository.path}/topics", wanted)
 
         return Change(self._subject, {"topics": sorted(present)}, wanted, apply)
 

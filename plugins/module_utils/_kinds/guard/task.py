@@ -7,13 +7,13 @@ import functools
 
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.options import dns_label, object_name, typed
-from ..._base.permit import DRY_RUN, Permit
 from ..._base.task import Json, Task
 from ..._base.waiting import Diagnosis, Pending, Wait
-from ..._engine.changes import Change, carry_out
+from ..._engine.executor import carry_out
 from ..._k8s.apply import Applied
 from ..._k8s.client import Cluster, UnservedError
 from ..._model.application import GROUP
+from ..._model.steps import Change
 from .policies import API, CONTROLLERS, DELETE, GATE, POLICY, Guard, canary
 
 IN_FORCE_SECONDS = 60
@@ -66,9 +66,9 @@ def _require_accounts(cluster: Cluster, namespace: str, names: list[str]) -> Non
 
 
 def _removal(target: Applied) -> Change:
-    def remove(uid: str, permit: Permit) -> None:
+    def remove(uid: str) -> None:
         path = target.kind.path(target.namespace, target.name)
-        target.cluster.request("DELETE", path, {"preconditions": {"uid": uid}}, accept=[404], permit=permit)
+        target.cluster.request("DELETE", path, {"preconditions": {"uid": uid}}, accept=[404])
 
     uid = target.live.uid if target.live else ""
     return Change(target.subject, {"uid": uid} if uid else None, None, functools.partial(remove, uid))
@@ -82,9 +82,7 @@ def _await_verdicts(cluster: Cluster, guard: Guard, record_uid: str | None) -> N
         spec = {"project": "default", "destination": {}}
         body = {"apiVersion": kind.api_version, "kind": kind.name, "metadata": {"name": canary(policy)}, "spec": spec}
         try:
-            reply = cluster.request(
-                "POST", kind.path(guard.argocd_namespace), body, query={"dryRun": "All"}, permit=DRY_RUN
-            )
+            reply = cluster.request("POST", kind.path(guard.argocd_namespace), body, query={"dryRun": "All"})
             said, is_refused = reply.headers.get("Warning", ""), False
         except RequestError as error:
             if f"'{policy}'" not in error.quote:

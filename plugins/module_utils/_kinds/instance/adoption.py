@@ -9,7 +9,6 @@ import re
 from typing import Callable
 
 from ..._argocd import applications
-from ..._argocd.tracking import Tracking
 from ..._base.errors import LifecycleError
 from ..._base.masking import without_credentials
 from ..._base.task import Json, dig
@@ -56,7 +55,7 @@ class Neighbours:
         return any(app.name == name and LEDGER in app.annotations for app in self._listed)
 
     def healing_parent(self, app: Application) -> str:
-        tracking = Tracking(self._argocd)
+        tracking = self._argocd.tracking
         tracker = tracking.tracker(app.as_resource())
         parents = (each for each in self._listed if tracking.name_of(each) == tracker and each.name != app.name)
         return next((each.name for each in parents if (each.automation or {}).get("selfHeal")), "") if tracker else ""

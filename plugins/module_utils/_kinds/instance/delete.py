@@ -4,30 +4,30 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from typing import Callable
 
 from ..._argocd import clusters
-from ..._argocd.generated_secrets import SecretKeys
 from ..._base.errors import LifecycleError
 from ..._base.resources import Resource
 from ..._base.task import Json
-from ..._decide.checks import check
-from ..._decide.phases import Step
+from ..._decide.checks import live_cluster
+from ..._decide.phases import Next
 from ..._engine import delete
-from ..._engine.changes import NAMED_BY_TASK, Difference, compared
-from ..._engine.lease import Lease
-from ..._model.application import GROUP, Application
-from ..._model.evidence import NO, Cause, known, unknown
+from ..._engine.delete import Deletion, Ended
+from ..._engine.executor import Flow
+from ..._model.application import APPLICATION, Application
+from ..._model.difference import Difference, compared
+from ..._model.evidence import known, yes
 from ..._model.operation_options import OperationOptions
 from ..._model.outcome import Outcome
-from ..._model.plan import Action, Hazard, Item, Plan, Risk
+from ..._model.plan import Action, Hazard, Item, Plan, Risk, Step
 from ..._model.record import Intent, Record, Stage
 from ..._model.site import Site
-from . import dependencies, effects, namespace_steps, saved_application, settings
+from . import dependencies, namespace_steps, saved_application, settings
 from .instance import Instance
 from .options import InstanceOptions
 from .platform import Platform
 from .settings import Settings
+from .steps import Archive, RemoveNamespace
 from .values import stores
 from .values.store import ValuesStore
 
@@ -40,7 +40,7 @@ def absent(platform: Platform, options: InstanceOptions, going_too: frozenset[st
     return {"code": options.code, **found}
 
 
-class InstanceDelete(delete.RecordedDelete[Instance]):
+class InstanceDelete(Deletion[Instance]):
     RESTORE = "Run the playbook instance_restore"
 
     def __init__(
@@ -71,45 +71,36 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
     def _store(self) -> ValuesStore:
         return stores.at(self._subject, self._subject.layout)
 
-    def run(self, step: Step) -> tuple[Outcome, Json]:
+    def run(self, step: Next) -> Flow[Ended]:
         instance = self._subject
         if not (instance.entry.version or instance.occupant or instance.repo):
             self._task.warn(f"There has never been an instance {instance.code} in the ledger {instance.ledger.mark}.")
         return super().run(step)
 
-    def _check(self, app: Application | None, site: Site | None, *, is_living: bool) -> None:
-        """Check the end of the tenant as a whole. That is more than its Application, which may be gone or going."""
-        instance, options, risks = self._subject, self._options, []
+    def _plan_tenant(self, app: Application | None, site: Site | None, *, is_living: bool) -> list[Item]:
+        """Plan the end of the tenant as a whole. That is more than its Application, which may be gone or going."""
+        instance, options = self._subject, self._options
+        tenant = app.as_resource() if app else Resource(*APPLICATION, site.app_namespace if site else "", instance.code)
         if app:
             self._require_place(app)
-        if is_living:
-            protected = Settings.of(app).protected if app else bool(instance.record.settings.get("protected"))
-            risks.append(Risk(Hazard.PROTECTED, known(protected, f"{instance.code} is protected")))
+        is_protected = Settings.of(app).protected if app else bool(instance.record.settings.get("protected"))
+        risks = [Risk(Hazard.PROTECTED, known(is_living and is_protected, f"{instance.code} is protected"))]
         if is_living and not ((app and app.terminating) or options.ignore_dependants):
-            risks.append(dependencies.dependants(instance, self._going_too))
+            risks.append(dependencies.of_dependants(instance, self._going_too))
         if site and options.cluster_dead_for is not None:
-            dead = clusters.dead(self._argocd, site, options.cluster_dead_for)
-            doubt = f"Nothing shows that this cluster is dead ({site.cluster}: {dead.detail})"
-            risks.append(
-                Risk(Hazard.LIVE_CLUSTER, NO if dead.is_yes else unknown(dead.cause or Cause.NOT_RECORDED, doubt))
-            )
-        tenant = (
-            app.as_resource()
-            if app
-            else Resource(GROUP, "Application", site.app_namespace if site else "", instance.code)
-        )
-        check(Plan([Item(tenant, Action.DELETE, NAMED_BY_TASK, tuple(risks))]), options.consent)
+            risks.append(live_cluster.risk(site, clusters.dead(instance.argocd, site, options.cluster_dead_for)))
         if app and is_living:
             self._store.require_retirable(self._repo_fate(instance.record))
             if not (self._namespace.is_kept or options.keep_volumes):
                 namespace_steps.require_right_to_remove(instance, app)
+        return [Item(tenant, Action.DELETE, yes("the ledger has it, or it is adopted"), tuple(risks))]
 
     def _require_place(self, app: Application) -> None:
         asked = self._place
         self._subject.require_place(app, asked)
         if asked.get("destination"):
             there = dataclasses.replace(app.site, destination=Settings().overlaid(asked).target)
-            if not clusters.same(self._argocd, there, app.site, both_in_use=True).is_yes:
+            if not clusters.same(self._subject.argocd, there, app.site, both_in_use=True).is_yes:
                 what = f"{app.name} is on {app.site.cluster}, not on {asked['destination']}"
                 raise LifecycleError("conflict", what, advice="If that is the one you mean, leave destination out.")
 
@@ -122,39 +113,34 @@ class InstanceDelete(delete.RecordedDelete[Instance]):
         record, app = super()._started(uid, stage, resuming=resuming), self._subject.app
         if app and not record.values:
             # A delete with adopt is the first to know of the files.
-            with saved_application.as_far_as_possible(self._store, must=self._asked.reuse_data):
+            with self._store.as_far_as_possible(must=self._asked.reuse_data):
                 return self._store.recorded(record, self._store.layout.own_files(app))
         return record
 
-    def _after_proof(self, lease: Lease, outcome: Outcome) -> Outcome:
-        return (
-            outcome
-            if self._subject.app and self._subject.app.uid != outcome.uid
-            else self._namespace.run(lease, outcome)
-        )
+    def _after_proof(self, outcome: Outcome) -> Flow[Outcome]:
+        if not self._subject.app or self._subject.app.uid == outcome.uid:
+            outcome = yield Plan(steps=[RemoveNamespace(self._namespace, outcome)])
+        return outcome
 
     def _settings(self, app: Application) -> Json:
         return Settings.of(app).as_options()
 
-    def _secrets_of_the_data(self, app: Application) -> SecretKeys:
-        return effects.secrets_of_the_data(self._subject, app)
-
-    def _saving(self, app: Application) -> Callable[[Lease], None] | None:
-        """With reuse_data, a create is to follow, which must find it."""
+    def _first_steps(self, app: Application) -> list[Step]:
+        """With reuse_data, a create is to follow, which must find the saved Application."""
         store, must = self._store, self._asked.reuse_data
         if store.layout.path not in store.layout.files(app):
             self._task.warn(f"{app.name} reads no values file of ours, so a restore may not bring its values back.")
-        needed = None
-        with saved_application.as_far_as_possible(store, must=must):
-            needed = saved_application.edit(store, app)
-        return functools.partial(saved_application.save, store, needed, must=must) if needed else None
+        with store.as_far_as_possible(must=must):
+            return saved_application.steps(store, app, must=must)
+        return []
 
-    def _close(self, lease: Lease, status: str) -> None:
+    def _close(self, status: str) -> Flow[None]:
         # Another tool may have made a successor, whose repository this now is.
-        app, repo, operation = self._subject.app, self._subject.repo, lease.record.operation
-        successor = (app and app.uid != operation.uid) or (repo and repo["id"] != operation.intent.repository)
-        refusal = None if successor else self._store.retire(lease, self._repo_fate(lease.record))
-        super()._close(lease, status)
+        app, repo, operation = self._subject.app, self._subject.repo, self._lease.record.operation
+        refusal, fate = None, self._repo_fate(self._lease.record)
+        if not ((app and app.uid != operation.uid) or (repo and repo["id"] != operation.intent.repository)):
+            refusal = yield Plan(self._store.retiring(fate)[1], [Archive(self._store, fate)])
+        yield from super()._close(status)
         if refusal:
             raise refusal
 

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
+
 from ..._argocd import applications
 from ..._base import ordering
 from ..._base.errors import LifecycleError
 from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._decide.checks import dependants
 from ..._model.application import Application
-from ..._model.evidence import known
-from ..._model.plan import Hazard, Risk
+from ..._model.plan import Risk, Step
+from ..._model.steps import Await
 from . import marks
 from .instance import Instance
 from .platform import Platform
@@ -34,7 +37,7 @@ def graph(platform: Platform) -> dict[str, list[str]]:
     return {app.name: Settings.of(app).depends_on for app in listing(platform)}
 
 
-def dependants(instance: Instance, going_too: frozenset[str]) -> Risk:
+def of_dependants(instance: Instance, going_too: frozenset[str]) -> Risk:
     found = listing(instance.platform, marks.DEPENDS_ON + instance.code)
     # The list is a cache, and may still show one that has just been deleted.
     names = [
@@ -42,14 +45,13 @@ def dependants(instance: Instance, going_too: frozenset[str]) -> Risk:
         for app in found
         if app.name not in going_too and applications.find(instance.argocd, app.name, app.namespace, app.project)
     ]
-    what = f"{', '.join(sorted(names))} depend{'s' if len(names) == 1 else ''} on {instance.code}"
-    return Risk(Hazard.DEPENDANTS, known(bool(names), what))
+    return dependants.risk(instance.code, names)
 
 
-def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str]) -> None:
+def awaiting(instance: Instance, needed: list[str], coming: frozenset[str]) -> list[Step]:
     """`coming` are those that the same task has seen to."""
     if not needed:
-        return
+        return []
     platform, code = instance.platform, instance.code
     existing = graph(platform)
     ordering.refuse_cycle({**existing, code: needed})
@@ -63,9 +65,8 @@ def await_healthy(instance: Instance, needed: list[str], coming: frozenset[str])
         late = [name for name in awaited if name not in ready]
         return not late or Pending(f"waiting for {', '.join(late)} to be Healthy", {"ready": len(ready)})
 
-    if awaited and instance.options.waiting.wait and not platform.task.check_mode:
-        stall_timeout = instance.options.waiting.for_rollout
-        advice = Diagnosis(advice="tower_instance_info tells what is wrong with it.")
-        Wait(platform.task, code, f"the wait for what {code} depends on", stall_timeout, diagnose=lambda: advice).until(
-            look
-        )
+    advice, waiting = Diagnosis(advice="tower_instance_info tells what is wrong with it."), instance.options.waiting
+    wait = Wait(
+        platform.task, code, f"the wait for what {code} depends on", waiting.for_rollout, diagnose=lambda: advice
+    )
+    return [Await("dependencies", functools.partial(wait.until, look))] if awaited and waiting.wait else []

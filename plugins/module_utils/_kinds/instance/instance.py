@@ -12,26 +12,42 @@ from ..._base.errors import LifecycleError, RequestError
 from ..._base.masking import without_credentials
 from ..._base.resources import Resource
 from ..._base.task import Json
-from ..._engine.subject import Subject
+from ..._engine.executor import Carriers
 from ..._git import urls
 from ..._gitea.repository import Repository
 from ..._model.application import Application
 from ..._model.evidence import YES, Cause, unknown
 from ..._model.operation_options import DATA_ADVICE
+from ..._model.outcome import Outcome
 from ..._model.plan import Action, Hazard, Item, Risk
 from ..._model.record import DELETE, ENDED_WELL, LeftBehind, signature
-from . import adoption, marks
+from ..application.subject import InArgoCD
+from . import adoption, marks, own_namespace
 from .options import InstanceOptions
 from .platform import Platform
+from .steps import Archive, Commit, Propose, RemoveNamespace, SaveApplication
 from .values.layout import Layout
 
 
-class Instance(Subject):
+class Instance(InArgoCD):
     options: InstanceOptions
 
     def __init__(self, platform: Platform, options: InstanceOptions) -> None:
         super().__init__(platform.argocd, platform.ledger, platform.actor, options, options.code)
-        self.platform, self.name = platform, options.code
+        self.platform = platform
+
+    def carriers(self) -> Carriers:
+        return {
+            **super().carriers(),
+            Commit: self._commit,
+            Propose: lambda step: step.proposal.make(self.lease, step.files, step.subject, step.preview),
+            SaveApplication: lambda step: step.store.save_application(self.lease, step.edit, must=step.must),
+            RemoveNamespace: lambda step: step.removal.run(self.lease, step.outcome),
+            Archive: lambda step: step.store.retire(self.lease, step.fate),
+        }
+
+    def _commit(self, step: Commit) -> None:
+        self.commit = step.store.write(self.lease, step.files, step.subject)
 
     @functools.cached_property
     def repository(self) -> Repository:
@@ -91,7 +107,7 @@ class Instance(Subject):
         return not (is_read and urls.same_repository(url, place.repo))
 
     def require_layout(self, app: Application) -> None:
-        """The trial rendering has the values inline, so it cannot show that the Application would read others."""
+        """A rehearsal has the values inline, so it cannot show that the Application would read others."""
         if self.is_adopting:
             return
         if self._has_moved(app):
@@ -105,6 +121,13 @@ class Instance(Subject):
         """An own Namespace may hold what someone made for that tenant, and Argo CD does not show."""
         own = ("", "Namespace", "", self.record.settings.get("own_namespace") and self.record.settings.get("namespace"))
         return super().data_in(left) + [each for each in left.retained if each.key == own and each.uid]
+
+    def retained_in_recreate(self, intended: Outcome) -> list[Resource]:
+        """Its delete removes its own Namespace, unless something in it must stay."""
+        retained = super().retained_in_recreate(intended)
+        name = self.app.site.destination.get("namespace") if self.app and own_namespace.is_claimed(self.app) else None
+        stays = self.options.deleting.keep_volumes or any(each.namespace == name for each in retained)
+        return [each for each in retained if stays or each.key != ("", "Namespace", "", name)]
 
     def _find(self) -> Application | None:
         """Look where the record says, or else the task."""

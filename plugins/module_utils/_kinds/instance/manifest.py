@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from ..._argocd.tracking import Tracking
 from ..._base.task import Json
 from ..._model.application import Application
 from . import own_namespace
@@ -30,4 +29,4 @@ def describe(
     helm = chart["helm"] = chart.get("helm") or {}
     helm["valueFiles"] = [*(helm.get("valueFiles") or []), *(layout.entry(name) for name in names if name not in read)]
     manifest = overlay.laid_over(app.raw, layout) if overlay else app.raw
-    return own_namespace.marked(manifest, Tracking(instance.argocd), own=chosen.own_namespace)
+    return own_namespace.marked(manifest, instance.argocd, own=chosen.own_namespace)

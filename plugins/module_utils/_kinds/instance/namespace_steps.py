@@ -5,48 +5,50 @@ from __future__ import annotations
 import dataclasses
 import threading
 
-from ..._argocd import applications, clusters, hazards, preview
+from ..._argocd import applications, clusters, hazards
 from ..._argocd.handle import AppHandle
+from ..._argocd.preview import UnavailableError, previewing
 from ..._base.advice import by_delete, remedy
 from ..._base.errors import LifecycleError
-from ..._base.fence import no_lock
 from ..._base.resources import Resource, named
-from ..._base.task import Json
 from ..._base.waiting import Diagnosis
-from ..._decide.checks import check, protection
+from ..._decide.checks import protected
 from ..._engine import delete_loop, leftovers
-from ..._engine.changes import NAMED_BY_TASK
 from ..._engine.lease import Lease
 from ..._model.application import Application
-from ..._model.evidence import Cause, known, no, unknown
+from ..._model.evidence import Cause, no, unknown
 from ..._model.options import DeleteOptions
 from ..._model.outcome import ACCEPT_LEFTOVERS, Outcome
-from ..._model.plan import Action, Hazard, Item, Plan, Risk, volumes_in
-from ..._model.record import LeftBehind, Record
+from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Risk, volumes_in
+from ..._model.record import LeftBehind
 from ..._model.site import Site
-from ..application.delete import verify
+from ..application.delete import witness
 from ..application.delete.first_objects import FirstObjects
 from . import own_namespace
 from .instance import Instance
+from .values.layout import chart_source
 
 KEEP_ADVICE = by_delete("To leave the Namespace, delete with", keep_namespace=True)
 
 
-def taking(instance: Instance, new: Application, spec: Json | None) -> list[Item]:
-    """Plan to make it the instance's own. With `spec`, which renders, also look whether it is there already."""
+def taking(instance: Instance, new: Application, *, looks: bool) -> list[Item]:
+    """Plan to make it the instance's own. With `looks`, also look whether it is there already."""
     namespace, app = own_namespace.resource(new.site.destination.get("namespace", "")), instance.app
     if not own_namespace.is_claimed(new):
         return []
     is_its_own = app and app.site.destination == new.site.destination and own_namespace.is_claimed(app)
-    stays_its_own = instance.is_same_tenant or not spec
+    stays_its_own = instance.is_same_tenant or not looks
     if not (stays_its_own and (is_its_own or is_on_record(instance, new))) and (
         why := _other_users(instance, new.site, namespace)
     ):
         return [Item(namespace, Action.TAKE_OVER, no(why))]
-    if not spec or is_its_own or instance.task.check_mode or instance.options.adopt:
+    if not looks or is_its_own or instance.options.adopt or (instance.task.check_mode and not instance.task.previews):
         return []
-    with preview.previewing(instance.argocd, new, new.project, no_lock, spec) as trial:
-        found = trial.finds_namespace(spec) if trial else unknown(Cause.FORBIDDEN, "nothing can be previewed")
+    try:
+        with previewing(instance.argocd, new) as preview:
+            found = preview.finds_namespace(chart_source(new.sources))
+    except UnavailableError:
+        found = unknown(Cause.FORBIDDEN, "nothing can be previewed")
     what = f"{namespace} is there already" if found.is_yes else f"{namespace} may be there already ({found.detail})"
     advice = ("Remove it, or use another.", remedy("If all in it is this tenant's, set", adopt=True))
     risk = Risk(Hazard.UNCLAIMED, found.saying(f"{what}, and {instance.code} would get all that it holds"), advice)
@@ -61,18 +63,6 @@ def is_on_record(instance: Instance, new: Application) -> bool:
         instance.is_repair and record.settings.get("own_namespace") and record.settings.get("namespace") == name
     )
     return not instance.app and (bool(is_repaired) or ("", "Namespace", "", name) in {each.key for each in had})
-
-
-def without_own(instance: Instance, predicted: Record) -> Record:
-    """The delete of a re-create removes the live tenant's Namespace, unless something in it must stay."""
-    app = instance.app
-    if not (app and own_namespace.is_claimed(app)) or instance.options.deleting.keep_volumes:
-        return predicted
-    *others, last = predicted.left_behind
-    name = app.site.destination.get("namespace")
-    staying = any(each.namespace == name for each in last.retained)
-    retained = [each for each in last.retained if staying or each.key != ("", "Namespace", "", name)]
-    return predicted.but(left_behind=[*others, dataclasses.replace(last, retained=retained)])
 
 
 def require_right_to_remove(instance: Instance, app: Application) -> None:
@@ -125,14 +115,14 @@ class Removal:
             return f"it holds {named([*inside.values()])}"
         if self.is_kept or self.options.keep_volumes:
             return "the delete was asked to keep it"
-        if protection(namespace).evidence.is_yes:
+        if protected.is_marked(namespace).is_yes:
             return "it is protected"
         return _other_users(self.instance, site, namespace) or clusters.obstacle(self.instance.argocd, site)
 
     def _remove(self, lease: Lease, left: LeftBehind, namespace: Resource) -> tuple[Resource, str]:
         others = [each for each in left.retained if each.key != namespace.key]
         intended = Outcome(left.uid, [namespace], retained=others)
-        with verify.witnessed(self.instance.argocd, left.site, intended, self.options, lease.fence) as view:
+        with witness.witnessed(self.instance.argocd, left.site, intended, self.options, lease.fence) as view:
             seen = view.outcome
             if namespace.key in {each.key for each in seen.deleted}:
                 return namespace.because(""), "deleted"
@@ -144,8 +134,7 @@ class Removal:
             is_ours = live.uid == namespace.uid and live.annotations.get(own_namespace.OWNER) == self.instance.code
             if not is_ours:
                 return live.because("it is no longer the one that this instance had"), "retained"
-            plan = check(Plan([Item(live, Action.DELETE, known(is_ours))]))
-            target = _Namespace(view.witness, [live], plan, self.options, threading.Event())
+            target = _Namespace(view.witness, [live], self.options, threading.Event())
             delete_loop.delete(self.instance.task, target, dataclasses.replace(self.options, wait=True))
         return (
             (live.because("it is still terminating"), "leftovers")
@@ -172,9 +161,9 @@ def _other_users(instance: Instance, site: Site, namespace: Resource) -> str:
     return next((f"it is a Namespace {use}" for there, use in uses if not there.is_no), "")
 
 
-def _with_orphans(witness: AppHandle, seen: Outcome) -> Outcome:
+def _with_orphans(handle: AppHandle, seen: Outcome) -> Outcome:
     """Where the project watches for them, Argo CD also shows the objects that nobody tracks."""
-    orphans = map(Resource.from_entry, witness.view("resource-tree").get("orphanedNodes") or [])
+    orphans = map(Resource.from_entry, handle.view("resource-tree").get("orphanedNodes") or [])
     return seen.but(retained=seen.retained + volumes_in(orphans))
 
 

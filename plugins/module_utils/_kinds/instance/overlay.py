@@ -6,16 +6,16 @@ import dataclasses
 import json
 from typing import Any
 
-from ..._argocd import generated_secrets
-from ..._argocd.tracking import INSTALLATION_ID, TRACKING_ID
 from ..._base import manifests
 from ..._base.errors import InputError
 from ..._base.options import describe, dns_label, text
 from ..._base.task import Json, dig
 from ..._base.yaml_text import load_mapping
+from ..._decide import secret_keys
 from ..._decide.approval import APPROVAL
 from ..._decide.comparison import VERBATIM
 from ..._model.application import GENERATE_PATHS, Application
+from ..._model.tracking import INSTALLATION_ID, TRACKING_ID
 from .settings import LONGEST_RELEASE_NAME
 from .values.layout import Layout, chart_source, split
 
@@ -100,7 +100,7 @@ class Overlay:
         if "syncOptions" in (policy := self.spec.get("syncPolicy") or {}):
             app.spec["syncPolicy"]["syncOptions"] = _sync_options(policy["syncOptions"] or [], before.sync_options)
         if "ignoreDifferences" in self.spec:
-            ours = generated_secrets.entries(generated_secrets.kept(before))
+            ours = secret_keys.entries(secret_keys.kept(before))
             app.spec["ignoreDifferences"] = [
                 each for each in self.spec["ignoreDifferences"] or [] if each not in ours
             ] + ours

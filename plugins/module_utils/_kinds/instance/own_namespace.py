@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from ..._argocd.tracking import HELM_POLICY, INSTALLATION_ID, TRACKING_ID, Tracking
+from ..._argocd.client import ArgoCD
 from ..._base.errors import InputError
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
 from ..._model.application import Application
+from ..._model.tracking import HELM_POLICY, INSTALLATION_ID, TRACKING_ID
 
 OWNER = "gitops.lifecycle/namespace-of"
 CREATE = "CreateNamespace=true"
@@ -20,7 +21,7 @@ def is_claimed(app: Application) -> bool:
     return bool(dig(app.namespace_metadata, "annotations", OWNER) == app.name)
 
 
-def marked(manifest: Json, tracking: Tracking, *, own: bool) -> Json:
+def marked(manifest: Json, argocd: ArgoCD, *, own: bool) -> Json:
     app = Application(Application(manifest).manifest())
     if not (own or is_claimed(app)):
         return manifest
@@ -28,11 +29,11 @@ def marked(manifest: Json, tracking: Tracking, *, own: bool) -> Json:
     # It stays when empty, since only then does the next sync take our marks off the Namespace.
     managed = policy["managedNamespaceMetadata"] = policy.get("managedNamespaceMetadata") or {}
     namespace = resource(app.site.destination.get("namespace", ""))
-    field, marks = tracking.marks(namespace, app, tracking.argocd.settings.get("installationID", ""))
+    field, marks = argocd.tracking.marks(namespace, app, argocd.tracking.installation)
     for part, names in (("annotations", (OWNER, HELM_POLICY, TRACKING_ID, INSTALLATION_ID)), (field, marks)):
         managed[part] = {name: value for name, value in (managed.get(part) or {}).items() if name not in names}
     if own:
-        _refuse_common(tracking, namespace.name, app)
+        _refuse_common(argocd, namespace.name, app)
         managed["annotations"].update({OWNER: app.name, HELM_POLICY: "keep"})
         managed[field].update(marks)
         options = [each for each in policy.get("syncOptions") or [] if each != "CreateNamespace=false"]
@@ -41,8 +42,7 @@ def marked(manifest: Json, tracking: Tracking, *, own: bool) -> Json:
     return app.raw
 
 
-def _refuse_common(tracking: Tracking, name: str, app: Application) -> None:
-    argocd = tracking.argocd
+def _refuse_common(argocd: ArgoCD, name: str, app: Application) -> None:
     common = {"", "default", app.namespace, argocd.settings["controllerNamespace"], *argocd.platform_namespaces}
     if name in common or name.startswith("kube-"):
         what = f"own_namespace would give {app.name} the namespace {name}, which is not for one tenant"

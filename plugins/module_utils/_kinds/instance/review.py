@@ -11,6 +11,7 @@ from ..._base.errors import LifecycleError, RequestError
 from ..._base.masking import without
 from ..._base.task import Json
 from ..._base.yaml_text import same
+from ..._engine.lease import Lease
 from ..._gitea import pulls
 from ..._gitea.repository import Repository
 from .values.files import ValuesFiles
@@ -48,7 +49,9 @@ class Proposal:
     def is_complete(self) -> bool:
         return self.is_pushed and bool(self.pull or not self.repository)
 
-    def request_review(self, title: str, preview: str) -> None:
+    def make(self, lease: Lease, files: ValuesFiles, title: str, preview: str) -> None:
+        if not self.is_pushed:
+            self.store.propose(lease, files, title, self.branch)
         if not self.repository or self.pull:
             return
         instance = self.store.instance

@@ -10,8 +10,9 @@ from ..._base.errors import LifecycleError
 from ..._base.files import overtaken
 from ..._base.task import Json
 from ..._engine import rollback
-from ..._engine import turn as gate
-from ..._engine.subject import with_fresh_view
+from ..._engine.converge import converge
+from ..._engine.executor import Flow
+from ..._engine.turn import await_turn
 from ..._git import urls
 from ..._model.application import Application
 from ..._model.options import DeleteOptions
@@ -21,14 +22,14 @@ from .delete import InstanceDelete
 from .instance import Instance
 from .options import InstanceOptions
 from .platform import Platform
-from .update import Update
+from .update import ChangedInstance
 from .values import stores
 from .values.files import text_of
 
 BEFORE = "before:"
 
 
-def on_request(instance: Instance, app: Application) -> Json:
+def on_request(instance: Instance, app: Application) -> Flow[Json]:
     instance.require_place(app, instance.options.settings)
     history, asked = _History(instance, app), instance.options.rollback_to
     if asked.startswith(BEFORE):
@@ -39,7 +40,7 @@ def on_request(instance: Instance, app: Application) -> Json:
     )
 
 
-def on_failure(platform: Platform, options: InstanceOptions, work: Callable[[Instance], Json]) -> Json:
+def on_failure(platform: Platform, options: InstanceOptions, work: Callable[[Instance], Flow[Json]]) -> Json:
     """Run `work` on a fresh view of the instance. If it fails, undo it where the task says so."""
 
     def undo(error: LifecycleError) -> bool:
@@ -47,25 +48,24 @@ def on_failure(platform: Platform, options: InstanceOptions, work: Callable[[Ins
             options.waiting, options.deleting, code=options.code, layout=options.layout, lease_ttl=options.lease_ttl
         )
         failed = error.details.get("operation")
-        return bool(failed) and with_fresh_view(
+        return bool(failed) and converge(
             lambda: Instance(platform, plain), lambda instance: _undo(instance, str(failed))
         )
 
     return rollback.on_failure(
-        platform.task, options.waiting, lambda: with_fresh_view(lambda: Instance(platform, options), work), undo
+        platform.task, options.waiting, lambda: converge(lambda: Instance(platform, options), work), undo
     )
 
 
-def _undo(instance: Instance, failed: str) -> bool:
-    gate.await_turn(instance, InstanceDelete)
-    if not instance.app:
+def _undo(instance: Instance, failed: str) -> Flow[bool]:
+    if not (app := (yield from await_turn(instance, InstanceDelete))):
         raise _overtaken(instance.code)
     if not any(each.id == failed and each.before for each in instance.record.changes):
         return False
-    history = _History(instance, instance.app)
+    history = _History(instance, app)
     if history.is_present(target := history.before(failed)):
         return False
-    history.restore(target)
+    yield from history.restore(target)
     return True
 
 
@@ -138,11 +138,11 @@ class _History:
             advice = "Nothing of theirs was overwritten. To go back all the same, name a commit in rollback_to."
             raise LifecycleError("conflict", what, advice=advice)
 
-    def restore(self, version: Version) -> Json:
+    def restore(self, version: Version) -> Flow[Json]:
         instance, layout = self._instance, self._store.layout
         # A rollback never takes a volume.
         instance.options = dataclasses.replace(instance.options, deleting=DeleteOptions())
-        change = Update(instance, self._app, self._chart_changes(version), restores=version)
+        change = ChangedInstance(instance, self._app, self._chart_changes(version), restores=version)
         if self._shas(change.files.head) != self._shas(self.head):
             raise overtaken(self._store)
         for name in change.names:

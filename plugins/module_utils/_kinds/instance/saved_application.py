@@ -8,27 +8,28 @@ from __future__ import annotations
 import contextlib
 import copy
 import json
-from collections.abc import Iterator
 
 from ..._argocd.admission import STAMP
-from ..._argocd.tracking import INSTALLATION_ID, TRACKING_ID
 from ..._base.errors import LifecycleError
 from ..._base.files import Edit, File
 from ..._base.yaml_text import same
 from ..._decide.approval import APPROVAL
-from ..._engine.changes import Difference
-from ..._engine.lease import Lease
-from ..._model.application import Application
-from ..declared import comparable
+from ..._decide.comparison import comparable
+from ..._model.application import ANNOUNCED, REFRESH, SYNC_DUE, Application
+from ..._model.difference import Difference
+from ..._model.plan import Step
+from ..._model.tracking import INSTALLATION_ID, TRACKING_ID
 from . import manifest as manifests
 from . import settings
 from .settings import Settings
+from .steps import SaveApplication
 from .values.layout import Layout
 from .values.store import SAVED_BRANCH, ValuesStore
 
 # These speak of one Application's life, and would mislead about the next.
 _PASSING = (
-    *(APPROVAL, STAMP, TRACKING_ID, INSTALLATION_ID, "argocd.argoproj.io/refresh", "argocd.argoproj.io/hydrate"),
+    *(ANNOUNCED, SYNC_DUE),
+    *(APPROVAL, STAMP, TRACKING_ID, INSTALLATION_ID, REFRESH, "argocd.argoproj.io/hydrate"),
     *("kubectl.kubernetes.io/last-applied-configuration", "notified.notifications.argoproj.io"),
 )
 
@@ -46,7 +47,7 @@ def snapshot(app: Application) -> Application:
 
 
 def load(store: ValuesStore, uid: str | None) -> Application | None:
-    """A job of 1.0.0 saves none, so only that of the last Application counts."""
+    """Only that of the last Application counts. An earlier one may have been another tenant's."""
     saved = _parsed(store, *store.saved_file())
     return saved if saved and saved.uid == uid else None
 
@@ -66,39 +67,12 @@ def differences(store: ValuesStore, app: Application) -> list[Difference]:
     return [Difference(subject, None, {"saved": f"the Application {app.name}"})] if needed else []
 
 
-def obstacle(store: ValuesStore, needed: Edit) -> str:
-    why = store.obstacle_to_saving(needed)
-    return why and f"the Application {store.instance.code} cannot be saved, since {why}"
-
-
-def save(store: ValuesStore, needed: Edit, lease: Lease, *, must: bool = False) -> None:
-    instance = store.instance
-    if why := obstacle(store, needed):
-        instance.task.warn(f"A restore will not be complete: {why}.")
-        return
+def steps(store: ValuesStore, app: Application, *, must: bool = False) -> list[Step]:
+    if not (needed := edit(store, app)):
+        return []
     earlier = _parsed(store, needed.path, needed.before, strict=False)
     store.warn_of_secrets(needed.path, json.loads(needed.content or b"")["spec"], earlier.spec if earlier else None)
-    with as_far_as_possible(store, must=must):
-        store.save(lease, needed, f"Save the Application of {instance.code}")
-
-
-@contextlib.contextmanager
-def as_far_as_possible(store: ValuesStore, *, must: bool) -> Iterator[None]:
-    """A git host that is gone must not wedge a delete. Its rules show only in a real push."""
-    try:
-        yield
-    except LifecycleError as error:
-        if not store.layout.repo or error.reason not in ("forbidden", "unauthorized", "unreachable", "not_found"):
-            raise
-        if must:
-            error.what = f"the Application {store.instance.code} cannot be saved for its create, since {error.what}"
-            raise
-        store.instance.task.warn(f"A restore may not be complete: the Application was not saved, since {error}")
-
-
-def keep_up(store: ValuesStore, app: Application, lease: Lease) -> None:
-    if needed := edit(store, app):
-        save(store, needed, lease)
+    return [SaveApplication(store, needed, must)]
 
 
 def _is_customised(store: ValuesStore, app: Application) -> bool:
@@ -107,7 +81,9 @@ def _is_customised(store: ValuesStore, app: Application) -> bool:
     default = copy.copy(store)
     plain = default.layout = Layout(layout.repo, layout.branch, layout.path) if layout.repo else Layout()
     standard = manifests.describe(default, Settings.of(app), [plain.path, plain.addons])
-    return not same(*(comparable(settings.guarded(each, on=True)) for each in (standard, app.manifest())))
+    return not same(
+        *(comparable(settings.with_fail_on_shared_resource(each, on=True)) for each in (standard, app.manifest()))
+    )
 
 
 def _parsed(store: ValuesStore, path: str, file: File | None, *, strict: bool = True) -> Application | None:

@@ -79,10 +79,8 @@ class Settings:
         )
 
     def as_options(self) -> Json:
-        """Results and the ledger have the settings by the names of their options. 1.0.0 lacks two."""
-        return {
-            name: value for name in SETTINGS if (value := getattr(self, name)) or name not in ("chart", "own_namespace")
-        }
+        """Results and the ledger have the settings by the names of their options."""
+        return {name: getattr(self, name) for name in SETTINGS}
 
     def moved(self, saved: Application, tenant_source: Json) -> Application:
         """Put a saved Application where these settings say."""
@@ -183,7 +181,7 @@ def checked(params: Json, code: str = "{code}") -> Json:
     return chosen
 
 
-def guarded(manifest: Json, *, on: bool) -> Json:
+def with_fail_on_shared_resource(manifest: Json, *, on: bool) -> Json:
     """Have each sync fail before it touches another Application's object, unless someone has set otherwise."""
     copied = Application(manifest).manifest()
     options = (copied["spec"].get("syncPolicy") or {}).get("syncOptions") or []

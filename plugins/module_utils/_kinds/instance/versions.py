@@ -22,7 +22,7 @@ def of(app: Application, commit: str | None, *, is_current: bool) -> Version | N
 
 
 def reached(operation: Operation) -> Version | None:
-    """Give what a good operation has left. Of one by 1.0.0, only the commit is known."""
+    """Give what a good operation has left. In a record of format 1, only the commit is known."""
     if operation.status != "succeeded" or not operation.commit:
         return None
     found = operation.after or Version(operation.commit, was_healthy=True)

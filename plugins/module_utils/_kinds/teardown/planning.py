@@ -7,8 +7,7 @@ from collections.abc import Collection, Iterable
 
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, dig
-from ..._decide.checks import TAKE_NAMESPACE, check, protection
-from ..._engine.changes import NAMED_BY_TASK
+from ..._decide.checks.shared_namespace import TAKE_NAMESPACE
 from ..._k8s import blockers, controllers, deployers
 from ..._k8s.client import Cluster
 from ..._k8s.controllers import APP, HELM_RELEASE, PACKAGE_INSTALL
@@ -17,15 +16,14 @@ from ..._k8s.search import CLAIM, Search
 from ..._model.claims import names_claim
 from ..._model.evidence import Evidence, known, no, yes
 from ..._model.options import DeleteOptions
-from ..._model.plan import PROTECTED, Action, CheckedPlan, Hazard, Item, Plan, Risk, volumes_in
+from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, volumes_in
 
 NAMESPACE = ("", "Namespace")
-_UNPROTECT = f"To delete it, remove its annotation {PROTECTED}."
 # Kubernetes puts these into each Namespace.
 _BUILT_IN = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
 
 
-class Reach:
+class DeletionScope:
     """What goes and stays with some objects. `gone` are deployers that are no longer there."""
 
     def __init__(
@@ -80,20 +78,20 @@ class Reach:
     def is_enclosed(self, resource: Resource) -> bool:
         return (*NAMESPACE, "", resource.namespace) in self._going
 
-    def checked(self, risks: Iterable[Risk] = (), going_too: Collection[str] = ()) -> CheckedPlan:
+    def plan(self, risks: Iterable[Risk] = (), going_too: Collection[str] = ()) -> Plan:
         """`going_too` are the uids that earlier steps delete. What has begun can no longer be refused."""
         has_begun = all(each.terminating for each in self.targets)
-        own = {each.key for each in self.targets}
 
         def judged(item: Item) -> Item:
             resource = item.resource
             if has_begun or resource.terminating:
-                return dataclasses.replace(item, owner=yes("it is being deleted"))
-            more = [*risks, self._comes_back(resource, going_too)] if resource.key in own else self._shared(resource)
-            return item.at_risk([protection(resource, _UNPROTECT), *more])
+                return dataclasses.replace(item, owner=yes("it is being deleted"), has_begun=True)
+            return item.at_risk(
+                [*risks, self._comes_back(resource, going_too)] if item.is_named else self._shared(resource)
+            )
 
         kept = [Item(each, Action.KEEP, yes("it belongs to what goes")) for each in self.retained]
-        return check(Plan([*map(judged, self._going.values()), *kept]), self._options.consent)
+        return Plan([*map(judged, self._going.values()), *kept], consent=self._options.consent)
 
     def _stays(self, resource: Resource) -> bool:
         return not (resource.key in self._going or self.is_enclosed(resource))

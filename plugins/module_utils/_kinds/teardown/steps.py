@@ -5,24 +5,27 @@ from __future__ import annotations
 import dataclasses
 import threading
 from collections.abc import Collection
+from typing import cast
 
 from ..._base.errors import LifecycleError
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, Task
 from ..._engine import delete_loop
-from ..._engine.changes import Difference, compared
+from ..._engine.executor import execute
 from ..._k8s import controllers, deployers
 from ..._k8s.client import Cluster, Kind
 from ..._k8s.watch import watching
+from ..._model.difference import Difference, compared
 from ..._model.options import DeleteOptions
 from ..._model.outcome import ACCEPT_LEFTOVERS, Outcome
 from ..._model.plan import Risk
+from ..._model.steps import Cascade
 from . import delete
-from .planning import NAMESPACE, Reach
+from .planning import NAMESPACE, DeletionScope
 
 
 @dataclasses.dataclass(frozen=True)
-class Step:
+class Selection:
     cluster: Cluster
     kind: Kind
     namespace: str | None
@@ -40,10 +43,12 @@ class Step:
             found = list(self.cluster.select(self.kind, self.namespace, labelSelector=self.label_selector))
         return [each for each in found if self.uid in (None, each.uid)]
 
-    def reach(self, options: DeleteOptions, deleted_before: Collection[Key] = ()) -> Reach:
+    def scope(self, options: DeleteOptions, deleted_before: Collection[Key] = ()) -> DeletionScope:
         targets = self.read()
         has_successor = self.uid and not targets and dataclasses.replace(self, uid=None).read()
-        return Reach(self.cluster, targets, options, [] if targets or has_successor else self._gone(), deleted_before)
+        return DeletionScope(
+            self.cluster, targets, options, [] if targets or has_successor else self._gone(), deleted_before
+        )
 
     def _gone(self) -> list[Resource]:
         """Name the deployers that may have left something, though what this step names is no longer there."""
@@ -70,25 +75,25 @@ class Step:
         return found + alive
 
 
-def run(task: Task, steps: list[Step], options: DeleteOptions, *, awaits_earlier: bool = True) -> Json:
+def run(task: Task, steps: list[Selection], options: DeleteOptions, *, awaits_earlier: bool = True) -> Json:
     """With `awaits_earlier`, a task that does not wait still waits for all steps but the last."""
     # A bad selector, a missing right or a refusal fails here, before the first step deletes anything.
-    planned: list[Reach] = []
+    planned: list[DeletionScope] = []
     for step in steps:
-        earlier = {each.key: each.uid for reach in planned for each in reach.going}
-        planned.append(step.reach(options, earlier))
-        planned[-1].checked(step.risks, {*earlier.values()})
+        earlier = {each.key: each.uid for scope in planned for each in scope.going}
+        planned.append(step.scope(options, earlier))
+        execute(task, planned[-1].plan(step.risks, {*earlier.values()}))
     total, changed = Outcome(finished=options.wait), False
     for index, step in enumerate(steps):
         # What a later step deletes may be all that can still clean up.
-        reached_later = {each.key for reach in planned[index:] for each in reach.going}
+        reached_later = {each.key for scope in planned[index:] for each in scope.going}
         if not options.force and any(each.key not in reached_later for each in total.leftovers):
             break
-        reach = planned[index] if task.check_mode or not index else step.reach(options)
+        scope = planned[index] if task.check_mode or not index else step.scope(options)
         waiting = dataclasses.replace(options, wait=options.wait or (awaits_earlier and step is not steps[-1]))
-        changed |= any(waiting.wait or not each.terminating for each in reach.targets)
-        total = _joined(total, _carry_out(step, reach, waiting, total))
-    total = total.but(uid=next((each.uid for reach in planned for each in reach.targets), options.uid))
+        changed |= any(waiting.wait or not each.terminating for each in scope.targets)
+        total = _joined(total, _carry_out(step, scope, waiting, total))
+    total = total.but(uid=next((each.uid for scope in planned for each in scope.targets), options.uid))
     if total.leftovers and not options.force:
         what = f"the delete has left {named(total.leftovers, explained=True)}"
         raise LifecycleError("leftovers_present", what, advice=("Remove them.", ACCEPT_LEFTOVERS), **total.result())
@@ -120,16 +125,18 @@ def _joined(earlier: Outcome, later: Outcome) -> Outcome:
     )
 
 
-def _carry_out(step: Step, reach: Reach, options: DeleteOptions, so_far: Outcome) -> Outcome:
-    cluster, targets = step.cluster, list(reach.targets)
-    checked = reach.checked(step.risks, {each.uid for each in so_far.deleted})
-    target = delete.ObjectsDelete(cluster, reach, checked, options, lambda: step.read_with(targets), threading.Event())
-    if cluster.task.check_mode or not (targets or reach.left):
+def _carry_out(step: Selection, scope: DeletionScope, options: DeleteOptions, so_far: Outcome) -> Outcome:
+    cluster, targets = step.cluster, list(scope.targets)
+    plan = scope.plan(step.risks, {each.uid for each in so_far.deleted})
+    target = delete.ObjectsDelete(cluster, scope, plan, options, lambda: step.read_with(targets), threading.Event())
+    if cluster.task.check_mode or not (targets or scope.left):
+        execute(cluster.task, plan)
         return target.unfinished()
     selectors = {"fieldSelector": f"metadata.name={step.name}"} if step.name else {}
     with watching(cluster, step.kind, step.namespace, labelSelector=step.label_selector, **selectors) as target.wakeup:
         try:
-            return delete_loop.delete(cluster.task, target, options)
+            cascade = Cascade(target.subject, lambda _: delete_loop.delete(cluster.task, target, options))
+            return cast(Outcome, execute(cluster.task, plan.but(steps=[cascade])))
         except LifecycleError as error:
             # The next run will find the earlier steps' objects gone, and may not be able to tell what they left.
             done = _joined(so_far, target.so_far())

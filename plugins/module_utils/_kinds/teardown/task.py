@@ -10,7 +10,7 @@ from ..._base.task import Json, Task
 from ..._k8s.client import Cluster, UnservedError
 from ..._model.options import DeleteOptions
 from . import steps
-from .steps import Step
+from .steps import Selection
 
 SELECTION: dict[str, Json] = {
     "api_version": {"type": "str", "default": "v1"},
@@ -23,7 +23,7 @@ SELECTION: dict[str, Json] = {
 
 
 @dataclasses.dataclass(frozen=True)
-class Selection:
+class Entry:
     api_version: str
     kind: str = ""
     namespace: str | None = None
@@ -40,9 +40,7 @@ class Options:
 
 def converge(task: Task) -> Json:
     options = typed(Options, task.params, deleting=typed(DeleteOptions, task.params))
-    selections = [
-        typed(Selection, each) for each in ([task.params] if options.resources is None else options.resources)
-    ]
+    selections = [typed(Entry, each) for each in ([task.params] if options.resources is None else options.resources)]
     for selection in selections:
         _check(selection)
     cluster = Cluster(task)
@@ -51,7 +49,7 @@ def converge(task: Task) -> Json:
     )
 
 
-def _check(selection: Selection) -> None:
+def _check(selection: Entry) -> None:
     if not selection.kind:
         raise InputError("kind is missing")
     # An empty selector would match every object of the kind.
@@ -61,7 +59,7 @@ def _check(selection: Selection) -> None:
         raise InputError("uid needs name, and must not be empty")
 
 
-def _resolve(cluster: Cluster, selection: Selection, selections: list[Selection]) -> Step | None:
+def _resolve(cluster: Cluster, selection: Entry, selections: list[Entry]) -> Selection | None:
     try:
         kind = cluster.kind(selection.api_version, selection.kind)
     except UnservedError as error:
@@ -70,10 +68,10 @@ def _resolve(cluster: Cluster, selection: Selection, selections: list[Selection]
         return None
     if kind.namespaced and not selection.namespace:
         raise InputError(f"{kind.name} lives in a namespace, so namespace is needed")
-    return Step(cluster, kind, selection.namespace, selection.name, selection.label_selector, selection.uid)
+    return Selection(cluster, kind, selection.namespace, selection.name, selection.label_selector, selection.uid)
 
 
-def _listed_definition_is_gone(cluster: Cluster, selection: Selection, selections: list[Selection]) -> bool:
+def _listed_definition_is_gone(cluster: Cluster, selection: Entry, selections: list[Entry]) -> bool:
     """On a second run of a list that ends with the CRD, the kind is rightly unknown."""
     group, stem = selection.api_version.rpartition("/")[0], selection.kind.lower()[:-1]
     names = [each.name or "" for each in selections if each.kind == "CustomResourceDefinition"]

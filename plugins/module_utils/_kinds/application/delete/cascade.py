@@ -5,27 +5,29 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import threading
+import time
 from collections.abc import Iterable
 
-from ...._argocd import clusters, hazards, paired_claims, preview, temporary_apps
-from ...._argocd import survey as planning
+from ...._argocd import clusters, hazards, paired_claims, preview, survey, temporary_apps, windows
 from ...._argocd.client import DestinationError
 from ...._argocd.events import Subscription
 from ...._argocd.handle import AppHandle, GoneError
-from ...._argocd.owned_objects import POST_DELETE, PRE_DELETE
-from ...._argocd.progress import FORCE_ADVICE, OUT_OF_SIGHT, Progress, Stuck
+from ...._argocd.progress import Progress
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.resources import Key, Resource, named
 from ...._base.waiting import Diagnosis, Pending
-from ...._decide import approval, fates
-from ...._decide.checks import check
+from ...._decide import approval, cascades, fates, proof
+from ...._decide.cascades import CascadePlan
+from ...._decide.checking import check
+from ...._decide.stalls import FORCE_ADVICE, Stuck
 from ...._engine import delete_loop
-from ...._engine.journal import Journal, NoJournal
+from ...._model.evidence import NO
+from ...._model.objects import POST_DELETE, PRE_DELETE
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome, with_volumes
-from ...._model.plan import Action, Plan, volumes_in
-from .. import freeze
-from . import force, marks, verify
+from ...._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, resources_in, volumes_in
+from ...._model.steps import Journal
+from . import announcement, force, marks, witness
 from .first_objects import FirstObjects
 from .hook_hold import HookHold
 
@@ -33,7 +35,7 @@ STREAM_SECONDS = 1.0
 
 
 class ApplicationDelete:
-    """A target of the delete loop. Making one plans and checks; only `run` writes.
+    """A target of the delete loop. Making one plans; only `run` writes.
 
     `earlier` is the record's word: `deleted` was seen before, and `retained` may be out of Argo CD's sight by now.
     `with_owner` says that the ApplicationSet that owns it goes too. `secrets` stay with kept volumes.
@@ -52,7 +54,6 @@ class ApplicationDelete:
         self._secrets = frozenset(secrets)
         self._argocd, self._task = handle.argocd, handle.argocd.task
         self._earlier = earlier or Outcome(handle.app.uid)
-        self._journal: Journal = NoJournal()
         self._progress, self._hold = Progress(handle, options.stall_timeout), HookHold(handle)
         self._events: dict[str, Subscription] = {}
         self._stuck: Stuck | None = None
@@ -77,8 +78,12 @@ class ApplicationDelete:
 
     @property
     def can_begin_at_once(self) -> bool:
-        """False while objects must first be marked, which a job of 1.0.0 that finished this delete would not do."""
-        return self._plan.complete.is_yes and not marks.keeps_any(self._cascade)
+        """False while objects must first be marked. If that fails, the delete has not begun."""
+        return self._cascade.is_complete.is_yes and not self._cascade.needs_marks_to_keep
+
+    @property
+    def has_written(self) -> bool:
+        return self._handle.has_written
 
     @property
     def keeps_a_volume(self) -> bool:
@@ -92,7 +97,7 @@ class ApplicationDelete:
         going = planned.deleted + [each for each in earlier.deleted if each.key not in listed]
         plan = [
             dataclasses.replace(item, action=Action.KEEP) if item.resource.key in missed else item
-            for item in self._plan.items
+            for item in self.items
         ]
         return earlier.but(
             deleted=[each for each in going if each.key not in missed],
@@ -109,20 +114,21 @@ class ApplicationDelete:
         outcome = self.intended().but(finished=self._options.wait)
         for child in list(self._cascade.walk())[1:]:
             outcome = outcome.joined(child.outcome())
-        if not self._plan.complete.is_yes:
+        if not self._cascade.is_complete.is_yes:
             self._task.warn(
-                f"The cascade of {self.subject} waits until Argo CD lists its objects: {self._plan.complete.detail}"
+                f"The cascade of {self.subject} waits until Argo CD lists its objects: "
+                f"{self._cascade.is_complete.detail}"
             )
         if self._options.cascade and (accepted := clusters.accepted(self._argocd, self._handle.app.site)).is_no:
-            return verify.unproved(outcome, accepted)
+            return proof.unproved(outcome, accepted)
         return outcome
 
     def run(self, journal: Journal) -> Outcome:
-        self._journal = journal
+        self._journal, self._handle.fence = journal, journal.fence
         with contextlib.ExitStack() as stack:
             stack.enter_context(self._argocd.events.shared() if self._cascade.children else contextlib.nullcontext())
             for level in self._cascade.walk():
-                level.handle.fence, app = journal.fence, level.handle.app
+                app = level.app
                 self._events[app.uid] = stack.enter_context(self._argocd.events.about(app.name, app.namespace))
             self._events[self._handle.app.uid].connected.wait(STREAM_SECONDS if self._options.wait else 0)
             try:
@@ -133,9 +139,13 @@ class ApplicationDelete:
 
     def prepare(self) -> None:
         """Mark the objects, for a cascade that someone else is about to start."""
-        if not self._plan.complete.is_yes:
-            raise DestinationError(self._plan.complete.detail)
-        marks.keep(self._cascade, self._plan)
+        if not self._cascade.is_complete.is_yes:
+            raise DestinationError(self._cascade.is_complete.detail)
+        marks.keep(self._handle, self._cascade)
+
+    def wake(self) -> None:
+        for level in self._cascade.walk():
+            self._handle.of(level.app).wake()
 
     def start(self) -> Pending | None:
         if self._options.cluster_dead_for is not None and not self._handle.app.terminating:
@@ -145,6 +155,7 @@ class ApplicationDelete:
             if self._obstacle:
                 self._handle.require()
                 self._make_plan()
+                check(Plan(self.items, consent=self._options.consent))
             self._obstacle = self._mark()
             if self._obstacle:
                 return Pending(f"the cascade cannot start yet: {self._obstacle}")
@@ -159,9 +170,9 @@ class ApplicationDelete:
             if app.syncing:
                 # A request to end a retrying sync can be lost, so it is repeated.
                 self._undisturbed = False
-                force.end_sync(self._handle, self._plan)
+                force.end_sync(self._handle)
             progress = self._progress.pending(self._cascade.retained)
-            held = self._hold.lift_once_done(self._plan)
+            held = self._hold.lift_once_done()
             return (
                 dataclasses.replace(held, gauges={**progress.gauges, "hooks": 0, **held.gauges}) if held else progress
             )
@@ -170,7 +181,7 @@ class ApplicationDelete:
     def diagnose(self) -> Diagnosis:
         if self._obstacle:
             advice = ("Nothing was deleted. Restore Argo CD's access, and delete again.", FORCE_ADVICE)
-            if window := freeze.holding_sync(self._handle):
+            if window := windows.holding_sync(self._handle):
                 return Diagnosis(cause=window, advice="Nothing was deleted. Wait until it ends, or lift it.")
             return Diagnosis(self._cascade.going, self._obstacle, advice)
         self._stuck = self._progress.examine_if_there()
@@ -184,7 +195,8 @@ class ApplicationDelete:
             freed = force.release_named(handle, stuck.diagnosis.blockers, options)
             waits_for_hook = PRE_DELETE in handle.app.finalizers or self._hold.is_on
             if not freed and waits_for_hook and PRE_DELETE in options.remove_finalizers and handle.app.cascades:
-                self._hold.lift(force.skip_pre_delete_hook(handle, options))
+                force.skip_pre_delete_hook(handle, options)
+                self._hold.lift()
                 freed = True
         except GoneError:
             return True
@@ -194,25 +206,16 @@ class ApplicationDelete:
     def give_up(self, stall: LifecycleError) -> Outcome:
         handle, stuck, intended = self._handle, self._stuck, self.intended()
         hooks = {each.hook for each in stuck.found.unfinished_hooks} if stuck and self._hold.is_on else set()
-        planner = force.removal_planner(handle, self._options, hooks)
+        guard = force.removal_guard(handle, self._options, hooks)
         try:
-            planner(handle.app)
+            guard(handle.app)
         except LifecycleError as refusal:
             raise force.refused(stall, refusal) if refusal.reason == "stalled" else refusal from None
         self._task.report(f"{self.subject}: forcing, giving up on the cascade")
-        seen = stuck.seen if stuck else self._cascade.found.seen
-        # Once Argo CD's cache of a dead cluster has run out, it lists nothing at all.
-        unseen = [each.because(OUT_OF_SIGHT) for each in intended.deleted] if not (stuck and seen.is_yes) else []
-        kept = {each.key for each in intended.retained}
-        leftovers = [each for each in (stuck.remaining if stuck else []) if each.key not in kept] or unseen
-        left = {each.key for each in leftovers}
-        deleted = [each for each in intended.deleted if each.key not in left]
-        given_up = intended.but(
-            deleted=deleted, leftovers=leftovers + intended.leftovers, seen=seen, forced=True, sweepable=True
-        )
-        given_up = paired_claims.left_over(given_up, paired_claims.among(self._argocd, handle.app.site, deleted))
+        given_up = proof.given_up(intended, stuck, stuck.seen if stuck else self._cascade.found.seen)
+        given_up = proof.left_over(given_up, paired_claims.among(self._argocd, handle.app.site, given_up.deleted))
         self._journal.forcing(given_up.leftovers)
-        temporary_apps.remove_without_cascade(handle, planner)
+        temporary_apps.remove_without_cascade(handle, guard)
         return self._with_children(given_up)
 
     def verify(self) -> Outcome:
@@ -232,46 +235,56 @@ class ApplicationDelete:
                 f"The cascade of {self.subject} has not started: {self._obstacle}. Delete again, with wait."
             )
         with contextlib.suppress(GoneError):
-            self._hold.lift_once_running(self._plan)
+            self._hold.lift_once_running()
         return self.predict()
 
-    def _survey(self) -> planning.Cascade:
+    def _survey(self) -> CascadePlan:
         remembered = self._earlier.retained + paired_claims.named_after(self._handle)
-        rules = dataclasses.replace(planning.rules_of(self._options, remembered), secrets=self._secrets)
-        return (planning.survey if self._options.cascade else planning.without_cascade)(self._handle, rules)
+        rules = fates.rules_of(self._options, remembered, self._secrets)
+        return (survey.survey if self._options.cascade else survey.without_cascade)(self._handle, rules)
 
-    def _planned(self) -> Plan:
-        return planning.plan(self._cascade, self._first, with_owner=self._with_owner)
+    def _planned(self) -> list[Item]:
+        """What a cascade that has begun will take can no longer be refused."""
+        app = self._handle.app
+        is_exempt = self._with_owner or app.terminating or app.is_temporary
+        owner = Risk(Hazard.COMES_BACK, NO) if is_exempt else hazards.of_owner(self._argocd, app)
+        levels = [
+            (level.app, [dataclasses.replace(item, has_begun=app.terminating) for item in level.items])
+            for level in self._cascade.walk()
+        ]
+        itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (owner,))
+        return [itself, *hazards.of_removals(self._argocd, levels, deleting_first=bool(self._first))]
 
     def _make_plan(self) -> None:
         self._cascade, app = self._survey(), self._handle.app
-        self._first = [] if app.terminating else planning.first_objects(self._cascade, self._options.delete_first or [])
-        self._plan = check(self._planned(), self._options.consent)
+        selectors = [] if app.terminating else self._options.delete_first or []
+        self._first = survey.first_objects(self._handle, self._cascade.going, selectors)
+        self.items = self._planned()
         if self._options.delete_volumes is False and (volumes := volumes_in(self._cascade.all_going)):
             self._task.warn(
                 f"delete_volumes: false spares only a StatefulSet's claims. The delete of {app.name} takes "
                 f"{named(volumes)}, which keep_volumes would keep."
             )
         if not app.terminating and (
-            warning := hazards.finalizer_warning(fates.roots(self._cascade.fates), self._first)
+            warning := cascades.finalizer_warning(fates.roots(self._cascade.fates), self._first)
         ):
             self._task.warn(warning)
 
     def _mark(self) -> str:
         """Say what keeps the cascade from starting, if anything."""
         handle, options = self._handle, self._options
-        if not self._plan.complete.is_yes:
-            return f"Argo CD cannot list its objects ({self._plan.complete.detail})"
+        if not self._cascade.is_complete.is_yes:
+            return f"Argo CD cannot list its objects ({self._cascade.is_complete.detail})"
         if handle.app.syncing:
-            force.end_sync(handle, self._plan)
+            force.end_sync(handle)
             if not self.can_begin_at_once:
                 return "a sync is running, and may add objects that must be kept"
         try:
-            marks.keep(self._cascade, self._plan)
+            marks.keep(self._handle, self._cascade)
         except DestinationError as error:
             return f"what must be kept cannot be marked ({error})"
         must_reach = not (options.force or handle.app.terminating)
-        self._missed = marks.take(self._cascade, self._plan, must_reach=must_reach)
+        self._missed = marks.take(handle, self._cascade, must_reach=must_reach)
         return ""
 
     def _begin(self) -> None:
@@ -279,28 +292,34 @@ class ApplicationDelete:
         self._journal.beginning(intended.deleted + intended.leftovers, intended.own_retained)
         if not handle.app.is_temporary:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
-        if volumes := with_volumes(self._plan.resources(Action.DELETE)):
+        if volumes := with_volumes(resources_in(self.items, Action.DELETE)):
             self._task.report(f"{self.subject}: deleting{volumes}")
         try:
             if self._first:
-                first = FirstObjects(handle, self._first, self._plan, options, self.wakeup, self._forced)
+                first = FirstObjects(handle, self._first, options, self.wakeup, self._forced)
                 self._forced = delete_loop.delete(self._task, first, dataclasses.replace(options, wait=True)).forced
         except DestinationError:
             if not options.force:
                 raise
         if options.cascade and not self._with_owner and (options.wait or not handle.app.terminating):
-            self._hold.place(self._plan)
+            self._hold.place()
         if options.cascade and options.propagation_policy:
-            marks.propagate(handle, options.propagation_policy, self._plan)
+            marks.propagate(handle, options.propagation_policy)
         if handle.app.terminating and options.cascade:
             return
+        # A set's own delete takes its Applications.
+        announces = not (
+            self._argocd.ledger_mark or self._with_owner or handle.app.terminating or handle.app.is_temporary
+        )
         try:
-            handle.delete(self._plan, cascade=options.cascade, propagation_policy=options.propagation_policy)
+            with announcement.made(handle) if announces else contextlib.nullcontext():
+                handle.delete(cascade=options.cascade, propagation_policy=options.propagation_policy)
         except RequestError as error:
             # Without its project, Argo CD refuses even to begin. Without its cluster, it refuses the guard's stamp.
             if error.status != 400:
                 raise
             raise self._cannot_begin(error.quote, "Bring its project or its cluster back.") from None
+        announcement.require_no_successor_was_hit(handle, self._events[handle.app.uid])
 
     def _cannot_begin(self, cause: str, advice: str) -> LifecycleError:
         stuck = Diagnosis(self._cascade.going, cause, (advice, FORCE_ADVICE))
@@ -308,23 +327,23 @@ class ApplicationDelete:
 
     def _raise_if_unapproved(self) -> None:
         going = {each.key for each in self._cascade.going}
-        if waiting := [each for each in approval.awaited(self._handle.app) if each.key in going]:
+        if waiting := [each for each in approval.awaited(self._handle.app, time.time()) if each.key in going]:
             raise approval.error(self._handle.app, waiting)
 
-    def _proved(self, level: planning.Cascade, intended: Outcome) -> Outcome:
-        app, seen = level.handle.app, level.found.seen
+    def _proved(self, level: CascadePlan, intended: Outcome) -> Outcome:
+        app, seen = level.app, level.found.seen
         events = self._events.get(app.uid)
         if (
             events
             and self._undisturbed
             and seen.is_yes
-            and not marks.needs_any(level)
-            and verify.shown_done(events, app.uid, intended)
+            and not level.needs_marks
+            and proof.shows_done(events.last_state(app.uid), intended)
         ):
             return intended
-        return verify.prove(self._argocd, app.site, intended.but(seen=seen), self._options, self._journal.fence)
+        return witness.prove(self._argocd, app.site, intended.but(seen=seen), self._options, self._journal.fence)
 
     def _with_children(self, outcome: Outcome) -> Outcome:
         for child in list(self._cascade.walk())[1:]:
-            outcome = outcome.joined(verify.of_child(child, self._proved))
+            outcome = outcome.joined(witness.of_child(self._handle.of(child.app), child, self._proved))
         return outcome

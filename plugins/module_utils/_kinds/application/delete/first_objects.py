@@ -15,7 +15,6 @@ from ...._decide import finalizers
 from ...._model.application import Application
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
-from ...._model.plan import CheckedPlan
 from .force import end_sync, release_named
 
 
@@ -25,7 +24,6 @@ class FirstObjects:
 
     handle: AppHandle
     remaining: list[Resource]
-    plan: CheckedPlan
     options: DeleteOptions
     wakeup: threading.Event
     forced: bool = False
@@ -38,20 +36,23 @@ class FirstObjects:
     def patience(self) -> float:
         return self.options.patience_after_force if self.forced else self.options.patience
 
+    def wake(self) -> None:
+        self.handle.wake()
+
     def start(self) -> Pending | None:
         if self.handle.app.automation is not None:
-            self.handle.replace(_without_auto_sync, self.plan)
+            self.handle.replace(_without_auto_sync)
         return None
 
     def observe(self) -> Pending | None:
         if self.handle.require().syncing:
-            end_sync(self.handle, self.plan)
+            end_sync(self.handle)
             return Pending("deleting, waiting for a running sync to end")
         planned = {each.uid for each in self.remaining}
         self.remaining = [each for each in reread(self.handle, self.remaining) if each.uid in planned]
         for each in self.remaining:
             if not each.terminating:
-                self.handle.delete_resource(each, self.plan)
+                self.handle.delete_resource(each)
         left = self.remaining
         return Pending(f"deleting first: {named(left)}", {"objects": -len(left)}) if left else None
 

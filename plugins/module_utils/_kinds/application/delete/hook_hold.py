@@ -9,17 +9,16 @@ from __future__ import annotations
 
 from typing import Callable
 
-from ...._argocd import tracking
 from ...._argocd.handle import AppHandle
-from ...._argocd.owned_objects import PRE_DELETE, inventory
-from ...._base.errors import LifecycleError, RequestError
+from ...._argocd.owned_objects import inventory
+from ...._base.errors import RequestError
 from ...._base.resources import named
 from ...._base.task import Json
-from ...._base.versions import Since
-from ...._base.waiting import Pending, Wait
+from ...._base.waiting import Pending
 from ...._decide import approval
+from ...._model import tracking
 from ...._model.application import HOLD_OPTIONS, Application
-from ...._model.plan import CheckedPlan
+from ...._model.objects import PRE_DELETE
 
 # For the controller's cache to show a hook that it has just made.
 SETTLE_SECONDS = 2.0
@@ -42,14 +41,14 @@ class HookHold:
         """Whether a hook was due, and only Argo CD's word says that it has succeeded."""
         return self._had_hook and not self._handle.app.is_held_for_hook
 
-    def place(self, plan: CheckedPlan) -> None:
+    def place(self) -> None:
         handle, app = self._handle, self._handle.app
         is_users = tracking.app_option("Delete", app) or (approval.flagged(app) and not app.is_held_for_hook)
-        if PRE_DELETE not in app.finalizers or is_users or not handle.argocd.has(Since.ARGOCD_APP_LEVEL_OPTIONS):
+        if PRE_DELETE not in app.finalizers or is_users or not handle.argocd.tracking.obeys_app_options:
             return
         try:
             if not self.is_on:
-                handle.replace(_held, plan)
+                handle.replace(_held)
         except RequestError as error:
             if error.status not in (400, 403):
                 raise
@@ -61,32 +60,32 @@ class HookHold:
             unflagged = found.resources and not approval.flagged(found) and found.sees_cluster.is_yes
             return not unflagged or Pending("holding the cascade for the PreDelete hook", soon=True)
 
-        self._try(look, START_SECONDS)
+        self._try(look)
 
-    def lift(self, plan: CheckedPlan) -> None:
+    def lift(self) -> None:
         if self.is_on:
-            self._handle.replace(_approved, plan)
+            self._handle.replace(_approved)
 
-    def lift_once_running(self, plan: CheckedPlan) -> None:
+    def lift_once_running(self) -> None:
         """For a task that does not wait. A hook that the controller has seen is one that it waits for."""
 
         def look() -> bool | Pending:
             if PRE_DELETE not in self._handle.require().finalizers:
-                return self.lift_once_done(plan) or True
+                return self.lift_once_done() or True
             self._handle.refresh()
             if not any(each.hook == PRE_DELETE for each in inventory(self._handle).objects) or not self._has_settled():
                 return Pending("waiting for the PreDelete hook to start", soon=True)
-            self.lift(plan)
+            self.lift()
             return True
 
         if self.is_on:
-            self._try(look, START_SECONDS)
+            self._try(look)
         if self.is_on:
             self._task.warn(
                 f"The cascade of {self._handle.app.name} is held for its PreDelete hook. Delete again, with wait."
             )
 
-    def lift_once_done(self, plan: CheckedPlan) -> Pending | None:
+    def lift_once_done(self) -> Pending | None:
         if not self.is_on:
             return None
         if PRE_DELETE in self._handle.app.finalizers:
@@ -97,7 +96,7 @@ class HookHold:
         unfinished = [each.resource for each in found.unfinished_hooks if each.hook == PRE_DELETE]
         if unfinished or not found.seen.is_yes:
             return Pending(f"deleting, waiting for the PreDelete hook {named(unfinished)}".strip())
-        self.lift(plan)
+        self.lift()
         return Pending("deleting, the PreDelete hook has ended", {"hooks": 1})
 
     def _has_settled(self) -> bool:
@@ -105,13 +104,8 @@ class HookHold:
         self._since = now if self._since is None else self._since
         return now - self._since >= SETTLE_SECONDS
 
-    def _try(self, look: Callable[[], bool | Pending], seconds: int) -> None:
-        name = self._handle.app.name
-        try:
-            Wait(self._task, name, f"delete of {name}", seconds).until(look)
-        except LifecycleError as error:
-            if error.reason != "stalled":
-                raise
+    def _try(self, look: Callable[[], bool | Pending]) -> None:
+        self._handle.wait(f"delete of {self._handle.app.name}", START_SECONDS).unless_stalled(look)
 
 
 def _held(app: Application) -> Json:
@@ -125,6 +119,4 @@ def _held(app: Application) -> Json:
 
 
 def _approved(app: Application) -> Json:
-    manifest = app.manifest()
-    manifest["metadata"]["annotations"][approval.APPROVAL] = app.metadata["deletionTimestamp"]
-    return manifest
+    return app.annotated({approval.APPROVAL: app.metadata["deletionTimestamp"]})

@@ -2,47 +2,40 @@
 
 from __future__ import annotations
 
-from ...._argocd import paired_claims, tracking
-from ...._argocd.client import RESYNC_SECONDS, DestinationError
+from ...._argocd import paired_claims
+from ...._argocd.client import DestinationError
 from ...._argocd.handle import AppHandle, GoneError
-from ...._argocd.survey import Cascade
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.resources import Resource, named
 from ...._base.task import Json
-from ...._base.waiting import Diagnosis, Pending, Wait
+from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
+from ...._decide.cascades import CascadePlan
+from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
-from ...._model.plan import CheckedPlan
 
 
-def keeps_any(cascade: Cascade) -> bool:
-    return any(fate.needs_mark and not fate.goes for level in cascade.walk() for fate in level.fates)
-
-
-def needs_any(cascade: Cascade) -> bool:
-    return any(fate.needs_mark for level in cascade.walk() for fate in level.fates)
-
-
-def keep(cascade: Cascade, plan: CheckedPlan) -> None:
+def keep(root: AppHandle, cascade: CascadePlan) -> None:
     """Raise unless each is marked, and Argo CD's controller has seen that."""
     for level in cascade.walk():
+        handle = root.of(level.app)
         wanted = [fate.resource for fate in level.fates if fate.needs_mark and not fate.goes]
         for each in wanted:
             try:
-                is_marked = level.handle.patch_resource(each, tracking.keeping(each), plan)
+                is_marked = handle.patch_resource(each, tracking.keeping(each))
             except RequestError as error:
                 if error.status == 403:
                     error.what = f"Argo CD's cascade would take {named(wanted)}, and we may not mark that to be kept"
-                    policy = f"p, <account>, applications, update/*, {level.handle.app.project}/*, allow"
+                    policy = f"p, <account>, applications, update/*, {handle.app.project}/*, allow"
                     error.advice = f"Nothing was deleted. Add the policy `{policy}`."
                 raise
-            if not is_marked and level.handle.read_resource(each):
+            if not is_marked and handle.read_resource(each):
                 raise LifecycleError("conflict", f"{each} changed while we marked it to be kept", advice="Run again.")
-        _await_cache(level.handle, wanted + _keep_paired(level, plan))
+        _await_cache(handle, wanted + _keep_paired(handle, level))
 
 
-def _keep_paired(level: Cascade, plan: CheckedPlan) -> list[Resource]:
+def _keep_paired(own: AppHandle, level: CascadePlan) -> list[Resource]:
     """Mark the claims that would go as soon as a neighbour's StatefulSet did. Return those that were marked."""
-    own, seen = level.handle, {each.resource.key for each in level.found.objects}
+    seen = {each.resource.key for each in level.found.objects}
     unseen = [fate.resource for fate in level.fates if not fate.goes and fate.resource.key not in seen]
     paired = [(own, fate.resource) for fate in level.fates if fate.relies_on_neighbour]
     paired += paired_claims.as_neighbours_show(own.argocd, own.app.site, [each for each in unseen if each.uid])
@@ -50,7 +43,7 @@ def _keep_paired(level: Cascade, plan: CheckedPlan) -> list[Resource]:
     for handle, claim in paired:
         handle.fence = own.fence
         try:
-            marked += [claim] if claim.manifest and handle.patch_resource(claim, tracking.keeping(claim), plan) else []
+            marked += [claim] if claim.manifest and handle.patch_resource(claim, tracking.keeping(claim)) else []
         except GoneError:
             own.require()
         except RequestError as error:
@@ -60,15 +53,15 @@ def _keep_paired(level: Cascade, plan: CheckedPlan) -> list[Resource]:
     return marked
 
 
-def take(cascade: Cascade, plan: CheckedPlan, *, must_reach: bool) -> list[Resource]:
+def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Resource]:
     """Return those that could not be marked. They stay, and no later look would see them."""
     missed = []
     for level in cascade.walk():
-        handle, marked = level.handle, []
+        handle, marked = root.of(level.app), []
         for fate in [fate for fate in level.fates if fate.needs_mark and fate.goes]:
-            patch = tracking.Tracking(handle.argocd).taking(fate.resource, handle.app, level.found.installation)
+            patch = handle.argocd.tracking.taking(fate.resource, handle.app, level.found.installation)
             try:
-                if handle.patch_resource(fate.resource, patch, plan):
+                if handle.patch_resource(fate.resource, patch):
                     marked.append(fate.resource)
                     continue
             except DestinationError:
@@ -82,7 +75,7 @@ def take(cascade: Cascade, plan: CheckedPlan, *, must_reach: bool) -> list[Resou
     return missed
 
 
-def propagate(handle: AppHandle, policy: str, plan: CheckedPlan) -> None:
+def propagate(handle: AppHandle, policy: str) -> None:
     """A DELETE only adds its policy's finalizer, and Argo CD obeys the first that it finds."""
 
     def with_policy(app: Application) -> Json:
@@ -94,7 +87,7 @@ def propagate(handle: AppHandle, policy: str, plan: CheckedPlan) -> None:
     present = handle.app.propagation_policy
     try:
         if present not in (None, policy) and not handle.app.terminating:
-            handle.replace(with_policy, plan)
+            handle.replace(with_policy)
     except RequestError as error:
         if error.status not in (400, 403):
             raise
@@ -120,4 +113,4 @@ def _await_cache(handle: AppHandle, marked: list[Resource]) -> None:
     if marked:
         name = handle.app.name
         idle = Diagnosis(marked, "Argo CD's application controller has not seen them; check that it runs")
-        Wait(handle.argocd.task, name, f"delete of {name}", RESYNC_SECONDS, diagnose=lambda: idle).until(look)
+        handle.wait(f"delete of {name}", CONTROLLER_SECONDS, lambda: idle).until(look)

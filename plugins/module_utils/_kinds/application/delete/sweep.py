@@ -4,56 +4,46 @@ from __future__ import annotations
 
 import dataclasses
 
-from ...._argocd import hazards
-from ...._argocd import survey as planning
+from ...._argocd import survey
 from ...._argocd.client import ArgoCD
-from ...._base.resources import Resource
-from ...._decide.checks import check
+from ...._decide import fates, proof
+from ...._decide.cascades import CascadePlan
+from ...._decide.checking import check
 from ...._decide.fates import Rules
-from ...._engine.journal import Journal
-from ...._model.evidence import YES
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
-from ...._model.plan import Action, Item, Plan
+from ...._model.plan import Item, Plan
 from ...._model.site import Site
-from . import verify
+from ...._model.steps import Journal
+from . import witness
 from .cascade import ApplicationDelete
 
 
 def sweep(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal) -> Outcome:
-    """Like `verify.prove`, but first remove what is left, if all of it is on record."""
-    with verify.witnessed(argocd, site, intended, options, journal.fence) as view:
+    """Like `witness.prove`, but first remove what is left, if all of it is on record."""
+    with witness.witnessed(argocd, site, intended, options, journal.fence) as view:
         found = view.outcome
         if not (view.witness and found.sweepable and found.seen.is_yes and found.leftovers):
             return found
         sweeping = dataclasses.replace(options, wait=True, delete_first=None, cluster_dead_for=None)
-        swept = _Sweep(view.witness, sweeping, found.but(deleted=found.leftovers, leftovers=[])).run(journal)
+        cascade = _Sweep(view.witness, sweeping, found.but(deleted=found.leftovers, leftovers=[]))
+        check(Plan(cascade.items, consent=options.consent))
+        swept = cascade.run(journal)
         return swept.but(deleted=found.deleted + swept.deleted)
 
 
-def predict(argocd: ArgoCD, site: Site, leftovers: list[Resource], options: DeleteOptions) -> None:
-    """Check mode cannot look, so it raises what a sweep would if all on record were still there."""
-    own = {(site.app_namespace, site.name)}
-    items = [
-        Item(each, Action.DELETE, YES).at_risk(hazards.shared_namespace(argocd, site, each, own)) for each in leftovers
-    ]
-    check(Plan(items), options.consent)
-
-
 class _Sweep(ApplicationDelete):
-    def _survey(self) -> planning.Cascade:
+    def _survey(self) -> CascadePlan:
         kept = self._earlier.retained
         rules = Rules(too_late_to_keep=True, retained=frozenset(each.key for each in kept), remembered=tuple(kept))
-        return planning.survey(self._handle, rules)
+        return dataclasses.replace(found := survey.survey(self._handle, rules), is_safe=found.found.seen)
 
-    def _planned(self) -> Plan:
+    def _planned(self) -> list[Item]:
         """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""
-        plan = super()._planned()
-        roots = {fate.resource.key for fate in self._cascade.fates if fate.goes and not fate.owned.parents}
-        items = [
-            dataclasses.replace(item, owner=verify.on_record(item.resource, self._earlier))
+        roots = {each.key for each in fates.roots(self._cascade.fates)}
+        return [
+            dataclasses.replace(item, owner=proof.on_record(item.resource, self._earlier))
             if item.resource.key in roots
             else item
-            for item in plan.items
+            for item in super()._planned()
         ]
-        return Plan(items, self._cascade.found.seen)

@@ -9,15 +9,16 @@ from ...._base.masking import secret_values
 from ...._base.options import dns_label, text, typed
 from ...._base.task import Json, Task
 from ...._base.yaml_text import load_mapping, merged, same
-from ...._engine import turn as gate
+from ...._engine.executor import Flow
+from ...._engine.previewing import previewed
+from ...._engine.turn import await_turn
 from ...._model.record import ADDON
-from ...application import cluster_changes
 from .. import rollback
 from ..delete import InstanceDelete
 from ..instance import Instance
 from ..options import InstanceOptions
 from ..platform import Platform
-from ..update import Update
+from ..update import ChangedInstance
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,13 +37,11 @@ def converge(task: Task) -> Json:
     config = None if blank else load_mapping(options.config, "config")
     task.secrets |= secret_values(config)
 
-    def work(instance: Instance) -> Json:
-        gate.await_turn(instance, InstanceDelete)
-        if not instance.app:
+    def work(instance: Instance) -> Flow[Json]:
+        if not (app := (yield from await_turn(instance, InstanceDelete))):
             raise instance.missing()
-        instance.require_ours()
-        instance.require_place(instance.app, instance.options.settings)
-        change = Update(instance, instance.app, {})
+        instance.require_place(app, instance.options.settings)
+        change = ChangedInstance(instance, app, {})
         file = instance.layout.addons
         document = change.files.meaning(file)
         present = document.get("addons") or {}
@@ -56,12 +55,11 @@ def converge(task: Task) -> Json:
         if addons and file not in change.names:
             change.names.append(file)
         verb = "Remove" if options.state == "absent" else "Apply"
-        return {**change.run(ADDON, f"{verb} the addon {name} of {instance.code}"), "addons": sorted(addons)}
+        result = yield from change.run(ADDON, f"{verb} the addon {name} of {instance.code}")
+        return {**result, "addons": sorted(addons)}
 
     platform, asked = Platform(task), InstanceOptions.of({**task.params, "state": "present"})
-    return cluster_changes.previewed(
-        task, typed(cluster_changes.Options, task.params), lambda: rollback.on_failure(platform, asked, work)
-    )
+    return previewed(task, lambda: rollback.on_failure(platform, asked, work))
 
 
 def _edited(addons: Json, name: str, config: Json | None, options: Options) -> Json:

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ...._argocd import applications, troubles
 from ...._argocd.handle import AppHandle
+from ...._argocd.troubles import unhealthy
 from ...._base.errors import LifecycleError
 from ...._base.http import segment
 from ...._base.masking import secret_values
@@ -15,13 +16,12 @@ from ...._base.options import typed
 from ...._base.resources import listed
 from ...._base.task import Json, Task, given
 from ...._base.waiting import Diagnosis
-from ...._decide.phases import Facts, Recorded
+from ...._decide.phases import Facts
 from ...._ledger import codec, log
 from ...._ledger.summary import UNREADABLE
 from ...._model.application import Application
 from ...._model.evidence import known
-from ...._model.record import DELETE, ENDED_WELL
-from ...application.rollout import unhealthy
+from ...._model.record import DELETE, ENDED_WELL, Recorded
 from .. import adoption, dependencies, marks, settings
 from ..instance import Instance
 from ..options import InstanceOptions

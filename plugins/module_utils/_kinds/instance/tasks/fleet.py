@@ -12,8 +12,8 @@ from ...._base.adapter import failure, validated
 from ...._base.errors import InputError, LifecycleError
 from ...._base.options import typed
 from ...._base.task import Json, Task, given
+from ...._engine.previewing import previewed
 from ...._git import urls
-from ...application import cluster_changes
 from .. import dependencies
 from ..delete import absent
 from ..options import CODE, INSTANCE, InstanceOptions
@@ -44,9 +44,7 @@ def converge(task: Task) -> Json:
     items = _items(
         options, {name: value for name, value in given(task.params, *SHARED).items() if name in _PER_INSTANCE}
     )
-    return cluster_changes.previewed(
-        task, typed(cluster_changes.Options, task.params), _Fleet(Platform(task), options, items).converge
-    )
+    return previewed(task, _Fleet(Platform(task), options, items).converge)
 
 
 def _items(options: Options, shared: Json) -> dict[str, InstanceOptions]:

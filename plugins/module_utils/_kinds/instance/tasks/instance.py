@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from ...._base.errors import InputError
 from ...._base.masking import secret_values
-from ...._base.options import typed
 from ...._base.task import Json, Task
-from ...._decide.gate import still_there
-from ...._engine import turn as gate
-from ...application import cluster_changes
+from ...._engine.create import create
+from ...._engine.executor import Flow
+from ...._engine.previewing import previewed
+from ...._engine.turn import await_turn, unless_replaced
 from .. import rollback, update
-from ..create import Creation
+from ..create import NewInstance
 from ..delete import InstanceDelete, absent
 from ..instance import Instance
 from ..options import InstanceOptions
@@ -20,9 +20,7 @@ from ..platform import Platform
 def converge(task: Task) -> Json:
     options = InstanceOptions.of(task.params)
     run = absent if options.state == "absent" else present
-    return cluster_changes.previewed(
-        task, typed(cluster_changes.Options, task.params), lambda: run(Platform(task), options)
-    )
+    return previewed(task, lambda: run(Platform(task), options))
 
 
 def present(platform: Platform, options: InstanceOptions, coming: frozenset[str] = frozenset()) -> Json:
@@ -31,25 +29,21 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
         [options.values and options.values.data, options.application and options.application.source]
     )
 
-    def work(instance: Instance) -> Json:
+    def work(instance: Instance) -> Flow[Json]:
         if options.preflight:
             instance.require_ours()
-            return Creation(instance, coming).preflight()
-        delete_ahead = gate.await_turn(instance, InstanceDelete)
-        instance.require_ours()
-        app = None if delete_ahead else instance.app
+            return (yield from create(instance, NewInstance(instance, coming)))
+        app = yield from await_turn(instance, InstanceDelete)
         if not app and options.must_exist:
             raise instance.missing()
-        if app and app.uid == options.uid:
-            if not platform.task.check_mode:
-                raise still_there(app.name, app.uid)
-            app = None
-        if app and options.rollback_to:
-            return rollback.on_request(instance, app)
-        if options.review and not app:
-            raise InputError(
-                f"{options.code} does not exist, and only an update can be reviewed", advice="Create it without review."
+        if app := unless_replaced(instance, app):
+            changing = (
+                rollback.on_request(instance, app) if options.rollback_to else update.to_options(instance, app, coming)
             )
-        return update.to_options(instance, app, coming) if app else Creation(instance, coming).run()
+            return (yield from changing)
+        if options.review:
+            what = f"{options.code} does not exist, and only an update can be reviewed"
+            raise InputError(what, advice="Create it without review.")
+        return (yield from create(instance, NewInstance(instance, coming)))
 
     return rollback.on_failure(platform, options, work)

@@ -7,13 +7,13 @@ from typing import Callable
 
 from ...._argocd import applications
 from ...._argocd.client import ARGOCD, ArgoCD
-from ...._argocd.handle import AppHandle
 from ...._base.errors import LifecycleError
 from ...._base.options import WAITING, object_name, typed
 from ...._base.task import Json, Task
-from ...._engine.subject import with_fresh_view
+from ...._engine.converge import converge
 from ...._gitea.client import GITEA
 from ...._ledger.kubernetes import KubernetesLedger
+from ...._ledger.none import NoLedger
 from ...._ledger.options import IN_KUBERNETES, LEASING, LedgerOptions
 from ...._ledger.store import Ledger
 from ...._model.application import LEDGER, Application
@@ -21,7 +21,8 @@ from ...._model.operation_options import OperationOptions
 from ...._model.options import DeleteOptions, WaitOptions
 from ...application import manual
 from ...application.gate import terminating
-from ...application.plain import Plain, code_of
+from ...application.manual import Work
+from ...application.subject import Plain, code_of, warn_of_ledger
 from .. import marks
 from ..platform import TOWER, Platform
 
@@ -44,7 +45,7 @@ class Options:
     app_namespace: str | None = None
 
 
-def run(asked: Callable[[Task], Callable[[AppHandle], Json]], task: Task) -> Json:
+def run(asked: Callable[[Task], Work], task: Task) -> Json:
     options, chosen, work = typed(Options, task.params), typed(LedgerOptions, task.params), asked(task)
     name, argocd = object_name(options.name, "name"), ArgoCD(task)
 
@@ -55,20 +56,21 @@ def run(asked: Callable[[Task], Callable[[AppHandle], Json]], task: Task) -> Jso
         raise LifecycleError("not_found", f"there is no Application {name}")
     if app.terminating:
         raise terminating(argocd, app)
-    mark = app.annotations.get(LEDGER)
-    if not (mark and chosen.ledger):
-        result = work(AppHandle(argocd, app))
-        if mark and result["changed"]:
-            task.warn(f"{name} belongs to the ledger {mark}, whose lock and record this task does not use.")
-        return result
-    if marks.INSTANCE in app.labels or chosen.ledger == "gitea":
-        task.params = {**dict.fromkeys(TOWER), **task.params}
-        ledger: Ledger = Platform(task, argocd).ledger
-        code = name
-    else:
-        ledger, code = KubernetesLedger(chosen.cluster(task), chosen.namespace), code_of(argocd, name, app.namespace)
+    ledger: Ledger = NoLedger()
+    code = name
+    if chosen.ledger and LEDGER in app.annotations:
+        if marks.INSTANCE in app.labels or chosen.ledger == "gitea":
+            task.params = {**dict.fromkeys(TOWER), **task.params}
+            ledger = Platform(task, argocd).ledger
+        else:
+            ledger, code = (
+                KubernetesLedger(chosen.cluster(task), chosen.namespace),
+                code_of(argocd, name, app.namespace),
+            )
     recording = typed(OperationOptions, task.params, waiting=typed(WaitOptions, task.params), deleting=DeleteOptions())
-    return with_fresh_view(
+    result = converge(
         lambda: Plain(argocd, ledger, chosen.signed, recording, code, find),
         lambda subject: manual.in_turn(subject, work),
     )
+    warn_of_ledger(task, app if result["changed"] and not ledger.mark else None)
+    return result

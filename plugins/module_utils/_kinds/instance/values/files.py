@@ -11,7 +11,7 @@ from ...._base.errors import InputError
 from ...._base.files import Edit, File
 from ...._base.task import Json
 from ...._base.yaml_text import dump, load_mapping, merged, same
-from ...._engine.changes import Difference
+from ...._model.difference import Difference
 from .layout import Layout
 
 

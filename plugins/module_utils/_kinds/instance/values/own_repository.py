@@ -8,22 +8,22 @@ from ...._argocd import applications
 from ...._base.advice import by_delete
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.files import Edit, File
-from ...._base.permit import Permit
 from ...._base.task import Json
-from ...._decide.checks import check
-from ...._engine.changes import Difference
 from ...._engine.lease import Lease
 from ...._gitea.repository import Repository
 from ...._model.application import Application, inert_manifest
+from ...._model.difference import Difference
 from ...._model.evidence import known
-from ...._model.plan import Action, Item, Plan
+from ...._model.plan import Action, Item
 from .. import marks
 from ..instance import Instance
 from .files import ValuesFiles
 from .layout import Layout
-from .store import SAVED_BRANCH, ValuesStore
+from .store import CANDIDATE_MESSAGE, SAVED_BRANCH, ValuesStore
 
 BRANCH, SAVED_FILE = "main", "application.json"
+# Gitea's API makes no ref but a branch.
+CANDIDATE_BRANCH = "gitops-lifecycle/candidate"
 _ACTIONS = {"archive": Action.OVERWRITE, "keep": Action.KEEP, "delete": Action.DELETE}
 
 
@@ -62,10 +62,7 @@ class OwnRepository(ValuesStore):
         return self.instance.repository
 
     def propose(self, lease: Lease, files: ValuesFiles, subject: str, branch: str) -> None:
-        permit = self._permit(self.instance.repository, self._repo or {}, Action.OVERWRITE)
-        self._fenced(lease).commit(
-            branch, files.edits, self.instance.commit_message(subject), permit, start=self.branch
-        )
+        self._fenced(lease).commit(branch, files.edits, self.instance.commit_message(subject), start=self.branch)
 
     def is_current(self, commit: str | None, revision: str) -> bool:
         return revision == commit or revision == self.instance.repository.head(self.branch)
@@ -100,13 +97,19 @@ class OwnRepository(ValuesStore):
 
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
         repo = self._repo = self._prepare(lease)
-        repository = self._source = self.instance.repository
+        self._source = self.instance.repository
         if not files.edits:
             return files.head
-        permit = self._permit(repository, repo, Action.OVERWRITE)
-        commit = self._fenced(lease).commit(self.branch, files.edits, self.instance.commit_message(subject), permit)
+        commit = self._fenced(lease).commit(self.branch, files.edits, self.instance.commit_message(subject))
         self._repo = {**repo, "empty": False}
         return commit
+
+    def _push_candidate(self, files: ValuesFiles, edits: list[Edit]) -> str:
+        return self.instance.repository.commit(CANDIDATE_BRANCH, edits, CANDIDATE_MESSAGE, start=self.branch)
+
+    def _remove_candidate(self) -> None:
+        repository = self.instance.repository
+        repository.gitea.request("DELETE", f"{repository.path}/branches/{CANDIDATE_BRANCH}", accept=[404])
 
     def require_rebuildable(self, new: Application) -> None:
         instance = self.instance
@@ -130,9 +133,8 @@ class OwnRepository(ValuesStore):
         return self.instance.repository.push_refusal(SAVED_BRANCH, [edit], start=self._start_of_saved())
 
     def save(self, lease: Lease, edit: Edit, subject: str) -> None:
-        permit = self._permit(self.instance.repository, self._repo or {}, Action.OVERWRITE)
         message = self.instance.commit_message(subject)
-        self._fenced(lease).commit(SAVED_BRANCH, [edit], message, permit, start=self._start_of_saved())
+        self._fenced(lease).commit(SAVED_BRANCH, [edit], message, start=self._start_of_saved())
 
     def retiring(self, fate: str) -> tuple[list[Difference], list[Item]]:
         if not (repo := self._repo):
@@ -143,7 +145,7 @@ class OwnRepository(ValuesStore):
         return [Difference(f"repository {self}", before, after)], [item]
 
     def require_retirable(self, fate: str) -> None:
-        """Version 1.0.0 deletes without the right to archive, and fails only at that last step."""
+        """Do nothing: without the right to archive, only that last step fails, and a second run can choose another."""
 
     def retire(self, lease: Lease, fate: str) -> LifecycleError | None:
         if not (repo := self._repo):
@@ -153,7 +155,7 @@ class OwnRepository(ValuesStore):
         set_aside = None if lease.record.retired_repository == repo["id"] else lease.record.retired_repository
         if fate == "delete":
             try:
-                repository.delete(repo["id"], self._permit(repository, repo, Action.DELETE))
+                repository.delete(repo["id"])
                 lease.note(retired_repository=set_aside)
                 return None
             except RequestError as error:
@@ -165,7 +167,7 @@ class OwnRepository(ValuesStore):
         if any(repo[name] != value for name, value in wanted.items()):
             if not repo["permissions"]["admin"]:
                 raise self._not_its_administrator()
-            repository.edit(repo["id"], self._permit(repository, repo, Action.OVERWRITE), **wanted)
+            repository.edit(repo["id"], **wanted)
         lease.note(retired_repository=set_aside or repo["id"])
         return refusal
 
@@ -190,8 +192,7 @@ class OwnRepository(ValuesStore):
     def _prepare(self, lease: Lease) -> Json:
         instance, repository = self.instance, self._fenced(lease)
         if obstacle := self._obstacle():
-            moving = self._permit(repository, obstacle, Action.OVERWRITE)
-            repository.edit(obstacle["id"], moving, name=_aside(repository, obstacle["id"]).name, archived=True)
+            repository.edit(obstacle["id"], name=_aside(repository, obstacle["id"]).name, archived=True)
         if not self._source or not self._repo:
             description = marks.marked_description(f"Values of {instance.code}", instance.ledger.mark)
             repo = repository.create(private=True, description=description, default_branch=self.branch)
@@ -204,8 +205,7 @@ class OwnRepository(ValuesStore):
         }
         if all(self._repo[name] == value for name, value in wanted.items()):
             return self._repo
-        taking = self._permit(self._source, self._repo, Action.TAKE_OVER)
-        return dataclasses.replace(self._source, fence=lease.fence).edit(self._repo["id"], taking, **wanted)
+        return dataclasses.replace(self._source, fence=lease.fence).edit(self._repo["id"], **wanted)
 
     @property
     def _is_empty(self) -> bool:
@@ -227,10 +227,6 @@ class OwnRepository(ValuesStore):
         mark = marks.of_repository(repo)
         ours = self.instance.ledger.owns(mark) or (not mark and self.instance.may_adopt)
         return Item(marks.as_resource(repository, repo, why), action, known(ours, "whether it has this ledger's mark"))
-
-    def _permit(self, repository: Repository, repo: Json, action: Action) -> Permit:
-        planned = self._item(repository, repo, action)
-        return check(Plan([planned])).permit(planned.resource, action)
 
     def _not_its_administrator(self) -> LifecycleError:
         advice = (

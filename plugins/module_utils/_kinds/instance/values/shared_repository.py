@@ -10,25 +10,26 @@ from ...._base.advice import by_delete, remedy
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.files import Edit, File
 from ...._base.resources import Resource
-from ...._decide.checks import check
-from ...._engine.changes import Difference
 from ...._engine.lease import Lease
 from ...._git import urls
 from ...._git.commits import Branch, Write
 from ...._git.remote import Remote
 from ...._gitea.repository import Repository
 from ...._model.application import Application, inert_manifest
+from ...._model.difference import Difference
 from ...._model.evidence import NO, no, yes
-from ...._model.plan import Action, Hazard, Item, Plan, Risk
+from ...._model.plan import Action, Hazard, Item, Risk
 from ...._model.record import Record, ValuesPlace, signature
 from ..adoption import Neighbours
 from ..instance import Instance
 from .files import ValuesFiles, text_of
 from .layout import Layout
-from .store import SAVED_BRANCH, ValuesStore
+from .store import CANDIDATE_MESSAGE, SAVED_BRANCH, ValuesStore
 
 # A fleet's instances share a look at the branch for this long, unless their record has been written since.
 SHARED_LOOK_SECONDS = 5.0
+# No clone fetches these, and no generator lists them.
+CANDIDATE_REFS = "refs/gitops-lifecycle"
 _KEEP_ADVICE = by_delete("To leave the files where they are, delete with", repo_on_delete="keep")
 _ON_RECORD = yes("the record lists it")
 
@@ -161,6 +162,14 @@ class SharedRepository(ValuesStore):
 
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
         return self._commit(lease, self._shared(self.branch), files.edits, subject) if files.edits else files.head
+
+    def _push_candidate(self, files: ValuesFiles, edits: list[Edit]) -> str:
+        commit = self._remote.make_commit(files.head, edits, CANDIDATE_MESSAGE)
+        self._remote.push_ref(commit, f"{CANDIDATE_REFS}/{self.instance.code}")
+        return commit
+
+    def _remove_candidate(self) -> None:
+        self._remote.push_ref("", f"{CANDIDATE_REFS}/{self.instance.code}")
 
     @property
     def fate_in_re_create(self) -> str:
@@ -314,15 +323,4 @@ class SharedRepository(ValuesStore):
         return self.instance.platform.branch(self._remote, branch)
 
     def _commit(self, lease: Lease, branch: Branch, edits: list[Edit], subject: str) -> str:
-        listed = lease.record.values.files if lease.record.values else ()
-        items = [
-            Item(
-                self._resource(each.path),
-                Action.OVERWRITE,
-                _ON_RECORD if each.path in listed or branch.name == SAVED_BRANCH else no("the record does not list it"),
-            )
-            for each in edits
-        ]
-        permit = check(Plan(items)).permit(items[0].resource, Action.OVERWRITE)
-        write = Write(edits, subject, f"Started by {signature(self.instance.actor)}.", permit, lease.fence)
-        return branch.commit(write)
+        return branch.commit(Write(edits, subject, f"Started by {signature(self.instance.actor)}.", lease.fence))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import abc
+import contextlib
+from collections.abc import Iterator
 
 from ...._base import clear_secrets
 from ...._base.errors import LifecycleError
 from ...._base.files import Edit, File
 from ...._base.resources import MOST_NAMED
 from ...._base.task import Json
-from ...._engine.changes import Difference
 from ...._engine.lease import Lease
 from ...._gitea.repository import Repository
 from ...._model.application import Application
+from ...._model.difference import Difference
 from ...._model.plan import Item
 from ...._model.record import Record
 from ..instance import Instance
@@ -21,6 +23,7 @@ from .layout import Layout
 
 # A commit to the values' own branch would make Argo CD render the chart again.
 SAVED_BRANCH = "gitops-lifecycle/application"
+CANDIDATE_MESSAGE = "Try a change before it is committed"
 
 
 class ValuesStore(abc.ABC):
@@ -106,6 +109,35 @@ class ValuesStore(abc.ABC):
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
         """Return the commit that has the files. `subject` leads its message."""
 
+    @contextlib.contextmanager
+    def candidate(self, files: ValuesFiles, edits: list[Edit]) -> Iterator[str | None]:
+        """Make a commit that is on no branch that deploys, for Argo CD to render. None if the host takes none."""
+        commit = None
+        try:
+            # A killed job may have left its own under that name.
+            for _ in range(2 if files.head else 0):
+                with contextlib.suppress(LifecycleError):
+                    commit = self._push_candidate(files, edits)
+                    break
+                with contextlib.suppress(LifecycleError):
+                    self._remove_candidate()
+            yield commit
+        finally:
+            if commit:
+                self._discard_candidate()
+
+    def _discard_candidate(self) -> None:
+        try:
+            self._remove_candidate()
+        except LifecycleError as error:
+            self.instance.task.warn(f"A candidate commit stays in {self}, where nothing deploys it: {error}")
+
+    @abc.abstractmethod
+    def _push_candidate(self, files: ValuesFiles, edits: list[Edit]) -> str: ...
+
+    @abc.abstractmethod
+    def _remove_candidate(self) -> None: ...
+
     @property
     def fate_in_re_create(self) -> str:
         return "archive"
@@ -125,6 +157,30 @@ class ValuesStore(abc.ABC):
 
     @abc.abstractmethod
     def save(self, lease: Lease, edit: Edit, subject: str) -> None: ...
+
+    def why_not_saved(self, edit: Edit) -> str:
+        why = self.obstacle_to_saving(edit)
+        return why and f"the Application {self.instance.code} cannot be saved, since {why}"
+
+    def save_application(self, lease: Lease, edit: Edit, *, must: bool) -> None:
+        if why := self.why_not_saved(edit):
+            self.instance.task.warn(f"A restore will not be complete: {why}.")
+            return
+        with self.as_far_as_possible(must=must):
+            self.save(lease, edit, f"Save the Application of {self.instance.code}")
+
+    @contextlib.contextmanager
+    def as_far_as_possible(self, *, must: bool) -> Iterator[None]:
+        """A git host that is gone must not wedge a delete. Its rules show only in a real push."""
+        try:
+            yield
+        except LifecycleError as error:
+            if not self.layout.repo or error.reason not in ("forbidden", "unauthorized", "unreachable", "not_found"):
+                raise
+            if must:
+                error.what = f"the Application {self.instance.code} cannot be saved for its create, since {error.what}"
+                raise
+            self.instance.task.warn(f"A restore may not be complete: the Application was not saved, since {error}")
 
     # Delete. `fate` is repo_on_delete.
 

@@ -6,9 +6,7 @@ import dataclasses
 
 from .._base.resources import Resource
 from .._base.task import Json
-from .._base.versions import Since
 from .._model.application import Application
-from .client import ArgoCD
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
@@ -20,19 +18,18 @@ KEPT = "gitops.lifecycle/kept"
 
 @dataclasses.dataclass(frozen=True)
 class Tracking:
-    argocd: ArgoCD
+    """How one installation of Argo CD marks its objects."""
 
-    @property
-    def label(self) -> str:
-        return str(self.argocd.settings.get("appLabelKey") or "app.kubernetes.io/instance")
-
-    @property
-    def by_label(self) -> bool:
-        method = self.argocd.settings.get("trackingMethod")
-        return method == "label" if method else not self.argocd.has(Since.ARGOCD_TRACKS_BY_ANNOTATION)
+    by_label: bool
+    label: str
+    # Argo CD's own namespace.
+    home: str
+    installation: str
+    # Whether it obeys Delete= and Prune= among an Application's own sync options.
+    obeys_app_options: bool
 
     def name_of(self, app: Application) -> str:
-        at_home = app.namespace in ("", self.argocd.settings.get("controllerNamespace"))
+        at_home = app.namespace in ("", self.home)
         return app.name if at_home else f"{app.namespace}_{app.name}"
 
     def tracker(self, resource: Resource) -> str:

@@ -1,0 +1,70 @@
+"""Asks Argo CD what a spec would render, and what of that the cluster has."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+
+from .._base.resources import Key
+from .._base.task import Json, dig
+from .._decide import renderings
+from .._decide.comparison import rebased
+from .._decide.readiness import has_error
+from .._decide.renderings import Rendering
+from .._model.application import Application
+from .._model.objects import Managed
+from .client import DestinationError
+from .handle import AppHandle, RenderError
+from .owned_objects import managed
+from .preview import Preview
+
+
+class Renderer:
+    """`handle` is the live Application, if there is one."""
+
+    def __init__(self, app: Application, handle: AppHandle | None, preview: Preview) -> None:
+        self._app, self._handle, self._preview = app, handle, preview
+
+    @functools.cached_property
+    def present(self) -> Rendering | None:
+        """What the live Application renders now. A change may be the repair of one that renders nothing."""
+        with contextlib.suppress(RenderError):
+            return _keyed(self._handle.manifests(), self._app.spec) if self._handle else None
+        return None
+
+    def render(self, spec: Json, *, in_full: bool) -> Rendering:
+        """Without `in_full`, only the names of the objects are sure to be exact."""
+        if self._handle and (revisions := renderings.only_revisions(self._handle.app, spec)) is not None:
+            return _keyed(self._handle.manifests(revisions), spec)
+        after = _keyed(self._preview.manifests(spec), spec)
+        if self.present is None or (self.present.keys() == after.keys() and not in_full):
+            return after
+        with contextlib.suppress(RenderError):
+            before = _keyed(self._preview.manifests(self._app.spec), self._app.spec)
+            return dict(rebased(before, after, self.present))
+        return after
+
+    def compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
+        """Without `in_full`, a preview looks only if there are Secrets, or objects that the Application lacks."""
+        compared = self._own()
+        has_secrets = any(key[:2] == ("", "Secret") for key in rendering)
+        if in_full or has_secrets or self._new_in(rendering, compared):
+            compared += self._preview.managed(spec)
+        unseen = self._new_in(rendering, compared)
+        # What a comparison leaves out of its own rendering is of a kind that Argo CD excludes.
+        excluded = _keyed(self._preview.manifests(spec), spec) if unseen else {}
+        return renderings.combined(rendering, compared, [key for key in unseen if key not in excluded])
+
+    def _own(self) -> list[Managed]:
+        with contextlib.suppress(DestinationError):
+            return managed(self._handle) if self._handle else []
+        return []
+
+    def _new_in(self, rendering: Rendering, compared: list[Managed]) -> list[Key]:
+        unknown = renderings.unknown_to(compared, rendering)
+        is_compared = compared and self._handle and not has_error(self._handle.app)
+        return [key for key in unknown if not (is_compared and key in (self.present or {}))]
+
+
+def _keyed(manifests: list[Json], spec: Json) -> Rendering:
+    return renderings.keyed(manifests, dig(spec, "destination", "namespace") or "")

@@ -1,0 +1,150 @@
+"""The plan of a cascade, through every level of child Applications."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Collection, Iterator
+
+from .._base.resources import Resource, named
+from .._base.task import Json
+from .._model.application import APPLICATION, Application, is_missing
+from .._model.evidence import YES, Evidence, all_of
+from .._model.objects import Inventory
+from .._model.outcome import Outcome
+from .._model.plan import Item, volumes_in
+from .._model.tracking import Tracking, app_option
+from . import fates, finalizers
+from .fates import Fate, Rules
+from .permitted import permits
+
+WORKLOADS_STAY = "this Application goes, but its workloads stay, since it has no resources finalizer"
+WORKLOADS = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Pod")
+
+
+@dataclasses.dataclass(frozen=True)
+class CascadePlan:
+    """One Application, and what goes and stays with it."""
+
+    app: Application
+    found: Inventory
+    fates: list[Fate]
+    children: list[CascadePlan] = dataclasses.field(default_factory=list)
+    # What the source renders and the project hides.
+    hidden: list[Resource] = dataclasses.field(default_factory=list)
+    # Whether we see enough to keep what must stay.
+    is_safe: Evidence = YES
+
+    def walk(self) -> Iterator[CascadePlan]:
+        yield self
+        for child in self.children:
+            yield from child.walk()
+
+    @property
+    def going(self) -> list[Resource]:
+        return fates.going(self.fates)
+
+    @property
+    def all_going(self) -> list[Resource]:
+        return [each for level in self.walk() for each in level.going]
+
+    @property
+    def retained(self) -> list[Resource]:
+        leaving = [each for each in self.going if each.key[:2] == APPLICATION and _leaves_workloads(each)]
+        return fates.retained(self.fates) + [each.because(WORKLOADS_STAY) for each in leaving]
+
+    def outcome(self, propagation_policy: str | None = None) -> Outcome:
+        """A cascade in the background does not wait for pods, and nothing shows them once their owner has gone."""
+        app = self.app
+        in_background = (propagation_policy or app.propagation_policy) == "background"
+        below = [fate.resource for fate in self.fates if in_background and fate.goes and fate.owned.parents]
+        unobserved = [each.because("the cascade runs in the background") for each in below]
+        deleted = fates.roots(self.fates) if in_background else self.going
+        return Outcome(app.uid, deleted, self.hidden, self.retained, unobserved=unobserved)
+
+    @property
+    def is_complete(self) -> Evidence:
+        return all_of(*(each.is_safe for each in self.walk()))
+
+    @property
+    def items(self) -> list[Item]:
+        return [fate.item for fate in self.fates if fate.goes or fates.is_retained(fate)]
+
+    @property
+    def needs_marks(self) -> bool:
+        return any(fate.needs_mark for level in self.walk() for fate in level.fates)
+
+    @property
+    def needs_marks_to_keep(self) -> bool:
+        return any(fate.needs_mark and not fate.goes for level in self.walk() for fate in level.fates)
+
+
+def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking) -> Evidence:
+    """Whether we see enough to keep what must stay. With an invalid spec, Argo CD deletes nothing."""
+    if found.seen.is_yes or rules.too_late_to_keep or app.condition("InvalidSpecError"):
+        return YES
+    resources = [each.resource for each in found.objects]
+    has_claims = any(each.kind == "StatefulSet" for each in resources) and not rules.delete_volumes
+    needs_marks = (
+        ((rules.keep_volumes or rules.secrets) and bool(volumes_in(resources) or has_claims))
+        or (has_claims and tracking.by_label)
+        or (app_option("Delete", app) and not tracking.obeys_app_options)
+    )
+    return found.seen if needs_marks or (app.has_deployed and not resources) else YES
+
+
+def unlisted(app: Application, found: Inventory) -> list[Json]:
+    """Give the entries of its status that look missing. So does what the project has stopped permitting."""
+    listed = {each.resource.key for each in found.objects}
+    entries = app.resources if app.has_deployed and found.seen.is_yes else []
+    return [entry for entry in entries if Resource.from_entry(entry).key not in listed and not entry.get("hook")]
+
+
+def hidden(app: Application, entries: list[Json], project: Json | None) -> list[Resource]:
+    found = []
+    for entry in entries:
+        permitted = permits(project, resource := Resource.from_entry(entry))
+        flagged = entry.get("status") == "Unknown" and not app.condition("ComparisonError")
+        if permitted.is_no or (flagged and not permitted.is_yes and is_missing(entry)):
+            found.append(resource.because("its project does not permit it, so Argo CD neither sees nor deletes it"))
+    return [each for each in found if each.kind != "CustomResourceDefinition"]
+
+
+def created_namespace(app: Application, of_platform: Collection[str]) -> list[Resource]:
+    """Argo CD does not track it. Only the last sync is on record, so we go by the option."""
+    name = app.site.destination.get("namespace")
+    namespace = Resource("", "Namespace", "", name or "", why="Argo CD never deletes what CreateNamespace has made")
+    is_made = "CreateNamespace=true" in app.sync_options and app.has_deployed
+    return [namespace] if name and is_made and name not in of_platform else []
+
+
+def is_selected(resource: Resource, selector: str) -> bool:
+    """Read an entry of delete_first: `Kind`, `Kind.group` or `label=value,label=value`."""
+    if "=" in selector:
+        pairs = [pair.partition("=") for pair in selector.split(",")]
+        return all(resource.labels.get(key.strip()) == value.strip() for key, _, value in pairs)
+    return selector.lower() in (resource.kind.lower(), f"{resource.kind}.{resource.group}".lower())
+
+
+def finalizer_warning(roots: list[Resource], first: list[Resource]) -> str:
+    """Warn of objects whose controller may go before it has cleared their finalizers. High waves go first."""
+    waves = [_wave(each) for each in roots if each.kind in WORKLOADS]
+    at_risk = [
+        each for each in roots if waves and finalizers.foreign(each) and each not in first and _wave(each) <= max(waves)
+    ]
+    if not at_risk:
+        return ""
+    kinds = ", ".join(sorted({each.kind for each in at_risk}))
+    return (
+        f"Another controller's finalizers are on {named(at_risk)}, which would go with or after a workload. "
+        f"If that workload is the controller, the delete gets stuck: use delete_first: [{kinds}]."
+    )
+
+
+def _wave(resource: Resource) -> int:
+    wave = resource.annotations.get("argocd.argoproj.io/sync-wave", "").strip()
+    return int(wave) if re.fullmatch(r"[-+]?[0-9]+", wave) else 0
+
+
+def _leaves_workloads(resource: Resource) -> bool:
+    return bool(resource.manifest) and not Application(resource.manifest).cascades

@@ -1,0 +1,21 @@
+"""A delete with keep_volumes does not begin if it would take one all the same."""
+
+from __future__ import annotations
+
+from ..._base.advice import remedy
+from ..._model.evidence import Evidence, yes
+from ..._model.objects import Owned
+from ..._model.plan import Hazard, Risk
+from .base import Check
+
+_ADVICE = ("Nothing was changed.", remedy("To let the delete take it, set", keep_volumes=False))
+CHECK = Check(Hazard.CANNOT_KEEP, "conflict", _ADVICE)
+
+
+def risk(owned: Owned, seen: Evidence) -> Risk:
+    """For an object that is to be kept, and goes."""
+    if seen.is_yes or owned.parents or owned.resource.manifest:
+        why = "it goes with its owner" if owned.parents else "the cascade has already begun"
+        return Risk(Hazard.CANNOT_KEEP, yes(f"keep_volumes cannot keep {owned.resource}: {why}"))
+    doubt = f"the cascade has begun, and Argo CD cannot show now whether {owned.resource} is marked to be kept"
+    return Risk(Hazard.CANNOT_KEEP, seen.saying(doubt))

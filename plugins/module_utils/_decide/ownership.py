@@ -1,0 +1,168 @@
+"""Decides whose each of an Application's objects is, and whether Argo CD's cascade would take it."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from .._base.resources import Key, Resource
+from .._base.task import Json, dig
+from .._model import tracking
+from .._model.application import Application, is_missing
+from .._model.claims import is_numbered, names_claim
+from .._model.evidence import Cause, Evidence, no, unknown, yes
+from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
+from .._model.tracking import HELM_POLICY, INSTALLATION_ID, KEPT
+
+_DELETE_HOOKS = {
+    "PreDelete": PRE_DELETE,
+    "pre-delete": PRE_DELETE,
+    "PostDelete": POST_DELETE,
+    "post-delete": POST_DELETE,
+}
+_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
+
+def unread(nodes: list[Json], managed: list[Managed]) -> list[Resource]:
+    """Hooks and claims are not among the managed resources, but their manifests decide their fate."""
+    listed = {each.key for each in managed if each.live}
+    needed = (Resource.from_entry(node) for node in nodes if _is_paired(node) or not node.get("parentRefs"))
+    return [each for each in needed if each.key not in listed]
+
+
+def inventory(snapshot: Snapshot) -> Inventory:
+    return _Tree(snapshot).inventory()
+
+
+def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Evidence:
+    """Argo CD pairs a claim with a StatefulSet by name alone. Kubernetes gives a real one the selector's labels."""
+    selectors = [
+        dig(each.manifest, "spec", "selector", "matchLabels") or {} for each in sets if names_claim(each, claim)
+    ]
+    if not claim.manifest:
+        return unknown(Cause.NO_CACHE, "it could not be read")
+    if other_tracker:
+        return no(f"the Application {other_tracker} tracks it")
+    if any(labels.items() <= claim.labels.items() for labels in selectors):
+        return yes("a StatefulSet of this Application made it")
+    if any(all(claim.labels.get(key, value) == value for key, value in labels.items()) for labels in selectors):
+        return unknown(Cause.NOT_RECORDED, "it has the name of a StatefulSet's claim, but not its labels")
+    return no("another StatefulSet made it")
+
+
+def from_status(app: Application, seen: Evidence) -> Inventory:
+    found = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
+    return Inventory(
+        [Owned(each, kept_by=_kept_by(each, app), cascades=not _kept_by(each, app)) for each in found], seen
+    )
+
+
+def _kept_by(resource: Resource, app: Application, target: Resource | None = None) -> str:
+    if resource.kind == "CustomResourceDefinition":
+        return "Argo CD never deletes a CustomResourceDefinition"
+    if tracking.sync_option("Delete", resource, app) == "false":
+        return "it has the sync option Delete=false"
+    # Our mark says that the policy beside it is ours, but the chart may have gained its own since.
+    authors = target if KEPT in resource.annotations else resource
+    if authors and authors.annotations.get(HELM_POLICY) == "keep":
+        return "it has Helm's resource policy keep"
+    return ""
+
+
+class _Tree:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._app, self._tracking, self._seen = snapshot.app, snapshot.tracking, snapshot.seen
+        nodes, found = snapshot.nodes, snapshot.managed
+        self._nodes = sorted(nodes, key=lambda node: (bool(node.get("parentRefs")), node["kind"], node["name"]))
+        self._live = {each.key: each.live for each in found if each.live}
+        self._read = {**{each.key: each for each in snapshot.read}, **self._live}
+        self._targets = {each.key: each.target for each in found}
+        self._keys = {node["uid"]: Resource.from_entry(node).key for node in nodes if node["uid"] != self._app.uid}
+        self._sets = [each for each in self._live.values() if each.kind == "StatefulSet"]
+        # Before 3.2 only the rendered objects show it.
+        rendered = [each.target.annotations.get(INSTALLATION_ID) for each in found if each.target]
+        self._installation = self._tracking.installation or str(next(filter(None, rendered), ""))
+
+    def inventory(self) -> Inventory:
+        found = [self._owned(node) for node in self._nodes if node["uid"] in self._keys]
+        strangers = [each.resource.because(each.owner.detail) for each in found if each.is_claim and each.owner.is_no]
+        ours = [each for each in found if not (each.is_claim and each.owner.is_no)]
+        return Inventory(ours, self._seen, strangers, self._installation)
+
+    def _owned(self, node: Json) -> Owned:
+        refs, paired, bare = node.get("parentRefs") or [], _is_paired(node), Resource.from_entry(node)
+        resource = self._read.get(bare.key, bare)
+        real = (resource.metadata.get("ownerReferences") or []) if paired else refs
+        if parents := self._parents(resource, real):
+            return Owned(resource, yes("an object of this Application owns it"), parents)
+        if real:
+            theirs = f"it is owned by {real[0].get('kind')} {real[0].get('name')}, which is not this Application's"
+            return Owned(resource, no(theirs), cascades=False)
+        tracker, own_name = self._tracking.tracker(resource), self._tracking.name_of(self._app)
+        tracked = (tracker == own_name and self._is_of_this_installation(resource)) or not (resource.manifest or paired)
+        found = Owned(
+            resource,
+            self._by_tracking(resource, tracker, own_name),
+            cascades=tracked and not self._is_spared(resource),
+            kept_by=_kept_by(resource, self._app, self._targets.get(resource.key)),
+            hook=_delete_hook(resource),
+            health=dig(node, "health", "status") or "",
+        )
+        if paired:
+            return self._as_claim(found, tracker, own_name)
+        return dataclasses.replace(found, is_claim=self._has_outlived_its_set(resource))
+
+    def _has_outlived_its_set(self, resource: Resource) -> bool:
+        """Under label tracking such a claim passes for the chart's own, though Argo CD has never applied it."""
+        is_applied = self._targets.get(resource.key) or _LAST_APPLIED in resource.annotations
+        return is_numbered(resource) and bool(resource.manifest) and not is_applied
+
+    def _as_claim(self, found: Owned, tracker: str, own_name: str) -> Owned:
+        resource = found.resource
+        if resource.key in self._live and not any(names_claim(each, resource) for each in self._sets):
+            why = "Argo CD takes it for a claim of another Application's StatefulSet, and leaves it"
+            return dataclasses.replace(found, kept_by=found.kept_by or why, is_shielded=found.cascades, cascades=False)
+        if tracker == own_name:
+            return dataclasses.replace(found, is_claim=True)
+        # With a release name of its own, a chart's selector gives its claims that name as their tracking label.
+        selected = [dig(each.manifest, "spec", "selector", "matchLabels", self._tracking.label) for each in self._sets]
+        other = "" if self._tracking.by_label and tracker in selected else tracker
+        return dataclasses.replace(found, owner=claim_owner(resource, self._sets, other), is_claim=True)
+
+    def _parents(self, resource: Resource, refs: list[Json]) -> tuple[Key, ...]:
+        """An owner that Argo CD has inferred, such as the Service of an Endpoints object, comes without a uid."""
+        by_uid = [self._keys[ref["uid"]] for ref in refs if ref.get("uid") in self._keys]
+        named = [(ref.get("kind"), resource.namespace, ref.get("name")) for ref in refs if not ref.get("uid")]
+        return (*by_uid, *(key for key in (self._keys.values() if named else ()) if key[1:] in named))
+
+    def _by_tracking(self, resource: Resource, tracker: str, own_name: str) -> Evidence:
+        if not resource.manifest:
+            return LISTED
+        if not tracker:
+            return unknown(Cause.NOT_RECORDED, "Argo CD does not track it")
+        if tracker != own_name:
+            return no(f"the Application {tracker} tracks it")
+        if INSTALLATION_ID in resource.annotations and not self._is_of_this_installation(resource):
+            return no("another installation of Argo CD tracks it")
+        return yes("it has this Application's tracking mark")
+
+    def _is_of_this_installation(self, resource: Resource) -> bool:
+        return self._tracking.by_label or self._installation in ("", resource.annotations.get(INSTALLATION_ID))
+
+    def _is_spared(self, resource: Resource) -> bool:
+        """Whether this version of Argo CD leaves it by itself."""
+        option = tracking.own_option("Delete", resource)
+        if not option and (option := tracking.app_option("Delete", self._app)):
+            option = option if self._tracking.obeys_app_options else ""
+        keeps = resource.annotations.get(HELM_POLICY) == "keep"
+        return resource.kind == "CustomResourceDefinition" or option == "false" or keeps
+
+
+def _delete_hook(resource: Resource) -> str:
+    phases = ",".join(resource.annotations.get(name, "") for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
+    return next((_DELETE_HOOKS[phase.strip()] for phase in phases.split(",") if phase.strip() in _DELETE_HOOKS), "")
+
+
+def _is_paired(node: Json) -> bool:
+    """Argo CD gives a claim each StatefulSet that its name fits as an owner, though Kubernetes knows none."""
+    refs = node.get("parentRefs") or []
+    return node["kind"] == "PersistentVolumeClaim" and any(ref.get("kind") == "StatefulSet" for ref in refs)

@@ -1,0 +1,32 @@
+"""What an AppProject lets an Application have."""
+
+from __future__ import annotations
+
+from fnmatch import fnmatchcase
+
+from .._base.resources import Resource
+from .._base.task import Json
+from .._model.evidence import Cause, Evidence, known, unknown
+
+
+def permits(spec: Json | None, resource: Resource) -> Evidence:
+    """Argo CD neither shows nor deletes what the project does not permit."""
+    if spec is None:
+        return unknown(Cause.FORBIDDEN, "this account may not read the project")
+
+    def listed(field: str) -> bool:
+        fields = {"group": resource.group, "kind": resource.kind, "name": resource.name}
+        return any(
+            all(fnmatchcase(value, entry.get(key, "*" if key == "name" else "")) for key, value in fields.items())
+            for entry in spec.get(field) or []
+        )
+
+    if resource.namespace:
+        patterns = [each.get("namespace", "") for each in spec.get("destinations") or []]
+        denied = any(fnmatchcase(resource.namespace, each[1:]) for each in patterns if each.startswith("!"))
+        allowed = any(each.startswith("!") or fnmatchcase(resource.namespace, each) for each in patterns) and not denied
+        allowed &= not spec.get("namespaceResourceWhitelist") or listed("namespaceResourceWhitelist")
+    else:
+        allowed = listed("clusterResourceWhitelist")
+    allowed &= not listed(f"{'namespace' if resource.namespace else 'cluster'}ResourceBlacklist")
+    return known(allowed, "its project does not permit it, so Argo CD neither sees nor deletes it")

@@ -1,0 +1,82 @@
+"""Shows what a plan would create, change and delete in the cluster."""
+
+from __future__ import annotations
+
+import difflib
+
+from .._base.masking import masked, without, without_assignments
+from .._base.resources import Resource
+from .._base.task import Json, Task
+from .._base.yaml_text import dump, same
+from .._model.objects import Managed
+from .._model.plan import Action, Plan, volumes_in
+from .._model.tracking import INSTALLATION_ID, TRACKING_ID
+from . import immutable
+from .checking import refusals
+
+MOST_DIFF_LINES = 400
+_SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
+_MARKS = (TRACKING_ID, INSTALLATION_ID, "kubectl.kubernetes.io/last-applied-configuration")
+
+
+def of(task: Task, plan: Plan, rendered: list[Managed]) -> Json:
+    """Give `changes` and `alerts`. What the run would be refused with is an alert."""
+    changes, alerts = [], []
+    for each in rendered:
+        resource, (before, after) = Resource(*each.key), map(_comparable, (each.normal, each.predicted))
+        if not same(before, after):
+            changes.append(_change(task, resource, before, after))
+            fields = immutable.changed(resource.kind, before, after) if before and after else []
+            alerts += [f"Kubernetes refuses to change {', '.join(fields)} of {resource}."] if fields else []
+    for item in plan.items:
+        resource, stays = item.resource, item.action is Action.KEEP and bool(item.resource.why)
+        if item.goes:
+            changes.append(_change(task, resource, _comparable(resource.manifest or None), None, "delete"))
+        elif stays:
+            changes.append(entry(resource, "keep", "", f"it leaves the source, but stays: {resource.why}"))
+        if volumes_in([resource]) and (item.goes or stays):
+            fate = "leaves the source. It stays on the cluster, unused" if stays else "is deleted, with its data"
+            alerts.append(f"The volume {resource} {fate}.")
+    alerts += [f"The change is refused, since {refusal.what}." for refusal in refusals(plan)]
+    return {"changes": changes, "alerts": list(dict.fromkeys(alerts))}
+
+
+def as_markdown(found: Json) -> str:
+    parts = [f"**{alert}**" for alert in found["alerts"]]
+    for each in found["changes"]:
+        # No line of an indented block can end it.
+        block = "".join(f"    {line}\n" for line in each["diff"].splitlines())
+        parts.append(f"{each['action']} `{Resource.from_entry(each)}` {each['note']}".rstrip() + f"\n\n{block}")
+    return "\n\n".join(parts) or "Nothing changes in the cluster."
+
+
+def _comparable(manifest: Json | None) -> Json | None:
+    """Leave out what the servers write, and the tracking marks."""
+    if not manifest:
+        return None
+    found = {key: value for key, value in manifest.items() if key != "status"}
+    metadata = {key: value for key, value in found["metadata"].items() if key not in _SERVERS_OWN}
+    annotations = metadata.get("annotations") or {}
+    metadata["annotations"] = {key: value for key, value in annotations.items() if key not in _MARKS}
+    return {**found, "metadata": {key: value for key, value in metadata.items() if value}}
+
+
+def _change(task: Task, resource: Resource, before: Json | None, after: Json | None, action: str = "") -> Json:
+    def lines(data: Json | None, earlier: Json | None = None) -> list[str]:
+        shown = without_assignments(without(task.secrets, masked(data, earlier)))
+        return dump(shown, sort_keys=True).splitlines(True) if data else []
+
+    diff = [*difflib.unified_diff(lines(before), lines(after, before), f"{resource} (now)", f"{resource} (then)")]
+    text = "".join(diff[:MOST_DIFF_LINES]) + (
+        f"[{len(diff) - MOST_DIFF_LINES} more lines]\n" if len(diff) > MOST_DIFF_LINES else ""
+    )
+    return entry(resource, action or ("update" if before else "create"), text, "")
+
+
+def entry(resource: Resource, action: str, diff: str, note: str) -> Json:
+    return {
+        **dict(zip(("group", "kind", "namespace", "name"), resource.key)),
+        "action": action,
+        "diff": diff,
+        "note": note,
+    }

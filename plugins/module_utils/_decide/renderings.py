@@ -1,0 +1,140 @@
+"""Works out what a change would render, from what Argo CD has rendered.
+
+The real Application can render any revision of its own sources. For another spec it takes a preview, which has another
+name. A source may depend on the name, so only the difference between two of the preview's renderings counts.
+"""
+
+from __future__ import annotations
+
+import copy
+import dataclasses
+import itertools
+import re
+from collections.abc import Collection
+from typing import Any
+
+from .._base.resources import Key, Resource
+from .._base.task import Json, dig
+from .._base.yaml_text import same
+from .._model.application import Application, sources_of
+from .._model.objects import Managed
+from .._model.tracking import TRACKING_ID, Tracking
+from .comparison import equivalent, rebased
+
+# An object's manifest by its key.
+Rendering = dict[Key, Json]
+_APP_NAME = re.compile(r"(?<!\$)\$(ARGOCD_APP_NAME\b|\{ARGOCD_APP_NAME\})")
+_SYNC_PHASES = {"PreSync", "Sync", "PostSync", "pre-install", "pre-upgrade", "post-install", "post-upgrade"}
+_ENGINES = ("helm", "chart", "kustomize", "directory", "plugin")
+
+
+def only_revisions(app: Application, spec: Json) -> dict[int, str] | None:
+    """Map the index of each source to its new revision, if nothing else differs that a rendering depends on."""
+    new = Application({**app.raw, "spec": spec})
+
+    def rest(each: Application) -> list[object]:
+        return [each.project, each.site.destination, [{**one, "targetRevision": ""} for one in each.sources]]
+
+    if not equivalent(rest(app), rest(new)):
+        return None
+    revisions = [[source.get("targetRevision") or "HEAD" for source in each.sources] for each in (app, new)]
+    return {index: after for index, (before, after) in enumerate(zip(*revisions)) if before != after}
+
+
+def keyed(manifests: list[Json], namespace: str) -> Rendering:
+    """Argo CD adds the namespace only later. A hook may have just a generateName."""
+
+    def key(manifest: Json) -> Key:
+        found = Resource.from_manifest(manifest)
+        return (
+            found.group,
+            found.kind,
+            found.namespace or namespace,
+            found.name or found.metadata.get("generateName", ""),
+        )
+
+    return {key(each): each for each in manifests}
+
+
+def as_named(spec: Json, app: Application, tracker: str, charts: Collection[int]) -> Json:
+    """Make a spec that renders under any name as it would under that of `app`. `charts` are indexes of sources."""
+
+    def filled(key: str, value: Any) -> Any:
+        if isinstance(value, dict) and key != "valuesObject":
+            return {name: filled(name, each) for name, each in value.items()}
+        if isinstance(value, list):
+            return [filled(key, each) for each in value]
+        return _APP_NAME.sub(tracker, value) if isinstance(value, str) and key != "values" else value
+
+    found: Json = {key: filled(key, value) for key, value in spec.items() if key != "syncPolicy"}
+    for index, source in enumerate(sources_of(found)):
+        if source.get("chart") or source.get("helm") or index in charts:
+            helm = source["helm"] = source.get("helm") or {}
+            helm["releaseName"] = helm.get("releaseName") or app.name
+    return found
+
+
+def possible_charts(spec: Json) -> list[set[int]]:
+    """Only Argo CD knows whether a bare path holds a chart. List the ways it may be, with the most charts first."""
+    sources = enumerate(sources_of(spec))
+    bare = [index for index, source in sources if source.get("path") and not any(map(source.get, _ENGINES))]
+    sizes = range(len(bare), 0, -1)
+    return [*itertools.islice((set(each) for size in sizes for each in itertools.combinations(bare, size)), 16)]
+
+
+def with_marks_of(tracker: str, manifests: list[Json], tracking: Tracking, preview: str) -> list[Json]:
+    """Put the real name into the tracking marks of what a preview has rendered."""
+    found = copy.deepcopy(manifests)
+    for metadata in (each["metadata"] for each in found):
+        for part, name in (("annotations", TRACKING_ID), ("labels", tracking.label)):
+            if dig(metadata, part, name):
+                metadata[part][name] = metadata[part][name].replace(preview, tracker, 1)
+    return found
+
+
+def hook_phases(manifest: Json) -> set[str]:
+    annotations = dig(manifest, "metadata", "annotations") or {}
+    phases = annotations.get("argocd.argoproj.io/hook") or annotations.get("helm.sh/hook") or ""
+    return {each.strip() for each in phases.split(",")} - {"", "Skip", "crd-install"}
+
+
+def sync_hooks(rendering: Rendering) -> Rendering:
+    return {key: each for key, each in rendering.items() if hook_phases(each) & _SYNC_PHASES}
+
+
+def changes_hooks(before: Rendering, after: Rendering) -> bool:
+    """A Secret's data is masked, so a hook that is one may always have changed."""
+    return any(key[:2] == ("", "Secret") or not same(before.get(key), each) for key, each in sync_hooks(after).items())
+
+
+def unknown_to(compared: list[Managed], rendering: Rendering) -> list[Key]:
+    """List the rendered objects of which a comparison does not tell whether the cluster has them."""
+    keys = {each.key for each in compared}
+    return [key for key, each in rendering.items() if not (hook_phases(each) or _among(key, keys))]
+
+
+def combined(rendering: Rendering, compared: list[Managed], unseen: Collection[Key]) -> list[Managed]:
+    """Give each rendered object its live state. Of two comparisons, the later counts."""
+    known, found = {each.key: each for each in compared}, []
+    for key, manifest in rendering.items():
+        if key in unseen:
+            found.append(Managed(key, Resource.from_manifest(manifest), None, True, is_unseen=True))
+        elif not hook_phases(manifest) and (listed := _among(key, known)):
+            found.append(_rendered_as(known[listed], manifest))
+    return found
+
+
+def _among(key: Key, keys: Collection[Key]) -> Key | None:
+    """A rendering does not tell which kinds have no namespace."""
+    return next((each for each in (key, (key[0], key[1], "", key[3])) if each in keys), None)
+
+
+def _rendered_as(entry: Managed, manifest: Json) -> Managed:
+    if entry.target and entry.key[:2] == ("", "Secret"):
+        # Its masks show which keys differ from the live ones.
+        return entry
+    manifest = {**manifest, "metadata": {**manifest["metadata"], "namespace": entry.key[2]}}
+    before = entry.target.manifest if entry.target else manifest
+    before = {**before, "metadata": {**before["metadata"], "namespace": entry.key[2]}}
+    predicted = rebased(before, manifest, entry.predicted) if entry.predicted else manifest
+    return dataclasses.replace(entry, target=Resource.from_manifest(manifest), predicted=predicted)

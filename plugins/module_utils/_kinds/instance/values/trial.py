@@ -1,0 +1,110 @@
+"""Tries planned values on Argo CD before they are committed."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import json
+from collections.abc import Iterator
+
+from ...._argocd import applications, schema
+from ...._base import clear_secrets, yaml_edit
+from ...._base.errors import InputError, LifecycleError
+from ...._base.files import Edit
+from ...._base.masking import disguised, secret_values, texts
+from ...._base.task import Json
+from ...._base.yaml_text import dump
+from ...._git import urls
+from ...._model.application import Application
+from . import shadowing
+from .files import ValuesFiles
+from .layout import chart_source
+from .store import ValuesStore
+
+# A rehearsal has the values inline, and Kubernetes takes no request of over 3 MiB.
+MOST_BYTES = 3_000_000
+
+
+def rehearse(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str) -> None:
+    """Have Argo CD validate the Application with the planned values, so that bad ones fail before any write."""
+    instance, layout, new = store.instance, store.layout, Application(manifest)
+    if instance.options.application:
+        schema.check(instance.argocd, "Application", new.spec)
+    _require_readable(store, new, files)
+    values = files.as_helm_sees(layout.files(new))
+    instance.task.secrets |= (secrets := secret_values(values))
+    if (size := len(json.dumps(values, separators=(",", ":")))) > MOST_BYTES:
+        raise InputError(f"the values of {instance.code} take {size:,} bytes as JSON, and the limit is {MOST_BYTES:,}")
+    shadowing.refuse(manifest, files)
+    for each in files.differences(instance.code):
+        store.warn_of_secrets(each.subject.removesuffix(f" of {instance.code}"), each.after or {}, each.before)
+    for name in sorted(files.rewritten):
+        instance.task.warn(
+            f"This change takes comments out of {name} of {instance.code}. Most are kept with the Python package "
+            f"ruamel.yaml, in a file of up to {yaml_edit.MOST_CHARACTERS:,} characters."
+        )
+
+    def validate(tried: Json) -> None:
+        applications.rehearse(instance.argocd, layout.with_inline_values(manifest, tried), validate=True, method=method)
+
+    try:
+        # Argo CD's server may log the request, so secrets go along only if the chart does not render without them.
+        validate(disguised(values, secrets))
+    except LifecycleError as error:
+        if not secrets or error.reason != "invalid_input":
+            raise
+        validate(values)
+
+
+@contextlib.contextmanager
+def at_candidate(store: ValuesStore, new: Application, files: ValuesFiles) -> Iterator[Json | None]:
+    """Give a spec that reads the planned values from git."""
+    edits = _without_new_secrets(files) if store.instance.task.previews else files.edits
+    with store.candidate(files, edits) if edits else contextlib.nullcontext() as commit:
+        yield at_commit(store, new, commit)
+
+
+def at_commit(store: ValuesStore, new: Application, commit: str | None) -> Json | None:
+    """Argo CD reads one repository at one revision only, so a chart beside the values goes along."""
+    spec, url = new.manifest()["spec"], urls.normal(store.layout.source(new.sources)["repoURL"])
+    for source in [each for each in spec["sources"] if urls.normal(each["repoURL"]) == url]:
+        source["targetRevision"] = commit
+    return dict(spec) if commit else None
+
+
+@contextlib.contextmanager
+def inline(store: ValuesStore, new: Application, files: ValuesFiles) -> Iterator[Json]:
+    """Give a spec that has the planned values in itself, for where git cannot have them yet."""
+    instance, values = store.instance, files.as_helm_sees(store.layout.files(new))
+    # Only a run, which is about to commit them, shows its passwords to a temporary Application.
+    hidden = clear_secrets.values(values) if instance.task.previews or instance.options.preflight else set()
+    if hidden and instance.task.previews and instance.app:
+        instance.task.warn(f"What {new.name} makes of its secret values may show as changed, though they are not.")
+    yield store.layout.with_inline_values(new.raw, disguised(values, hidden))["spec"]
+
+
+def _without_new_secrets(files: ValuesFiles) -> list[Edit]:
+    """A mere preview puts no secret into git. Give no edits if one cannot be disguised without changing a name."""
+    found = []
+    for edit in files.edits:
+        before, after = files.readable(edit.path), files.meaning(edit.path)
+        passwords = clear_secrets.values(after, before)
+        shown = disguised(after, passwords)
+        if (passwords | (secret_values(after) - set(texts(before)))) & set(texts(shown)):
+            return []
+        found.append(dataclasses.replace(edit, content=dump(shown).encode()))
+    return found
+
+
+def _require_readable(store: ValuesStore, new: Application, files: ValuesFiles) -> None:
+    """Check what the rehearsal cannot show, since it has the values inline."""
+    layout, chart = store.layout, chart_source(new.sources)
+    for name in [] if chart["helm"].get("ignoreMissingValueFiles") else layout.files(new):
+        if not (files.will_have(name) or {*name} & {*"$*?["}):
+            raise InputError(f"{new.name} is to read {name}, which is not on the branch {store.branch} of {store}")
+    values = layout.source(new.sources)
+    if urls.normal(chart["repoURL"]) == urls.normal(values["repoURL"]):
+        revisions = {source.get("targetRevision") or "HEAD" for source in (chart, values)}
+        if not revisions <= {store.branch, f"refs/heads/{store.branch}", "HEAD"}:
+            what = f"chart and values of {new.name} are in one repository, which Argo CD reads at one revision only"
+            raise InputError(what, advice=f"Leave chart_revision out, or make it {store.branch}.")

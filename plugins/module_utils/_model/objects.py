@@ -1,0 +1,131 @@
+"""An Application's objects: as its source renders them, as the cluster has them, and whose each is."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+
+from .._base.resources import Key, Resource
+from .._base.task import Json
+from .application import Application
+from .claims import names_claim
+from .evidence import YES, Evidence, yes
+from .plan import Item
+from .tracking import Tracking
+
+PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))
+LISTED = yes("Argo CD lists it")
+# For each Secret, some of its keys.
+SecretKeys = dict[Key, frozenset[str]]
+
+
+@dataclasses.dataclass(frozen=True)
+class Owned:
+    resource: Resource
+    owner: Evidence = LISTED
+    # Its owners in the list. Kubernetes removes it with them.
+    parents: tuple[Key, ...] = ()
+    # Whether Argo CD's cascade takes it as it is marked now.
+    cascades: bool = True
+    # The cascade leaves it only for as long as a neighbour's StatefulSet is there.
+    is_shielded: bool = False
+    # Why its author wants it kept.
+    kept_by: str = ""
+    # Made from a StatefulSet's template.
+    is_claim: bool = False
+    # For a delete hook, the finalizer that waits for it, and its health.
+    hook: str = ""
+    health: str = ""
+
+    @property
+    def has_succeeded(self) -> bool:
+        return bool(self.hook) and self.health in ("", "Healthy")
+
+    @property
+    def is_running(self) -> bool:
+        return bool(self.hook) and self.health in ("Progressing", "Suspended")
+
+
+@dataclasses.dataclass(frozen=True)
+class Inventory:
+    objects: list[Owned] = dataclasses.field(default_factory=list)
+    # Whether the list is current, and each manifest could be read.
+    seen: Evidence = YES
+    # Claims that only have the name of one of ours.
+    strangers: list[Resource] = dataclasses.field(default_factory=list)
+    installation: str = ""
+
+    @property
+    def claims(self) -> list[Resource]:
+        return [each.resource for each in self.objects if each.is_claim]
+
+    @property
+    def unfinished_hooks(self) -> list[Owned]:
+        return [each for each in self.objects if each.hook and not (each.has_succeeded or each.resource.terminating)]
+
+    def out_of_sight(self, earlier: list[Resource]) -> list[Resource]:
+        """Pick those that may still be there, unlisted. A claim that its StatefulSet no longer shows has gone."""
+        listed = [each.resource for each in self.objects]
+        keys = {each.key for each in listed + self.strangers}
+        sets = [each for each in listed if self.seen.is_yes and each.kind == "StatefulSet"]
+        return [each for each in earlier if each.key not in keys and not any(names_claim(one, each) for one in sets)]
+
+
+@dataclasses.dataclass(frozen=True)
+class Managed:
+    """An object as the source renders it, and as the cluster has it. Either may be missing."""
+
+    key: Key
+    target: Resource | None
+    live: Resource | None
+    # By Argo CD's comparison, which leaves out what the Application ignores.
+    differs: bool
+    # As that comparison sees it now, and as it would be after a sync.
+    normal: Json | None = dataclasses.field(default=None, repr=False)
+    predicted: Json | None = dataclasses.field(default=None, repr=False)
+    # No comparison has shown whether the cluster has it.
+    is_unseen: bool = False
+
+    @classmethod
+    def from_item(cls, item: Json) -> Managed:
+        """Read an item of Argo CD's managed-resources."""
+        names = ("targetState", "liveState", "normalizedLiveState", "predictedLiveState")
+        target, live, normal, predicted = (json.loads(item.get(name) or "null") for name in names)
+        states = (Resource.from_manifest(each) if each else None for each in (target, live))
+        return cls(
+            Resource.from_entry(item).key, next(states), next(states), bool(item.get("modified")), normal, predicted
+        )
+
+
+@dataclasses.dataclass(frozen=True)
+class Snapshot:
+    """What Argo CD shows of one Application's objects at one moment."""
+
+    app: Application
+    tracking: Tracking
+    # Of its resource tree, those that exist.
+    nodes: list[Json]
+    managed: list[Managed]
+    # Objects that had to be read from the cluster one by one.
+    read: list[Resource] = dataclasses.field(default_factory=list)
+    seen: Evidence = YES
+
+
+@dataclasses.dataclass(frozen=True)
+class Effects:
+    """What a change would do in the cluster."""
+
+    items: list[Item] = dataclasses.field(default_factory=list)
+    rendered: list[Managed] = dataclasses.field(default_factory=list)
+    # What the change takes out of the source.
+    removed: list[Resource] = dataclasses.field(default_factory=list)
+    # Without a rendering, that is all that the source had: only the rollout will show which of it has left.
+    is_exact: bool = True
+    # The keys that the source makes at random, and those that the values now give.
+    generated: SecretKeys = dataclasses.field(default_factory=dict)
+    given: SecretKeys = dataclasses.field(default_factory=dict)
+    has_new_secrets: bool = False
+    shares_objects: bool = False
+    # Auto-sync sees neither a changed hook nor a missing tracking mark.
+    needs_sync: bool = False
+    has_hooks: bool = False
