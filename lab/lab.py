@@ -118,6 +118,17 @@ class Lab:
             self.server(name).start().wait_ready()
 
     @contextlib.contextmanager
+    def restarted_with(self, name: str, **variables: str) -> Iterator[None]:
+        """Run one server with more variables in its environment for the length of a block."""
+        self.server(name).stop()
+        try:
+            self.server(name).start(variables).wait_ready()
+            yield
+        finally:
+            self.server(name).stop()
+            self.server(name).start().wait_ready()
+
+    @contextlib.contextmanager
     def frozen(self, name: str) -> Iterator[None]:
         """Pause one server for the length of a block. Its connections stay open, and get no answer."""
         self.server(name).send(signal.SIGSTOP)

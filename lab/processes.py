@@ -72,13 +72,13 @@ class Server:
         self._definition.write_text(json.dumps({"command": [str(c) for c in command], "env": env, "ready": ready}))
         return self
 
-    def start(self) -> Server:
+    def start(self, more_env: Mapping[str, str] | None = None) -> Server:
         definition = json.loads(self._definition.read_text())
         with self._pid.open("w") as pid, self.log.open("a") as log:
             fcntl.flock(pid, fcntl.LOCK_EX)
             process = subprocess.Popen(
                 definition["command"],
-                env=definition["env"],
+                env={**definition["env"], **(more_env or {})},
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,

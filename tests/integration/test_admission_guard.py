@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 
 import pytest
 
@@ -293,3 +294,14 @@ def test_a_cluster_that_cannot_hold_it_is_refused_untouched(lab, kube, relay):
     fails("not_found", GUARD, argocd_namespace="default")
     fails("invalid_input", GUARD, controllers=["x') || true"])
     assert policies(kube) in ([], [KEEPER])
+
+
+def test_it_is_not_installed_if_it_would_refuse_argo_cds_own_controller(kube, name):
+    kube.create("ServiceAccount", name, "argocd")
+    clock = plugin("module_utils._base.clock").Clock()
+    clock.now = lambda: time.monotonic() * 4
+    assert "controllers" in fails("forbidden", GUARD, controllers=[name], clock=clock)["msg"]
+    assert (policies(kube) in ([], [KEEPER]), kube.get("Application", "gitops-lifecycle-trial", "argocd")) == (
+        True,
+        None,
+    )

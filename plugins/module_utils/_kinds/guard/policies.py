@@ -10,12 +10,13 @@ from ..._argocd import admission
 from ..._base.task import Json
 from ..._decide.approval import APPROVAL
 from ..._ledger.kubernetes import DELETING
-from ..._model.application import CASCADE_FINALIZER, GROUP, LEDGER, PROBE, WITNESS
+from ..._model.application import CASCADE_FINALIZER, GROUP, LEDGER, PROBE, REFRESH, TEMPORARY, WITNESS
 from ..._model.plan import PROTECTED
 
 API = "admissionregistration.k8s.io/v1"
 POLICY, BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
-DELETE, GATE, KEEPER = (admission.POLICY_PREFIX + name for name in ("delete", "gate", "keeper"))
+DELETE, GATE, KEEPER, TRIAL = (admission.POLICY_PREFIX + name for name in ("delete", "gate", "keeper", "trial"))
+NOWHERE = {"project": "default", "destination": {}}
 OVERRIDE = "gitops.lifecycle/unguarded"
 CONTROLLERS = ("argocd-application-controller", "argocd-applicationset-controller", "argocd-notifications-controller")
 # Without these, an ApplicationSet's Applications would outlive it, and a Namespace would never go.
@@ -63,6 +64,19 @@ class Guard:
         }
         binding = {"policyName": KEEPER, "validationActions": ["Audit"], "paramRef": records}
         return [_object(POLICY, KEEPER, spec), _object(BINDING, KEEPER, binding)]
+
+    def trial(self) -> list[Json]:
+        """Make an Application that deploys nothing, and a policy by which only a controller can end its refresh."""
+        spec = {
+            "matchConstraints": {
+                "resourceRules": [{**_APPLICATIONS, "operations": ["UPDATE"], "resourceNames": [TRIAL]}]
+            },
+            "matchConditions": self._exemptions(),
+            "validations": [{"expression": f"{_annotation('object', REFRESH)} != ''"}],
+        }
+        metadata = {"name": TRIAL, "namespace": self.argocd_namespace, "labels": {TEMPORARY: "true"}}
+        app = {"apiVersion": f"{GROUP}/v1alpha1", "kind": "Application", "metadata": metadata, "spec": NOWHERE}
+        return [app, _object(POLICY, TRIAL, spec), self._binding(TRIAL)]
 
     def manifests(self) -> list[Json]:
         """Each comes after what it names."""
@@ -145,7 +159,6 @@ _IS_ON_RECORD = (
 )
 _FINALIZERS, _PHASE = "metadata.?finalizers.orValue([])", "?status.?operationState.?phase.orValue('')"
 _CASCADING = f".{_FINALIZERS}.filter(each, each.startsWith('{CASCADE_FINALIZER}'))"
-_REFRESH = "argocd.argoproj.io/refresh"
 # CEL computes each only where a rule asks for it.
 _VARIABLES = {
     "terminating": "has(oldObject.metadata.deletionTimestamp)",
@@ -169,7 +182,7 @@ _VARIABLES = {
     "routine": (
         "variables.keepsFinalizers && (variables.startsOrEndsSync || (object.spec == oldObject.spec"
         f" && (object.{_PHASE} == 'Terminating' || {_differs(_FINALIZERS)}"
-        f" || {_annotation('object', _REFRESH)} != ''"
+        f" || {_annotation('object', REFRESH)} != ''"
         f" || {_annotation('object', APPROVAL)} != {_annotation('oldObject', APPROVAL)})))"
     ),
 }
