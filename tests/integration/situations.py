@@ -148,3 +148,20 @@ def argocd_setting(lab, key, value):
         yield
     finally:
         write(before)
+
+
+def publish_chart(subject, templates, more=None):
+    """Return the URL of a new repository with a chart of these templates."""
+    files = {f"templates/{index}.yaml": text for index, text in enumerate(templates)}
+    files.update({"Chart.yaml": "{apiVersion: v2, name: own, version: 1.0.0}", **(more or {})})
+    subject.lab.gitea.create_repo(repo := f"{subject.lab.org}/{subject.name}-chart", files)
+    return f"{subject.lab.gitea_url}/{repo}.git"
+
+
+def actions(result):
+    return {f"{each['action']} {each['kind']}/{each['name']}" for each in result["changes"]}
+
+
+def previews_of(subject):
+    found = subject.kube.list("Application", "argocd", labelSelector="gitops.lifecycle/temporary")
+    return [each for each in found if each["metadata"]["name"].startswith(f"{subject.name}-preview-")]

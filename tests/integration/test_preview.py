@@ -8,19 +8,19 @@ from ..driver import fails, ok, playbook
 from ..support import accounts
 from ..support.http_relay import LOSE_REPLY
 from .doomed_jobs import kill_at
-from .situations import CLAIM, claim_manifest, claim_uid, close_the_window, own_project, warnings_of
+from .situations import (
+    CLAIM,
+    actions,
+    claim_manifest,
+    claim_uid,
+    close_the_window,
+    own_project,
+    previews_of,
+    warnings_of,
+)
 from .subjects import App, Tenant, manifest, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
-
-
-def actions(result):
-    return {f"{each['action']} {each['kind']}/{each['name']}" for each in result["changes"]}
-
-
-def previews_of(subject):
-    found = subject.kube.list("Application", "argocd", labelSelector="gitops.lifecycle/preview")
-    return [each for each in found if each["metadata"]["name"].startswith(subject.name)]
 
 
 def secret(name, value):

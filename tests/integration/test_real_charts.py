@@ -8,9 +8,9 @@ from lab import crds
 from lab.kubelet import UNREADY
 from lab.processes import eventually
 
-from ..driver import ROOT, ok, playbook, run
+from ..driver import ROOT, fails, ok, playbook, run
 from .situations import CLAIM, INSTANCE_LABEL, living_uid, secret_data, stateful_chart
-from .subjects import NAMESPACE, Tenant, uid, workload
+from .subjects import NAMESPACE, Progress, Tenant, uid, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
 
@@ -125,11 +125,28 @@ def towers_config(lab, monkeypatch):
     }
 
 
-def test_towers_own_configuration_is_enough(lab, tenant, towers_config):
+def test_towers_own_configuration_replays_the_incident(lab, tenant, towers_config, later):
     options = {"code": tenant.name, "platform": towers_config}
     for plan in ("silver", "gold"):
         ok(tenant.module, **options, values={"settings": {"plan": plan}})
         assert (tenant.is_well(), tenant.settings()) == (True, {"plan": plan})
+    old, old_claim = uid(tenant.live()), uid(tenant.object(CLAIM, "-data"))
+
+    tenant.hold(CLAIM, "-data")
+    deleting = later(ok, tenant.module, **options, state="absent")
+    tenant.await_held(CLAIM, "-data")
+    fails("delete_in_progress", tenant.module, **options)
+    progress = Progress()
+    creating = later(ok, tenant.module, **options, if_deleting="wait", report=progress)
+    progress.shows("waiting for instance-delete")
+    tenant.release(CLAIM, "-data")
+    assert (deleting.result()["uid"], deleting.result()["leftovers"]) == (old, [])
+    assert creating.result()["uid"] == uid(tenant.live()) != old
+    assert living_uid(tenant.object(CLAIM, "-data")) not in (None, old_claim)
+
+    # This is where Tower got its 403.
+    ok("tower_addon", **options, name="backup")
+    assert (tenant.is_well(), tenant.settings(), bool(tenant.object("ConfigMap", "-addon-backup"))) == (True, {}, True)
     assert ok(tenant.module, **options, state="absent")["leftovers"] == []
     assert [tenant.live(), tenant.object("Deployment")] == [None, None]
     assert lab.gitea.repo(f"odoo-tower/tenant-{tenant.name}")["archived"]

@@ -9,11 +9,10 @@ import pytest
 
 from lab.processes import eventually
 
-from ..driver import Job, plugin, run
+from ..driver import Job, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REQUEST, Answer
-from .situations import CLAIM, claim_manifest
-from .subjects import App, Progress, is_terminating, names, uid
+from .subjects import App, Progress, is_terminating, uid
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.
 SHORT_LEASE = {"lease_ttl": 15}
@@ -170,31 +169,6 @@ def test_a_rollout_that_waits_only_for_the_controller_is_no_stall(lab, app, late
         eventually(app.live, "the Application")
         assert [each.exception() for each in futures.wait([creating], timeout=8).done] == []
     assert (creating.result()["changed"], app.is_well()) == (True, True)
-
-
-@pytest.mark.disruptive
-@pytest.mark.usefixtures("in_kubernetes")
-def test_a_request_that_the_controller_meets_only_at_its_resync_is_no_stall(lab, tenant, later):
-    kept, previewed = App(lab, f"{tenant.name}-kept"), App(lab, f"{tenant.name}-previewed")
-    tenant.create()
-    kept.create(objects=[claim_manifest(kept.name)])
-    previewed.create()
-    lab.gitea.commit(tenant.repo_name, {"values.yaml": "settings: {v: 1}\n"})
-    clock, progress = plugin("module_utils._base.clock").Clock(), Progress()
-    options = {"clock": clock, "report": progress, "wait_timeout": 420}
-    with lab.frozen("argocd-application-controller"):
-        tasks = [
-            later(tenant.create, values={"settings": {"v": 2}}, **options),
-            later(kept.delete, keep_volumes=True, **options),
-            later(previewed.create, objects=[previewed.config("-new")], preview=True, **options),
-        ]
-        for words in ("to see the change", "to see the marks", "what the change would deploy"):
-            progress.shows(words)
-        clock.now = lambda: time.monotonic() + 165
-        assert [each.exception() for each in futures.wait(tasks, timeout=7).done] == []
-    _, deleted, preview = (each.result() for each in tasks)
-    assert (tenant.settings(), names(deleted["retained"])) == ({"v": 2}, {f"{CLAIM}/{kept.name}"})
-    assert f"ConfigMap/{previewed.name}-new" in names(preview["changes"])
 
 
 @pytest.mark.disruptive

@@ -13,7 +13,7 @@ from .subjects import RecordedApp, Tenant, manifest, record_of, stateful_set, ui
 
 FIXTURES = ROOT / "tests" / "fixtures" / "format-1"
 NEWER = FIXTURES.with_name("format-2")
-UNREADABLE = {"newer": '{"format": 2}', "damaged": '{"format": 1, "code'}
+UNREADABLE = {"newer": '{"format": 3}', "damaged": '{"format": 1, "code'}
 
 
 def fixture(lab, tenant, name):

@@ -12,6 +12,7 @@ from .situations import (
     CLAIM,
     living_uid,
     planned,
+    publish_chart,
     secret_data,
     stateful_chart,
     warnings_of,
@@ -143,12 +144,9 @@ def test_an_instance_of_the_first_release_keeps_its_generated_password(lab, tena
     assert (password(tenant), tenant.object("Deployment", "-web")["spec"]["replicas"]) == (generated, 2)
 
 
-def test_the_update_of_a_plain_application_warns_of_a_generated_password(lab, app):
-    def spec(replicas):
-        helm = {"valuesObject": {"web": {"replicas": replicas}}}
-        return app.spec(source={"repoURL": stateful_chart(lab), "path": ".", "helm": helm})
-
-    app.create(spec=spec(1))
-    warned = warnings_of(app.create(spec=spec(2)))
-    assert "ignoreDifferences" in warned
-    assert f"{app.name}-auth" in warned
+def test_without_a_volume_a_plain_application_is_only_warned_of_a_generated_password(app):
+    template = "{apiVersion: v1, kind: Secret, metadata: {name: %s}, stringData: {key: a{{ randAlpha 9 }} }}"
+    source = {"repoURL": publish_chart(app, [template % app.name]), "path": "."}
+    app.create(spec=app.spec(source=source))
+    warned = warnings_of(app.create(spec=app.spec(source={**source, "helm": {"valuesObject": {"v": 2}}})))
+    assert ("ignoreDifferences" in warned, f"key of Secret tenants/{app.name}" in warned) == (True, True)

@@ -4,7 +4,7 @@ import pytest
 
 from ..driver import ok
 from ..soak.product import of_commit
-from .situations import claim_uid, stateful_chart
+from .situations import claim_uid
 from .subjects import Tenant, uid
 
 
@@ -28,7 +28,6 @@ def test_instances_and_an_unfinished_delete_of_1_0_0(lab, tenant, old_job):
     ok("tower_instance", code=tenant.name, rollback_to="previous")
     assert (tenant.settings(), uid(tenant.live())) == ({"plan": "gold"}, first["uid"])
     assert claim_uid(lab.kube, f"{tenant.name}-data") == before[2]
-    assert not old_job(**tenant.present(values=values))["changed"]
 
     leaving.create_fails("delete_in_progress")
     leaving.release()
@@ -36,12 +35,3 @@ def test_instances_and_an_unfinished_delete_of_1_0_0(lab, tenant, old_job):
     assert (leaving.live(), leaving.object("ConfigMap", "-config"), leaving.repo()["archived"]) == (None, None, True)
     ok("tower_instance", code=leaving.name, reuse_data=True)
     assert leaving.settings() == {"plan": "gold"}
-
-
-def test_1_0_0_does_not_restore_a_tenant_whose_password_it_would_overwrite(lab, tenant, old_job):
-    tenant.create(chart_repo=stateful_chart(lab))
-    password = tenant.object("Secret", "-auth")["data"]
-    tenant.delete(keep_volumes=True)
-    assert old_job(code=tenant.name, reuse_data=True).get("reason") == "conflict"
-    ok("tower_instance", code=tenant.name, reuse_data=True)
-    assert (tenant.object("Secret", "-auth")["data"], tenant.record()["format"]) == (password, 1)

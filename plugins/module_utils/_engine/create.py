@@ -31,6 +31,7 @@ def create(subject: Subject, desired: Desired) -> Flow[Json]:
     task, options = subject.task, subject.options
     consent, replaced = options.consent_to_create, subject.app if options.preflight else None
     new = Application(manifest := desired.manifest(None))
+    desired.check_input(manifest)
     site = subject.located(new.site)
     record = _record_for(subject, site, replaced)
 

@@ -48,6 +48,10 @@ class Desired(abc.ABC):
     def result(self, app: Application | None) -> Json:
         """Give what the kind adds to the result."""
 
+    def check_input(self, manifest: Json) -> None:
+        """Refuse a manifest that is malformed, before anything reads it."""
+        return
+
     @property
     def edits_files(self) -> bool:
         return False

@@ -78,6 +78,8 @@ def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Pl
     task, options = subject.task, subject.options
     new = Application(manifest := desired.manifest(app))
     application = difference(subject.name, app, manifest)
+    if application.needed:
+        desired.check_input(manifest)
     differences = desired.differences(application)
     writes = desired.edits_files or any(each.needed for each in differences)
     result = compared(task, [*differences, _forgetting(subject, app)])

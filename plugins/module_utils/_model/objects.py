@@ -128,4 +128,3 @@ class Effects:
     shares_objects: bool = False
     # Auto-sync sees neither a changed hook nor a missing tracking mark.
     needs_sync: bool = False
-    has_hooks: bool = False

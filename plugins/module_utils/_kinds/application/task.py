@@ -145,7 +145,6 @@ class PlainDesired(Desired):
             raise InputError(what, advice="Turn automated.prune off, or put the option on each object.")
 
     def rehearse(self, manifest: Json, live: Application | None) -> None:
-        self.check_input(manifest)
         if live:
             self.edited(live, Effects())
         applications.rehearse(self._argocd, manifest, validate=self.is_validated, method="PUT" if live else "POST")
