@@ -15,13 +15,19 @@ export PYTHONWARNINGS := ignore:DSA is deprecated
 BLOCKING := </dev/null 2>&1 | cat
 # The benchmarks, the demo and the long soak keep all of Gitea's git hooks.
 IN_LAB := LAB_QUICK_COMMITS=1 $(VENV)/bin/python -m lab run
-SIDE_BY_SIDE := pytest -q -n $(WORKERS) --dist worksteal -m "not disruptive" tests/integration
+# Likewise, on a lab that nothing else uses.
+IN_OWN_LAB := LAB_FOLDER= $(IN_LAB)
+# Which of the integration tests, by their markers.
+CHOSEN ?= essential or not essential
 
-.PHONY: test check lint unit lab-tests whole-jobs disruptive integration molecule test-matrix demo soak bench bench-1000
-.PHONY: lab lab-stop build release-check
+.PHONY: test test-full check lint unit lab-tests side-by-side disruptive whole-jobs integration molecule test-matrix
+.PHONY: demo soak bench bench-1000 snapshots lab lab-stop build release-check
 
 test: check
-	$(IN_LAB) $(MAKE) lab-tests
+	$(MAKE) --jobs 3 --output-sync=recurse side-by-side disruptive molecule CHOSEN=essential
+
+test-full: check
+	$(MAKE) lab-tests
 
 # All that needs no lab.
 check:
@@ -34,25 +40,29 @@ lint: $(VENV)/.lint
 	ansible-lint $(BLOCKING)
 
 unit: $(VENV)/.ready
-	pytest -q tests/unit
+	coverage run -m pytest -q tests/unit
+	python -m tests.branches
 
-# The disruptive tests run one at a time and leave a core idle, so the rest runs beside them, on labs of its own.
+# The disruptive tests and the whole jobs mostly wait, so they run beside the rest.
 lab-tests: $(VENV)/.lint
-	$(SIDE_BY_SIDE)
-	$(MAKE) --jobs 2 --output-sync=recurse disruptive whole-jobs
+	$(MAKE) --jobs 3 --keep-going --output-sync=recurse side-by-side disruptive whole-jobs
 
-whole-jobs:
-	LAB_FOLDER= $(IN_LAB) $(MAKE) --jobs 1 molecule soak SOAK="--operations 40 --seconds 90 --settings 2"
-	LAB_QUICK_COMMITS= $(MAKE) demo
+side-by-side: $(VENV)/.ready
+	$(IN_LAB) pytest -q -n $(WORKERS) --dist worksteal -m "($(CHOSEN)) and not disruptive" tests/integration
 
 disruptive: $(VENV)/.ready
-	$(IN_LAB) pytest -q -m disruptive tests/integration
+	$(IN_OWN_LAB) pytest -q -m "($(CHOSEN)) and disruptive" tests/integration
+
+whole-jobs:
+	$(MAKE) --jobs 1 molecule
+	$(IN_OWN_LAB) $(MAKE) soak SOAK="--operations 40 --seconds 90 --settings 2"
+	LAB_QUICK_COMMITS= $(MAKE) demo
 
 integration: $(VENV)/.ready
-	$(IN_LAB) sh -ec '$(SIDE_BY_SIDE); $(MAKE) disruptive'
+	$(MAKE) --jobs 2 --output-sync=recurse side-by-side disruptive
 
 molecule: $(VENV)/.lint
-	$(IN_LAB) python -m tests.scenarios
+	$(IN_OWN_LAB) python -m tests.scenarios
 
 # The oldest ansible-core with the oldest Argo CD, then the newest that NEWEST_PYTHON installs with Argo CD 3.1.
 test-matrix:
@@ -70,6 +80,9 @@ bench: $(VENV)/.ready
 
 bench-1000: $(VENV)/.ready
 	$(VENV)/bin/python -m tests.benchmarks scale
+
+snapshots: $(VENV)/.ready
+	PYTHONPATH=playbooks/collections $(IN_LAB) python -m tests.integration.scenes
 
 lab: $(VENV)/.ready
 	@$(VENV)/bin/python -m lab start

@@ -64,6 +64,6 @@ def _write_hooks(lab: Lab) -> Path:
     folder = lab.folder / "hooks"
     folder.mkdir()
     for name in ("pre-receive", "post-receive"):
-        (folder / name).write_text(f'#!/bin/sh\nexec gitea hook --config "{lab.folder}/gitea.ini" {name}\n')
+        (folder / name).write_text(f'#!/bin/sh\nGOGC=off exec gitea hook --config "{lab.folder}/gitea.ini" {name}\n')
         (folder / name).chmod(0o755)
     return folder

@@ -19,12 +19,13 @@ jobs:
       matrix:
         include:
           - {target: test, python: "3.11"}
+          - {target: test-full, python: "3.11"}
           - {target: release-check, python: "3.11"}
           - {target: test-matrix, python: "3.12"}
     steps:
       - uses: actions/checkout@v4
         with:
-          # Some tests run the commit of version 1.0.0.
+          # Some tests read or run the commits of released versions.
           fetch-depth: 0
       - uses: actions/setup-python@v5
         with:

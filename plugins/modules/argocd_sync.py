@@ -62,6 +62,11 @@ options:
     description: Delete the objects that have left the source.
     type: bool
     default: false
+  delete_volumes:
+    description: Let O(prune) take volumes, Namespaces and generated passwords too.
+    type: bool
+    default: false
+    version_added: 2.0.0
   always:
     description: Sync although nothing differs, which runs the hooks.
     type: bool
@@ -125,6 +130,7 @@ OPTIONS = {
     "revision": {"type": "raw"},
     "source_position": {"type": "int", "default": 1},
     "prune": {"type": "bool", "default": False},
+    "delete_volumes": {"type": "bool", "default": False},
     "always": {"type": "bool", "default": False},
 }
 MODULE = Module(OPTIONS, lambda task: run(asked, task))

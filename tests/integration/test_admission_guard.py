@@ -84,6 +84,7 @@ class OtherTool:
 
 
 @pytest.mark.parametrize("is_guarded", [False, True])
+@pytest.mark.essential
 def test_the_incident_with_other_tools(lab, name, guard, tmp_path, later, is_guarded):
     if is_guarded:
         guard()

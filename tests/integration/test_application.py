@@ -12,6 +12,7 @@ from ..support.http_relay import Answer
 from .subjects import CASCADE, NAMESPACE, Progress, hook, manifest, names, uid, workload
 
 
+@pytest.mark.essential
 def test_create_update_and_delete(app):
     created = converges("argocd_application", **app.present([app.config(data={"v": "1"})]))
     assert (created["uid"], created["gate_checked"], created["inherited"]) == (uid(app.live()), True, [])
@@ -25,6 +26,7 @@ def test_create_update_and_delete(app):
     assert [app.live(), app.object("ConfigMap", "-config")] == [None, None]
 
 
+@pytest.mark.essential
 def test_a_removed_field_goes_and_what_others_own_stays(app):
     spec = app.spec(revisionHistoryLimit=0)
     spec["source"]["helm"]["parameters"] = [{"name": "tag", "value": "1"}]
@@ -43,6 +45,7 @@ def test_a_removed_field_goes_and_what_others_own_stays(app):
     assert {field: live["metadata"][field] for field in theirs} == theirs
 
 
+@pytest.mark.essential
 def test_empty_values_that_mean_something_survive(app):
     spec = app.spec(syncPolicy={"automated": {}, "syncOptions": []})
     spec["source"]["helm"]["valuesObject"].update(none=None, off=False, empty={}, blank="")
@@ -101,6 +104,7 @@ def test_sync_to_a_revision(lab, app):
     assert app.object("ConfigMap", "-config")["data"] == {"v": "3"}
 
 
+@pytest.mark.essential
 def test_the_first_sync_runs_its_hooks_once(app):
     app.create(objects=[hook(app.name, "PreSync", {"lab.example/completes": "true"}), app.config()])
     assert app.object("Job")["status"]["succeeded"] == 1
@@ -115,6 +119,7 @@ def test_wait_false_and_wait_timeout(app):
     assert app.live()["operation"]
 
 
+@pytest.mark.essential
 def test_any_namespace_works_in_every_call(lab, app, relay):
     home = f"apps-{app.name}"
     app.kube.create("Namespace", home)
@@ -138,6 +143,7 @@ def test_any_namespace_works_in_every_call(lab, app, relay):
     assert app.object("ConfigMap", "-namesake")
 
 
+@pytest.mark.essential
 def test_missing_is_told_from_forbidden_and_from_another_project(lab, app):
     ok(
         "argocd_project",

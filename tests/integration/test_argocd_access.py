@@ -36,6 +36,7 @@ def stored(lab, name):
     return {each["id"] for each in found if each["id"].startswith(name)}
 
 
+@pytest.mark.essential
 def test_a_token_is_issued_once_rotated_and_revoked(lab, name, holder):
     module, options = holder
     other = ok(module, **{**options, "name": f"{name}-other"})
@@ -82,6 +83,7 @@ def test_a_job_rotates_its_own_token_and_a_play_never_shows_it(lab, name, play):
     assert (predicted["changed"], "has no role" in str(predicted["warnings"])) == (True, True)
 
 
+@pytest.mark.essential
 def test_certificates_and_host_keys(lab, name, tmp_path):
     """They share one test, since Argo CD rewrites a whole ConfigMap for each."""
     module, host = "argocd_repository_certificate", f"{name}.example"

@@ -21,6 +21,7 @@ def stored_secret(lab, field, value):
     return next((each for each in secrets if each.get(field) == value), None)
 
 
+@pytest.mark.essential
 def test_project(lab, app):
     role = {"name": "ci", "policies": [f"p,proj:{app.name}:ci,applications,get,{app.name}/*,allow"]}
     spec = {
@@ -46,6 +47,7 @@ def test_project(lab, app):
     assert lab.kube.get("AppProject", app.name, "argocd") is None
 
 
+@pytest.mark.essential
 def test_cluster(lab, app):
     cluster = CustomerCluster(lab, app.name)
     wanted = {
@@ -85,6 +87,7 @@ def test_argo_cds_own_cluster_is_not_renamed_under_its_applications(app):
 
 
 @pytest.mark.parametrize("prefix", [True, False])
+@pytest.mark.essential
 def test_repository(lab, name, prefix):
     lab.gitea.call("POST", "/orgs", {"username": f"{name}-org", "visibility": "private"})
     lab.gitea.create_repo(f"{name}-org/private", {"README.md": "hello"})

@@ -44,6 +44,7 @@ def artifacts(run):
     return next(event["event_data"]["artifact_data"] for event in run.events if event["event"] == "playbook_on_stats")
 
 
+@pytest.mark.essential
 def test_a_survey_creates_an_instance_with_live_events_and_an_artifact(lab, name, job):
     tenant = Tenant(lab, f"{name}-a")
     answers = {

@@ -53,6 +53,7 @@ def application_set(app, generator, cluster="in-cluster", **more):
     return {"name": app.name, "spec": {"generators": [generator], "template": template, **more}}
 
 
+@pytest.mark.essential
 def test_an_application_set_owns_its_applications_and_its_delete_awaits_them(lab, app, later):
     wanted = application_set(app, {"list": {"elements": [{"suffix": "a"}, {"suffix": "b"}]}})
     converges("argocd_applicationset", **wanted)
@@ -94,6 +95,7 @@ def test_a_finalizer_for_an_existing_application_set_is_stored_or_refused(lab, a
     assert (stored, result.get("reason")) == expected
 
 
+@pytest.mark.essential
 def test_the_lost_cluster_case(lab, app, cluster):
     ok("argocd_applicationset", **application_set(app, {"list": {"elements": [{"suffix": "a"}]}}, cluster.url))
     member = App(lab, f"{app.name}-a")
@@ -108,6 +110,7 @@ def test_the_lost_cluster_case(lab, app, cluster):
     assert member.live() is None or lab.argocd_version.startswith("2.")
 
 
+@pytest.mark.essential
 def test_an_app_of_apps(lab, app):
     cascading, leaving = App(lab, f"{app.name}-cascading"), App(lab, f"{app.name}-leaving")
     children = [
@@ -146,6 +149,7 @@ def controller(app):
     ended.set()
 
 
+@pytest.mark.essential
 def test_the_liqo_case_is_stuck_without_delete_first(app, controller):
     assert "delete_first: [Widget]" in app.delete(check=True)["warnings"][0]
     stall = app.delete_fails("stalled", stall_timeout=5)

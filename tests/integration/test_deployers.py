@@ -48,6 +48,7 @@ def kapp(kube, namespace, *objects, metadata=None, **spec):
     return selection(made)
 
 
+@pytest.mark.essential
 def test_the_tower_incident_on_flux(kube, namespace, release, later):
     options = release(claim_manifest("data"))
     ok(FLUX, **options)
@@ -160,6 +161,7 @@ def test_a_kustomization_is_proved_by_its_inventory(kube, namespace, elsewhere, 
     assert bool(kube.get("ConfigMap", "config", elsewhere)) == (listed != "deleted")
 
 
+@pytest.mark.essential
 def test_an_app_whose_state_has_gone_first_leaves_its_objects(kube, namespace):
     target = kapp(kube, namespace, config())
     steps = [{"kind": "ConfigMap", "namespace": namespace, "name": "web.app"}, target]
@@ -216,6 +218,7 @@ def test_an_app_that_a_package_install_would_bring_back_is_not_ours(kube, namesp
     assert kube.get("ConfigMap", "config", namespace) is None
 
 
+@pytest.mark.essential
 def test_the_official_discovery_takes_an_outage_for_absence_and_ours_does_not(lab, kube, namespace, relay, tmp_path):
     """This is why the discovery is our own. If the first half fails, the client may have been mended."""
     kube.create("Widget", "w", namespace)

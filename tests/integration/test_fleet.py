@@ -60,6 +60,7 @@ def test_a_dependency_is_awaited_although_the_task_does_not_wait(lab, name, flee
     assert (bool(db.live()), web.live()) == (True, None)
 
 
+@pytest.mark.essential
 def test_a_failure_stops_its_dependants_and_max_failures_all(lab, name, fleet):
     broken = {"code": f"{name}-broken", "values": {"image": {"tag": None}}}
     instances = [broken, {"code": f"{name}-dependant", "depends_on": [broken["code"]]}, {"code": f"{name}-other"}]

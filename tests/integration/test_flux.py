@@ -45,6 +45,7 @@ def release(namespace):
     return options
 
 
+@pytest.mark.essential
 def test_create_update_and_delete(kube, namespace, release):
     values = {"none": None, "adminPassword": "hunter2-hunter2"}
     created = converges(MODULE, **release(version="1.10", values=values, retries=3, disable_wait=True))
@@ -91,6 +92,7 @@ def test_another_managers_field_is_a_conflict(kube, namespace, release):
     assert kube.get("HelmRelease", "web", namespace)["spec"]["interval"] == "10m"
 
 
+@pytest.mark.essential
 def test_only_ready_at_this_generation_counts_and_stalled_fails_at_once(kube, namespace, release, later):
     ok(MODULE, **release(wait_for="applied", **BY_HAND))
     write_status(kube, kube.get("HelmRelease", "web", namespace), READY)
@@ -155,6 +157,7 @@ def test_a_terminating_release_shuts_the_gate_until_it_is_forced(kube, namespace
 @pytest.mark.parametrize(
     "spec", [{"suspend": True}, {"serviceAccountName": "gone"}, {"kubeConfig": {"secretRef": {"name": "gone"}}}]
 )
+@pytest.mark.essential
 def test_a_skipped_uninstall_is_reported(kube, namespace, release, spec):
     ok(MODULE, **release(wait=False, **BY_HAND))
     deploy(kube, kube.patch("HelmRelease", "web", namespace, {"spec": spec}))

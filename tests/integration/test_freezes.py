@@ -79,6 +79,7 @@ def test_an_override_deploys_an_instance_through_a_window_that_admits_it(tenant)
     assert tenant.settings() == {"v": 2}
 
 
+@pytest.mark.essential
 def test_a_stored_change_is_deployed_by_no_later_task_but_a_deliberate_sync(app):
     own_project(app)
     ok(app.module, **at_version(app, "1"))
@@ -124,6 +125,7 @@ def test_an_account_that_may_not_read_the_project_deploys_nothing_either(lab, ap
     assert app.object("ConfigMap", "-config") is None
 
 
+@pytest.mark.essential
 def test_a_window_that_closes_over_a_running_sync_is_named(app):
     spec = app.spec([app.config(), hook(app.name, "PreSync")], project=own_project(app))
     app.create(spec=spec, wait=False, guard=False)

@@ -20,6 +20,7 @@ def force_by_another_tool(subject):
     eventually(lambda: not subject.live(), "the Application to go")
 
 
+@pytest.mark.essential
 def test_a_create_does_not_land_on_the_dying_application(subject, later):
     old = subject.create()["uid"]
     subject.hold()
@@ -49,6 +50,7 @@ def test_a_delete_between_our_read_and_our_write_is_noticed(lab, app, relay):
     assert app.live()["metadata"]["finalizers"] == [CASCADE]
 
 
+@pytest.mark.essential
 def test_a_create_does_not_adopt_a_terminating_object(subject, later):
     subject.create()
     old = uid(subject.object("ConfigMap", "-config"))
@@ -79,6 +81,7 @@ def test_live_objects_are_inherited_with_a_warning(app):
     assert "takes over" in created["warnings"][0]
 
 
+@pytest.mark.essential
 def test_a_controller_pass_that_outlives_its_application_is_waited_out(app, cluster, later):
     app.create(cluster=cluster.name)
     old = uid(app.object("ConfigMap", "-config"))
@@ -102,6 +105,7 @@ def test_a_controller_pass_that_outlives_its_application_is_waited_out(app, clus
 
 
 @pytest.mark.parametrize("validate", [True, False])
+@pytest.mark.essential
 def test_a_probe_on_a_dead_cluster_is_not_believed(app, cluster, validate):
     app.create(cluster=cluster.name)
     app.delete()
@@ -128,6 +132,7 @@ def test_a_refused_create_removes_only_its_own_probe(lab, app, relay):
     assert app.live()["metadata"]["annotations"] == {"gitops.lifecycle/probe": "rival"}
 
 
+@pytest.mark.essential
 def test_a_delete_leaves_a_successor_alone(lab, app, later, relay):
     old = app.create()["uid"]
     app.hold()

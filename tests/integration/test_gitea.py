@@ -23,6 +23,7 @@ def public_key():
     )
 
 
+@pytest.mark.essential
 def test_files_settings_and_states(lab, repo):
     full = "{owner}/{name}".format(**repo)
     # A file comes back as it is, even with what a message would mask.
@@ -83,6 +84,7 @@ def test_a_template_is_used_at_creation_only(lab, repo):
     assert not ok("gitea_repo", **repo, template="gone")["changed"]
 
 
+@pytest.mark.essential
 def test_a_moved_repository_is_never_followed(lab, repo):
     ok("gitea_repo", **repo)
     lab.gitea.call("PATCH", "/repos/{owner}/{name}".format(**repo), {"name": f"{repo['name']}-moved"})
@@ -90,6 +92,7 @@ def test_a_moved_repository_is_never_followed(lab, repo):
     assert lab.gitea.repo("{owner}/{name}-moved".format(**repo))
 
 
+@pytest.mark.essential
 def test_a_commit_never_overwrites_a_rival(lab, repo, relay):
     full, gitea = "{owner}/{name}".format(**repo), relay(lab.gitea_url)
     ok("gitea_repo", **repo, files={"a": "1"})

@@ -10,6 +10,7 @@ from ..driver import converges, fails, ok
 from .subjects import CASCADE, NAMESPACE, App, Progress, Tenant, is_terminating, manifest, names, uid
 
 
+@pytest.mark.essential
 def test_create_update_and_delete(lab, tenant):
     created = converges("tower_instance", **tenant.present(values={"settings": {"plan": "gold"}}))
     live = tenant.live()
@@ -57,6 +58,7 @@ def test_check_mode_and_second_runs_send_no_write(lab, tenant, relay):
     assert "hunter2" not in json.dumps(tenant.record())
 
 
+@pytest.mark.essential
 def test_the_tower_incident_is_prevented(tenant, later):
     old = tenant.create()["uid"]
     old_claim = uid(tenant.object("PersistentVolumeClaim", "-data"))

@@ -30,6 +30,7 @@ def kapp(namespace, name="app"):
     return {"api_version": "kappctrl.k14s.io/v1alpha1", "kind": "App", "namespace": namespace, "name": name}
 
 
+@pytest.mark.essential
 def test_steps_go_in_order_and_each_is_proved(kube, namespace, config, later):
     kube.create("Deployment", "web", namespace, spec=workload("web")["spec"])
     kube.create("ConfigMap", "spared", namespace)
@@ -109,6 +110,7 @@ def test_a_list_that_ends_with_its_crd_is_idempotent(kube, namespace):
     assert kube.get("CustomResourceDefinition", f"gadgets.{group}") is None
 
 
+@pytest.mark.essential
 def test_the_watch_survives_410_and_a_cut(lab, kube, namespace, config, relay, later):
     api, faults = relay(lab.kubernetes_url), [json.dumps({"type": "ERROR", "object": {"code": 410}}).encode() + b"\n"]
     api.before = lambda request: Answer(200, faults.pop()) if faults and "watch=true" in request.path else None
@@ -132,6 +134,7 @@ def test_the_wait_survives_a_restart_of_the_api_server(lab, kube, namespace, con
     assert deleting.result()["changed"]
 
 
+@pytest.mark.essential
 def test_a_namespace_is_never_finalized_over_its_contents(kube, namespace, config):
     target = {"kind": "Namespace", "name": namespace, "stall_timeout": 1, "force": True}
     stall = fails("stalled", "k8s_teardown", **target)
@@ -199,6 +202,7 @@ def test_force_knows_the_finalizers_of_repositories(kube, namespace, kind, final
     assert kube.get(kind, "charts", namespace) is None
 
 
+@pytest.mark.essential
 def test_the_kapp_case_holds_a_hundred_times_against_a_rival(kube, namespace):
     """The rival writes every 5 ms, and each second write moves its own finalizer past ours."""
     ended, current = threading.Event(), ["none"]

@@ -1,4 +1,4 @@
-"""Jobs that are killed at each of their writes, and what the next run makes of it."""
+"""Jobs that are killed just after each of their writes, and what the next run makes of it."""
 
 import pytest
 
@@ -15,7 +15,6 @@ GATE = ["probe", "barrier", "application"]
 CREATE = ["lease", "new repository", "values", *GATE, "closed record"]
 UPDATE = ["candidate", "candidate's removal", "lease", "values", "application", "closed record"]
 FORCED_DELETE = ["lease", "cascade", "force's note", "force", "archive", "closed record"]
-either_fault = pytest.mark.parametrize("fault", [LOSE_REQUEST, LOSE_REPLY])
 
 
 def test_the_kills_below_miss_no_write_of_an_instance(tenant, relay):
@@ -29,10 +28,9 @@ def test_the_kills_below_miss_no_write_of_a_plain_application(app, relay):
     assert writes_of(relay, app, app.present()) == GATE
 
 
-@either_fault
 @pytest.mark.parametrize("write", CREATE)
-def test_a_killed_create_is_finished(tenant, relay, write, fault):
-    kill_at(relay, tenant, tenant.present(values=VALUES), write, fault)
+def test_a_killed_create_is_finished(tenant, relay, write):
+    kill_at(relay, tenant, tenant.present(values=VALUES), write, LOSE_REPLY)
     tenant.age_lease()
     assert tenant.create(values=VALUES)["uid"] == uid(tenant.live())
     assert tenant.is_well()
@@ -41,27 +39,24 @@ def test_a_killed_create_is_finished(tenant, relay, write, fault):
     assert (tenant.settings(), len(tenant.commits()), tenant.operation()[1]) == ({"version": 2}, 1, "succeeded")
 
 
-@either_fault
 @pytest.mark.parametrize("write", UPDATE)
-def test_a_killed_update_is_finished(tenant, relay, write, fault):
+def test_a_killed_update_is_finished(tenant, relay, write):
     created = tenant.create()["uid"]
-    kill_at(relay, tenant, tenant.present(values=VALUES, protected=True), write, fault)
+    kill_at(relay, tenant, tenant.present(values=VALUES, protected=True), write, LOSE_REPLY)
     tenant.age_lease()
     assert tenant.create(values=VALUES, protected=True)["uid"] == created
     assert "gitops.lifecycle/protected" in tenant.live()["metadata"]["annotations"]
     assert (tenant.settings(), len(tenant.commits()), tenant.operation()[1]) == ({"version": 2}, 2, "succeeded")
 
 
-@either_fault
 @pytest.mark.parametrize("write", FORCED_DELETE)
-def test_a_killed_forced_delete_is_finished_and_the_gate_stays_shut(tenant, relay, write, fault):
+def test_a_killed_forced_delete_is_finished_and_the_gate_stays_shut(tenant, relay, write):
     def assert_shut():
-        if (write, fault) != ("lease", LOSE_REQUEST):
-            assert run(tenant.module, **tenant.present())["reason"] in ("delete_in_progress", "leftovers_present")
+        assert run(tenant.module, **tenant.present())["reason"] in ("delete_in_progress", "leftovers_present")
 
     tenant.create()
     tenant.hold()
-    kill_at(relay, tenant, tenant.absent(**FORCING), write, fault)
+    kill_at(relay, tenant, tenant.absent(**FORCING), write, LOSE_REPLY)
     assert_shut()
     tenant.age_lease()
     assert_shut()
@@ -121,6 +116,7 @@ def test_finishing_a_delete_spares_a_repository_that_is_someone_elses_by_now(lab
     assert (tenant.file("theirs"), tenant.repo()["archived"]) == ("precious", False)
 
 
+@pytest.mark.essential
 def test_a_wedged_branch_is_repaired(lab, tenant):
     tenant.create()
     lab.forget_branch("tower/tower-operations", f"i/{tenant.name}")

@@ -36,6 +36,7 @@ def by(entry, writer, **fields):
     return entry.record.starting(operation).but(**fields)
 
 
+@pytest.mark.essential
 def test_of_racing_writers_exactly_one_wins_though_replies_are_lost(store):
     front, make = store
     ledger = make()

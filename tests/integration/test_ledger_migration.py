@@ -1,4 +1,4 @@
-"""Moving the records from Gitea to Kubernetes, while jobs of this version and of 1.0.0 go on."""
+"""Moving the records from Gitea to Kubernetes, while jobs go on."""
 
 import json
 
@@ -7,7 +7,6 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import Job, command, converges, fails, ok, playbook, plugin
-from ..soak.product import of_commit
 from ..support import accounts
 from ..support.http_relay import LOSE_REPLY
 from .situations import FORCE
@@ -24,16 +23,9 @@ def org(lab, name, monkeypatch):
     return chosen
 
 
-@pytest.fixture(scope="module")
-def released():
-    """Run a module of version 1.0.0."""
-    with of_commit("44431d7") as product:
-        yield lambda **params: product.job("tower_instance", **params).result()
-
-
-def test_all_is_moved_whole_and_goes_on_from_there(lab, tenant, relay, released):
+def test_all_is_moved_whole_and_goes_on_from_there(lab, tenant, relay):
     forced = Tenant(lab, f"{tenant.name}-b")
-    assert released(**tenant.present())["changed"]
+    tenant.create()
     forced.create()
     forced.hold()
     forced.delete(**FORCE)
@@ -57,7 +49,6 @@ def test_all_is_moved_whole_and_goes_on_from_there(lab, tenant, relay, released)
     assert tenant.live()["metadata"]["annotations"] == live["metadata"]["annotations"]
 
     for params in (tenant.absent(), Tenant(lab, f"{tenant.name}-new").present()):
-        assert released(**params)["failed"]
         assert "ledger: kubernetes" in fails("conflict", tenant.module, **params)["msg"]
     assert (uid(tenant.live()), Tenant(lab, f"{tenant.name}-new").repo()) == (uid(live), None)
 
@@ -69,10 +60,10 @@ def test_all_is_moved_whole_and_goes_on_from_there(lab, tenant, relay, released)
     assert tenant.settings() == {"v": 2}
 
 
-def test_a_record_moves_only_once_its_job_has_ended(tenant, later, released):
+def test_a_record_moves_only_once_its_job_has_ended(tenant, later):
     tenant.create()
     tenant.hold()
-    deleting = later(released, **tenant.absent())
+    deleting = later(tenant.delete)
     tenant.await_held()
     assert fails("stalled", MIGRATE, stall_timeout=2)["changed"] is False
     tenant.create_fails("not_owned", **NEW)

@@ -93,6 +93,7 @@ def test_an_application_is_not_pointed_at_another_cluster(app, cluster):
     assert app.live()["spec"]["destination"]["name"] == "in-cluster"
 
 
+@pytest.mark.essential
 def test_a_plain_application_is_not_changed_or_re_created_at_the_cost_of_its_password(lab, app):
     def spec(replicas, **more):
         helm = {"valuesObject": {"web": {"replicas": replicas}}}
@@ -132,6 +133,7 @@ def test_what_is_taken_over_has_our_mark_before_the_task_ends(lab, app, way):
 
 
 @pytest.mark.parametrize("way", ["instance", "plain", "plain and killed"])
+@pytest.mark.essential
 def test_a_change_that_reaches_only_a_hook_runs_it(lab, tenant, relay, way):
     subject = tenant if way == "instance" else App(lab, tenant.name)
 
@@ -183,6 +185,7 @@ def test_a_delete_that_has_hit_a_successor_says_so(app, relay, later):
 
 
 @pytest.mark.disruptive
+@pytest.mark.essential
 def test_each_wait_wakes_a_controller_that_does_not_answer(lab, name, later):
     """No test can make the controller lose a request. To a task, a frozen one looks the same."""
     apps = {what: App(lab, f"{name}-{what}") for what in ("update", "sync", "delete", "wait", "keep")}

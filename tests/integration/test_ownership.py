@@ -39,6 +39,7 @@ class Neighbour(App):
         assert f"{self.name}-backup" in refusal["msg"]
 
 
+@pytest.mark.essential
 def test_an_update_does_not_take_a_neighbours_object(tenant):
     neighbour = Neighbour(tenant)
     tenant.create()
@@ -120,6 +121,7 @@ def test_under_label_tracking_a_stateful_sets_claims_go_only_when_asked(lab, app
 
 
 @pytest.mark.disruptive
+@pytest.mark.essential
 def test_under_label_tracking_a_claim_that_has_outlived_its_stateful_set_stays_too(lab, tenant):
     database, claim = stateful_set(tenant.name), f"data-{tenant.name}-0"
     database["spec"]["selector"]["matchLabels"][INSTANCE_LABEL] = tenant.name

@@ -29,6 +29,7 @@ def street(lab, name):
     return Street(lab, name)
 
 
+@pytest.mark.essential
 def test_what_is_listed_as_retained_stays_when_the_neighbour_goes_first(street):
     street.pair()
     street.tenant.refresh()

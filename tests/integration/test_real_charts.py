@@ -53,6 +53,7 @@ def live_a_whole_life(tenant, two_replicas):
     assert not ok(tenant.module, code=tenant.name)["changed"]
 
 
+@pytest.mark.essential
 def test_a_chart_with_a_database_keeps_its_password_and_volumes_for_life(lab, tenant):
     tenant.create(chart_repo=stateful_chart(lab))
     assert [len(each) for each in data_of(tenant)] == [2, 1]
@@ -92,6 +93,7 @@ def test_the_chart_that_helm_create_makes_lives_the_same_life(lab, tenant, tmp_p
     live_a_whole_life(tenant, {"replicaCount": 2})
 
 
+@pytest.mark.essential
 def test_the_keys_of_a_secret_that_values_set_follow_the_values(lab, tenant):
     def secret_after(**auth):
         ok(tenant.module, code=tenant.name, values={"auth": auth}, merge_values=True)
@@ -125,6 +127,7 @@ def towers_config(lab, monkeypatch):
     }
 
 
+@pytest.mark.essential
 def test_towers_own_configuration_replays_the_incident(lab, tenant, towers_config, later):
     options = {"code": tenant.name, "platform": towers_config}
     for plan in ("silver", "gold"):

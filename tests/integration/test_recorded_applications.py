@@ -27,6 +27,7 @@ def kinds(app):
     return [(each["kind"], each["status"]) for each in app.info()["operations"]]
 
 
+@pytest.mark.essential
 def test_a_life_with_the_documented_role_and_awxs_credential(lab, recorded, relay, monkeypatch):
     (role,) = [
         each
@@ -90,6 +91,7 @@ def test_a_refused_create_says_who_deletes_and_a_waiting_one_finishes_that(recor
     assert [status for _, status in kinds(recorded)] == ["succeeded"] * 3
 
 
+@pytest.mark.essential
 def test_a_forced_delete_is_remembered_and_swept(recorded):
     recorded.create()
     recorded.hold()

@@ -28,6 +28,7 @@ COLOUR = (
 )
 
 
+@pytest.mark.essential
 def test_an_update_is_rendered_by_the_real_application_and_leaves_no_ref(shared_tenant, relay):
     tenant, argocd = shared_tenant, relay(shared_tenant.lab.argocd_url)
     tenant.create()
@@ -39,6 +40,7 @@ def test_an_update_is_rendered_by_the_real_application_and_leaves_no_ref(shared_
     )
 
 
+@pytest.mark.essential
 def test_the_checks_see_the_real_values(tenant):
     template = "{apiVersion: v1, kind: Secret, metadata: {name: {{ .Values.secret.name }} }, stringData: {key: ours}}"
     theirs = tenant.kube.create("Secret", f"{tenant.name}-theirs", NAMESPACE, stringData={"key": "theirs"})
@@ -61,7 +63,31 @@ def test_a_mere_preview_shows_no_new_password_to_git_or_to_a_temporary_applicati
     assert [each.path for each in argocd.requests if password.encode() in each.body] == []
 
 
+def test_a_mere_preview_shows_no_old_password_and_pushes_nothing_that_only_a_secret_gets(lab, tenant, relay):
+    secret = (
+        "{apiVersion: v1, kind: Secret, metadata: {name: {{ .Release.Name }} }, stringData: {a: {{ .Values.salt }} }}"
+    )
+    chart = publish_chart(tenant, [COLOUR.replace("{{ .Values.colour }}", "'-p{{ .Values.dbPassword }}'"), secret])
+    tenant.create(chart_repo=chart, values={"dbPassword": "the-old-password", "salt": "first-salt"})
+    gitea, values = relay(lab.gitea_url), {"dbPassword": "the-new-password", "salt": "second-salt"}
+    shown = ok(tenant.module, code=tenant.name, values=values, preview=True, gitea_url=gitea.url)
+    assert actions(shown) == {f"update {kind}/{tenant.name}" for kind in ("ConfigMap", "Secret")}
+    assert ("-password" in json.dumps(shown), gitea.writes) == (False, [])
+
+
+@pytest.mark.essential
+def test_a_new_hook_does_not_replace_what_is_someone_elses(app):
+    theirs = app.kube.create("ConfigMap", f"{app.name}-theirs", NAMESPACE, data={"v": "theirs"})
+    app.create(ledger="kubernetes")
+    marks = {"helm.sh/hook": "pre-upgrade"}
+    shown = app.create(objects=[app.config(), app.config("-hook", marks)], preview=True)
+    assert actions(shown) == {f"create ConfigMap/{app.name}-hook"}
+    refusal = app.create_fails("not_owned", objects=[app.config(), app.config("-theirs", marks)], ledger="kubernetes")
+    assert (app.object("ConfigMap", "-theirs"), refusal["changed"]) == (theirs, False)
+
+
 @pytest.mark.parametrize("stage", ["ignored", "compared"])
+@pytest.mark.essential
 def test_nothing_that_is_done_to_a_leftover_preview_reaches_the_tenant(lab, app, relay, stage):
     objects = [app.config(data={"v": "1"}), hook(f"{app.name}-drop", "PostDelete")]
     app.create(objects=objects)
@@ -83,6 +109,7 @@ def test_nothing_that_is_done_to_a_leftover_preview_reaches_the_tenant(lab, app,
     assert (previews_of(app), app.object("Job", "-drop")) == ([], None)
 
 
+@pytest.mark.essential
 def test_a_source_may_depend_on_the_name_of_its_application(app):
     claim = "{{ if .Values.stores }}" + json.dumps(claim_manifest(app.name)) + "{{ end }}"
     written_back = {"helm": {"parameters": [{"name": "stores", "value": "true"}]}}

@@ -36,6 +36,7 @@ def set_hook(host, script):
 
 
 @pytest.mark.parametrize("host", ["http", "ssh"], indirect=True)
+@pytest.mark.essential
 def test_a_life_without_gitea(shared_tenant, host):
     tenant = shared_tenant
     assert ok("tower_preflight", values_repo=host.url, chart_repo=tenant.lab.chart_repo)["ready"]
@@ -210,6 +211,7 @@ def test_a_key_that_may_only_read_is_found_out_before_anything_is_changed(shared
 
 
 @OVER_SSH
+@pytest.mark.essential
 def test_the_host_key_is_verified(shared_tenant, host, monkeypatch):
     monkeypatch.setenv("GIT_SSH_COMMAND", "ssh -o StrictHostKeyChecking=no")
     known, key = (Path(host.login[name]).read_text() for name in ("GIT_KNOWN_HOSTS", "GIT_SSH_KEY"))
@@ -249,12 +251,10 @@ def test_chart_and_values_in_one_repository_with_the_ledger_in_gitea(lab, tenant
     assert host.files() - set(files) == {f"t/{tenant.name}.yaml", f"t/{tenant.name}.addons.yaml"}
     pinned = {"chart_revision": host.git("rev-parse", "main").strip()}
     assert "one revision" in tenant.create_fails("invalid_input", **place, **pinned)["msg"]
-    # Version 1.0.0 would restore it with empty values, and refuses this format.
-    assert tenant.record()["format"] == 2
     tenant.delete()
-    assert (host.files(), tenant.record()["format"]) == (set(files), 2)
+    assert host.files() == set(files)
     tenant.create()
-    assert (tenant.settings(), tenant.record()["format"]) == ({}, 1)
+    assert tenant.settings() == {}
 
 
 def test_a_secret_in_clear_is_warned_of_before_the_commit(shared_tenant, host):

@@ -106,6 +106,7 @@ def store_in_kubernetes(lab, name):
     return stored["data"]["code"]
 
 
+@pytest.mark.essential
 def test_an_unfinished_delete_in_a_config_map_is_proved_before_a_create(lab):
     app = RecordedApp(lab, store_in_kubernetes(lab, "deleting-application"))
     app.create()
@@ -118,6 +119,7 @@ def test_an_unfinished_delete_in_a_config_map_is_proved_before_a_create(lab):
 
 
 @pytest.mark.usefixtures("without_gitea")
+@pytest.mark.essential
 def test_a_deleted_tenant_of_format_2_is_restored_with_its_saved_application(lab, monkeypatch):
     saved = (NEWER / "saved-application.json").read_text().replace("https://git.example.com", lab.gitea_url)
     host = OnGitea(lab, "fixture-values", {"tenants/odoo17/values.yaml": "settings: {v: 2}\n"})

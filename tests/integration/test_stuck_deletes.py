@@ -18,6 +18,7 @@ PROTECTION = "kubernetes.io/pvc-protection"
 FORCE = {"force": True, "stall_timeout": 2}
 
 
+@pytest.mark.essential
 def test_a_foreign_finalizer_goes_only_by_name(app):
     app.create(objects=[app.config(), app.config("-free")])
     app.hold()
@@ -121,6 +122,7 @@ def test_a_cluster_that_comes_back_is_nudged(lab, app, cluster, later, relay):
     assert app.object("ConfigMap", "-config") is None
 
 
+@pytest.mark.essential
 def test_a_cluster_that_is_unregistered_during_the_delete(app, cluster, later):
     app.create(cluster=cluster.name, objects=[app.config(), app.config("-held", {"argocd.argoproj.io/sync-wave": "1"})])
     app.hold(suffix="-held")
@@ -147,6 +149,7 @@ def test_a_cluster_that_is_unregistered_between_two_reads(lab, app, cluster, rel
     assert app.object("ConfigMap", "-config")
 
 
+@pytest.mark.essential
 def test_a_project_that_forbids_the_destination_is_no_clean_delete(app):
     project = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
     ok("argocd_project", name=app.name, spec=project)
@@ -163,6 +166,7 @@ def test_a_project_that_forbids_the_destination_is_no_clean_delete(app):
     assert app.object("ConfigMap", "-config")
 
 
+@pytest.mark.essential
 def test_a_deleted_project(app):
     ok(
         "argocd_project",
@@ -180,6 +184,7 @@ def test_a_deleted_project(app):
 
 
 @pytest.mark.parametrize("sync", ["running", "retrying"])
+@pytest.mark.essential
 def test_a_sync_is_ended_first(app, sync):
     obstacle = (
         hook(app.name, "PostSync")
@@ -222,6 +227,7 @@ def test_an_application_that_goes_while_its_sync_is_ended(lab, app, relay):
 
 
 @pytest.mark.parametrize("phase", ["PreDelete", "PostDelete"])
+@pytest.mark.essential
 def test_a_hook_that_never_ends_is_cut_short_only_by_name(lab, app, phase):
     if phase == "PreDelete":
         require_pre_delete_hooks(lab)
@@ -286,6 +292,7 @@ def test_the_source_repository_is_gone(lab, app):
     assert [app.live(), app.object("ConfigMap", "-free")] == [None, None]
 
 
+@pytest.mark.essential
 def test_force_never_overrides_a_confirmation(lab, app):
     app.create(objects=[app.config(annotations={"argocd.argoproj.io/sync-options": "Delete=confirm"})])
     for params in ({"check": True}, {}, FORCE):

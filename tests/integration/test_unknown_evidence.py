@@ -74,6 +74,7 @@ def test_with_redis_down_nobody_is_told_to_remove_an_object_that_is_meant_to_sta
     assert "Remove them" not in json.dumps(result)
 
 
+@pytest.mark.essential
 def test_delete_false_on_the_application_keeps_its_objects_on_every_version(app):
     spec = app.spec()
     spec["syncPolicy"]["syncOptions"] = ["Delete=false"]
@@ -117,6 +118,7 @@ def test_an_installation_id_that_is_set_after_the_sync_does_not_get_live_objects
     assert bool(app.object("ConfigMap", "-config")) == (f"ConfigMap/{app.name}-config" in left), result
 
 
+@pytest.mark.essential
 def test_an_object_of_a_kind_that_the_project_no_longer_permits_is_a_leftover(app):
     app.create(spec=app.spec([app.config(), manifest("Secret", app.name)], project=own_project(app)))
     banned = {"namespaceResourceBlacklist": [{"group": "", "kind": "Secret"}]}
@@ -127,6 +129,7 @@ def test_an_object_of_a_kind_that_the_project_no_longer_permits_is_a_leftover(ap
     assert app.object("Secret")
 
 
+@pytest.mark.essential
 def test_a_background_cascade_lists_as_deleted_only_what_has_gone(kube, app):
     app.create(objects=[workload(app.name)], finalizers=[f"{CASCADE}/background"])
     (replica_set,) = (

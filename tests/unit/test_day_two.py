@@ -2,9 +2,6 @@
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checking import check
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Plan
 
 from ..driver import plugin
 
@@ -85,10 +82,3 @@ def claim(size):
 )
 def test_a_field_that_cannot_change(kind, before, after, is_refused):
     assert bool(immutable.changed(kind, before, after)) == is_refused
-
-
-def test_without_a_preview_a_rollback_is_refused_only_where_auto_prune_may_take_data():
-    claim, config = (Resource("", kind, "tenants", "a", "1") for kind in ("PersistentVolumeClaim", "ConfigMap"))
-    assert sparing_volumes([], [config]) == []
-    with pytest.raises(LifecycleError, match="may take PersistentVolumeClaim tenants/a"):
-        check(Plan(sparing_volumes([], [config, claim])))

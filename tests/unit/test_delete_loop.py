@@ -19,6 +19,9 @@ class Target:
     def __init__(self, task, course):
         self.task, self.course, self.calls = task, course, []
 
+    def wake(self):
+        self.calls.append("wake")
+
     def start(self):
         return Pending("unsafe") if self.course == "unsafe" else None
 
@@ -70,3 +73,4 @@ def test_only_a_stall_leads_to_force_and_every_course_ends(course, force, wait):
     releases = {"held": 1, "freed": 1, "unsafe": 1, "held again": MOST_ROUNDS}.get(course, 0)
     assert target.calls.count("release") == (releases if force and wait else 0)
     assert ("observe" in target.calls) == (wait and course != "unsafe")
+    assert ("wake" in target.calls) == (wait and course != "goes")

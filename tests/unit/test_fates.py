@@ -3,13 +3,13 @@
 import itertools
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import projects
 from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.client import DestinationError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import approval
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import approval, secret_keys
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.fates import Rules, decide
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.ownership import claim_owner
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.permitted import permits
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, no, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
@@ -121,7 +121,7 @@ def test_what_a_project_permits():
         {**anywhere, "namespaceResourceWhitelist": secrets},
     ]
     specs += [{"destinations": [{"namespace": each}]} for each in ("other", "!tenants", "!other")]
-    assert [projects.permits(spec, resource("Secret")).answer.value for spec in specs] == [
+    assert [permits(spec, resource("Secret")).answer.value for spec in specs] == [
         "unknown",
         "yes",
         "no",
@@ -130,16 +130,16 @@ def test_what_a_project_permits():
         "no",
         "yes",
     ]
-    assert projects.permits(anywhere, resource("Namespace", namespace="")).is_no
+    assert permits(anywhere, resource("Namespace", namespace="")).is_no
 
 
 def test_keeping_generated_keys_leaves_other_peoples_entries():
     theirs = {"kind": "Deployment", "jsonPointers": ["/spec/replicas"]}
     manifest, key = {"metadata": {"name": "x"}, "spec": {"ignoreDifferences": [theirs]}}, ("", "Secret", "tenants", "x")
     for names in ({"a", "b.c"}, {"a"}):
-        manifest = generated_secrets.keeping(manifest, {key: frozenset(names)})
-        assert (generated_secrets.kept(Application(manifest)), len(manifest["spec"]["ignoreDifferences"])) == (
+        manifest = secret_keys.keeping(manifest, {key: frozenset(names)})
+        assert (secret_keys.kept(Application(manifest)), len(manifest["spec"]["ignoreDifferences"])) == (
             {key: names},
             2,
         )
-    assert generated_secrets.keeping(manifest, {})["spec"]["ignoreDifferences"] == [theirs]
+    assert secret_keys.keeping(manifest, {})["spec"]["ignoreDifferences"] == [theirs]

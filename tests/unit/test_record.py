@@ -23,7 +23,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures" / "format-1"
 def test_a_record_of_format_1_opens_whole(name):
     content = (FIXTURES / name).read_bytes()
     record = codec.decode(content, name)
-    assert json.loads(codec.encode(record)) == json.loads(content)
+    assert json.loads(codec.encode(record)) == {**json.loads(content), "format": 2}
     assert record.operation.is_unfinished_delete == (name == "deleting.json")
     assert [each.kind for each in record.leftovers] == (["ConfigMap"] if name == "forced.json" else [])
 
@@ -31,11 +31,11 @@ def test_a_record_of_format_1_opens_whole(name):
 @pytest.mark.parametrize("name", ["deleted-instance", "deleting-application", "kept-password"])
 def test_a_record_of_version_1_1_opens_whole(name):
     content = (FIXTURES.with_name("format-2") / f"{name}.json").read_bytes()
-    assert json.loads(codec.encode(codec.decode(content, name))) == json.loads(content)
+    assert json.loads(codec.encode(codec.decode(content, name))) == {**json.loads(content), "format": 2}
 
 
 @pytest.mark.parametrize(
-    ("content", "words"), [(b'{"format": 2}', "Upgrade"), (b"[]", "not a ledger record"), (b"", "not a ledger record")]
+    ("content", "words"), [(b'{"format": 3}', "Upgrade"), (b"[]", "not a ledger record"), (b"", "not a ledger record")]
 )
 def test_what_cannot_be_read_is_refused(content, words):
     with pytest.raises(LifecycleError, match=words):

@@ -1,4 +1,4 @@
-"""What a playbook written against 1.0.0 may use is still there, and means the same."""
+"""What a playbook written against 1.1.0 may use is still there, and means the same."""
 
 import ast
 import re
@@ -9,7 +9,7 @@ import yaml
 
 from ..driver import ROOT
 
-RELEASE = "44431d7"
+RELEASE = "4b82f82"
 RELEASED = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", RELEASE], cwd=ROOT, text=True).split()
 
 

@@ -5,7 +5,7 @@ import itertools
 import sys
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import windows
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import sync_windows as windows
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.site import Site
 
 SITE = Site("shop", "argocd", "p", {"name": "eu", "namespace": "tenants"}, "")

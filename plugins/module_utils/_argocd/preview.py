@@ -28,7 +28,7 @@ from .._model.evidence import Cause, Evidence, known, unknown
 from .._model.objects import Managed
 from .._model.site import Site
 from . import applications, temporary_apps
-from .client import ArgoCD
+from .client import ArgoCD, DestinationError
 from .handle import AppHandle, GoneError, RenderError
 from .owned_objects import managed
 
@@ -42,6 +42,7 @@ RELEASE_SECONDS = 0.3
 _IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
 # Server-side diff makes dry runs, which can fail, and gives other answers for what is ignored.
 _COMPARED = {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}
+_CHECKING = Pending("checking what the change would deploy", soon=True)
 
 
 class UnavailableError(LifecycleError):
@@ -71,20 +72,21 @@ class Preview:
 
     def compare(self, spec: Json) -> Application:
         """Return the preview once Argo CD has compared this spec with the cluster."""
-        if _paths(spec) not in self._charts and renderings.possible_charts(spec):
-            self.manifests(spec)
-        handle = self.handle
-        if not (handle and handle.app.terminating):
-            handle = self._write(self._manifest(spec, _IGNORED, [PREVIEW]))
-            handle.delete(cascade=False)
-            if not handle.require().terminating:
-                raise GoneError(self._name)
-        self._write(self._manifest(spec, _COMPARED, [PREVIEW]))
-        return self._await_comparison(handle)
+        return self._compared(spec).app
 
     def managed(self, spec: Json) -> list[Managed]:
-        self.compare(spec)
-        return managed(self.handle) if self.handle else []
+        handle = self._compared(spec)
+
+        def look() -> list[Managed] | Pending:
+            try:
+                return managed(handle)
+            except DestinationError as error:
+                if "key is missing" not in error.quote:
+                    raise
+                # The controller empties a terminating Application's cache just after each refresh. A miss asks anew.
+                return _CHECKING
+
+        return self._as_the_real_one(handle.wait("", CONTROLLER_SECONDS)).until(look)
 
     def finds_namespace(self, source: Json) -> Evidence:
         """Argo CD shows no object that it does not track. But a dry run says whether it would create the Namespace."""
@@ -108,6 +110,19 @@ class Preview:
         if state.get("phase") != "Succeeded":
             return unknown(Cause.CLUSTER_ERROR, f"a dry-run sync has failed: {state.get('message')}")
         return known(not dig(state, "syncResult", "resources"))
+
+    def _compared(self, spec: Json) -> AppHandle:
+        if _paths(spec) not in self._charts and renderings.possible_charts(spec):
+            self.manifests(spec)
+        handle = self.handle
+        if not (handle and handle.app.terminating):
+            handle = self._write(self._manifest(spec, _IGNORED, [PREVIEW]))
+            handle.delete(cascade=False)
+            if not handle.require().terminating:
+                raise GoneError(self._name)
+        self._write(self._manifest(spec, _COMPARED, [PREVIEW]))
+        self._await_comparison(handle)
+        return handle
 
     def _render(self, spec: Json) -> list[Json]:
         is_held = self.handle and self.handle.app.terminating
@@ -137,7 +152,7 @@ class Preview:
                 return app
             if has_error(app):
                 handle.nudge()
-            return Pending("checking what the change would deploy", soon=True)
+            return _CHECKING
 
         def diagnose() -> Diagnosis:
             failure = handle.app.condition("InvalidSpecError", "ComparisonError")
@@ -167,15 +182,16 @@ class Preview:
 @contextlib.contextmanager
 def previewing(argocd: ArgoCD, app: Application, fence: Fence = no_lock) -> Iterator[Preview]:
     preview = Preview(argocd, app, fence)
-    try:
-        yield preview
-    except LifecycleError:
-        with contextlib.suppress(LifecycleError):
-            _remove(preview.handle)
-        raise
-    _remove(preview.handle)
-    if preview.handle:
-        _remove_expired(argocd, parse_time(preview.handle.app.metadata["creationTimestamp"]))
+    with argocd.task.leaving_no_trace():
+        try:
+            yield preview
+        except LifecycleError:
+            with contextlib.suppress(LifecycleError):
+                _remove(preview.handle)
+            raise
+        _remove(preview.handle)
+        if preview.handle:
+            _remove_expired(argocd, parse_time(preview.handle.app.metadata["creationTimestamp"]))
 
 
 def remove_abandoned(argocd: ArgoCD, site: Site, fence: Fence) -> None:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from .._base.resources import Resource
-from .._decide import pruning
+from .._decide import pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.fates import AS_MARKED
 from .._model.objects import Inventory
-from .._model.plan import Action, Item, is_volume_or_namespace, resources_in
+from .._model.plan import Action, Item, is_volume_or_namespace, resources_in, volumes_in
 from . import hazards, survey
 from .handle import AppHandle
 from .owned_objects import inventory
@@ -30,7 +30,8 @@ def plan(handle: AppHandle, extra: list[Resource], asked: list[Resource], *, vol
 def _would_delete_data(handle: AppHandle, resource: Resource, found: Inventory) -> bool:
     going = [resource, *(each.resource for each in pruning.dependents([resource], found))]
     going += [each for child in _children(handle, going) for each in child.all_going]
-    return any(map(is_volume_or_namespace, going))
+    is_password = resource.key in secret_keys.kept(handle.app) and volumes_in(each.resource for each in found.objects)
+    return bool(is_password) or any(map(is_volume_or_namespace, going))
 
 
 def _children(handle: AppHandle, going: list[Resource]) -> list[CascadePlan]:

@@ -48,7 +48,8 @@ class Renderer:
         """Without `in_full`, a preview looks only if there are Secrets, or objects that the Application lacks."""
         compared = self._own()
         has_secrets = any(key[:2] == ("", "Secret") for key in rendering)
-        if in_full or has_secrets or self._new_in(rendering, compared):
+        has_new_hooks = renderings.sync_hooks(rendering).keys() - (self.present or {}).keys()
+        if in_full or has_secrets or has_new_hooks or self._new_in(rendering, compared):
             compared += self._preview.managed(spec)
         unseen = self._new_in(rendering, compared)
         # What a comparison leaves out of its own rendering is of a kind that Argo CD excludes.

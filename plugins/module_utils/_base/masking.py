@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import re
 import string
@@ -16,7 +17,7 @@ MASK = "********"
 CHANGED_MASK = "******** (changed)"
 _SECRET_ENDING = (
     r"(?:pass(?:word|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
-    r"|(?:api|access|private|secret|license)[-_.]?key)"
+    r"|(?:api|access|private|secret|license|encryption|signing)[-_.]?key(?:[-_]?base)?)"
 )
 _SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
@@ -56,7 +57,8 @@ def secrets_in(arguments: Any, options: dict[str, Json]) -> set[str]:
 
 def without(secrets: Collection[str], data: Any) -> Any:
     """Blank out known secrets, and passwords in URLs, wherever they stand."""
-    hidden = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SECRET), key=len, reverse=True)
+    encoded = {base64.b64encode(secret.encode()).decode() for secret in secrets if len(secret) >= _SHORTEST_SECRET}
+    hidden = sorted((each for each in {*secrets, *encoded} if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):

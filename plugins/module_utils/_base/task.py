@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import math
 import threading
+from collections.abc import Iterator
 from typing import Any, Callable
 
 from .advice import Reader
@@ -73,6 +74,15 @@ class Task:
         """A worker can outlive a cancelled playbook or a timed-out task, and must not go on changing things."""
         if self.abandoned():
             raise LifecycleError("lease_lost", "this task has timed out, or the playbook that started it has ended")
+
+    @contextlib.contextmanager
+    def leaving_no_trace(self) -> Iterator[None]:
+        """What is written in this block is taken back at its end, and so is no change."""
+        before = self.has_written
+        try:
+            yield
+        finally:
+            self.has_written = before
 
     def sleep(self, seconds: float) -> None:
         self.clock.wait(self._cancelled, seconds)

@@ -107,6 +107,11 @@ def changes_hooks(before: Rendering, after: Rendering) -> bool:
     return any(key[:2] == ("", "Secret") or not same(before.get(key), each) for key, each in sync_hooks(after).items())
 
 
+def hooks_as_shown(before: Rendering, after: Rendering) -> list[Managed]:
+    """For a preview. Hooks come and go on the cluster, so it shows how their manifests change."""
+    return [Managed(key, None, None, True, before.get(key), each) for key, each in sync_hooks(after).items()]
+
+
 def unknown_to(compared: list[Managed], rendering: Rendering) -> list[Key]:
     """List the rendered objects of which a comparison does not tell whether the cluster has them."""
     keys = {each.key for each in compared}
@@ -119,7 +124,8 @@ def combined(rendering: Rendering, compared: list[Managed], unseen: Collection[K
     for key, manifest in rendering.items():
         if key in unseen:
             found.append(Managed(key, Resource.from_manifest(manifest), None, True, is_unseen=True))
-        elif not hook_phases(manifest) and (listed := _among(key, known)):
+        # A comparison leaves hooks out. But it lists what is there under the name of one, which that would replace.
+        elif (listed := _among(key, known)) and (known[listed].live or not hook_phases(manifest)):
             found.append(_rendered_as(known[listed], manifest))
     return found
 

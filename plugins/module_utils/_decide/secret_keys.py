@@ -16,6 +16,7 @@ from .._model.objects import Managed, SecretKeys
 
 GENERATED = "gitops.lifecycle/generated-secrets"
 RESPECT = "RespectIgnoreDifferences=true"
+_FIELDS = ("data", "stringData")
 
 
 def kept(app: Application) -> SecretKeys:
@@ -93,7 +94,7 @@ def _filled(keys: SecretKeys) -> SecretKeys:
 
 
 def _entry(key: Key, names: Iterable[str]) -> Json:
-    pointers = [f"/{field}/{name}" for name in sorted(names) for field in ("data", "stringData")]
+    pointers = [f"/{field}/{name}" for name in sorted(names) for field in _FIELDS]
     return {"kind": "Secret", "namespace": key[2], "name": key[3], "jsonPointers": pointers}
 
 
@@ -118,14 +119,16 @@ def question(key: Key, names: frozenset[str], asked: frozenset[str], among: str)
     return entry
 
 
-def ignored(app: Application, keys: SecretKeys) -> SecretKeys:
-    """Pick those that its ignoreDifferences cover. What an expression selects cannot be told, so it counts."""
+def ignored(app: Application, keys: SecretKeys, *, surely: bool = False) -> SecretKeys:
+    """Pick those that its ignoreDifferences may cover. Of most expressions it cannot be told what they select."""
 
     def covers(entry: Json, key: Key, name: str) -> bool:
         fits = entry.get("kind") in ("Secret", "*") and entry.get("group") in (None, "", "*")
         fits &= entry.get("namespace") in (None, "", key[2]) and entry.get("name") in (None, "", key[3])
-        pointers = {f"/{field}{rest}" for field in ("data", "stringData") for rest in ("", f"/{name}")}
-        return fits and bool(entry.get("jqPathExpressions") or pointers.intersection(entry.get("jsonPointers") or []))
+        pointers = {f"/{field}{rest}" for field in _FIELDS for rest in ("", f"/{name}")}
+        plain = {f".{field}{rest}" for field in _FIELDS for rest in ("", "[]", f".{name}", f'."{name}"', f'["{name}"]')}
+        expressions = [each for each in entry.get("jqPathExpressions") or [] if each in plain or not surely]
+        return fits and bool(expressions or pointers.intersection(entry.get("jsonPointers") or []))
 
     listed = app.spec.get("ignoreDifferences") or []
     return _filled(
@@ -138,4 +141,4 @@ def ignored(app: Application, keys: SecretKeys) -> SecretKeys:
 
 def held(app: Application, keys: SecretKeys) -> SecretKeys:
     """Pick those that a sync of it leaves as they are."""
-    return ignored(app, keys) if RESPECT in app.sync_options else {}
+    return ignored(app, keys, surely=True) if RESPECT in app.sync_options else {}

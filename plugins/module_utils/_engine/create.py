@@ -140,15 +140,6 @@ def _preflight_result(subject: Subject, site: Site) -> Json:
 
 
 def _note_created(subject: Subject, desired: Desired, inherited: list[Resource]) -> None:
-    app, lease, forgetting = subject.latest(), subject.lease, subject.options.forget_leftovers
-    # The new Application may never bind these, as in another namespace, and the next tenant must not either.
-    taken_back = [each for left in leftovers.at(subject, lease.record, app.site) for each in volumes_in(left.retained)]
-    claims = lease.record.claims + [each for each in taken_back if each.key not in {one.key for one in inherited}]
+    app, lease = subject.latest(), subject.lease
     lease.note_operation(uid=app.uid, commit=subject.commit)
-    lease.note(
-        site=subject.located(app.site),
-        claims=[] if forgetting else claims,
-        left_behind=leftovers.elsewhere(subject, lease.record, app.site, forgetting=forgetting),
-        **{"settings": {}, "removed": [], "generated_secrets": "", "retired_repository": None, "retired_values": None},
-    )
-    lease.change(lambda record: desired.noted(record, app, is_final=False))
+    lease.change(lambda record: desired.noted(leftovers.taken_over(subject, record, inherited), app, is_final=False))

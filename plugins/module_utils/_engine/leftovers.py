@@ -7,7 +7,7 @@ from .._model.application import GROUP
 from .._model.evidence import Evidence
 from .._model.options import DeleteOptions
 from .._model.outcome import Outcome
-from .._model.plan import Plan
+from .._model.plan import Plan, volumes_in
 from .._model.record import DELETE, LeftBehind, Record, Stage
 from .._model.site import Site
 from .._model.steps import Verify
@@ -35,6 +35,21 @@ def replaced(subject: Subject, record: Record, site: Site, outcome: Outcome) -> 
     earlier = record.operation.going + [each for left in at(subject, record, site) for each in left.leftovers]
     new = LeftBehind(site, outcome.uid, with_uids(outcome.leftovers, earlier), outcome.own_retained, outcome.sweepable)
     return elsewhere(subject, record, site) + ([new] if new.leftovers or new.retained else [])
+
+
+def taken_over(subject: Subject, record: Record, inherited: list[Resource]) -> Record:
+    """Give the record once a create has passed the gate, which ends the earlier tenant's part in it."""
+    site, forgetting, bound = subject.latest().site, subject.options.forget_leftovers, {each.key for each in inherited}
+    # The new Application may never bind these, as in another namespace, and the next tenant must not either.
+    unbound = [
+        each for left in at(subject, record, site) for each in volumes_in(left.retained) if each.key not in bound
+    ]
+    return record.but(
+        site=subject.located(site),
+        claims=[] if forgetting else record.claims + unbound,
+        left_behind=elsewhere(subject, record, site, forgetting=forgetting),
+        **{"settings": {}, "removed": [], "generated_secrets": "", "retired_repository": None, "retired_values": None},
+    )
 
 
 def intention(subject: Subject, uid: str | None) -> Outcome:

@@ -14,8 +14,7 @@ from .._base.resources import Key, Resource
 from .._base.task import Task
 from .._base.waiting import Diagnosis
 from .._decide.phases import Facts, Holder
-from .._ledger.migration import not_migrated
-from .._ledger.store import Ledger
+from .._ledger.store import Ledger, not_migrated
 from .._model.application import LEDGER, WITNESS, Application
 from .._model.evidence import Evidence, known
 from .._model.freeze import Freeze

@@ -15,7 +15,7 @@ from .._model.evidence import Cause
 from .._model.goal import Reached
 from .._model.objects import Effects
 from .._model.plan import NAMED_BY_TASK, VOLUME_KINDS, Action, Item, Plan, Risk
-from .._model.record import Record
+from .._model.record import CREATE, Record
 from .._model.steps import Deploy, EndSync, PutApplication, RemovePreviews, Save
 from . import leftovers, results
 from .desired import Desired
@@ -97,10 +97,10 @@ def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Pl
     effects = Effects()
     # A killed job may have committed a password, and not yet have let its Secret change.
     is_unchecked = desired.is_merged or (subject.operation.was_interrupted and secret_keys.has_secrets(app))
-    may_change_objects = (deploys or changes_policy(app, new) or is_unchecked) and (
-        new.automation is not None or desired.is_managed
-    )
-    if task.previews or (may_change_objects and not task.check_mode):
+    may_change_objects = deploys or changes_policy(app, new) or is_unchecked
+    # A later sync checks for itself what it takes. But only now does it show which passwords are generated.
+    is_worth_a_look = new.automation is not None or desired.is_managed or secret_keys.has_secrets(app)
+    if task.previews or (may_change_objects and is_worth_a_look and not task.check_mode):
         effects = subject.foresee(desired, app, new)
     items = [*plan.items, *effects.items, *_passwords(subject, desired, new, effects)]
     return Planned(result, plan.but(items=items, steps=()), effects)
@@ -109,6 +109,9 @@ def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Pl
 def started(subject: Subject, desired: Desired, effects: Effects) -> Record:
     """Make the record with which the update begins."""
     record, app, forgets = subject.record, subject.latest(), subject.options.forget_leftovers
+    if record.operation.kind == CREATE and record.operation.was_interrupted and not record.operation.uid:
+        # It was killed just after the gate.
+        record = leftovers.taken_over(subject, record, app.rendered)
     operation = subject.new_operation(desired.kind, uid=app.uid, replaces=subject.options.uid)
     record = record.starting(operation).but(
         site=subject.located(app.site),

@@ -131,3 +131,9 @@ class Ledger(abc.ABC):
             what = f"the answers of the ledger {self.mark} come without the Date header, by which leases run"
             raise LifecycleError("unreachable", what)
         return email.utils.parsedate_to_datetime(reply.headers["Date"]).timestamp() - self._skew
+
+
+def not_migrated(code: str, mark: str) -> LifecycleError:
+    what = f"{code} belongs to the ledger {mark} in Gitea, until that has moved to this cluster"
+    advice = "All jobs must use one ledger. Check the cluster, and run the playbook ledger_migrate."
+    return LifecycleError("not_owned", what, advice=advice)

@@ -6,7 +6,7 @@ import dataclasses
 
 from .._base.resources import Resource
 from .._base.task import Json
-from .._model.application import Application
+from .application import Application
 
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"

@@ -9,7 +9,10 @@ from ..._model.plan import Action, Hazard, Item, Risk
 from .. import secret_keys
 from .base import Check
 
-CURE = f"To keep them, list them in spec.ignoreDifferences and add the sync option {secret_keys.RESPECT}."
+CURE = (
+    "To keep them, list each in spec.ignoreDifferences, under both /data and /stringData, "
+    f"and add the sync option {secret_keys.RESPECT}."
+)
 CHECK = Check(Hazard.PASSWORD_CHANGES, "protected", ("Nothing was changed.", CURE))
 
 

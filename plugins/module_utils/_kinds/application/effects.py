@@ -76,7 +76,7 @@ class Foresight:
         failure: LifecycleError = UnavailableError("invalid_input", f"{self._new.name} has no source to render")
         app = self._handle.app if self._handle and self._is_on_its_cluster else self._new
         for way in self._desired.specs(self._new):
-            with way as spec, previewing(self._argocd, app) as preview:
+            with self._task.leaving_no_trace(), way as spec, previewing(self._argocd, app) as preview:
                 renderer = Renderer(app, self._handle if app is not self._new else None, preview)
                 try:
                     rendering = renderer.render(spec, in_full=self._in_full) if spec else None
@@ -100,6 +100,7 @@ class Foresight:
         pruned = self._pruning(handle, pruning.leaving(app, rendered)) if handle and self._is_update else []
         removed = {each.key for each in self._deployed()}
         generated, given = self._secrets(handle, preview, rendered) if handle else ({}, {})
+        _, changing, new = secret_keys.compared(rendered)
         return Effects(
             items + pruned,
             rendered,
@@ -108,7 +109,10 @@ class Foresight:
             ],
             generated=generated,
             given=given,
-            has_new_secrets=bool(secret_keys.compared(rendered)[2]),
+            # A key that the values no longer give may be generated from now on.
+            has_new_secrets=bool(
+                new or secret_keys.without(changing, secret_keys.union(secret_keys.kept(app), generated))
+            ),
             shares_objects=takeover.shares_objects(tracking, app, rendered),
             needs_sync=bool(found),
         )
@@ -118,9 +122,10 @@ class Foresight:
         if not renderings.sync_hooks(rendering):
             return effects
         before = {} if self._desired.is_merged else renderer.present or {}
-        return dataclasses.replace(
-            effects, needs_sync=effects.needs_sync or renderings.changes_hooks(before, rendering)
-        )
+        listed = {each.key for each in effects.rendered}
+        hooks = [each for each in renderings.hooks_as_shown(before, rendering) if each.key not in listed]
+        needs_sync = effects.needs_sync or renderings.changes_hooks(before, rendering)
+        return dataclasses.replace(effects, rendered=effects.rendered + hooks, needs_sync=needs_sync)
 
     def _unrendered(self) -> Effects:
         """Nothing tells what will leave the source. So a rollback must reckon with auto-sync pruning any volume."""

@@ -12,7 +12,7 @@ from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._base.errors import LifecycleError
 from ..._base.masking import secret_values, texts
 from ..._base.resources import Key
-from ..._base.task import Json, dig
+from ..._base.task import Json, given
 from ..._base.waiting import Pending
 from ..._decide import secret_keys
 from ..._decide.comparison import compared_with_spec
@@ -55,7 +55,8 @@ def now_given(preview: Preview, spec: Json, rendered: list[Managed], keys: Secre
     names = {
         each.key: frozenset(each.target.manifest.get("data") or {}) for each in rendered if each.target and each.live
     }
-    keys, values = secret_keys.common(keys, names), [dig(source, "helm", "valuesObject") for source in spec["sources"]]
+    keys = secret_keys.common(keys, names)
+    values = [given(source.get("helm") or {}, "valuesObject", "values", "parameters") for source in spec["sources"]]
     likely, found = secret_values(values), {each for each in texts(values) if 0 < len(each) <= LONGEST_TEXT}
     candidates = sorted(found, key=lambda each: (each not in likely, each))[:MOST_TEXTS]
     among = ", ".join(json.dumps(base64.b64encode(text.encode()).decode()) for text in candidates)

@@ -39,6 +39,7 @@ _PRUNE_AFTER = f"{SYNC_MARK}/prune-after"
 class Options:
     source_position: int
     prune: bool
+    delete_volumes: bool
     always: bool
     waiting: WaitOptions
     revision: str | None = None
@@ -114,7 +115,7 @@ class _Sync:
             staying = {(each.group, each.kind, each.name) for each in map(Resource.from_manifest, manifests)}
             leaving = [each for each in app.prunable + app.extra if (each.group, each.kind, each.name) not in staying]
         leaving = [*filter(self._is_chosen, leaving)]
-        return prune.plan(self._handle, leaving, leaving, volumes=True)
+        return prune.plan(self._handle, leaving, leaving, volumes=self._options.delete_volumes)
 
     def _at_revision(self) -> Json:
         if (revision := self._options.revision) and self._handle.app.spec.get("sources"):

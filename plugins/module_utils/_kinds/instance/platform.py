@@ -22,9 +22,9 @@ from ..._gitea.names import plain_name
 from ..._gitea.repository import Repository
 from ..._ledger.gitea import GiteaLedger
 from ..._ledger.kubernetes import KubernetesLedger
-from ..._ledger.migration import SuccessorLedger
 from ..._ledger.options import IN_KUBERNETES, LedgerOptions
 from ..._ledger.store import Ledger
+from ..._ledger.successor import SuccessorLedger
 from . import settings
 from .settings import Settings
 

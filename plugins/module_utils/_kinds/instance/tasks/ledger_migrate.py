@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from ...._base.options import typed
 from ...._base.task import Json, Task
-from ...._ledger.migration import Migration
 from ...._model.options import WaitOptions
+from ..ledger_migration import Migration
 from ..platform import Platform
 
 

@@ -8,6 +8,7 @@ import json
 from collections.abc import Iterator
 
 from ...._argocd import applications, schema
+from ...._argocd.preview import previewing
 from ...._base import clear_secrets, yaml_edit
 from ...._base.errors import InputError, LifecycleError
 from ...._base.files import Edit
@@ -32,7 +33,8 @@ def rehearse(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str
         schema.check(instance.argocd, "Application", new.spec)
     _require_readable(store, new, files)
     values = files.as_helm_sees(layout.files(new))
-    instance.task.secrets |= (secrets := secret_values(values))
+    secrets = secret_values(values)
+    instance.task.secrets |= secrets | secret_values([files.readable(edit.path) for edit in files.edits])
     if (size := len(json.dumps(values, separators=(",", ":")))) > MOST_BYTES:
         raise InputError(f"the values of {instance.code} take {size:,} bytes as JSON, and the limit is {MOST_BYTES:,}")
     shadowing.refuse(manifest, files)
@@ -59,7 +61,7 @@ def rehearse(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str
 @contextlib.contextmanager
 def at_candidate(store: ValuesStore, new: Application, files: ValuesFiles) -> Iterator[Json | None]:
     """Give a spec that reads the planned values from git."""
-    edits = _without_new_secrets(files) if store.instance.task.previews else files.edits
+    edits = _without_new_secrets(store, new, files) if store.instance.task.previews else files.edits
     with store.candidate(files, edits) if edits else contextlib.nullcontext() as commit:
         yield at_commit(store, new, commit)
 
@@ -75,25 +77,39 @@ def at_commit(store: ValuesStore, new: Application, commit: str | None) -> Json 
 @contextlib.contextmanager
 def inline(store: ValuesStore, new: Application, files: ValuesFiles) -> Iterator[Json]:
     """Give a spec that has the planned values in itself, for where git cannot have them yet."""
-    instance, values = store.instance, files.as_helm_sees(store.layout.files(new))
-    # Only a run, which is about to commit them, shows its passwords to a temporary Application.
-    hidden = clear_secrets.values(values) if instance.task.previews or instance.options.preflight else set()
-    if hidden and instance.task.previews and instance.app:
-        instance.task.warn(f"What {new.name} makes of its secret values may show as changed, though they are not.")
-    yield store.layout.with_inline_values(new.raw, disguised(values, hidden))["spec"]
+    instance, task = store.instance, store.instance.task
+    if task.previews and instance.app and clear_secrets.values(files.as_helm_sees(store.layout.files(new))):
+        task.warn(f"What {new.name} makes of its secret values may show as changed, though they are not.")
+    yield _with_values(store, new, files, is_run=not (task.previews or instance.options.preflight))
 
 
-def _without_new_secrets(files: ValuesFiles) -> list[Edit]:
-    """A mere preview puts no secret into git. Give no edits if one cannot be disguised without changing a name."""
-    found = []
+def _without_new_secrets(store: ValuesStore, new: Application, files: ValuesFiles) -> list[Edit]:
+    """A mere preview puts no secret into git. Give no edits if it cannot be sure of that."""
+    found, fresh = [], set[str]()
     for edit in files.edits:
         before, after = files.readable(edit.path), files.meaning(edit.path)
         passwords = clear_secrets.values(after, before)
         shown = disguised(after, passwords)
         if (passwords | (secret_values(after) - set(texts(before)))) & set(texts(shown)):
             return []
+        fresh |= set(texts(after)) - set(texts(before)) - passwords
         found.append(dataclasses.replace(edit, content=dump(shown).encode()))
-    return found
+    return [] if fresh and _may_fill_a_secret(store, new, files, fresh) else found
+
+
+def _may_fill_a_secret(store: ValuesStore, new: Application, files: ValuesFiles, fresh: set[str]) -> bool:
+    """A value's name does not always tell. One that the chart shows anywhere but in a Secret's data is no secret."""
+    with previewing(store.instance.argocd, new) as preview:
+        manifests = preview.manifests(_with_values(store, new, files, is_run=False))
+    shown = "\n".join(texts(manifests))
+    return any(each["kind"] == "Secret" for each in manifests) and not all(each in shown for each in fresh)
+
+
+def _with_values(store: ValuesStore, new: Application, files: ValuesFiles, *, is_run: bool) -> Json:
+    """Only a run, which is about to commit them, shows its passwords to a temporary Application."""
+    values = files.as_helm_sees(store.layout.files(new))
+    hidden = set() if is_run else clear_secrets.values(values)
+    return dict(store.layout.with_inline_values(new.raw, disguised(values, hidden))["spec"])
 
 
 def _require_readable(store: ValuesStore, new: Application, files: ValuesFiles) -> None:

@@ -1,0 +1,137 @@
+"""What a change would render, which passwords are generated, and what a preview shows of it."""
+
+import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import previews, renderings, secret_keys
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.comparison import rebased
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Item, Plan
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking import TRACKING_ID
+
+from .snapshots import TRACKING, application, live, merged, snapshot
+
+APP, MANAGED = application("healthy"), snapshot("healthy").managed
+RENDERING = renderings.keyed([each.target.manifest for each in MANAGED], "tenants")
+PASSWORD = {("", "Secret", "tenants", "shop-auth"): frozenset(["password"])}
+
+
+def changed(name, patch):
+    return {key: merged(each, patch) if key[3] == name else each for key, each in RENDERING.items()}
+
+
+@pytest.mark.parametrize(
+    ("patch", "revisions"),
+    [
+        ({}, {}),
+        ({"syncPolicy": None}, {}),
+        ({"source": {"targetRevision": "v2"}}, {0: "v2"}),
+        ({"source": {"path": "other"}}, None),
+        ({"destination": {"namespace": "other"}}, None),
+    ],
+)
+def test_the_real_application_renders_all_that_is_only_another_revision(patch, revisions):
+    assert renderings.only_revisions(APP, merged(APP.spec, patch)) == revisions
+
+
+def test_a_preview_renders_under_the_real_name():
+    text = "$ARGOCD_APP_NAME ${ARGOCD_APP_NAME}.yaml $$ARGOCD_APP_NAME $ARGOCD_APP_NAMESPACE"
+    helm = {"valueFiles": [text], "values": text, "valuesObject": {"name": text}}
+    spec = {"syncPolicy": {"automated": {}}, "sources": [{"repoURL": "a", "helm": helm}, {"repoURL": "b", "path": "."}]}
+    first, second = (found := renderings.as_named(spec, APP, "team_shop", []))["sources"]
+    filled = "team_shop team_shop.yaml $$ARGOCD_APP_NAME $ARGOCD_APP_NAMESPACE"
+    assert first["helm"] == {**helm, "releaseName": "shop", "valueFiles": [filled]}
+    assert ("syncPolicy" in found, "helm" in second, renderings.possible_charts(spec)) == (False, False, [{1}])
+    (marked,) = renderings.with_marks_of("crm", [live("shop-config").manifest], TRACKING, "shop")
+    assert marked["metadata"]["annotations"][TRACKING_ID] == "crm:/ConfigMap:tenants/shop-config"
+
+
+@pytest.mark.parametrize(
+    ("name", "phase", "patch", "needs_sync"),
+    [
+        ("shop-config", "pre-upgrade", {"data": {"v": "2"}}, True),
+        ("shop-config", "pre-upgrade", {}, False),
+        ("shop-config", "test", {"data": {"v": "2"}}, False),
+        ("shop", "pre-upgrade", {}, True),
+    ],
+)
+def test_a_change_that_reaches_only_a_hook_needs_a_sync(name, phase, patch, needs_sync):
+    hook = {"metadata": {"annotations": {"helm.sh/hook": phase}}}
+    assert renderings.changes_hooks(changed(name, hook), changed(name, {**hook, **patch})) == needs_sync
+
+
+def test_what_no_comparison_has_shown_is_not_taken_for_missing():
+    unseen = renderings.unknown_to(MANAGED[1:], RENDERING)
+    found = renderings.combined(RENDERING, MANAGED[1:], unseen)
+    assert [each.key for each in found if each.is_unseen] == unseen == [MANAGED[0].key]
+    assert renderings.combined(RENDERING, MANAGED[1:], []) == found[1:]
+
+
+def shown(rendering=RENDERING, items=(), **task):
+    found = previews.of(Task({}, **task), Plan(items), renderings.combined(rendering, MANAGED, []))
+    return found, [f"{each['action']} {each['name']}" for each in found["changes"]]
+
+
+def test_a_preview_shows_only_what_the_change_changes():
+    assert previews.as_markdown(shown()[0]) == "Nothing changes in the cluster."
+    found, actions = shown(changed("shop-web", {"spec": {"replicas": 3}}))
+    lines = [each for each in found["changes"][0]["diff"].splitlines()[2:] if each[0] in "+-"]
+    assert (actions, lines, found["alerts"]) == (["update shop-web"], ["-  replicas: 1", "+  replicas: 3"], [])
+
+
+def test_a_preview_warns_of_data_and_of_what_kubernetes_refuses():
+    files = live("shop-files")
+    items = [
+        Item(files, Action.PRUNE, YES),
+        *(Item(files.because(why), Action.KEEP, YES) for why in ("it is data", "")),
+    ]
+    found, actions = shown(changed("shop-db", {"spec": {"serviceName": "other"}}), items)
+    assert actions == ["update shop-db", "delete shop-files", "keep shop-files"]
+    assert [each.split()[-1] for each in found["alerts"]] == ["tenants/shop-db.", "data.", "unused."]
+
+
+def test_a_preview_has_no_secret_and_no_markup_of_the_users():
+    data = {"url": "db://hunter2-hunter2", "text": "\n```\n# Title"}
+    text = previews.as_markdown(shown(changed("shop-config", {"data": data}), secrets={"hunter2-hunter2"})[0])
+    assert ("hunter2" in text, "Title" in text) == (False, True)
+    assert all(line.startswith("    ") for line in text.splitlines()[2:])
+
+
+def test_a_change_is_made_onto_what_the_server_has_added():
+    before, onto = {"ports": [{"port": 1}], "old": 1}, {"ports": [{"port": 1, "protocol": "TCP"}], "old": 1, "ip": "x"}
+    assert rebased(before, {"ports": [{"port": 2}]}, onto) == {"ports": [{"port": 2, "protocol": "TCP"}], "ip": "x"}
+
+
+def test_a_generated_key_is_one_that_a_second_rendering_changes():
+    equal, different, new = secret_keys.compared(snapshot("rendered-again").managed)
+    assert (secret_keys.as_text(equal), different, new) == ("tenants/shop-auth/username", PASSWORD, {})
+    assert secret_keys.parsed(f"{secret_keys.as_text(different)} nonsense") == PASSWORD
+    assert secret_keys.common(secret_keys.union(equal, different), different) == PASSWORD
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_respected", "is_held"),
+    [
+        ({"kind": "Secret", "jsonPointers": ["/data/password"]}, True, True),
+        ({"kind": "Secret", "jsonPointers": ["/data/password"]}, False, False),
+        ({"kind": "Secret", "jsonPointers": ["/data/username"]}, True, False),
+        ({"kind": "Secret", "name": "other", "jsonPointers": ["/data"]}, True, False),
+        ({"kind": "*", "group": "*", "jqPathExpressions": [".data"]}, True, True),
+        ({"kind": "*", "group": "*", "jqPathExpressions": [".spec.replicas"]}, True, False),
+    ],
+)
+def test_when_a_sync_leaves_a_password_as_it_is(entry, is_respected, is_held):
+    policy = {"syncOptions": [secret_keys.RESPECT] * is_respected}
+    app = application("rendered-again", spec={"ignoreDifferences": [entry], "syncPolicy": policy})
+    assert secret_keys.held(app, PASSWORD) == (PASSWORD if is_held else {})
+
+
+def test_what_we_keep_is_held():
+    kept = secret_keys.keeping(application("rendered-again").manifest(), PASSWORD)
+    assert secret_keys.keeping(kept, PASSWORD) == kept
+    assert secret_keys.held(application("rendered-again", **kept), PASSWORD) == PASSWORD
+
+
+def test_the_name_of_a_key_stays_text_in_a_question():
+    asked = secret_keys.question(*PASSWORD, frozenset(['a"]', "b"]), frozenset(['a"]']), '"x"')
+    assert r'.data["a\"]"] | select(IN("x") | not)' in asked["jqPathExpressions"]
+    assert "/data/b" in asked["jsonPointers"]
