@@ -109,9 +109,9 @@ gate_checked:
   type: bool
 deleted:
   description:
-    - What has gone, or in check mode would go.
+    - What has gone, or in check mode would go. For an update, what it has pruned.
     - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
-  returned: deleting
+  returned: success
   type: list
   elements: dict
 leftovers:
@@ -120,8 +120,8 @@ leftovers:
   type: list
   elements: dict
 retained:
-  description: What stays by design.
-  returned: deleting
+  description: What stays by design. For an update, what has left the source and was not pruned.
+  returned: success
   type: list
   elements: dict
 blockers:
@@ -154,13 +154,13 @@ replaces:
 changes:
   description:
     What would happen in the cluster. Each has C(group), C(kind), C(namespace), C(name), a C(diff), a C(note), and the
-    C(action) V(create), V(update) or V(delete).
+    C(action) V(create), V(update), V(delete), or V(keep) for what leaves the source but stays.
   returned: with O(preview)
   type: list
   elements: dict
   version_added: 1.1.0
 alerts:
-  description: Sentences about volumes that would go, a neighbour's objects, and fields that cannot be changed.
+  description: Sentences about volumes that would go, what the run would refuse, and fields that cannot be changed.
   returned: with O(preview)
   type: list
   elements: str

@@ -93,13 +93,13 @@ plan:
 changes:
   description:
     What would happen in the cluster. Each has C(group), C(kind), C(namespace), C(name), a C(diff), a C(note), and the
-    C(action) V(create), V(update) or V(delete).
+    C(action) V(create), V(update), V(delete), or V(keep) for what leaves the source but stays.
   returned: with O(preview)
   type: list
   elements: dict
   version_added: 1.1.0
 alerts:
-  description: Sentences about volumes that would go, a neighbour's objects, and fields that cannot be changed.
+  description: Sentences about volumes that would go, what the run would refuse, and fields that cannot be changed.
   returned: with O(preview)
   type: list
   elements: str

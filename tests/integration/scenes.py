@@ -103,13 +103,13 @@ def sync_failed(app):
 def broken_source(app):
     spec = app.spec()
     store(app, {**spec, "source": {**spec["source"], "path": "nowhere"}})
-    eventually(lambda: status(app).get("conditions"), "a condition")
+    eventually(lambda: status(app).get("conditions") and status(app).get("sync", {}).get("status"), "a condition")
     yield "broken-source", answers(app)
 
 
 def no_project(app):
     store(app, app.spec(project="nowhere"))
-    eventually(lambda: status(app).get("conditions"), "a condition")
+    eventually(lambda: status(app).get("conditions") and status(app).get("sync", {}).get("status"), "a condition")
     yield "no-project", answers(app)
 
 

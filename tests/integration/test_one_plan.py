@@ -83,7 +83,8 @@ def test_a_repository_that_two_secrets_declare_goes_with_both(lab, name):
         lab.kube.create("Secret", f"{name}-{suffix}", "argocd", {"labels": labels}, stringData={"url": url})
     eventually(lambda: str(lab.argocd.call("GET", "/repositories")).count(f"'{url}'") == 2, "Argo CD to list both")
     converges("argocd_repository", url=url, state="absent")
-    assert [lab.kube.get("Secret", f"{name}-{suffix}", "argocd") for suffix in "ab"] == [None, None]
+    # Of a Secret that it has not made, Argo CD removes only the label.
+    assert [lab.kube.get("Secret", f"{name}-{each}", "argocd")["metadata"].get("labels") for each in "ab"] == [None] * 2
 
 
 def test_an_application_is_not_pointed_at_another_cluster(app, cluster):
