@@ -26,6 +26,10 @@ class Write:
     fence: Fence
     commit: Future[str] = dataclasses.field(default_factory=Future)
 
+    @property
+    def message(self) -> str:
+        return f"{self.subject}\n\n{self.body}"
+
 
 class Branch:
     """`writers` is how many threads may write at one time. A branch that is not there yet begins at `start`."""
@@ -115,6 +119,6 @@ class Branch:
 
 def _message(writes: list[Write]) -> str:
     if len(writes) == 1:
-        return f"{writes[0].subject}\n\n{writes[0].body}"
+        return writes[0].message
     subjects = "\n".join(sorted(each.subject for each in writes))
     return "\n\n".join([f"Change {len(writes)} instances", subjects, *dict.fromkeys(each.body for each in writes)])

@@ -22,7 +22,7 @@ from . import failures
 from .connection import GitOptions
 
 LONGEST_SECONDS = 300.0
-TREES_KEPT, BLOBS_KEPT = 8, 32
+TREES_KEPT, BLOBS_KEPT, COMMITS_KEPT = 8, 32, 32
 # A fleet's Applications are at many recent commits, which one fetch brings sooner than a fetch for each.
 SINGLE_FETCHES, RECENT_COMMITS = 2, 200
 _FOLDER, _PLAIN_FILE = "040000", "100644"
@@ -44,6 +44,7 @@ class Remote:
         self._listed_at = -math.inf
         self._fetched: set[str] = set()
         self._misses = 0
+        self._made = functools.lru_cache(COMMITS_KEPT)(self._make_commit)
         self._tree = functools.lru_cache(TREES_KEPT)(self._list_tree)
         self._blob = functools.lru_cache(BLOBS_KEPT)(functools.partial(self._run, "cat-file", "blob"))
 
@@ -92,26 +93,8 @@ class Remote:
         return File(sha, self._blob(sha)) if (sha := self.sha(path, commit)) else None
 
     def make_commit(self, parent: str | None, edits: list[Edit], message: str) -> str:
-        """Make it here only. It has all of the parent's files, and these edits."""
-        author = (os.environ.get(f"GIT_AUTHOR_{part}", "") for part in ("NAME", "EMAIL"))
-        name, email = (re.sub(r"[<>\n]", "", each).strip() for each in author)
-        header = f"committer {name or 'gitops.lifecycle'} <{email or 'gitops-lifecycle@localhost'}> now"
-        parts = [f"commit refs/made\nmark :1\n{header}\n".encode(), _data(f"{message}\n".encode())]
-        parts += [f"from {parent}\n".encode()] if parent else []
-        for edit in edits:
-            path = '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", edit.path))
-            if edit.content is None:
-                parts.append(f"D {path}\n".encode())
-            else:
-                mode = (self._tree(parent) if parent else {}).get(edit.path, (_PLAIN_FILE,))[0]
-                parts += [f"M {mode} inline {path}\n".encode(), _data(edit.content)]
-        with self._lock:
-            self._initialise()
-            # This moves a reference of our own scratch repository, and no branch.
-            words = ("--quiet", "--force", "--date-format=now")
-            commit = self._run("fast-import", *words, text=b"".join([*parts, b"\nget-mark :1\n"])).decode().strip()
-            self._fetched.add(commit)
-            return commit
+        """Make it here only. It has all of the parent's files, and these edits. The same again is the same commit."""
+        return self._made(parent, tuple(edits), message)
 
     def push(self, commit: str, branch: str, seconds: float) -> None:
         self.push_ref(commit, f"refs/heads/{branch}", seconds)
@@ -135,6 +118,27 @@ class Remote:
                 raise
             return error
         return None
+
+    def _make_commit(self, parent: str | None, edits: tuple[Edit, ...], message: str) -> str:
+        author = (os.environ.get(f"GIT_AUTHOR_{part}", "") for part in ("NAME", "EMAIL"))
+        name, email = (re.sub(r"[<>\n]", "", each).strip() for each in author)
+        header = f"committer {name or 'gitops.lifecycle'} <{email or 'gitops-lifecycle@localhost'}> now"
+        parts = [f"commit refs/made\nmark :1\n{header}\n".encode(), _data(f"{message}\n".encode())]
+        parts += [f"from {parent}\n".encode()] if parent else []
+        for edit in edits:
+            path = '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", edit.path))
+            if edit.content is None:
+                parts.append(f"D {path}\n".encode())
+            else:
+                mode = (self._tree(parent) if parent else {}).get(edit.path, (_PLAIN_FILE,))[0]
+                parts += [f"M {mode} inline {path}\n".encode(), _data(edit.content)]
+        with self._lock:
+            self._initialise()
+            # This moves a reference of our own scratch repository, and no branch.
+            words = ("--quiet", "--force", "--date-format=now")
+            commit = self._run("fast-import", *words, text=b"".join([*parts, b"\nget-mark :1\n"])).decode().strip()
+            self._fetched.add(commit)
+            return commit
 
     def _initialise(self) -> None:
         if not (self._folder / "git").exists():

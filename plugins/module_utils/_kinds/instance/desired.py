@@ -36,6 +36,8 @@ class DesiredInstance(Desired):
     def __init__(self, instance: Instance) -> None:
         super().__init__(instance)
         self.instance, self._options = instance, instance.options
+        # The subject of the commit of its values.
+        self._message = ""
         # The chart's settings that the task names, as it has written them.
         self._written: list[str] | None = None
 
@@ -55,7 +57,7 @@ class DesiredInstance(Desired):
         if not self.edits_files:
             yield contextlib.nullcontext(trial.at_commit(self.store, new, self.files.head))
         elif self.instance.app and not self._options.preflight:
-            yield trial.at_candidate(self.store, new, self.files)
+            yield trial.at_candidate(self.store, new, self.files, self._message)
         yield trial.inline(self.store, new, self.files)
 
     def values_with_stand_ins(self, new: Application, names: Collection[str]) -> Json:

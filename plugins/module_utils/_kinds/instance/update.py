@@ -66,7 +66,6 @@ class ChangedInstance(DesiredInstance):
     def __init__(self, instance: Instance, app: Application, wanted: Json, restores: Version | None = None) -> None:
         super().__init__(instance)
         self._app, self._wanted, self._restores, self.is_rollback = app, wanted, restores, bool(restores)
-        self._message = ""
         instance.require_layout(app)
         layout = instance.layout
         self.store = stores.at(instance, layout)

@@ -19,7 +19,7 @@ from .. import marks
 from ..instance import Instance
 from .files import ValuesFiles
 from .layout import Layout
-from .store import CANDIDATE_MESSAGE, SAVED_BRANCH, ValuesStore
+from .store import SAVED_BRANCH, ValuesStore
 
 BRANCH, SAVED_FILE = "main", "application.json"
 # Gitea's API makes no ref but a branch.
@@ -104,8 +104,8 @@ class OwnRepository(ValuesStore):
         self._repo = {**repo, "empty": False}
         return commit
 
-    def _push_candidate(self, files: ValuesFiles, edits: list[Edit]) -> str:
-        return self.instance.repository.commit(CANDIDATE_BRANCH, edits, CANDIDATE_MESSAGE, start=self.branch)
+    def _push_candidate(self, files: ValuesFiles, edits: list[Edit], subject: str) -> str:
+        return self.instance.repository.commit(CANDIDATE_BRANCH, edits, subject, start=self.branch)
 
     def _remove_candidate(self) -> None:
         repository = self.instance.repository

@@ -8,6 +8,7 @@ import functools
 from ...._argocd import applications
 from ...._base.advice import by_delete, remedy
 from ...._base.errors import LifecycleError, RequestError
+from ...._base.fence import Fence, no_lock
 from ...._base.files import Edit, File
 from ...._base.resources import Resource
 from ...._engine.lease import Lease
@@ -24,7 +25,7 @@ from ..adoption import Neighbours
 from ..instance import Instance
 from .files import ValuesFiles, text_of
 from .layout import Layout
-from .store import CANDIDATE_MESSAGE, SAVED_BRANCH, ValuesStore
+from .store import SAVED_BRANCH, ValuesStore
 
 # A fleet's instances share a look at the branch for this long, unless their record has been written since.
 SHARED_LOOK_SECONDS = 5.0
@@ -163,8 +164,9 @@ class SharedRepository(ValuesStore):
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
         return self._commit(lease, self._shared(self.branch), files.edits, subject) if files.edits else files.head
 
-    def _push_candidate(self, files: ValuesFiles, edits: list[Edit]) -> str:
-        commit = self._remote.make_commit(files.head, edits, CANDIDATE_MESSAGE)
+    def _push_candidate(self, files: ValuesFiles, edits: list[Edit], subject: str) -> str:
+        """Unless someone commits meanwhile, the branch gets this very commit, which Argo CD need not render again."""
+        commit = self._remote.make_commit(files.head, edits, self._write(edits, subject, no_lock).message)
         self._remote.push_ref(commit, f"{CANDIDATE_REFS}/{self.instance.code}")
         return commit
 
@@ -323,4 +325,7 @@ class SharedRepository(ValuesStore):
         return self.instance.platform.branch(self._remote, branch)
 
     def _commit(self, lease: Lease, branch: Branch, edits: list[Edit], subject: str) -> str:
-        return branch.commit(Write(edits, subject, f"Started by {signature(self.instance.actor)}.", lease.fence))
+        return branch.commit(self._write(edits, subject, lease.fence))
+
+    def _write(self, edits: list[Edit], subject: str, fence: Fence) -> Write:
+        return Write(edits, subject, f"Started by {signature(self.instance.actor)}.", fence)

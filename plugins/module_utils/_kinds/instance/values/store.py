@@ -23,7 +23,6 @@ from .layout import Layout
 
 # A commit to the values' own branch would make Argo CD render the chart again.
 SAVED_BRANCH = "gitops-lifecycle/application"
-CANDIDATE_MESSAGE = "Try a change before it is committed"
 
 
 class ValuesStore(abc.ABC):
@@ -110,14 +109,14 @@ class ValuesStore(abc.ABC):
         """Return the commit that has the files. `subject` leads its message."""
 
     @contextlib.contextmanager
-    def candidate(self, files: ValuesFiles, edits: list[Edit]) -> Iterator[str | None]:
+    def candidate(self, files: ValuesFiles, edits: list[Edit], subject: str) -> Iterator[str | None]:
         """Make a commit that is on no branch that deploys, for Argo CD to render. None if the host takes none."""
         commit = None
         try:
             # A killed job may have left its own under that name.
             for _ in range(2 if files.head else 0):
                 with contextlib.suppress(LifecycleError):
-                    commit = self._push_candidate(files, edits)
+                    commit = self._push_candidate(files, edits, subject)
                     break
                 with contextlib.suppress(LifecycleError):
                     self._remove_candidate()
@@ -133,7 +132,7 @@ class ValuesStore(abc.ABC):
             self.instance.task.warn(f"A candidate commit stays in {self}, where nothing deploys it: {error}")
 
     @abc.abstractmethod
-    def _push_candidate(self, files: ValuesFiles, edits: list[Edit]) -> str: ...
+    def _push_candidate(self, files: ValuesFiles, edits: list[Edit], subject: str) -> str: ...
 
     @abc.abstractmethod
     def _remove_candidate(self) -> None: ...

@@ -59,10 +59,10 @@ def rehearse(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str
 
 
 @contextlib.contextmanager
-def at_candidate(store: ValuesStore, new: Application, files: ValuesFiles) -> Iterator[Json | None]:
+def at_candidate(store: ValuesStore, new: Application, files: ValuesFiles, subject: str) -> Iterator[Json | None]:
     """Give a spec that reads the planned values from git."""
     edits = _without_new_secrets(store, new, files) if store.instance.task.previews else files.edits
-    with store.candidate(files, edits) if edits else contextlib.nullcontext() as commit:
+    with store.candidate(files, edits, subject) if edits else contextlib.nullcontext() as commit:
         yield at_commit(store, new, commit)
 
 
