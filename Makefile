@@ -43,9 +43,11 @@ unit: $(VENV)/.ready
 	coverage run -m pytest -q tests/unit
 	python -m tests.branches
 
-# The disruptive tests and the whole jobs mostly wait, so they run beside the rest.
+# The disruptive tests and the whole jobs mostly wait, so they run beside the rest. On a busy machine, the soak would
+# do little but time out.
 lab-tests: $(VENV)/.lint
 	$(MAKE) --jobs 3 --keep-going --output-sync=recurse side-by-side disruptive whole-jobs
+	$(IN_OWN_LAB) python -m tests.soak --operations 40 --seconds 90 --settings 2
 
 side-by-side: $(VENV)/.ready
 	$(IN_LAB) pytest -q -n $(WORKERS) --dist worksteal -m "($(CHOSEN)) and not disruptive" tests/integration
@@ -53,9 +55,7 @@ side-by-side: $(VENV)/.ready
 disruptive: $(VENV)/.ready
 	$(IN_OWN_LAB) pytest -q -m "($(CHOSEN)) and disruptive" tests/integration
 
-whole-jobs:
-	$(MAKE) --jobs 1 molecule
-	$(IN_OWN_LAB) $(MAKE) soak SOAK="--operations 40 --seconds 90 --settings 2"
+whole-jobs: molecule
 	LAB_QUICK_COMMITS= $(MAKE) demo
 
 integration: $(VENV)/.ready

@@ -23,7 +23,7 @@ from .situations import (
     living_uid,
     own_project,
 )
-from .subjects import CASCADE, App, RecordedApp, Tenant, hook, manifest, names
+from .subjects import CASCADE, LONG_AGO, App, RecordedApp, Tenant, hook, manifest, names
 
 pytestmark = pytest.mark.disruptive
 GUARD, OVERRIDE = "argocd_admission_guard", {"gitops.lifecycle/unguarded": "true"}
@@ -185,8 +185,17 @@ def test_the_next_change_ends_the_release_by_a_failed_delete(lab, app, guard, re
     guard()
     app.create(protected=True)
     argocd = relay(lab.argocd_url)
-    argocd.before = lambda request: Answer(403) if request.method == "DELETE" and "PUT" in str(argocd.writes) else None
+
+    def refuse_once_it_is_released(request):
+        is_released = any(b"gitops.lifecycle/admit" in each.body for each in argocd.requests)
+        return Answer(403) if request.method == "DELETE" and is_released else None
+
+    argocd.before = refuse_once_it_is_released
     assert run(app.module, **app.absent(protected=False, argocd_url=argocd.url))["failed"]
+    # A proxy's refusal does not show that the DELETE will never arrive, so its announcement must run out first.
+    app.create_fails("delete_in_progress")
+    run_out = {"annotations": {"gitops.lifecycle/delete-announced-until": LONG_AGO}}
+    app.kube.patch("Application", app.name, "argocd", {"metadata": run_out})
     app.create(labels={"a": "b"})
     with pytest.raises(LabError, match="no job has released"):
         app.delete_by_another_tool()

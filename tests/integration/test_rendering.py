@@ -34,7 +34,7 @@ def test_an_update_is_rendered_by_the_real_application_and_leaves_no_ref(shared_
     tenant.create()
     tenant.create(values={"settings": {"v": 2}}, argocd_url=argocd.url)
     rendered = [each.path for each in argocd.requests if f"/{tenant.name}/manifests?" in each.path]
-    assert f"revisions={tenant.host.git('rev-parse', 'main')}" in " ".join(rendered)
+    assert f"revisions={tenant.host.git('rev-parse', 'main').strip()}" in " ".join(rendered)
     assert (tenant.settings(), [each for each in argocd.writes if "preview" in each]) == ({"v": 2}, [])
     assert (
         tenant.lab.gitea.call("GET", f"/repos/{tenant.host.full_name}/git/refs/gitops-lifecycle", allow=[404]) is None
