@@ -10,7 +10,7 @@ from lab.processes import eventually
 
 from ..driver import converges, fails, ok, playbook, run
 from ..support.http_relay import LOSE_REPLY
-from .doomed_jobs import kill_at
+from .doomed_jobs import kill_at, name_of
 from .situations import (
     CLAIM,
     FORCE,
@@ -27,7 +27,7 @@ from .situations import (
     stateful_chart,
     warnings_of,
 )
-from .subjects import NAMESPACE, REFRESH, App, Progress, hook, manifest
+from .subjects import NAMESPACE, App, Progress, hook, manifest
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
 PROTECTED = {"gitops.lifecycle/protected": "true"}
@@ -187,24 +187,24 @@ def test_a_delete_that_has_hit_a_successor_says_so(app, relay, later):
 
 @pytest.mark.disruptive
 @pytest.mark.essential
-def test_each_wait_wakes_a_controller_that_does_not_answer(lab, name, later):
+def test_each_wait_wakes_a_controller_that_does_not_answer(lab, name, later, relay):
     """No test can make the controller lose a request. To a task, a frozen one looks the same."""
     apps = {what: App(lab, f"{name}-{what}") for what in ("update", "sync", "delete", "wait", "keep")}
     for what, each in apps.items():
         each.create(objects=[each.config(), claim_manifest(each.name)], labels={name: what})
+    argocd = relay(lab.argocd_url)
 
-    def is_woken(app):
-        """Only a new value of this annotation is a write, and so wakes it."""
-        return app.live()["metadata"].get("annotations", {}).get(REFRESH, "normal") != "normal"
+    def woken():
+        return {json.loads(each.body)["metadata"]["name"] for each in [*argocd.requests] if name_of(each) == "wake-up"}
 
     with lab.frozen("argocd-application-controller"):
+        url = {"argocd_url": argocd.url}
         tasks = [
-            later(apps["update"].create, objects=[apps["update"].config(data={"v": "2"})]),
-            later(ok, "argocd_sync", name=apps["sync"].name, always=True),
-            later(apps["delete"].delete, **FORCE),
-            later(ok, "argocd_wait", selector=f"{name}=wait"),
-            later(apps["keep"].delete, keep_volumes=True),
+            later(apps["update"].create, objects=[apps["update"].config(data={"v": "2"})], **url),
+            later(ok, "argocd_sync", name=apps["sync"].name, always=True, **url),
+            later(apps["delete"].delete, **FORCE, **url),
+            later(ok, "argocd_wait", selector=f"{name}=wait", **url),
+            later(apps["keep"].delete, keep_volumes=True, **url),
         ]
-        for what, each in apps.items():
-            eventually(lambda each=each: is_woken(each), f"the {what} to wake the controller", 50)
+        eventually(lambda: woken() >= {each.name for each in apps.values()}, "each task to wake the controller", 50)
     assert [each.result().get("forced", False) for each in tasks] == [False] * 5
