@@ -64,14 +64,16 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
     )
 
     # Whatever a message may advise can be answered in some survey.
-    source = "".join(path.read_text() for path in ROOT.glob("plugins/module_utils/**/*.py") if "_k8s" not in path.parts)
+    source = "".join(path.read_text() for path in ROOT.glob("plugins/module_utils/**/*.py") if "flux" not in path.parts)
     advised = {
         name
         for call in re.findall(r'(?:remedy|by_delete)\(".*?",(.*?)\)', source)
         for name in re.findall(r"(\w+)=", call)
     }
     assert {"force", "remove_finalizers", "if_frozen"} <= advised
-    assert {f"instance_{name}" for name in advised - {"guard", "ledger"}} <= variables
+    assert {f"instance_{name}" for name in advised - {"guard", "ledger", "git_hosts"}} <= variables
+    # Whoever may launch a job must not choose where its git credentials go.
+    assert "instance_git_hosts" not in variables
 
 
 def test_every_job_is_given_the_ledger_in_kubernetes(asked):
