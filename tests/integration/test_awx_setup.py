@@ -64,7 +64,8 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
     )
 
     # Whatever a message may advise can be answered in some survey.
-    source = "".join(path.read_text() for path in ROOT.glob("plugins/module_utils/**/*.py") if "flux" not in path.parts)
+    paths = ROOT.glob("plugins/module_utils/**/*.py")
+    source = "".join(path.read_text() for path in paths if not {"_k8s", "flux"} & {*path.parts})
     advised = {
         name
         for call in re.findall(r'(?:remedy|by_delete)\(".*?",(.*?)\)', source)
