@@ -16,6 +16,7 @@ APP_NAMESPACES = "apps-*"
 PART_OF = {"labels": {"app.kubernetes.io/part-of": "argocd"}}
 # Accounts with no rights: tests grant them what they need through policies of their own.
 SPARE_ACCOUNTS = ("scoped", "nobody", "least", "locked", "creator", "clusterless", "ci")
+REPO_SERVERS_CLIENTS = ("SERVER", "APPLICATION_CONTROLLER", "APPLICATIONSET_CONTROLLER")
 
 
 def start(lab: Lab) -> None:
@@ -94,5 +95,10 @@ def _launch(lab: Lab, name: str, flags: str, ready: str | int | None) -> Server:
         "HOSTNAME": f"{name}-0",
         "KUBECONFIG": str(lab.folder / f"kubeconfig-{name}"),
         "REDIS_PASSWORD": lab.secrets["redis_password"],
+        # Events, compression and TLS among its own servers only cost time here.
+        "ARGOCD_ENABLE_K8S_EVENT": "none",
+        "REDIS_COMPRESSION": "none",
+        "ARGOCD_REPO_SERVER_DISABLE_TLS": "true",
+        **{f"ARGOCD_{client}_REPO_SERVER_PLAINTEXT": "true" for client in REPO_SERVERS_CLIENTS},
     }
     return lab.launch(name, f"argocd {flags} --loglevel warn", env=env, ready=ready)
