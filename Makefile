@@ -21,7 +21,7 @@ IN_OWN_LAB := LAB_FOLDER= $(IN_LAB)
 CHOSEN ?= essential or not essential
 
 .PHONY: test test-full check lint unit lab-tests side-by-side disruptive whole-jobs integration molecule test-matrix
-.PHONY: demo soak bench bench-1000 snapshots lab lab-stop build release-check
+.PHONY: demo soak habits bench bench-1000 snapshots lab lab-stop build release-check
 
 test: check
 	$(MAKE) --jobs 3 --output-sync=recurse side-by-side disruptive molecule CHOSEN=essential
@@ -48,6 +48,7 @@ unit: $(VENV)/.ready
 lab-tests: $(VENV)/.lint
 	$(MAKE) --jobs 3 --keep-going --output-sync=recurse side-by-side disruptive whole-jobs
 	$(IN_OWN_LAB) python -m tests.soak --operations 40 --seconds 90 --settings 2
+	$(MAKE) habits HABITS="--sequences 10"
 
 side-by-side: $(VENV)/.ready
 	$(IN_LAB) pytest -q -n $(WORKERS) --dist worksteal -m "($(CHOSEN)) and not disruptive" tests/integration
@@ -74,6 +75,9 @@ demo: $(VENV)/.ready
 
 soak: $(VENV)/.ready
 	$(VENV)/bin/python -m tests.soak $(SOAK)
+
+habits: $(VENV)/.ready
+	$(IN_OWN_LAB) python -m tests.habits $(HABITS)
 
 bench: $(VENV)/.ready
 	$(VENV)/bin/python -m tests.benchmarks $(BENCH)

@@ -3,13 +3,15 @@
 A release gets one Deployment, of `replicas` in its values, and the manifests in `objects`. With `secondsPerPod` its
 pods become ready one by one. Its uninstall waits a second for the objects, and then drops the release all the same.
 A source is Ready at once. A Kustomization gets the manifests in its annotation lab.example/objects.
-One with the label lab.example/manual is left to the test.
+A Secret with the annotation lab.example/random gets a new password in each upgrade.
+An object with the label lab.example/manual is left to the test.
 """
 
 from __future__ import annotations
 
 import functools
 import json
+import secrets
 import sys
 import threading
 import time
@@ -20,7 +22,7 @@ from . import deployed, kapp_status
 from .api import Json, Kubernetes
 from .kubelet import RACED, UNREADY
 
-OBJECTS, UNINSTALL_SECONDS = "lab.example/objects", 1
+OBJECTS, RANDOM, UNINSTALL_SECONDS = "lab.example/objects", "lab.example/random", 1
 SOURCES = ("HelmRepository", "OCIRepository", "GitRepository", "Bucket", "HelmChart")
 FINALIZER, MANUAL = "finalizers.fluxcd.io", "lab.example/manual"
 
@@ -79,20 +81,28 @@ def has_annotation(name: str, value: str) -> Callable[[Json], bool]:
     return lambda found: found["metadata"].get("annotations", {}).get(name) == value
 
 
+KEEPS = has_annotation("helm.sh/resource-policy", "keep")
+
+
 def install(kube: Kubernetes, release: Json) -> None:
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     objects = release["spec"].get("values", {}).get("objects", [])
     places = deployed.apply(kube, objects, namespace, labels_of(release), {"meta.helm.sh/release-name": name})
-    status = {"inventory": deployed.inventory([("Deployment", name, namespace), *places])}
+    places = [("Deployment", name, namespace), *places]
+    # An upgrade reads the keep policy from the live object, and an uninstall from the manifest.
+    deployed.delete(kube, [each for each in deployed.in_inventory(release) if each not in places and (each[0], each[1], None) not in places], KEEPS)
+    for each in [each for each in objects if RANDOM in each["metadata"].get("annotations", {})]:
+        data = {"stringData": {"password": secrets.token_hex()}}
+        kube.patch("Secret", each["metadata"]["name"], namespace, data)
+    status = {"inventory": deployed.inventory(places)}
     kube.patch("HelmRelease", f"{name}/status", namespace, {"status": status}, allow=RACED)
 
 
 def uninstall(kube: Kubernetes, release: Json, since: dict[object, float]) -> bool:
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     places = deployed.in_inventory(release) or [("Deployment", name, namespace)]
-    held = not skips_clean_up(kube, release) and deployed.delete(
-        kube, places, has_annotation("helm.sh/resource-policy", "keep")
-    )
+    kept = [deployed.place(each)[:2] for each in release["spec"].get("values", {}).get("objects", []) if KEEPS(each)]
+    held = not skips_clean_up(kube, release) and deployed.delete(kube, places, lambda found: deployed.place(found)[:2] in kept)
     if (
         held
         and time.monotonic() - since.setdefault(("deleted", release["metadata"]["uid"]), time.monotonic())

@@ -152,6 +152,10 @@ class Lab:
         """Drop what Argo CD's Redis holds of an Application, as time would."""
         self._redis("DEL", *self._redis("KEYS", f"app|*|{application}|*").split())
 
+    def expire_renderings(self, application: str) -> None:
+        """Drop its cached manifests, which would hide that a chart makes something at random."""
+        self._redis("DEL", "none", *self._redis("KEYS", f"mfst|*{application}|*").split())
+
     def flush_cache(self) -> None:
         """Empty Argo CD's Redis, as its restart would."""
         self._redis("FLUSHALL")
@@ -184,7 +188,7 @@ class Lab:
     def _server_environment(self) -> dict[str, str]:
         # Nothing else is passed on: the user's proxies and git settings must not reach the servers.
         path = os.pathsep.join([*self.programs, os.defpath])
-        return {"PATH": path, "HOME": str(self.folder), "TMPDIR": str(self.folder / "tmp"), "GOGC": "300"}
+        return {"PATH": path, "HOME": str(self.folder), "TMPDIR": str(self.folder / "tmp"), "GOGC": "600"}
 
 
 def exports(variables: Mapping[str, str]) -> str:

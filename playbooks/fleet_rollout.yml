@@ -36,7 +36,7 @@
           {{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')
              | dict2items | rejectattr('key', 'in', what_was_rolled_out) | items2dict }}
       vars:
-        what_was_rolled_out: [values, chart, chart_repo, chart_path, chart_revision, on_failure]
+        what_was_rolled_out: [values, chart, chart_repo, chart_path, chart_revision, on_failure, rotate_secrets]
       register: undone
       ignore_errors: true
       when:

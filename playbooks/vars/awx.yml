@@ -169,7 +169,7 @@ awx_questions:
   remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
   repo_on_delete: {variable: instance_repo_on_delete, question_name: "Repository", type: multiplechoice, required: false, choices: [archive, keep, delete]}
   delete_volumes:
-    {variable: instance_delete_volumes, question_name: "Delete the StatefulSets' volumes too",
+    {variable: instance_delete_volumes, question_name: "Let it delete volumes",
      type: multiplechoice, required: false, choices: ["true", "false"]}
   protected: {variable: instance_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
   ignore_dependants:

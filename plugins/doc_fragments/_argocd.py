@@ -172,6 +172,19 @@ options:
     version_added: 1.1.0
 """
 
+    ROTATING = r"""
+options:
+  rotate_secrets:
+    description:
+      - Keys that this task may change, each as C(<Secret>/<key>), although they are generated.
+      - An instance renders them anew, and then keeps the new ones. Each run that has this option does so.
+      - Elsewhere it only lifts the refusal. Nothing tells the application or its database of the new password.
+    type: list
+    elements: str
+    default: []
+    version_added: 2.0.0
+"""
+
     DELETING = r"""
 options:
   delete_first:
@@ -183,12 +196,15 @@ options:
     elements: str
   delete_volumes:
     description:
-      - Also delete a StatefulSet's claims, and let an instance's update prune a claim. Defaults to V(false).
-      - A delete removes the chart's own claims whatever this says. O(keep_volumes) keeps those.
+      - Let a change take a volume. Without it, the change keeps the volume or is refused. Defaults to V(false).
+      - A delete also takes a StatefulSet's claims, and a Namespace whose contents Argo CD does not show. It removes the
+        chart's own claims whatever this says; O(keep_volumes) keeps those.
+      - Once the Application has gone, it removes the data that the ledger has on record as retained.
     type: bool
   keep_volumes:
     description:
-      - A delete keeps the chart's own claims too, and lists them in C(retained). Passwords stay with any volume.
+      - A delete keeps the chart's own claims too, and the claims and Secrets that an operator's object or a StatefulSet
+        owns. It lists them in C(retained). Passwords stay with any volume.
       - The same tenant takes them back. It cannot be combined with O(delete_volumes).
       - Defaults to V(true) in a re-create, which is a delete with C(reuse_data), and otherwise to V(false).
     type: bool

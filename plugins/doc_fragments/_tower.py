@@ -149,8 +149,9 @@ options:
     type: str
   own_namespace:
     description:
-      - The Namespace belongs to the instance. A delete removes it last, with all that anyone has put there.
-      - If something in it must stay, it is retained, and a new tenant of that code is refused.
+      - The Namespace belongs to the instance. A delete with C(delete_volumes) removes it last, with all that it holds.
+      - Without that, it goes only if the project has C(orphanedResources), and Argo CD so shows that it has no volume.
+      - While it is retained, a new tenant of that code is refused.
     type: bool
     version_added: 1.1.0
   keep_namespace:

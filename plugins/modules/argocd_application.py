@@ -25,6 +25,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._argocd.changing
+  - gitops.lifecycle._argocd.rotating
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.plain
@@ -103,13 +104,19 @@ inherited:
   returned: present
   type: list
   elements: dict
+empty_volumes:
+  description: The new, empty volumes of a tenant that was there before, such as that of a renamed StatefulSet.
+  returned: present
+  type: list
+  elements: dict
+  version_added: 2.0.0
 gate_checked:
   description: Whether this run has probed the destination. Check mode cannot, and an update need not.
   returned: present
   type: bool
 deleted:
   description:
-    - What has gone, or in check mode would go. For an update, what it has pruned.
+    - What has gone, or in check mode would go. For an update, what it or auto-sync has removed.
     - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
   returned: success
   type: list
@@ -190,7 +197,7 @@ from ..module_utils._kinds.application.task import converge
 from ..module_utils._kinds.declared import DECLARED, DECLARED_RULES
 from ..module_utils._ledger.options import LEASING, PLAIN_LEDGER
 from ..module_utils._model.operation_options import REMEMBERING
-from ..module_utils._model.options import DELETE_OPTIONS, IF_FROZEN, ON_FAILURE, PREVIEWING, WAIT_FOR
+from ..module_utils._model.options import DELETE_OPTIONS, IF_FROZEN, ON_FAILURE, PREVIEWING, ROTATING, WAIT_FOR
 
 OPTIONS = {
     **ARGOCD.options,
@@ -205,6 +212,7 @@ OPTIONS = {
     **GATE,
     **PREFLIGHT,
     **DELETE_OPTIONS,
+    **ROTATING,
     **PLAIN_LEDGER,
     **LEASING,
     **REMEMBERING,

@@ -30,6 +30,10 @@ options:
   protected:
     description: With V(false), delete although the set or a generated Application is protected.
     type: bool
+  delete_volumes:
+    description: Let a change of the set take a volume of its Applications. Defaults to V(false).
+    type: bool
+    version_added: 2.0.0
   delete_shared_namespace:
     description: Allow a cascade to delete a Namespace to which another Application deploys. Defaults to V(false).
     type: bool
@@ -123,6 +127,7 @@ OPTIONS = {
     "app_namespace": {"type": "str"},
     "protected": {"type": "bool"},
     "delete_shared_namespace": {"type": "bool"},
+    "delete_volumes": {"type": "bool"},
 }
 MODULE = Module(OPTIONS, converge, DECLARED_RULES)
 

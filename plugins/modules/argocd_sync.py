@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.place
   - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._argocd.rotating
   - gitops.lifecycle._gitea
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.manual
@@ -63,7 +64,7 @@ options:
     type: bool
     default: false
   delete_volumes:
-    description: Let O(prune) take volumes, Namespaces and generated passwords too.
+    description: Let the sync, and O(prune), take volumes and Namespaces.
     type: bool
     default: false
     version_added: 2.0.0
@@ -92,6 +93,12 @@ uid:
   description: The uid of the Application that was synced.
   returned: success
   type: str
+deleted:
+  description: What has gone with this sync, if the task waits.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 2.0.0
 application:
   description: The Application afterwards, as M(gitops.lifecycle.argocd_application) returns it.
   returned: success
@@ -121,11 +128,12 @@ from ..module_utils._base.task import Module
 from ..module_utils._kinds.application.chosen import RESOURCES
 from ..module_utils._kinds.application.sync import asked
 from ..module_utils._kinds.instance.tasks.manual import MANUAL, run
-from ..module_utils._model.options import WAIT_FOR
+from ..module_utils._model.options import ROTATING, WAIT_FOR
 
 OPTIONS = {
     **MANUAL,
     **WAIT_FOR,
+    **ROTATING,
     "resources": RESOURCES,
     "revision": {"type": "raw"},
     "source_position": {"type": "int", "default": 1},

@@ -119,6 +119,10 @@ options:
     description: Delete a release although others depend on it.
     type: bool
     default: false
+  delete_volumes:
+    description: Let an upgrade or a reinstall take a volume. It does nothing to a delete. Defaults to V(false).
+    type: bool
+    version_added: 2.0.0
   delete_shared_namespace:
     description:
       Allow a release's or an App's clean-up to delete a Namespace to which others deploy. Defaults to V(false).
@@ -161,7 +165,7 @@ inherited:
   version_added: 1.1.0
 deleted:
   description:
-    - What has gone, or in check mode would go.
+    - What has gone, or in check mode would go. For an upgrade, the volumes that it has taken.
     - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
   returned: deleting
   type: list
@@ -173,7 +177,7 @@ leftovers:
   elements: dict
 retained:
   description: What stays by design.
-  returned: deleting
+  returned: deleting, or awaiting an upgrade
   type: list
   elements: dict
 blockers:
@@ -219,6 +223,7 @@ OPTIONS = {
     **GATE,
     **FORCING,
     "delete_shared_namespace": {"type": "bool"},
+    "delete_volumes": {"type": "bool"},
     **UID,
     "wait_for": {"type": "str", "choices": ["applied", "ready", "workloads"], "default": "ready"},
     "force_conflicts": {"type": "bool", "default": False},

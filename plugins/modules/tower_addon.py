@@ -20,6 +20,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._argocd.changing
+  - gitops.lifecycle._argocd.rotating
   - gitops.lifecycle._tower.review
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
@@ -43,7 +44,7 @@ options:
     type: bool
     default: false
   delete_volumes:
-    description: Also prune a claim that the addon no longer renders. Defaults to V(false).
+    description: Let the change take a volume, such as a claim that the addon no longer renders. Defaults to V(false).
     type: bool
 """
 

@@ -25,6 +25,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.wait_for
   - gitops.lifecycle._argocd.if_frozen
   - gitops.lifecycle._argocd.changing
+  - gitops.lifecycle._argocd.rotating
   - gitops.lifecycle._tower.review
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
@@ -94,13 +95,19 @@ inherited:
   returned: present
   type: list
   elements: dict
+empty_volumes:
+  description: The new, empty volumes of a tenant that was there before, such as that of a renamed StatefulSet.
+  returned: present
+  type: list
+  elements: dict
+  version_added: 2.0.0
 gate_checked:
   description: Whether this run has probed the destination. Check mode cannot, and an update need not.
   returned: present
   type: bool
 deleted:
   description:
-    - What has gone, or in check mode would go. For an update, what it has pruned.
+    - What has gone, or in check mode would go. For an update, what it or auto-sync has removed.
     - Here and below, each entry has C(group), C(kind), C(namespace), C(name), C(uid), C(finalizers) and C(why).
   returned: success
   type: list

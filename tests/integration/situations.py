@@ -1,7 +1,6 @@
 """Situations that several test files set up, and what the servers show of them."""
 
 import base64
-import contextlib
 
 import pytest
 
@@ -131,23 +130,6 @@ def begin_a_delete_with_an_endless_backup(app, cluster="in-cluster"):
     app.delete_by_another_tool()
     eventually(lambda: "'Pod'" in tree_of(app), "the hook's pod")
     return finalizer
-
-
-@contextlib.contextmanager
-def argocd_setting(lab, key, value):
-    """Change a key of argocd-cm for the length of a block. That affects every Application."""
-
-    def write(text):
-        lab.kube.patch("ConfigMap", "argocd-cm", "argocd", {"data": {key: text}})
-        # The controller has no endpoint that shows its settings, and reads them as quickly as the server does.
-        lab.argocd.call("GET", "/settings")
-
-    before = lab.kube.get("ConfigMap", "argocd-cm", "argocd")["data"].get(key)
-    try:
-        write(value)
-        yield
-    finally:
-        write(before)
 
 
 def publish_chart(subject, templates, more=None):

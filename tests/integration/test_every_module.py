@@ -13,7 +13,7 @@ import pytest
 from ..driver import ok, plugin
 from ..support import keys
 from ..support.customer_cluster import CustomerCluster
-from .situations import argocd_setting
+from ..support.settings import argocd_setting
 from .subjects import App, names
 
 SETTINGS = {

@@ -7,7 +7,8 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails
-from .situations import CLAIM, INSTANCE_LABEL, argocd_setting, claim_manifest, claim_uid, tree_of
+from ..support.settings import argocd_setting
+from .situations import CLAIM, INSTANCE_LABEL, claim_manifest, claim_uid, tree_of
 from .subjects import App, Tenant, manifest, names, stateful_set
 
 

@@ -9,9 +9,9 @@ from lab.processes import eventually
 
 from ..driver import run
 from ..support import accounts
+from ..support.settings import argocd_setting
 from .situations import (
     CLAIM,
-    argocd_setting,
     claim_uid,
     living_uid,
     own_project,

@@ -55,7 +55,7 @@ GENERATED = application("healthy", metadata={"ownerReferences": [{"kind": "Appli
 EVERYTHING = Consent(frozenset(Hazard))
 MAY_BE_ACCEPTED = {
     *(Hazard.PROTECTED, Hazard.DEPENDANTS, Hazard.SHARED_NAMESPACE),
-    *(Hazard.UNCLAIMED, Hazard.EARLIER_DATA, Hazard.TERMINATING),
+    *(Hazard.UNCLAIMED, Hazard.EARLIER_DATA, Hazard.TERMINATING, Hazard.TAKES_DATA),
 }
 
 
@@ -95,7 +95,7 @@ CASES = {
     "protected": ("protected", *both(going, GUARDED, CONFIG)),
     "comes_back": ("not_owned", deleting(APP, parent(selfHeal=True)), deleting(APP, parent(selfHeal=False))),
     "in_use": ("protected", *both(lambda each: going(CONFIG, in_use.by_applications("it", each)), ["shop"], [])),
-    "rollback_takes_data": ("protected", *both(going, VOLUME, CONFIG)),
+    "takes_data": ("protected", *both(going, VOLUME, CONFIG)),
     "shared_namespace": (
         "protected",
         *both(lambda uses: going(NAMESPACE, *shared_namespace.risks("shop", "tenants", uses)), [(UNKNOWN, "crm")], []),
@@ -126,7 +126,7 @@ CASES = {
     "moves": ("conflict", *both(lambda same: going(CONFIG, moves.risk(APP, APP, same)), UNKNOWN, YES)),
     "password_changes": (
         "protected",
-        *both(lambda keys: password_changes.items("shop", keys), {live("shop").key: {"key"}}, {}),
+        *both(lambda keys: password_changes.unheld("shop", keys), {live("shop").key: {"key"}}, {}),
     ),
     "frozen": (
         "sync_window",
@@ -149,11 +149,11 @@ def test_each_file_has_a_check_a_hazard_and_a_case():
 @pytest.mark.parametrize("name", CASES)
 def test_a_check_refuses_its_case_and_no_other_check_would(name, monkeypatch):
     reason, harmful, harmless = CASES[name]
-    rollback = {"is_rollback": name == "rollback_takes_data"}
-    assert (reasons(harmful, **rollback), reasons(harmless, **rollback)) == ([reason], [])
+    deleting = {"consent": Consent() if name == "takes_data" else DeleteOptions().consent}
+    assert (reasons(harmful, **deleting), reasons(harmless, **deleting)) == ([reason], [])
     own = importlib.import_module(f"{checking.__package__}.checks.{name}").CHECK
     monkeypatch.setattr(checking, "CHECKS", [each for each in checking.CHECKS if each is not own])
-    assert reasons(harmful, **rollback) == []
+    assert reasons(harmful, **deleting) == []
 
 
 def test_only_what_is_proved_ours_is_destroyed_whatever_the_task_allows():
@@ -166,7 +166,7 @@ def test_a_hazard_refuses_unless_it_is_ruled_out_or_accepted_by_its_own_option()
     for action, hazard, evidence, accepted in itertools.product(Action, Hazard, [YES, NO, UNKNOWN], [None, *Hazard]):
         passes = evidence == NO or (accepted is hazard and hazard in MAY_BE_ACCEPTED)
         found = reasons(
-            [Item(VOLUME, action, NAMED_BY_TASK, (Risk(hazard, evidence),))], consent=Consent(frozenset([accepted]))
+            [Item(CONFIG, action, NAMED_BY_TASK, (Risk(hazard, evidence),))], consent=Consent(frozenset([accepted]))
         )
         assert len(found) == (not passes), (action, hazard, evidence, accepted)
 
@@ -182,7 +182,7 @@ def test_a_hazard_refuses_unless_it_is_ruled_out_or_accepted_by_its_own_option()
     ids=["who shares it", "whether it comes back", "whether it is protected", "whose it is"],
 )
 def test_a_planner_that_forgets_to_look_gets_a_refusal(item):
-    (refusal,) = checking.refusals(Plan([item]))
+    (refusal,) = checking.refusals(Plan([item], consent=DeleteOptions().consent))
     assert refusal.what.startswith("nothing shows")
 
 

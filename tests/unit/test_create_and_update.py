@@ -5,6 +5,7 @@ import datetime
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError, LifecycleError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks import password_changes
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import ANNOUNCED, LEDGER, SYNC_DUE
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, no, yes
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.freeze import Freeze
@@ -17,11 +18,8 @@ from .world import PASSWORD, Wanted, World, refusal
 
 CLOSED = Freeze(yes("a deny window is active"), admits_manual_sync=False)
 ELSEWHERE = {"destination": {"name": None, "server": "https://other.example"}}
+FILES = live("shop-files").key
 FOREIGN = Item(live("shop-config"), Action.TAKE_OVER, no("the Application other tracks it"))
-RESPECTING = {
-    "ignoreDifferences": [{"kind": "Secret", "jsonPointers": ["/data"]}],
-    "syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]},
-}
 
 
 @pytest.fixture(params=[True, False], ids=["ledger", "no ledger"])
@@ -228,17 +226,45 @@ def test_an_update_does_not_move_to_another_cluster_unless_the_old_one_is_unregi
 
 
 def test_a_change_that_would_lose_the_password_of_a_volume_is_refused(living):
-    living.effects = Effects(generated=PASSWORD)
+    living.passwords, living.effects = PASSWORD, Effects(password_changes.unheld("shop", PASSWORD))
     for options in ({}, {"preflight": True, "reuse_data": True, "keep_volumes": True}):
         assert (refusal(living.present, "v2", **options).reason, living.writes) == ("protected", [])
-    assert living.present(RESPECTING)["changed"]
+    # With no volume left, the delete of a re-create takes that Secret.
+    assert living.present("v2", preflight=True, reuse_data=True, delete_volumes=True)["replaces"]
 
 
-def test_without_a_volume_that_is_only_a_warning(living):
-    living.effects = Effects(generated=PASSWORD)
-    living.patch(status={"resources": [{"kind": "Secret", "name": "shop"}]})
-    living.present("v2")
-    assert "makes these at random" in living.task.warnings[0]
+def test_an_update_takes_a_volume_only_with_delete_volumes(living):
+    living.effects = Effects([Item(living.objects[FILES].resource, Action.PRUNE, YES)])
+    assert (refusal(living.present, "v2").reason, living.writes) == ("protected", [])
+    living.around = lambda name: living.objects.pop(FILES, None)
+    assert [each["name"] for each in living.present("v2", delete_volumes=True)["deleted"]] == ["shop-files"]
+
+
+@pytest.mark.parametrize("failure", [None, LifecycleError("stalled", "not healthy")])
+def test_a_volume_that_goes_against_the_plan_fails_the_task(living, failure):
+    def lose_it(name):
+        if name == "Deploy":
+            living.objects.pop(FILES, None)
+            if failure:
+                raise failure
+
+    living.around = lose_it
+    error = refusal(living.present, "v2", delete_volumes=True)
+    assert (error.reason, "shop-files" in error.what, error.details["changed"]) == ("data_lost", True, True)
+
+
+def test_a_re_create_that_moves_needs_keep_volumes_false(living):
+    asked = {"preflight": True, "reuse_data": True}
+    for place in (ELSEWHERE, {"destination": {"namespace": "elsewhere"}}):
+        assert "a move does not carry" in refusal(living.present, place, **asked, keep_volumes=True).what
+        assert living.present(place, **asked, keep_volumes=False)["replaces"]
+
+
+def test_a_tenant_that_comes_back_on_an_empty_volume_is_told_which(world):
+    assert world.present()["empty_volumes"] == []
+    world.absent()
+    assert [each["name"] for each in world.present(reuse_data=True)["empty_volumes"]] == ["shop-files"]
+    assert "new, empty volumes: PersistentVolumeClaim tenants/shop-files" in str(world.task.warnings)
 
 
 def test_the_first_check_of_a_re_create_writes_nothing_and_names_what_must_go(living):

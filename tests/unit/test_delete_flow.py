@@ -111,10 +111,25 @@ def test_leftovers_on_a_dead_cluster_stay_on_record_until_they_are_forgotten(wor
     assert (world.absent(forget_leftovers=True)["changed"], world.record.left_behind) == (True, [])
 
 
-def test_delete_volumes_does_not_pretend_to_reach_what_argo_cd_no_longer_sees(world):
-    world.after(world.absent)
-    error = refusal(world.absent, delete_volumes=True)
-    assert (error.reason, listed(error.details, "retained"), world.writes) == ("leftovers_present", {CLAIM}, [])
+def test_delete_volumes_after_the_delete_removes_what_was_retained_and_frees_the_name(world):
+    world.after(lambda: world.absent(keep_volumes=True))
+    predicted = world.absent(delete_volumes=True, check=True)
+    assert (predicted["changed"], world.writes) == (True, [])
+    result = world.absent(delete_volumes=True)
+    assert listed(result, "deleted") == listed(predicted, "deleted") == {CLAIM, "shop-files", "shop"}
+    assert (result["retained"], world.objects, world.record.left_behind) == ([], {}, [])
+    assert not world.absent(delete_volumes=True)["changed"]
+    assert world.present()["inherited"] == []
+
+
+@pytest.mark.parametrize("why", ["hides_claims", "is_dead", "vanished"])
+def test_delete_volumes_does_not_pretend_to_reach_what_argo_cd_no_longer_sees(world, why):
+    world.after(world.end_cascade if why == "vanished" else world.absent)
+    setattr(world, why, True)
+    for _ in range(2):
+        error = refusal(world.absent, delete_volumes=True)
+        assert (error.reason, listed(error.details, "retained")) == ("leftovers_present", {CLAIM})
+    assert CLAIM in world.uids
 
 
 @pytest.mark.parametrize("status", ["succeeded", "forced", "failed"])

@@ -6,13 +6,15 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd.client import DestinationError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import approval, secret_keys
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.fates import Rules, decide
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import approval
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.cascades import operator_warning
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.fates import Rules, decide, rules_of
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.ownership import claim_owner
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.permitted import permits
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.permitted import permits, shows_orphaned_volumes
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, no, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import DeleteOptions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
 
 BOTH = (False, True)
@@ -38,10 +40,56 @@ def test_an_object_goes_only_if_it_is_proved_ours_and_nothing_asks_to_keep_it():
         assert fate.needs_mark == (fate.goes != cascades)
 
 
-@pytest.mark.parametrize("rules", REQUESTS)
-def test_a_namespace_takes_what_is_in_it_unless_a_volume_there_is_kept(rules):
+@pytest.mark.parametrize(
+    ("options", "orphans", "has_claim", "goes"),
+    [
+        ({}, None, False, False),
+        ({}, [], False, True),
+        ({}, [resource(PVC, "backups")], False, False),
+        ({}, [], True, False),
+        ({"delete_volumes": True}, None, True, True),
+        ({"delete_shared_namespace": True}, None, True, True),
+        ({"delete_shared_namespace": True, "keep_volumes": True}, None, True, False),
+    ],
+)
+def test_a_namespace_goes_only_if_it_is_seen_to_hold_no_volume_or_the_task_gives_that_up(
+    options, orphans, has_claim, goes
+):
     objects = [Owned(resource("Namespace", "tenants", "")), Owned(resource(PVC), cascades=False, is_claim=True)]
-    assert [fate.goes for fate in decide(Inventory(objects), rules)] == [not rules.keep_volumes] * 2
+    found = Inventory(objects[: 1 + has_claim], orphans={} if orphans is None else {"tenants": orphans})
+    assert {fate.goes for fate in decide(found, rules_of(DeleteOptions(**options), []))} == {goes}
+
+
+@pytest.mark.parametrize(
+    ("watching", "more", "is_shown"),
+    [
+        (None, {}, False),
+        ({}, {}, True),
+        ({"ignore": [{"kind": "ConfigMap"}]}, {}, True),
+        ({"ignore": [{"name": "backups"}]}, {}, False),
+        ({}, {"namespaceResourceBlacklist": [{"group": "", "kind": PVC}]}, False),
+    ],
+)
+def test_when_a_project_shows_the_volumes_that_nobody_tracks(watching, more, is_shown):
+    assert shows_orphaned_volumes({"orphanedResources": watching, **more}) == is_shown
+
+
+def test_what_is_kept_is_freed_from_its_owners_from_the_top_down():
+    widget = Owned(Resource("lab.example", "Widget", "tenants", "x"))
+    database = Owned(resource("StatefulSet"), parents=(widget.resource.key,))
+    pod, claim = (Owned(resource(kind), parents=(database.resource.key,)) for kind in ("Pod", PVC))
+    scratch = Owned(resource(PVC, "scratch"), parents=(pod.resource.key,))
+    found = Inventory([claim, scratch, pod, database, Owned(resource("Secret"), parents=database.parents), widget])
+    decided = decide(found, Rules(keep_volumes=True, may_orphan=True))
+    assert [each.resource.kind for each in decided if each.orphans] == ["Widget", "StatefulSet"]
+    assert [each.resource.key for each in decided if each.needs_tracking] == [
+        claim.resource.key,
+        resource("Secret").key,
+    ]
+    assert [each.resource.kind for each in decided if each.needs_mark] == ["Pod", "StatefulSet"]
+    assert not any(each.risks for each in decided)
+    assert "Widget tenants/x" in operator_warning(decided)
+    assert all(each.goes and not each.orphans for each in decide(found, Rules(may_orphan=True)))
 
 
 def test_a_volume_that_cannot_be_kept_is_a_hazard():
@@ -131,15 +179,3 @@ def test_what_a_project_permits():
         "yes",
     ]
     assert permits(anywhere, resource("Namespace", namespace="")).is_no
-
-
-def test_keeping_generated_keys_leaves_other_peoples_entries():
-    theirs = {"kind": "Deployment", "jsonPointers": ["/spec/replicas"]}
-    manifest, key = {"metadata": {"name": "x"}, "spec": {"ignoreDifferences": [theirs]}}, ("", "Secret", "tenants", "x")
-    for names in ({"a", "b.c"}, {"a"}):
-        manifest = secret_keys.keeping(manifest, {key: frozenset(names)})
-        assert (secret_keys.kept(Application(manifest)), len(manifest["spec"]["ignoreDifferences"])) == (
-            {key: names},
-            2,
-        )
-    assert secret_keys.keeping(manifest, {})["spec"]["ignoreDifferences"] == [theirs]

@@ -54,6 +54,7 @@ FLOWS = {
     "forced delete": (held, lambda world: world.absent(force=True)),
     "sweep": (forced, lambda world: world.absent()),
     "delete of what has vanished": (vanished, lambda world: world.absent()),
+    "late delete_volumes": (deleted_with_data, lambda world: world.absent(delete_volumes=True)),
     "restore": (deleted_with_data, lambda world: world.present(reuse_data=True)),
     "create after a sweep": (forced, lambda world: world.present(if_deleting="wait")),
     "create that finishes a delete": (pending, lambda world: world.present(if_deleting="wait")),

@@ -104,7 +104,7 @@ def test_an_applications_own_option_keeps_all_on_any_server(obeys):
     app = application("healthy", spec={"syncPolicy": {"syncOptions": ["Delete=false"]}})
     found = with_patched("", {}, app=app, tracking=dataclasses.replace(TRACKING, obeys_app_options=obeys))
     plan = cascades.CascadePlan(app, listed := ownership.inventory(found), fates.decide(listed, fates.Rules()))
-    assert (plan.all_going, plan.needs_marks, plan.needs_marks_to_keep) == ([], not obeys, not obeys)
+    assert (plan.all_going, plan.needs_marks_to_keep) == ([], not obeys)
 
 
 @pytest.mark.parametrize(
@@ -209,6 +209,8 @@ def test_a_namespace_that_argo_cd_has_made_stays():
         ({"shop-old", "shop-pinned", "shop-files"}, [], {}, {"shop-old", "shop-files"}),
         ({"shop-old", "shop-files"}, ["shop-files"], {}, {"shop-old"}),
         (set(), [], {}, set()),
+        ({"shop-old"}, [], annotated({"helm.sh/resource-policy": "keep"}), set()),
+        ({"shop-old"}, [], annotated({"argocd.argoproj.io/sync-options": "Delete=false"}), set()),
         ({"shop-old"}, [], annotated({TRACKING_ID: "crm:"}), set()),
         ({"shop-old"}, [], {"metadata": {"uid": "made again since"}}, set()),
     ],
@@ -218,7 +220,11 @@ def test_what_a_prune_takes(asked, spared, patch, pruned):
     leaving = pruning.leaving(application("healthy"), found.managed)
     assert names(leaving) == names(found.app.extra) == {"shop-old", "shop-pinned", "shop-files"}
     items = pruning.decide(
-        found.app, leaving, [*map(live, asked)], ownership.inventory(found), [live(each).key for each in spared]
+        found.app,
+        leaving,
+        [*map(live, asked)],
+        ownership.inventory(found),
+        {live(each).key: "it is data" for each in spared},
     )
     assert names(resources_in(items, Action.PRUNE)) == pruned
     assert all(each.why for each in resources_in(items, Action.KEEP))

@@ -5,7 +5,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import re
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.readiness import Moment, Sync
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import REFRESH, SYNC_DUE
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, unknown
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Goal
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Goal, Sparing
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import WaitOptions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Item
 
@@ -14,7 +14,7 @@ from .snapshots import application, live, names, snapshot
 GOAL = Goal(WaitOptions())
 OLD, FILES = live("shop-old"), live("shop-files")
 PRUNING = {"goal": GOAL.but(removed=[OLD]), "pruning": [Item(OLD, Action.PRUNE, YES)]}
-CAREFUL = GOAL.but(waiting=WaitOptions(on_failure="rollback"), removed=[OLD], delete_volumes=True)
+CAREFUL = GOAL.but(waiting=WaitOptions(on_failure="rollback"), removed=[OLD], sparing=Sparing(delete_volumes=True))
 SYNCING = {"operation": {"sync": {}}}
 PROGRESSING = {"status": {"health": {"status": "Progressing"}}}
 NEW_LABELS = {"syncPolicy": {"managedNamespaceMetadata": {"labels": {"team": "erp"}}}}

@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import previews, renderings, secret_keys
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import previews, renderings
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.comparison import rebased
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Item, Plan
@@ -12,7 +12,6 @@ from .snapshots import TRACKING, application, live, merged, snapshot
 
 APP, MANAGED = application("healthy"), snapshot("healthy").managed
 RENDERING = renderings.keyed([each.target.manifest for each in MANAGED], "tenants")
-PASSWORD = {("", "Secret", "tenants", "shop-auth"): frozenset(["password"])}
 
 
 def changed(name, patch):
@@ -86,7 +85,7 @@ def test_a_preview_warns_of_data_and_of_what_kubernetes_refuses():
     ]
     found, actions = shown(changed("shop-db", {"spec": {"serviceName": "other"}}), items)
     assert actions == ["update shop-db", "delete shop-files", "keep shop-files"]
-    assert [each.split()[-1] for each in found["alerts"]] == ["tenants/shop-db.", "data.", "unused."]
+    assert [each.split()[-1] for each in found["alerts"]] == ["tenants/shop-db.", "data.", "unused.", "data."]
 
 
 def test_a_preview_has_no_secret_and_no_markup_of_the_users():
@@ -99,39 +98,3 @@ def test_a_preview_has_no_secret_and_no_markup_of_the_users():
 def test_a_change_is_made_onto_what_the_server_has_added():
     before, onto = {"ports": [{"port": 1}], "old": 1}, {"ports": [{"port": 1, "protocol": "TCP"}], "old": 1, "ip": "x"}
     assert rebased(before, {"ports": [{"port": 2}]}, onto) == {"ports": [{"port": 2, "protocol": "TCP"}], "ip": "x"}
-
-
-def test_a_generated_key_is_one_that_a_second_rendering_changes():
-    equal, different, new = secret_keys.compared(snapshot("rendered-again").managed)
-    assert (secret_keys.as_text(equal), different, new) == ("tenants/shop-auth/username", PASSWORD, {})
-    assert secret_keys.parsed(f"{secret_keys.as_text(different)} nonsense") == PASSWORD
-    assert secret_keys.common(secret_keys.union(equal, different), different) == PASSWORD
-
-
-@pytest.mark.parametrize(
-    ("entry", "is_respected", "is_held"),
-    [
-        ({"kind": "Secret", "jsonPointers": ["/data/password"]}, True, True),
-        ({"kind": "Secret", "jsonPointers": ["/data/password"]}, False, False),
-        ({"kind": "Secret", "jsonPointers": ["/data/username"]}, True, False),
-        ({"kind": "Secret", "name": "other", "jsonPointers": ["/data"]}, True, False),
-        ({"kind": "*", "group": "*", "jqPathExpressions": [".data"]}, True, True),
-        ({"kind": "*", "group": "*", "jqPathExpressions": [".spec.replicas"]}, True, False),
-    ],
-)
-def test_when_a_sync_leaves_a_password_as_it_is(entry, is_respected, is_held):
-    policy = {"syncOptions": [secret_keys.RESPECT] * is_respected}
-    app = application("rendered-again", spec={"ignoreDifferences": [entry], "syncPolicy": policy})
-    assert secret_keys.held(app, PASSWORD) == (PASSWORD if is_held else {})
-
-
-def test_what_we_keep_is_held():
-    kept = secret_keys.keeping(application("rendered-again").manifest(), PASSWORD)
-    assert secret_keys.keeping(kept, PASSWORD) == kept
-    assert secret_keys.held(application("rendered-again", **kept), PASSWORD) == PASSWORD
-
-
-def test_the_name_of_a_key_stays_text_in_a_question():
-    asked = secret_keys.question(*PASSWORD, frozenset(['a"]', "b"]), frozenset(['a"]']), '"x"')
-    assert r'.data["a\"]"] | select(IN("x") | not)' in asked["jqPathExpressions"]
-    assert "/data/b" in asked["jsonPointers"]

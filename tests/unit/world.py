@@ -28,11 +28,17 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._model.applicatio
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import NO, YES, Cause, known, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.freeze import Freeze
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Reached
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Effects, Inventory
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Effects, Holdings, Inventory
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.operation_options import OperationOptions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import DeleteOptions, WaitOptions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import NAMED_BY_TASK, Action, Hazard, Item
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import (
+    NAMED_BY_TASK,
+    Action,
+    Hazard,
+    Item,
+    volumes_in,
+)
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.record import Record
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.site import same_cluster
 
@@ -67,7 +73,7 @@ class World:
         self.around = lambda name: None
         # What the servers answer.
         self.effects, self.freezes, self.passwords, self.accepts = Effects(), [Freeze()], {}, YES
-        self.is_held, self.is_dead, self.refusal = False, False, None
+        self.is_held, self.is_dead, self.hides_claims, self.refusal = False, False, False, None
         self._uids = map("uid-{}".format, itertools.count())
 
     @contextlib.contextmanager
@@ -273,8 +279,9 @@ class Shop(Subject):
     def plan_sweep(self, left):
         return [Item(each, Action.DELETE, YES) for each in left.leftovers]
 
-    def passwords(self):
-        return self.world.passwords
+    def holdings(self, going=()):
+        found = Inventory([*self.world.objects.values()])
+        return Holdings(self.world.app, found, [each.resource for each in found.volumes])
 
     def diagnose_delete(self):
         return Diagnosis()
@@ -304,7 +311,7 @@ class Shop(Subject):
             with world.writing(type(step).__name__):
                 return effects[type(step)](step)
 
-        idle = {steps.RemovePreviews: lambda step: None}
+        idle = {steps.RemovePreviews: lambda step: None, steps.Retain: lambda step: None, steps.Unmark: self._unmark}
         return {**dict.fromkeys(effects, writing), **idle, steps.Deploy: self._deploy, steps.Verify: self._verify}
 
     def _probe(self, step):
@@ -320,6 +327,11 @@ class Shop(Subject):
         with self.world.writing("Deploy"):
             self.world.deploy()
         return Reached(changed=True, pruned=[each for each in self.world.effects.items if each.goes])
+
+    def _unmark(self, step):
+        there = [each for each in step.left.deleted if each.key in self.world.objects]
+        with self.world.writing("Unmark"):
+            return Outcome(unobserved=volumes_in(there)) if self.world.hides_claims else Outcome(deleted=there)
 
     def _verify(self, step):
         world, intended = self.world, step.intended
@@ -342,11 +354,11 @@ class Cascade:
 
     def __init__(self, world, options, earlier, secrets):
         self.world, self.options, app = world, options, world.app
-        rules = fates.rules_of(options, earlier.retained, secrets)
+        self.passwords = world.passwords
+        rules = fates.rules_of(options, earlier.retained, [*secrets, *world.passwords])
         self.fates = fates.decide(Inventory([*world.objects.values()]), rules)
         itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (comes_back.risk(app, None),))
         self.items = [itself, *(fate.item for fate in self.fates)]
-        self.keeps_a_volume = fates.keeps_a_volume(self.fates)
         self.outcome = Outcome(app.uid, fates.going(self.fates), retained=fates.retained(self.fates))
 
     def intended(self):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import dataclasses
 import itertools
@@ -14,6 +15,7 @@ from typing import Any, Callable, TypeVar
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, segment
+from .._base.masking import holds_secret
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Wait
@@ -219,9 +221,36 @@ class AppHandle:
         # The object may be a guarded Application.
         return admission.admitted(send, lambda: send(admission.stamping(resource.uid)))
 
-    def delete_resource(self, resource: Resource) -> None:
+    def has_text(self, secret: Resource, key: str, text: str) -> bool:
+        """Ask whether a key of a live Secret is this text, by a patch that only tests. False if we may not ask."""
+        test = [{"op": "test", "path": f"/data/{key}", "value": base64.b64encode(text.encode()).decode()}]
+        query = {**self._resource_query(secret), "patchType": "application/json-patch+json"}
+        options: Json = {"query": query, "accept": [400, 403, 500], "writes": False}
+        return self.argocd.request("POST", f"{self._path}/resource", json.dumps(test), **options).status == 200
+
+    def helm_parameters(self) -> list[str]:
+        """List the values that its charts get from files, as far as this account may see them."""
+        app, found = self.app, list[Json]()
+        for index, source in enumerate(app.sources):
+            body = {
+                "source": source,
+                "appName": self.argocd.tracking.name_of(app).replace("_", "/"),
+                "appProject": app.project,
+                "sourceIndex": index,
+            }
+            path, options = (
+                f"/repositories/{segment(source['repoURL'])}/appdetails",
+                {"accept": [400, 403, 404, 500], "writes": False},
+            )
+            if source.get("path") or source.get("chart"):
+                found += dig(self.argocd.request("POST", path, body, **options).data, "helm", "parameters") or []
+        return [each.get("value", "") for each in sorted(found, key=lambda each: not holds_secret(each, "value"))]
+
+    def delete_resource(self, resource: Resource, *, orphan: bool = False) -> None:
         def send() -> bool:
-            return self._change_resource("DELETE", None, self._resource_query(resource))
+            return self._change_resource(
+                "DELETE", None, {**self._resource_query(resource), "orphan": str(orphan).lower()}
+            )
 
         stamp = [admission.stamping(resource.uid)]
         admission.admitted(send, lambda: self.patch_resource(resource, stamp) and send())

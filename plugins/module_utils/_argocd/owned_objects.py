@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
+from .._base.waiting import Pending
 from .._decide import ownership
+from .._decide.permitted import shows_orphaned_volumes
 from .._model.evidence import Cause, Evidence, unknown
-from .._model.objects import Inventory, Managed, Snapshot
+from .._model.objects import Holdings, Inventory, Managed, Snapshot
+from . import projects
 from .client import DestinationError
 from .handle import AppHandle
 
 MOST_READS = 200
+COLLECTOR_SECONDS = 10
 
 
 def inventory(handle: AppHandle) -> Inventory:
@@ -24,7 +28,7 @@ def snapshot(handle: AppHandle) -> Snapshot | Evidence:
     """Read from Argo CD's cache, which is quick, and works while the cluster is dead. Or say why it shows nothing."""
     app = handle.app
     try:
-        tree = handle.view("resource-tree").get("nodes") or []
+        tree = (answer := handle.view("resource-tree")).get("nodes") or []
         nodes = [node for node in tree if node.get("uid")]
         found = managed(handle) if nodes else []
     except DestinationError as error:
@@ -44,7 +48,29 @@ def snapshot(handle: AppHandle) -> Snapshot | Evidence:
             read.append(handle.read_resource(each) or each)
     except DestinationError as error:
         seen = unknown(error.cause, error.quote)
-    return Snapshot(app, handle.argocd.tracking, nodes, found, read, seen)
+    has_namespace = any(node["kind"] == "Namespace" for node in nodes)
+    is_whole = has_namespace and shows_orphaned_volumes(projects.rules(handle.argocd, app.project))
+    orphans = answer.get("orphanedNodes") or [] if is_whole else None
+    return Snapshot(app, handle.argocd.tracking, nodes, found, read, seen, orphans)
+
+
+def holdings(handle: AppHandle, going: Collection[Resource] = ()) -> Holdings:
+    """The garbage collector gets a moment to take the volumes that are `going`."""
+
+    def read() -> Holdings:
+        if not isinstance(found := snapshot(handle), Snapshot):
+            return Holdings(handle.app, Inventory(seen=found))
+        objects = ownership.inventory(found)
+        volumes = reread(handle, [each.resource for each in objects.volumes])
+        secrets = [each for each in found.managed if each.key[:2] == ("", "Secret")]
+        return Holdings(handle.app, objects, [each for each in volumes if not each.terminating], secrets)
+
+    def look() -> Holdings | Pending:
+        found = read()
+        is_due = {each.uid for each in going} & {each.uid for each in found.volumes}
+        return found if found.found.seen.is_yes and not is_due else Pending("checking its data", soon=True)
+
+    return handle.wait(f"the check of {handle.app.name}", COLLECTOR_SECONDS).unless_stalled(look) or read()
 
 
 def managed(handle: AppHandle) -> list[Managed]:

@@ -23,10 +23,11 @@ from .._decide import renderings
 from .._decide.comparison import compared_with_spec
 from .._decide.freezes import NOTHING_WRITTEN
 from .._decide.readiness import has_error
-from .._model.application import PREVIEW, Application, inert_manifest, sources_of
+from .._model.application import PREVIEW, REFRESH, Application, inert_manifest, sources_of
 from .._model.evidence import Cause, Evidence, known, unknown
 from .._model.objects import Managed
 from .._model.site import Site
+from .._model.tracking import COMPARE_OPTIONS
 from . import applications, temporary_apps
 from .client import ArgoCD, DestinationError
 from .handle import AppHandle, GoneError, RenderError
@@ -41,7 +42,7 @@ LIFE_SECONDS = 600
 RELEASE_SECONDS = 0.3
 _IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
 # Server-side diff makes dry runs, which can fail, and gives other answers for what is ignored.
-_COMPARED = {"argocd.argoproj.io/compare-options": "ServerSideDiff=false"}
+_COMPARED = {COMPARE_OPTIONS: "ServerSideDiff=false"}
 _CHECKING = Pending("checking what the change would deploy", soon=True)
 
 
@@ -70,12 +71,12 @@ class Preview:
             del self._charts[_paths(spec)]
         return found
 
-    def compare(self, spec: Json) -> Application:
-        """Return the preview once Argo CD has compared this spec with the cluster."""
-        return self._compared(spec).app
+    def compare(self, spec: Json, *, anew: bool = False) -> Application:
+        """Return the preview once Argo CD has compared this spec with the cluster. With `anew`, it renders again."""
+        return self._compared(spec, {REFRESH: "hard"} if anew else {}).app
 
     def managed(self, spec: Json) -> list[Managed]:
-        handle = self._compared(spec)
+        handle = self._compared(spec, {})
 
         def look() -> list[Managed] | Pending:
             try:
@@ -111,7 +112,7 @@ class Preview:
             return unknown(Cause.CLUSTER_ERROR, f"a dry-run sync has failed: {state.get('message')}")
         return known(not dig(state, "syncResult", "resources"))
 
-    def _compared(self, spec: Json) -> AppHandle:
+    def _compared(self, spec: Json, annotations: Mapping[str, str]) -> AppHandle:
         if _paths(spec) not in self._charts and renderings.possible_charts(spec):
             self.manifests(spec)
         handle = self.handle
@@ -120,7 +121,7 @@ class Preview:
             handle.delete(cascade=False)
             if not handle.require().terminating:
                 raise GoneError(self._name)
-        self._write(self._manifest(spec, _COMPARED, [PREVIEW]))
+        self._write(self._manifest(spec, {**_COMPARED, **annotations}, [PREVIEW]))
         self._await_comparison(handle)
         return handle
 
@@ -135,6 +136,8 @@ class Preview:
         if (size := len(json.dumps(manifest))) > MOST_BYTES:
             advice = f"Its values take {size:,} bytes, which is more than {MOST_BYTES:,}."
             raise UnavailableError("invalid_input", f"{self._app.name} cannot be previewed", advice=advice)
+        if self._argocd.task.check_mode and not self._argocd.task.previews:
+            raise UnavailableError("invalid_input", f"{self._app.name} cannot be previewed", advice="It is check mode.")
         if self.handle:
             self.handle.replace(lambda _: manifest)
             return self.handle
@@ -148,7 +151,7 @@ class Preview:
     def _await_comparison(self, handle: AppHandle) -> Application:
         def look() -> Application | Pending:
             app = handle.require()
-            if compared_with_spec(app) and not has_error(app):
+            if compared_with_spec(app) and not has_error(app) and REFRESH not in app.annotations:
                 return app
             if has_error(app):
                 handle.nudge()

@@ -12,7 +12,7 @@ from .._decide.comparison import rebased
 from .._decide.readiness import has_error
 from .._decide.renderings import Rendering
 from .._model.application import Application
-from .._model.objects import Managed
+from .._model.objects import Managed, Upcoming
 from .client import DestinationError
 from .handle import AppHandle, RenderError
 from .owned_objects import managed
@@ -32,7 +32,7 @@ class Renderer:
             return _keyed(self._handle.manifests(), self._app.spec) if self._handle else None
         return None
 
-    def render(self, spec: Json, *, in_full: bool) -> Rendering:
+    def _render(self, spec: Json, *, in_full: bool) -> Rendering:
         """Without `in_full`, only the names of the objects are sure to be exact."""
         if self._handle and (revisions := renderings.only_revisions(self._handle.app, spec)) is not None:
             return _keyed(self._handle.manifests(revisions), spec)
@@ -44,7 +44,7 @@ class Renderer:
             return dict(rebased(before, after, self.present))
         return after
 
-    def compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
+    def _compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
         """Without `in_full`, a preview looks only if there are Secrets, or objects that the Application lacks."""
         compared = self._own()
         has_secrets = any(key[:2] == ("", "Secret") for key in rendering)
@@ -55,6 +55,17 @@ class Renderer:
         # What a comparison leaves out of its own rendering is of a kind that Argo CD excludes.
         excluded = _keyed(self._preview.manifests(spec), spec) if unseen else {}
         return renderings.combined(rendering, compared, [key for key in unseen if key not in excluded])
+
+    def upcoming(self, new: Application, spec: Json, *, in_full: bool = False) -> Upcoming:
+        """`spec` renders what `new` is going to."""
+        rendering = self._render(spec, in_full=in_full)
+        app = Application({**new.raw, "status": self._app.status})
+        return Upcoming(app, spec, rendering, self._compare(rendering, spec, in_full=in_full))
+
+    def as_it_stands(self) -> Upcoming:
+        """Give what a sync applies now. That takes no preview."""
+        rendering = self._render(self._app.spec, in_full=False)
+        return Upcoming(self._app, self._app.spec, rendering, renderings.combined(rendering, self._own(), ()))
 
     def _own(self) -> list[Managed]:
         with contextlib.suppress(DestinationError):

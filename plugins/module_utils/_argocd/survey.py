@@ -12,14 +12,18 @@ from .._decide.fates import Fate, Rules
 from .._decide.ownership import from_status
 from .._model.application import APPLICATION
 from .._model.evidence import Cause, unknown
-from .._model.objects import Inventory
-from . import hazards, projects
+from .._model.objects import Inventory, SecretKeys
+from . import hazards, passwords, projects
 from .client import DestinationError
 from .handle import AppHandle, GoneError
 from .owned_objects import inventory, reread
+from .preview import previewing
+
+# What one delete has found of each Application's generated passwords, by its uid. Finding them takes a preview.
+Found = dict[str, SecretKeys]
 
 
-def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset()) -> CascadePlan:
+def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] = frozenset()) -> CascadePlan:
     app, found = handle.app, _last_inventory(handle)
     own_rules = dataclasses.replace(
         rules,
@@ -28,42 +32,40 @@ def survey(handle: AppHandle, rules: Rules, above: frozenset[str] = frozenset())
         remembered=(*rules.remembered, *cascades.created_namespace(handle.app, handle.argocd.platform_namespaces)),
     )
     decided = fates.decide(found, own_rules)
+    if fates.keeps_a_volume(decided) and not own_rules.too_late_to_keep:
+        if app.uid not in known and found.seen.is_yes:
+            with previewing(handle.argocd, app) as preview:
+                known[app.uid] = passwords.of_the_data(handle, preview, found)
+        own_rules = dataclasses.replace(own_rules, secrets=own_rules.secrets.union(known.get(app.uid, ())))
+        decided = fates.decide(found, own_rules)
     doubtful = [each.owned for each in decided if each.risks]
     if doubtful and app.terminating and not found.seen.is_yes and not handle.read():
         # Once it has gone there is nothing to refuse. The record or a witness tells whether these have stayed.
         found = dataclasses.replace(found, objects=[each for each in found.objects if each not in doubtful])
         decided = fates.decide(found, own_rules)
     has_begun = rules.has_begun or own_rules.too_late_to_keep
-    inherited = dataclasses.replace(rules, has_begun=has_begun, remembered=())
-    below = children(handle, fates.going(decided), inherited, above | {app.uid})
+    inherited = dataclasses.replace(rules, has_begun=has_begun, remembered=(), may_orphan=False)
+    below = children(handle, fates.going(decided), inherited, known, above | {app.uid})
     unlisted = cascades.unlisted(app, found)
     hidden = cascades.hidden(app, unlisted, projects.rules(handle.argocd, app.project)) if unlisted else []
     is_safe = cascades.is_safe(app, found, own_rules, handle.argocd.tracking)
-    return CascadePlan(app, found, decided, below, hidden, is_safe)
+    return CascadePlan(app, found, decided, below, hidden, is_safe, known.get(app.uid, {}))
 
 
 def without_cascade(handle: AppHandle, rules: Rules) -> CascadePlan:
-    found = _last_inventory(handle)
-    kept = [
-        Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True)
-        for each in fates.decide(
-            found,
-            Rules(
-                remembered=(
-                    *rules.remembered,
-                    *cascades.created_namespace(handle.app, handle.argocd.platform_namespaces),
-                )
-            ),
-        )
-    ]
+    found, made = _last_inventory(handle), cascades.created_namespace(handle.app, handle.argocd.platform_namespaces)
+    decided = fates.decide(found, Rules(takes_namespace=True, remembered=(*rules.remembered, *made)))
+    kept = [Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True) for each in decided]
     return CascadePlan(handle.app, found, kept)
 
 
-def children(handle: AppHandle, going: list[Resource], rules: Rules, above: frozenset[str]) -> list[CascadePlan]:
+def children(
+    handle: AppHandle, going: list[Resource], rules: Rules, known: Found, above: frozenset[str]
+) -> list[CascadePlan]:
     """Survey the Applications among `going` whose own cascade will follow."""
     found = [hazards.child(handle.argocd, handle.app, each) for each in going if each.key[:2] == APPLICATION]
     cascading = [app for app in found if app and app.cascades and app.uid not in above]
-    return [survey(handle.of(app), rules, above) for app in cascading]
+    return [survey(handle.of(app), rules, known, above) for app in cascading]
 
 
 def first_objects(handle: AppHandle, going: list[Resource], selectors: list[str]) -> list[Resource]:

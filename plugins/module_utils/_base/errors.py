@@ -25,6 +25,7 @@ Reason = Literal[
     "awaiting_approval",
     "lease_lost",
     "sync_window",
+    "data_lost",
 ]
 LONGEST_QUOTE = 2000
 

@@ -10,7 +10,7 @@ from .._base.resources import Resource, named
 from .._base.task import Json
 from .._model.application import APPLICATION, Application, is_missing
 from .._model.evidence import YES, Evidence, all_of
-from .._model.objects import Inventory
+from .._model.objects import Inventory, SecretKeys
 from .._model.outcome import Outcome
 from .._model.plan import Item, volumes_in
 from .._model.tracking import Tracking, app_option
@@ -34,6 +34,8 @@ class CascadePlan:
     hidden: list[Resource] = dataclasses.field(default_factory=list)
     # Whether we see enough to keep what must stay.
     is_safe: Evidence = YES
+    # What stays with its volumes.
+    passwords: SecretKeys = dataclasses.field(default_factory=dict)
 
     def walk(self) -> Iterator[CascadePlan]:
         yield self
@@ -72,11 +74,11 @@ class CascadePlan:
 
     @property
     def needs_marks(self) -> bool:
-        return any(fate.needs_mark for level in self.walk() for fate in level.fates)
+        return any(fate.needs_mark or fate.needs_tracking for level in self.walk() for fate in level.fates)
 
     @property
     def needs_marks_to_keep(self) -> bool:
-        return any(fate.needs_mark and not fate.goes for level in self.walk() for fate in level.fates)
+        return any(fate.orphans or (fate.needs_mark and not fate.goes) for level in self.walk() for fate in level.fates)
 
 
 def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking) -> Evidence:
@@ -88,6 +90,7 @@ def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking
     needs_marks = (
         ((rules.keep_volumes or rules.secrets) and bool(volumes_in(resources) or has_claims))
         or (has_claims and tracking.by_label)
+        or (any(each.key[:2] == ("", "Namespace") for each in resources) and not rules.takes_namespace)
         or (app_option("Delete", app) and not tracking.obeys_app_options)
     )
     return found.seen if needs_marks or (app.has_deployed and not resources) else YES
@@ -148,3 +151,14 @@ def _wave(resource: Resource) -> int:
 
 def _leaves_workloads(resource: Resource) -> bool:
     return bool(resource.manifest) and not Application(resource.manifest).cascades
+
+
+def operator_warning(decided: list[Fate]) -> str:
+    """A StatefulSet takes its claims back by their names. An operator may not."""
+    if not (owners := [each.resource for each in decided if each.orphans and each.resource.group not in ("", "apps")]):
+        return ""
+    kept = [each.resource for each in decided if each.needs_tracking]
+    return (
+        f"{named(kept)} stay without their owner, {named(owners)}. Its operator must adopt objects that have no owner "
+        "reference, or be pointed at them in the new object, before it makes new ones. See its guide to recovery."
+    )

@@ -21,8 +21,8 @@ from .checks import (
     other_tenants_data,
     password_changes,
     protected,
-    rollback_takes_data,
     shared_namespace,
+    takes_data,
     terminating,
     unapproved,
     unclaimed,
@@ -33,7 +33,7 @@ from .checks.base import Check
 
 CHECKS = (
     *(not_owned.CHECK, unproved_leftovers.CHECK, terminating.CHECK, live_cluster.CHECK, dependants.CHECK),
-    *(protected.CHECK, comes_back.CHECK, in_use.CHECK, rollback_takes_data.CHECK, shared_namespace.CHECK),
+    *(protected.CHECK, comes_back.CHECK, in_use.CHECK, takes_data.CHECK, shared_namespace.CHECK),
     *(unapproved.CHECK, cannot_keep.CHECK, needed_finalizer.CHECK, other_tenants_data.CHECK, unclaimed.CHECK),
     *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, frozen.CHECK),
 )

@@ -152,7 +152,9 @@ def changes_deployment(app: Application, new: Application) -> bool:
 
 
 def changes_policy(app: Application, new: Application) -> bool:
-    return not equivalent(*([each.automation, each.sync_options] for each in (app, new)))
+    return not equivalent(
+        *([each.automation, each.sync_options, each.spec.get("ignoreDifferences") or []] for each in (app, new))
+    )
 
 
 def rebased(before: Any, after: Any, onto: Any) -> Any:

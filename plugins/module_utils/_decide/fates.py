@@ -5,15 +5,16 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from .._base.resources import Key, Resource
+from .._base.resources import Key, Resource, named
 from .._model.evidence import Evidence, yes
 from .._model.objects import Inventory, Owned
 from .._model.options import DeleteOptions
-from .._model.plan import Action, Item, Risk, volumes_in
+from .._model.plan import Action, Item, Risk, is_secret, volumes_in
 from .._model.tracking import KEPT
 from .checks import cannot_keep
 
 CLAIM = "a StatefulSet's claim outlives it, unless the delete has delete_volumes"
+UNSEEN = "it may hold volumes that Argo CD does not show, so it goes only with delete_volumes"
 PASSWORD = "it has a generated password, which stays as long as a volume does"
 
 
@@ -21,6 +22,10 @@ PASSWORD = "it has a generated password, which stays as long as a volume does"
 class Rules:
     delete_volumes: bool = False
     keep_volumes: bool = False
+    # Whether a Namespace may go though nothing shows what it holds.
+    takes_namespace: bool = False
+    # Whether owners may be deleted ahead of the cascade, so that what they own can be kept.
+    may_orphan: bool = False
     # Secrets without which the kept data is of no use.
     secrets: frozenset[Key] = frozenset()
     # Once a cascade runs, no mark can be sure to come before it.
@@ -41,6 +46,8 @@ class Fate:
     risks: tuple[Risk, ...] = ()
     # It goes with its owner or its Namespace, and not by Argo CD's own hand.
     indirect: bool = False
+    # It is deleted ahead of the cascade, and leaves what it owns.
+    orphans: bool = False
 
     @property
     def goes(self) -> bool:
@@ -56,6 +63,11 @@ class Fate:
         return self.goes != self.owned.cascades and not (
             self.indirect or self.owned.parents or self.owned.has_succeeded
         )
+
+    @property
+    def needs_tracking(self) -> bool:
+        """Whether it is ours, stays, and would leave Argo CD's sight."""
+        return is_retained(self) and self.owned.owner.is_yes and not (self.owned.is_tracked or self.indirect)
 
     @property
     def relies_on_neighbour(self) -> bool:
@@ -78,9 +90,28 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
         for each in inventory.out_of_sight([*rules.remembered])
     ]
     objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
-    volumes = volumes_in(each.resource for each in objects.values()) if rules.keep_volumes else []
+    volumes = [each.resource for each in Inventory([*objects.values()]).volumes] if rules.keep_volumes else []
     wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
+    # What an operator has made cannot be rendered again.
+    wanted |= {key for key, each in objects.items() if volumes and each.parents and is_secret(each.resource)}
+    fates = _decided(objects, inventory, rules, wanted)
+    if rules.may_orphan and not rules.too_late_to_keep:
+        owners = _owners([each.owned for each in fates if each.goes and each.resource.key in wanted], objects)
+        fates = _decided({key: _freed(each, owners) for key, each in objects.items()}, inventory, rules, wanted)
+        fates.sort(key=lambda each: owners.index(key) if (key := each.resource.key) in owners else -1)
+        fates = [dataclasses.replace(each, orphans=each.goes and each.resource.key in owners) for each in fates]
+    wanted |= rules.secrets if volumes else set()
+    return [_lost(each, inventory.seen) if each.goes and each.resource.key in wanted else each for each in fates]
+
+
+def _decided(objects: dict[Key, Owned], inventory: Inventory, rules: Rules, wanted: set[Key]) -> list[Fate]:
     reasons = {key: _why_root_stays(each, rules, key in wanted) for key, each in objects.items() if not each.parents}
+    can_be_kept = [
+        key for key, why in reasons.items() if not (why or (rules.too_late_to_keep and objects[key].cascades))
+    ]
+    for key in [key for key in can_be_kept if key[:2] == ("", "Namespace") and not rules.takes_namespace]:
+        staying = [each.resource for each in objects.values() if reasons.get(each.resource.key)]
+        reasons[key] = why_namespace_stays(key[3], inventory, staying)
 
     def fate(owned: Owned, visited: frozenset[Key]) -> Fate:
         key = owned.resource.key
@@ -97,16 +128,33 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
         return Fate(owned, reasons[key])
 
     if keeps_a_volume([fate(each, frozenset()) for each in objects.values()]):
-        wanted |= rules.secrets if rules.keep_volumes else set()
-        for key in rules.secrets & reasons.keys():
-            can_be_marked = not (rules.too_late_to_keep and objects[key].cascades)
-            reasons[key] = reasons[key] or (PASSWORD if can_be_marked else "")
-    fates = [fate(each, frozenset()) for each in objects.values()]
-    return [_lost(each, inventory.seen) if each.goes and each.resource.key in wanted else each for each in fates]
+        reasons.update(dict.fromkeys(rules.secrets.intersection(can_be_kept), PASSWORD))
+    return [fate(each, frozenset()) for each in objects.values()]
+
+
+def why_namespace_stays(name: str, inventory: Inventory, staying: list[Resource]) -> str:
+    """It takes all that it holds."""
+    volumes = [each for each in volumes_in(staying) if each.namespace == name] + inventory.orphans.get(name, [])
+    return f"it holds {named(volumes)}" if volumes else "" if name in inventory.orphans else UNSEEN
+
+
+def _owners(owned: list[Owned], objects: dict[Key, Owned]) -> list[Key]:
+    """List all that these go with, from the top down. An operator would make anew what goes before its object."""
+    found = [key for each in owned for key in each.parents]
+    for key in found:
+        found += [each for each in objects[key].parents if each not in found]
+    return [*dict.fromkeys(reversed(found))]
+
+
+def _freed(owned: Owned, owners: list[Key]) -> Owned:
+    """Give an object as it is once these owners have let go of it."""
+    if not (owned.parents and {*owned.parents} <= {*owners}):
+        return owned
+    return dataclasses.replace(owned, parents=(), cascades=False, is_tracked=False)
 
 
 def keeps_a_volume(fates: list[Fate]) -> bool:
-    return bool(volumes_in(each.resource for each in fates if not (each.goes or each.owned.owner.is_no)))
+    return bool(Inventory([each.owned for each in fates if not each.goes]).volumes)
 
 
 def going(fates: list[Fate]) -> list[Resource]:
@@ -157,5 +205,5 @@ def _lost(fate: Fate, seen: Evidence) -> Fate:
 
 
 def rules_of(options: DeleteOptions, remembered: Iterable[Resource], secrets: Iterable[Key] = ()) -> Rules:
-    volumes = bool(options.delete_volumes), bool(options.keep_volumes)
+    volumes = bool(options.delete_volumes), bool(options.keep_volumes), options.takes_namespace
     return Rules(*volumes, secrets=frozenset(secrets), remembered=tuple(remembered))

@@ -11,6 +11,7 @@ from .._model.application import Application, is_missing
 from .._model.claims import is_numbered, names_claim
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
+from .._model.plan import volumes_in
 from .._model.tracking import HELM_POLICY, INSTALLATION_ID, KEPT
 
 _DELETE_HOOKS = {
@@ -51,15 +52,19 @@ def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Ev
 
 def from_status(app: Application, seen: Evidence) -> Inventory:
     found = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
-    return Inventory(
-        [Owned(each, kept_by=_kept_by(each, app), cascades=not _kept_by(each, app)) for each in found], seen
-    )
+    return Inventory([Owned(each, kept_by=kept_by(each, app), cascades=not kept_by(each, app)) for each in found], seen)
 
 
-def _kept_by(resource: Resource, app: Application, target: Resource | None = None) -> str:
+def kept_by(resource: Resource, app: Application, target: Resource | None = None) -> str:
+    is_kept = tracking.sync_option("Delete", resource, app) == "false"
+    return keep_mark(resource, target) or ("it has the sync option Delete=false" if is_kept else "")
+
+
+def keep_mark(resource: Resource, target: Resource | None = None) -> str:
+    """Say why the object itself is to outlive a delete, and so a prune."""
     if resource.kind == "CustomResourceDefinition":
         return "Argo CD never deletes a CustomResourceDefinition"
-    if tracking.sync_option("Delete", resource, app) == "false":
+    if tracking.own_option("Delete", resource) == "false":
         return "it has the sync option Delete=false"
     # Our mark says that the policy beside it is ours, but the chart may have gained its own since.
     authors = target if KEPT in resource.annotations else resource
@@ -71,7 +76,7 @@ def _kept_by(resource: Resource, app: Application, target: Resource | None = Non
 class _Tree:
     def __init__(self, snapshot: Snapshot) -> None:
         self._app, self._tracking, self._seen = snapshot.app, snapshot.tracking, snapshot.seen
-        nodes, found = snapshot.nodes, snapshot.managed
+        nodes, found, self._orphans = snapshot.nodes, snapshot.managed, snapshot.orphans
         self._nodes = sorted(nodes, key=lambda node: (bool(node.get("parentRefs")), node["kind"], node["name"]))
         self._live = {each.key: each.live for each in found if each.live}
         self._read = {**{each.key: each for each in snapshot.read}, **self._live}
@@ -86,7 +91,9 @@ class _Tree:
         found = [self._owned(node) for node in self._nodes if node["uid"] in self._keys]
         strangers = [each.resource.because(each.owner.detail) for each in found if each.is_claim and each.owner.is_no]
         ours = [each for each in found if not (each.is_claim and each.owner.is_no)]
-        return Inventory(ours, self._seen, strangers, self._installation)
+        namespace, orphans = self._app.site.destination.get("namespace", ""), self._orphans
+        seen_whole = {} if orphans is None else {namespace: volumes_in(map(Resource.from_entry, orphans))}
+        return Inventory(ours, self._seen, strangers, self._installation, seen_whole)
 
     def _owned(self, node: Json) -> Owned:
         refs, paired, bare = node.get("parentRefs") or [], _is_paired(node), Resource.from_entry(node)
@@ -103,8 +110,8 @@ class _Tree:
             resource,
             self._by_tracking(resource, tracker, own_name),
             cascades=tracked and not self._is_spared(resource),
-            kept_by=_kept_by(resource, self._app, self._targets.get(resource.key)),
-            hook=_delete_hook(resource),
+            kept_by=kept_by(resource, self._app, self._targets.get(resource.key)),
+            hook=delete_hook(resource),
             health=dig(node, "health", "status") or "",
         )
         if paired:
@@ -114,7 +121,8 @@ class _Tree:
     def _has_outlived_its_set(self, resource: Resource) -> bool:
         """Under label tracking such a claim passes for the chart's own, though Argo CD has never applied it."""
         is_applied = self._targets.get(resource.key) or _LAST_APPLIED in resource.annotations
-        return is_numbered(resource) and bool(resource.manifest) and not is_applied
+        is_retained = KEPT in resource.annotations and bool(volumes_in([resource]))
+        return (is_numbered(resource) or is_retained) and bool(resource.manifest) and not is_applied
 
     def _as_claim(self, found: Owned, tracker: str, own_name: str) -> Owned:
         resource = found.resource
@@ -126,7 +134,9 @@ class _Tree:
         # With a release name of its own, a chart's selector gives its claims that name as their tracking label.
         selected = [dig(each.manifest, "spec", "selector", "matchLabels", self._tracking.label) for each in self._sets]
         other = "" if self._tracking.by_label and tracker in selected else tracker
-        return dataclasses.replace(found, owner=claim_owner(resource, self._sets, other), is_claim=True)
+        return dataclasses.replace(
+            found, owner=claim_owner(resource, self._sets, other), is_claim=True, is_tracked=False
+        )
 
     def _parents(self, resource: Resource, refs: list[Json]) -> tuple[Key, ...]:
         """An owner that Argo CD has inferred, such as the Service of an Endpoints object, comes without a uid."""
@@ -157,7 +167,7 @@ class _Tree:
         return resource.kind == "CustomResourceDefinition" or option == "false" or keeps
 
 
-def _delete_hook(resource: Resource) -> str:
+def delete_hook(resource: Resource) -> str:
     phases = ",".join(resource.annotations.get(name, "") for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
     return next((_DELETE_HOOKS[phase.strip()] for phase in phases.split(",") if phase.strip() in _DELETE_HOOKS), "")
 

@@ -30,3 +30,18 @@ def permits(spec: Json | None, resource: Resource) -> Evidence:
         allowed = listed("clusterResourceWhitelist")
     allowed &= not listed(f"{'namespace' if resource.namespace else 'cluster'}ResourceBlacklist")
     return known(allowed, "its project does not permit it, so Argo CD neither sees nor deletes it")
+
+
+def shows_orphaned_volumes(spec: Json | None) -> bool:
+    """Whether Argo CD lists each claim that nobody tracks in the namespace of an Application of this project."""
+    if not spec or (watching := spec.get("orphanedResources")) is None:
+        return False
+    kind = "PersistentVolumeClaim"
+    ignored = (
+        fnmatchcase(kind, each.get("kind") or "*") and fnmatchcase("", each.get("group", ""))
+        for each in watching.get("ignore") or []
+    )
+    return (
+        not any(ignored)
+        and permits({**spec, "destinations": [{"namespace": "*"}]}, Resource("", kind, "any", "any")).is_yes
+    )

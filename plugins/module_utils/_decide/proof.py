@@ -15,8 +15,10 @@ from .._model.application import WITNESS, Application, is_missing
 from .._model.claims import is_numbered
 from .._model.evidence import YES, Cause, Evidence, known, no, unknown, yes
 from .._model.outcome import Outcome
+from .._model.plan import Action, is_secret, volumes_in
 from . import fates
 from .permitted import permits
+from .renderings import hook_phases
 from .stalls import OUT_OF_SIGHT, Stuck
 
 
@@ -29,15 +31,16 @@ def shows_done(last: Application, intended: Outcome) -> bool:
     # One that the source does not render leaves this list when it is hidden, as it does when it is gone.
     listed = {Resource.from_entry(entry).key for entry in last.resources}
     present |= {each.key for each in intended.deleted if is_numbered(each)} - listed
-    return bool(last.resources or not intended.deleted) and present <= {each.key for each in intended.retained}
+    is_done = bool(last.resources or not intended.deleted) and present <= {each.key for each in intended.retained}
+    return is_done and {each.key for each in _kept_in_sight(intended)} <= present
 
 
 def judged(witness: Application, intended: Outcome, stuck: Stuck, project: Json | None) -> Outcome:
     """Hold what a witness, or a successor, shows against what was intended."""
     # A list that is only a guess must not replace the one by which we sweep.
     if not stuck.seen.is_yes and (intended.sweepable or not stuck.remaining):
-        lost = intended.proved(lambda _: dataclasses.replace(stuck.seen, detail=OUT_OF_SIGHT))
-        return lost.but(seen=stuck.seen if lost.leftovers or not intended.seen.is_yes else YES)
+        unseen = intended.proved(lambda _: dataclasses.replace(stuck.seen, detail=OUT_OF_SIGHT))
+        return unseen.but(seen=stuck.seen if unseen.leftovers or not intended.seen.is_yes else YES)
     kept = {(each.key, each.uid) for each in intended.retained}
     there = [each for each in stuck.remaining if not {(each.key, each.uid), (each.key, "")} & kept]
     # A keep policy does not save what is being deleted already.
@@ -58,14 +61,25 @@ def judged(witness: Application, intended: Outcome, stuck: Stuck, project: Json 
         return unknown(Cause.PROJECT_REFUSES, permitted.detail) if permitted.is_no and resource.key != itself else YES
 
     roots = {each.key for each in fates.roots(stuck.fates)}
+    alive = {each.resource.uid for each in stuck.found.objects if not each.resource.terminating}
+    can_tell = WITNESS in witness.annotations and stuck.seen.is_yes
+    lost = [each for each in _kept_in_sight(intended) if can_tell and each.uid not in alive and is_gone(each).is_yes]
     return intended.but(
         deleted=unlisted,
         leftovers=there + [each for each in intended.leftovers if each.key not in listed],
-        retained=[*retained.values()],
+        retained=[each for each in retained.values() if each not in lost],
+        lost=lost,
         seen=stuck.seen if there else YES,
         # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
         sweepable=intended.sweepable and all(on_record(each, intended).is_yes for each in there if each.key in roots),
     ).proved(is_gone)
+
+
+def _kept_in_sight(intended: Outcome) -> list[Resource]:
+    """List the data that stays, and that Argo CD is sure to show. A StatefulSet may hide a numbered claim."""
+    kept = [item.resource for item in intended.plan if item.action is Action.KEEP and item.owner.is_yes]
+    data = [each for each in kept if each.manifest and (is_secret(each) or volumes_in([each]))]
+    return [each for each in data if not (is_numbered(each) or each.terminating or hook_phases(each.manifest))]
 
 
 def unproved(intended: Outcome, refusal: Evidence) -> Outcome:

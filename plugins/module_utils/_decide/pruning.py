@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable, Mapping
 
 from .._base.resources import Key, Resource
 from .._model.application import Application
-from .._model.evidence import YES, Cause, unknown
+from .._model.claims import names_claim
+from .._model.evidence import YES, Cause, unknown, yes
 from .._model.objects import Inventory, Managed, Owned
-from .._model.plan import Action, Item
+from .._model.plan import Action, Hazard, Item, Risk, volumes_in
 from .._model.tracking import sync_option
+from .ownership import keep_mark
 
 NOT_ASKED = "auto-sync does not prune, and this task's change has not removed it; argocd_sync with prune: true does"
 _UNREAD = unknown(Cause.NO_CACHE, "Argo CD does not show it")
@@ -22,9 +24,9 @@ def leaving(app: Application, rendered: list[Managed]) -> list[Resource]:
 
 
 def decide(
-    app: Application, extra: Iterable[Resource], asked: list[Resource], found: Inventory, spared: Collection[Key]
+    app: Application, extra: Iterable[Resource], asked: list[Resource], found: Inventory, spared: Mapping[Key, str]
 ) -> list[Item]:
-    """`extra` has left the source. Of that, `asked` is to go, but for the data that is to be `spared`."""
+    """`extra` has left the source. Of that, `asked` is to go, but for the data that is to be `spared`, and why."""
     objects = {each.resource.key: each for each in found.objects}
     uids = {each.key: each.uid for each in asked}
     items = []
@@ -37,14 +39,43 @@ def decide(
             why = owned.owner.detail if resource.manifest else _UNREAD.detail
         elif sync_option("Prune", resource, app) == "false":
             why = "it has the sync option Prune=false"
+        elif app.prunes:
+            items.append(Item(resource, Action.PRUNE, owned.owner, _against_its_mark(resource)))
+            continue
         else:
-            why = "it may hold data; delete_volumes prunes it" if resource.key in spared else ""
+            why = keep_mark(resource) or spared.get(resource.key, "")
         items.append(Item(resource.because(why), Action.KEEP if why else Action.PRUNE, owned.owner))
     return items
+
+
+def _against_its_mark(resource: Resource) -> tuple[Risk, ...]:
+    """Auto-sync does not ask us, and heeds only Prune=false."""
+    if not (why := keep_mark(resource)):
+        return ()
+    advice = "Nothing was changed. Give it the sync option Prune=false too, or take that mark off."
+    return (Risk(Hazard.PROTECTED, yes(f"auto-sync would prune {resource}, although {why}"), advice),)
+
+
+def stranded(pruned: list[Resource], found: Inventory) -> list[Resource]:
+    """List the claims that outlive the StatefulSets among these."""
+    sets = [each for each in pruned if each.kind == "StatefulSet"]
+    claims = [each.resource for each in found.objects if each.is_claim and each.owner.is_yes]
+    return [claim.because("its StatefulSet goes") for claim in claims if any(names_claim(each, claim) for each in sets)]
+
+
+def keeps_a_volume(going: list[Resource], found: Inventory, recorded: Iterable[Resource]) -> bool:
+    return bool(
+        {each.key for each in [*(one.resource for one in found.volumes), *recorded]} - {each.key for each in going}
+    )
 
 
 def dependents(owners: list[Resource], found: Inventory) -> list[Owned]:
     keys = [each.key for each in owners]
     for key in keys:
         keys += [one.resource.key for one in found.objects if key in one.parents and one.resource.key not in keys]
-    return [each for each in found.objects if each.resource.key in keys[len(owners) :]]
+    # A pod's own claim is no data.
+    passing = {each.key for each in volumes_in(one.resource for one in found.objects)} - {
+        each.resource.key for each in found.volumes
+    }
+    below = {*keys[len(owners) :]} - passing
+    return [each for each in found.objects if each.resource.key in below]

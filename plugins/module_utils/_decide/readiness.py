@@ -80,7 +80,7 @@ class Moment:
         if self._needs_full_sync:
             return None if Sync.ALL in self.requested else Sync.ALL
         # A rollback cannot bring a volume or a generated password back, so they go only once none is needed.
-        is_final = self.goal.delete_volumes or any(each.kind == "Secret" for each in self.goal.removed)
+        is_final = self.goal.sparing.delete_volumes or any(each.kind == "Secret" for each in self.goal.removed)
         is_early = self.goal.waiting.rolls_back and is_final and self.app.health != "Healthy"
         may_prune = self.goal.removed and not (to_apply(self.app) or is_early or Sync.PRUNE in self.requested)
         return Sync.PRUNE if may_prune and self._prunes else None
@@ -166,7 +166,7 @@ class Moment:
     @property
     def _needs_full_sync(self) -> bool:
         app = self.app
-        if self.unmarked or self._is_namespace_due:
+        if self.unmarked or self._is_namespace_due or (self.goal.rotates and to_apply(app)):
             return True
         if self.is_attempted:
             # Auto-sync does not try a revision again, whether it was a hook that failed or an object.
@@ -188,7 +188,8 @@ def has_error(app: Application) -> bool:
 
 
 def stays_out_of_sync(app: Application, spared: list[Resource]) -> str:
-    return f"{app.name} stays OutOfSync, since these are not pruned: {named(spared, explained=True)}."
+    state = "stays OutOfSync, since these" if app.sync_status == "OutOfSync" else "has objects that"
+    return f"{app.name} {state} are not pruned: {named(spared, explained=True)}."
 
 
 def is_unanswered(app: Application) -> bool:

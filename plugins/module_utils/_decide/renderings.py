@@ -130,6 +130,13 @@ def combined(rendering: Rendering, compared: list[Managed], unseen: Collection[K
     return found
 
 
+def manifest_of(key: Key, rendering: Rendering) -> Json | None:
+    """A rendering gives each object a namespace, also one of a kind that has none."""
+    if key[2]:
+        return rendering.get(key)
+    return next((each for other, each in rendering.items() if (other[:2], other[3]) == (key[:2], key[3])), None)
+
+
 def _among(key: Key, keys: Collection[Key]) -> Key | None:
     """A rendering does not tell which kinds have no namespace."""
     return next((each for each in (key, (key[0], key[1], "", key[3])) if each in keys), None)

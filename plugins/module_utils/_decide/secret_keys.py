@@ -1,20 +1,22 @@
 """The keys of a Secret that its chart makes at random. Argo CD would change them with every rendering.
 
-Argo CD masks Secrets, and shows only whether a rendered key equals the live one. So a key is generated if the
-Application's own rendering equals the live one, and a second rendering of the same sources does not.
+We hold them by entries in ignoreDifferences, which a sync respects. That keeps what is live, and copies nothing.
 """
 
 from __future__ import annotations
 
-import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
+from typing import Callable
 
-from .._base.resources import Key
-from .._base.task import Json
-from .._model.application import Application
-from .._model.objects import Managed, SecretKeys
+from .._base.resources import Key, Resource
+from .._base.task import Json, dig
+from .._model.application import REFRESH, Application
+from .._model.objects import Managed, Passwords, SecretKeys
+from .._model.plan import is_secret
 
 GENERATED = "gitops.lifecycle/generated-secrets"
+# Keys of which it is yet to show whether they are generated. Those of a new Secret are held until then.
+UNSETTLED = "gitops.lifecycle/unsettled-secrets"
 RESPECT = "RespectIgnoreDifferences=true"
 _FIELDS = ("data", "stringData")
 
@@ -22,6 +24,10 @@ _FIELDS = ("data", "stringData")
 def kept(app: Application) -> SecretKeys:
     """Our annotation tells our entries in ignoreDifferences from anyone else's."""
     return parsed(app.annotations.get(GENERATED, ""))
+
+
+def unsettled(app: Application) -> SecretKeys:
+    return parsed(app.annotations.get(UNSETTLED, ""))
 
 
 def parsed(text: str) -> SecretKeys:
@@ -36,21 +42,75 @@ def as_text(keys: SecretKeys) -> str:
     return " ".join(f"{key[2]}/{key[3]}/{name}" for key in sorted(keys) for name in sorted(keys[key]))
 
 
-def keeping(manifest: Json, keys: SecretKeys) -> Json:
-    """Return the manifest with exactly these keys kept."""
+def as_option(keys: SecretKeys) -> list[str]:
+    return [f"{key[3]}/{name}" for key in sorted(keys) for name in sorted(keys[key])]
+
+
+def among(keys: SecretKeys, listed: Collection[str]) -> SecretKeys:
+    """Pick those that rotate_secrets lists."""
+    return _where(keys, lambda key, name: f"{key[3]}/{name}" in listed)
+
+
+def holding(manifest: Json, passwords: Passwords) -> Json:
+    """Give the manifest as it must be before a change's first write."""
     app = Application(manifest)
-    if keys == kept(app):
+    waiting = union(without(unsettled(app), passwords.generated), passwords.first)
+    return keeping(manifest, union(kept(app), passwords.generated, passwords.first), waiting)
+
+
+def releasing(manifest: Json, passwords: Passwords) -> Json:
+    """Give the manifest for once the change is stored. Without the refresh, the old source would fill the keys."""
+    app, released = Application(holding(manifest, passwords)), passwords.released
+    if not released:
+        return app.raw
+    app = Application(keeping(app.raw, without(kept(app), released), union(unsettled(app), released)))
+    return app.annotated({REFRESH: "hard"})
+
+
+def settled(app: Application, keys: SecretKeys, generated: SecretKeys) -> Json:
+    """Give its manifest once it shows which of these keys are generated."""
+    return keeping(app.manifest(), union(without(kept(app), keys), generated), without(unsettled(app), keys))
+
+
+def keeping(manifest: Json, keys: SecretKeys, waiting: SecretKeys) -> Json:
+    """Give the manifest with exactly these keys kept, and those unsettled."""
+    app = Application(manifest)
+    if (keys, waiting) == (kept(app), unsettled(app)):
         return manifest
-    earlier, manifest = entries(kept(app)), app.manifest()
-    spec, annotations = manifest["spec"], manifest["metadata"]["annotations"]
-    others = [each for each in spec.get("ignoreDifferences") or [] if each not in earlier]
-    spec["ignoreDifferences"] = others + entries(keys)
-    policy = spec["syncPolicy"] = spec.get("syncPolicy") or {}
-    policy["syncOptions"] = list(dict.fromkeys([*(policy.get("syncOptions") or []), RESPECT]))
-    annotations.pop(GENERATED, None)
-    if keys:
-        annotations[GENERATED] = as_text(keys)
+    # While keys are only unsettled, their annotation tells whether the option is ours, to be taken out again.
+    is_ours = RESPECT not in app.sync_options or RESPECT in app.annotations.get(UNSETTLED, "").split()
+    note = f"{as_text(waiting)} {RESPECT if is_ours else ''}".strip() if waiting else None
+    manifest = app.annotated({GENERATED: as_text(keys) or None, UNSETTLED: note})
+    spec, earlier = manifest["spec"], entries(kept(app))
+    spec["ignoreDifferences"] = [each for each in spec.get("ignoreDifferences") or [] if each not in earlier] + entries(
+        keys
+    )
+    options = [
+        each for each in dig(spec, "syncPolicy", "syncOptions") or [] if keys or not (is_ours and each == RESPECT)
+    ]
+    options += [RESPECT] if keys and RESPECT not in options else []
+    spec["syncPolicy"] = {**(spec.get("syncPolicy") or {}), "syncOptions": options}
     return manifest
+
+
+def held(app: Application, keys: SecretKeys, fields: Sequence[str] = _FIELDS) -> SecretKeys:
+    """Pick those that a sync is sure to leave as they are in these fields. Most expressions cannot be judged."""
+
+    def covers(entry: Json, key: Key, field: str, name: str) -> bool:
+        fits = entry.get("kind") in ("Secret", "*") and entry.get("group") in (None, "", "*")
+        fits &= entry.get("namespace") in (None, "", key[2]) and entry.get("name") in (None, "", key[3])
+        pointers = {f"/{field}", f"/{field}/{name}"} & {*(entry.get("jsonPointers") or [])}
+        plain = {f".{field}{rest}" for rest in ("", "[]", f".{name}", f'."{name}"', f'["{name}"]')}
+        return fits and bool(pointers or plain & {*(entry.get("jqPathExpressions") or [])})
+
+    listed = app.spec.get("ignoreDifferences") or [] if RESPECT in app.sync_options else []
+    return _where(
+        keys, lambda key, name: all(any(covers(each, key, field, name) for each in listed) for field in fields)
+    )
+
+
+def of(secrets: Iterable[Resource]) -> SecretKeys:
+    return _filled({each.key: frozenset(each.manifest.get("data") or {}) for each in secrets if is_secret(each)})
 
 
 def entries(keys: SecretKeys) -> list[Json]:
@@ -73,8 +133,8 @@ def compared(rendered: Iterable[Managed]) -> tuple[SecretKeys, SecretKeys, Secre
     return _filled(equal), _filled(different), _filled(new)
 
 
-def union(one: SecretKeys, other: SecretKeys) -> SecretKeys:
-    return {key: one.get(key, frozenset()) | other.get(key, frozenset()) for key in {*one, *other}}
+def union(*parts: SecretKeys) -> SecretKeys:
+    return {key: frozenset().union(*(each.get(key, ()) for each in parts)) for part in parts for key in part}
 
 
 def common(one: SecretKeys, other: SecretKeys) -> SecretKeys:
@@ -89,6 +149,10 @@ def described(keys: SecretKeys) -> str:
     return "; ".join(f"{', '.join(sorted(names))} of Secret {key[2]}/{key[3]}" for key, names in sorted(keys.items()))
 
 
+def _where(keys: SecretKeys, fits: Callable[[Key, str], bool]) -> SecretKeys:
+    return _filled({key: frozenset(name for name in names if fits(key, name)) for key, names in keys.items()})
+
+
 def _filled(keys: SecretKeys) -> SecretKeys:
     return {key: names for key, names in keys.items() if names}
 
@@ -96,49 +160,3 @@ def _filled(keys: SecretKeys) -> SecretKeys:
 def _entry(key: Key, names: Iterable[str]) -> Json:
     pointers = [f"/{field}/{name}" for name in sorted(names) for field in _FIELDS]
     return {"kind": "Secret", "namespace": key[2], "name": key[3], "jsonPointers": pointers}
-
-
-def question(key: Key, names: frozenset[str], asked: frozenset[str], among: str) -> Json:
-    entry = _entry(key, names - asked)
-    entry["jsonPointers"] += [
-        "/metadata/annotations",
-        "/metadata/labels",
-        "/metadata/finalizers",
-        "/type",
-        "/immutable",
-    ]
-    # Only the live object has a uid.
-    entry["jqPathExpressions"] = ["select(.metadata.uid != null) | .data"]
-    for name in map(json.dumps, sorted(asked)):
-        entry["jqPathExpressions"] += [
-            f".data[{name}] | select(IN({among}) | not)",
-            f".stringData[{name}] | select(tostring | @base64 | IN({among}) | not)",
-        ]
-    # An empty map would differ from a missing one.
-    entry["jqPathExpressions"].append(".data, .stringData | select(length == 0)")
-    return entry
-
-
-def ignored(app: Application, keys: SecretKeys, *, surely: bool = False) -> SecretKeys:
-    """Pick those that its ignoreDifferences may cover. Of most expressions it cannot be told what they select."""
-
-    def covers(entry: Json, key: Key, name: str) -> bool:
-        fits = entry.get("kind") in ("Secret", "*") and entry.get("group") in (None, "", "*")
-        fits &= entry.get("namespace") in (None, "", key[2]) and entry.get("name") in (None, "", key[3])
-        pointers = {f"/{field}{rest}" for field in _FIELDS for rest in ("", f"/{name}")}
-        plain = {f".{field}{rest}" for field in _FIELDS for rest in ("", "[]", f".{name}", f'."{name}"', f'["{name}"]')}
-        expressions = [each for each in entry.get("jqPathExpressions") or [] if each in plain or not surely]
-        return fits and bool(expressions or pointers.intersection(entry.get("jsonPointers") or []))
-
-    listed = app.spec.get("ignoreDifferences") or []
-    return _filled(
-        {
-            key: frozenset(name for name in names if any(covers(entry, key, name) for entry in listed))
-            for key, names in keys.items()
-        }
-    )
-
-
-def held(app: Application, keys: SecretKeys) -> SecretKeys:
-    """Pick those that a sync of it leaves as they are."""
-    return ignored(app, keys, surely=True) if RESPECT in app.sync_options else {}

@@ -8,19 +8,21 @@ import dataclasses
 from .._base.errors import LifecycleError
 from .._base.resources import Resource, named
 from .._base.task import Json
-from .._decide import previews, secret_keys
-from .._decide.checks import password_changes
+from .._decide import previews
+from .._decide.checks import takes_data
 from .._decide.comparison import difference
 from .._decide.phases import uid_to_replace
 from .._model.application import Application
 from .._model.difference import compared
-from .._model.objects import Effects
+from .._model.evidence import all_of, known
+from .._model.goal import Goal
+from .._model.objects import Effects, Holdings
 from .._model.outcome import Outcome
 from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, resources_in, volumes_in
 from .._model.record import CREATE, LeftBehind, Record
 from .._model.site import Site
-from .._model.steps import Create, Deploy, Probe, Promote, RemoveTemporary
-from . import earlier_tenant, leftovers, results
+from .._model.steps import Create, Probe, Promote, RemoveTemporary
+from . import earlier_tenant, leftovers, proving, results
 from .desired import Desired
 from .executor import Flow
 from .subject import Subject
@@ -55,7 +57,7 @@ def create(subject: Subject, desired: Desired) -> Flow[Json]:
     items = [itself, *(item for item in plan.items if item.resource != itself.resource), *desired.plan_destination(new)]
     can_render = replaced and not (replaced.terminating or task.check_mode) and desired.may_render
     effects = subject.foresee(desired, replaced, new) if task.previews or can_render else Effects()
-    plan = Plan([*items, *effects.items, *_passwords(subject, desired, new, record, effects)], consent=consent)
+    plan = Plan([*items, *_after_delete(subject, replaced, new, record, effects)], consent=consent)
     planned = compared(task, desired.differences(difference(subject.name, None, manifest)))
     predicted = {**planned, **desired.result(None), **results.of(None, plan.items)}
     if task.previews and not options.preflight:
@@ -72,29 +74,36 @@ def create(subject: Subject, desired: Desired) -> Flow[Json]:
     yield Plan(steps=[subject.begin(started)])
     task.report(f"{subject.code}: creating")
     yield Plan(steps=desired.first_steps(effects))
-    effects, is_checked = yield from _pass_gate(subject, desired)
+    effects, before, is_checked = yield from _pass_gate(subject, desired)
     _note_created(subject, desired, resources_in(effects.items, Action.TAKE_OVER))
 
     # Deploy and prove.
-    goal = desired.goal(results.goal(subject).but(is_create=True, changed=True), effects)
-    reached = yield Plan(steps=[Deploy(goal)])
+    goal = desired.goal(results.goal(subject, effects).but(is_create=True, changed=True), effects)
+    reached = yield from proving.deploy(subject, goal, before if options.waiting.wait else None, effects)
+    if _is_back(subject):
+        proving.tell_of_empty(subject, reached)
+    else:
+        reached = dataclasses.replace(reached, empty=())
+    if reached.older and not options.reuse_data:
+        task.warn(f"{subject.name} has bound volumes that were already there: {named(reached.older)}.")
     yield from results.close(subject, desired)
-    found = results.of(subject.latest(), items + effects.items, reached, waited=options.waiting.wait)
+    found = results.of(subject.latest(), items + effects.items, reached)
     return {**planned, **desired.result(subject.latest()), **found, "gate_checked": is_checked}
 
 
-def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, bool]]:
+def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, Holdings | None, bool]]:
     """Look at the destination through a probe, then turn the probe into the Application."""
     manifest = desired.manifest(None)
     if not (desired.is_guarded or subject.occupant):
         yield Plan(steps=[Create(manifest, desired.is_validated)])
         desired.confirm(manifest, subject.latest())
-        return Effects(), False
-    is_current = desired.goal(results.goal(subject), Effects()).is_current
+        return Effects(), Holdings(subject.latest()), False
+    is_current = desired.goal(Goal(subject.options.waiting), Effects()).is_current
     inherited, is_checked = yield Plan(steps=[Probe(manifest, desired.is_validated, is_current)])
     probe = subject.latest()
     try:
         effects = subject.look_through_probe(desired, inherited)
+        before = subject.holdings() if inherited else Holdings(probe) if _may_bind_volumes(subject, probe) else None
         manifest = results.with_sync_due(desired.promoted(manifest, probe, effects), effects)
         yield Plan(effects.items, [Promote(manifest)], subject.options.consent_to_create)
     except LifecycleError:
@@ -104,7 +113,7 @@ def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, bool]]
     desired.confirm(manifest, subject.latest())
     if inherited:
         subject.task.warn(f"{subject.name} takes over objects that were already there: {named(inherited)}.")
-    return effects, is_checked
+    return effects, before, is_checked
 
 
 def _record_for(subject: Subject, site: Site, replaced: Application | None) -> Record:
@@ -121,10 +130,27 @@ def _record_for(subject: Subject, site: Site, replaced: Application | None) -> R
     return record.but(claims=[], left_behind=[*record.left_behind, left])
 
 
-def _passwords(subject: Subject, desired: Desired, new: Application, record: Record, effects: Effects) -> list[Item]:
-    """In a re-create, the new Application's first sync would write them anew over the Secret that was kept."""
-    lost = secret_keys.without(effects.generated, secret_keys.held(new, effects.generated))
-    return password_changes.items(subject.name, lost) if volumes_in(record.retained) and not desired.is_managed else []
+def _after_delete(
+    subject: Subject, replaced: Application | None, new: Application, record: Record, effects: Effects
+) -> list[Item]:
+    """In a re-create, the first sync meets only what the delete keeps."""
+    kept = {each.key for each in record.retained}
+    items = [item for item in effects.items if item.action is Action.TAKE_OVER or item.resource.key in kept]
+    if replaced and subject.options.deleting.keep_volumes:
+        here = [each for left in leftovers.at(subject, record, replaced.site) for each in volumes_in(left.retained)]
+        stays = known(replaced.site.destination.get("namespace") == new.site.destination.get("namespace"))
+        is_same_place = all_of(stays, subject.same_cluster(replaced.site, new.site))
+        items += [takes_data.in_move(subject.name, here)] if here and not is_same_place.is_yes else []
+    return items
+
+
+def _is_back(subject: Subject) -> bool:
+    """Whether the create is for a tenant that has had data."""
+    return bool(subject.options.uid or subject.options.reuse_data or subject.is_repair)
+
+
+def _may_bind_volumes(subject: Subject, probe: Application) -> bool:
+    return any(each.kind == "StatefulSet" for each in probe.rendered) or (_is_back(subject) and probe.may_have_volumes)
 
 
 def _preflight_result(subject: Subject, site: Site) -> Json:

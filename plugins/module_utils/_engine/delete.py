@@ -6,9 +6,8 @@ import functools
 import math
 from typing import Callable, Generic, TypeVar
 
-from .._base.advice import remedy
 from .._base.errors import LifecycleError
-from .._base.resources import listed, named, with_uids
+from .._base.resources import with_uids
 from .._base.task import Json
 from .._decide import intents, secret_keys
 from .._decide.comparison import difference
@@ -22,7 +21,7 @@ from .._model.plan import Item, Plan, Step, volumes_in
 from .._model.record import DELETE, Intent, Record, Stage
 from .._model.site import Site
 from .._model.steps import Await, Cascade, Close, LookAgain, RemovePreviews, RemoveTemporary, Verify
-from . import leftovers
+from . import leftovers, purging
 from .converge import converge
 from .executor import Flow
 from .subject import Subject
@@ -76,6 +75,11 @@ class Deletion(Generic[S]):
         self._resuming = continues and last.is_unfinished_delete
         self._intent = intents.of(options, last.intent if continues else Intent())
         self._options = intents.applied(self._intent, options.deleting)
+        has_purged = last.intent.delete_volumes and (last.status == "succeeded" or last.is_unfinished_delete)
+        # Whether it is for the data that a delete without delete_volumes has retained.
+        self._purges = bool(options.deleting.delete_volumes) and not (
+            subject.app or has_purged or options.forget_leftovers
+        )
 
     @classmethod
     def finish_for_create(cls, subject: S, step: Next) -> Flow[Ended]:
@@ -90,7 +94,8 @@ class Deletion(Generic[S]):
         self._subject.require_ours()
         if app := self._subject.app:
             return self._delete(app)
-        self._refuse_unreachable_volumes()
+        if self._purges:
+            purging.require_reach(self._subject, volumes_in(self._subject.record.claims), self.RESTORE)
         return self._verify(may_sweep=True) if step is Next.VERIFY or self._subject.witness else self._sweep()
 
     def _delete(self, app: Application) -> Flow[Ended]:
@@ -101,9 +106,7 @@ class Deletion(Generic[S]):
         secrets = secret_keys.parsed(subject.record.generated_secrets if resuming else "")
         cascade = subject.plan_cascade(options, earlier, secrets)
         yield Plan(cascade.items, consent=options.consent)
-        if cascade.keeps_a_volume and (found := subject.passwords()):
-            secrets = secret_keys.union(secrets, found)
-            cascade = subject.plan_cascade(options, earlier, secrets)
+        secrets = secret_keys.union(secrets, cascade.passwords)
         is_new = not app.terminating or bool(subject.ledger.mark and not resuming)
         changes = {**self._changes(app), "changed": options.wait or is_new}
         if self._task.check_mode or (resuming and not changes["changed"]):
@@ -161,7 +164,7 @@ class Deletion(Generic[S]):
             outcome = leftovers.with_the_unknown(outcome, site)
             lease.note(left_behind=leftovers.replaced(subject, lease.record, site, outcome), claims=[], removed=[])
         outcome = outcome.accepted(subject.code, force=self._options.force or self._accepts_leftovers or outcome.forced)
-        outcome = yield from self._after_proof(outcome)
+        outcome = yield from self._after_proof((yield from self._purge(outcome)))
         if self._asked.forget_leftovers:
             lease.note(left_behind=[])
         yield from self._close("forced" if outcome.forced else "succeeded")
@@ -173,14 +176,19 @@ class Deletion(Generic[S]):
         changes = self._changes(None)
         reachable = [] if forgets else [each for each in record.left_behind if leftovers.can_look(subject, each)]
         is_unclosed = subject.operation.status == "running"
-        changed = bool(changes["changed"] or subject.occupant or (forgets and record.left_behind) or is_unclosed)
+        data = [each for left in record.left_behind for each in purging.data_in(left) if self._purges]
+        changed = bool(
+            changes["changed"] or subject.occupant or (forgets and record.left_behind) or is_unclosed or data
+        )
         outcome = Outcome(subject.operation.uid, leftovers=record.leftovers, retained=record.retained)
         if reachable and outcome.uid and not self._options.wait:
             return outcome.but(finished=False), {"changed": False}
         predicted = [each for each in reachable if each.sweepable and self._task.check_mode]
         items = [item for each in predicted for item in subject.plan_sweep(each)]
+        items += purging.plan(subject, record) if data else []
         yield Plan(items, [RemovePreviews(record.site)] if record.site else [], self._options.consent)
         if self._task.check_mode or not (changed or reachable):
+            outcome = outcome.but(deleted=data, retained=[each for each in record.retained if each not in data])
             outcome = self._with_last_step(outcome) if changes["changed"] else outcome
             return outcome, {**changes, "changed": changed or bool(reachable)}
 
@@ -190,25 +198,18 @@ class Deletion(Generic[S]):
         outcome = Outcome(outcome.uid)
         for each in reachable:
             outcome = outcome.joined((yield from leftovers.sweep(subject, each, self._options)))
-        outcome = yield from self._after_proof(outcome)
+        outcome = yield from self._after_proof((yield from self._purge(outcome)))
         yield from self._close("forced" if lease.record.leftovers else "succeeded")
         outcome = outcome.but(leftovers=lease.record.leftovers, retained=lease.record.retained)
         outcome = self._with_last_step(outcome, lease.record) if changes["changed"] else outcome
         return outcome, {**changes, "changed": changed or len(outcome.leftovers) != len(record.leftovers)}
 
-    def _refuse_unreachable_volumes(self) -> None:
-        """Without an Application, nothing shows a StatefulSet's claims to Argo CD."""
-        subject, last = self._subject, self._subject.operation
-        if not self._asked.deleting.delete_volumes or self._asked.forget_leftovers:
-            return
-        kept = volumes_in([*{each.key: each for each in subject.record.retained + subject.record.claims}.values()])
-        if kept and not (last.kind == DELETE and last.intent.delete_volumes):
-            what = f"the Application {subject.code} is gone, so delete_volumes can no longer reach {named(kept)}"
-            advice = (
-                f"Nothing was changed. {self.RESTORE}, and then this delete.",
-                remedy("Or remove them yourself, and set", forget_leftovers=True),
-            )
-            raise LifecycleError("leftovers_present", what, advice=advice, retained=listed(kept), leftovers=[])
+    def _purge(self, outcome: Outcome) -> Flow[Outcome]:
+        if not self._purges:
+            return outcome
+        purged = yield from purging.purge(self._subject, self._options, self.RESTORE)
+        deleted = {each.uid for each in purged.deleted}
+        return outcome.but(retained=[each for each in outcome.retained if each.uid not in deleted]).joined(purged)
 
     def _started(self, uid: str | None, stage: Stage, *, resuming: bool) -> Record:
         subject, intent = self._subject, self._recorded_intent(resuming=resuming)

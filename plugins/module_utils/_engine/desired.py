@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import abc
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from .._base.task import Json
 from .._model.application import Application
 from .._model.difference import Difference
 from .._model.goal import Goal
-from .._model.objects import Effects
+from .._model.objects import Effects, ValuesChange
 from .._model.plan import Item, Plan, Step
 from .._model.record import UPDATE, Record
 
@@ -127,6 +127,6 @@ class Desired(abc.ABC):
         """Check what a re-create needs beyond a create, and give what the kind adds to that result."""
         return {}
 
-    def values_with_stand_ins(self, new: Application, names: Collection[str]) -> Json | None:
-        """Give a spec with the values inline and their secrets disguised, to ask which keys those fill."""
+    def values(self, new: Application) -> ValuesChange | None:
+        """Give the change of its values, if it has any of ours."""
         return None

@@ -6,20 +6,26 @@ from collections.abc import Sequence
 
 from .._base.resources import listed
 from .._base.task import Json
+from .._decide import secret_keys
 from .._model.application import SYNC_DUE, Application
-from .._model.goal import Goal, Reached
+from .._model.goal import Goal, Reached, Sparing
 from .._model.objects import Effects
-from .._model.plan import Action, Consent, Hazard, Item, Plan, resources_in, shown
+from .._model.plan import Action, Item, Plan, resources_in, shown
 from .._model.steps import Close
 from .desired import Desired
 from .executor import Flow
 from .subject import Subject
 
 
-def goal(subject: Subject) -> Goal:
-    options = subject.options
-    consent = Consent.to({Hazard.SHARED_NAMESPACE: options.deleting.delete_shared_namespace})
-    return Goal(options.waiting, delete_volumes=bool(options.deleting.delete_volumes), consent=consent)
+def goal(subject: Subject, effects: Effects) -> Goal:
+    options, app = subject.options, subject.app
+    kept = secret_keys.kept(app) if app else {}
+    passwords = {
+        *secret_keys.without(kept, secret_keys.among(kept, options.rotate_secrets)),
+        *effects.leaving_passwords,
+    }
+    sparing = Sparing(bool(options.deleting.delete_volumes), frozenset(passwords), tuple(subject.record.claims))
+    return Goal(options.waiting, sparing=sparing, consent=options.deleting.consent_to_change)
 
 
 def with_sync_due(manifest: Json, effects: Effects) -> Json:
@@ -34,17 +40,17 @@ def close(subject: Subject, desired: Desired) -> Flow[None]:
     yield Plan(steps=[*desired.last_steps(app), Close("succeeded")])
 
 
-def of(
-    app: Application | None, planned: Sequence[Item], reached: Reached | None = None, *, waited: bool = False
-) -> Json:
+def of(app: Application | None, planned: Sequence[Item], reached: Reached | None = None) -> Json:
     """Give the plan, with what was proved."""
-    pruned, known = reached.pruned if reached else (), {(item.resource.key, item.action) for item in planned}
-    taken = (each for each in resources_in(planned, Action.TAKE_OVER) if each.group not in ("git", "gitea"))
+    reached, known = reached or Reached(), {(item.resource.key, item.action) for item in planned}
+    taken = [each for each in resources_in(planned, Action.TAKE_OVER) if each.group not in ("git", "gitea")]
+    inherited = {each.key: each for each in [*reached.older, *taken] if not (app and each.uid == app.uid)}
     return {
         "uid": app and app.uid,
-        "plan": shown([*planned, *(item for item in pruned if (item.resource.key, item.action) not in known)]),
-        "inherited": listed({each.key: each for each in taken if not (app and each.uid == app.uid)}.values()),
-        "deleted": listed(resources_in(pruned, Action.PRUNE) if waited else []),
-        "retained": listed(reached.spared if reached else []),
+        "plan": shown([*planned, *(item for item in reached.pruned if (item.resource.key, item.action) not in known)]),
+        "inherited": listed(inherited.values()),
+        "deleted": listed(reached.gone),
+        "retained": listed(reached.spared),
+        "empty_volumes": listed(reached.empty),
         "gate_checked": False,
     }

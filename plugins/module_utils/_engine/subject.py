@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 import functools
 import secrets
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any, Protocol
 
 from .._base.advice import remedy
@@ -19,7 +19,7 @@ from .._model.application import LEDGER, WITNESS, Application
 from .._model.evidence import Evidence, known
 from .._model.freeze import Freeze
 from .._model.goal import Goal, Reached
-from .._model.objects import Effects, SecretKeys
+from .._model.objects import Effects, Holdings, SecretKeys
 from .._model.operation_options import OperationOptions
 from .._model.options import DeleteOptions
 from .._model.outcome import Outcome
@@ -37,7 +37,7 @@ class PlannedCascade(Protocol):
     def items(self) -> list[Item]: ...
 
     @property
-    def keeps_a_volume(self) -> bool: ...
+    def passwords(self) -> SecretKeys: ...
 
     @property
     def can_begin_at_once(self) -> bool: ...
@@ -218,8 +218,8 @@ class Subject(abc.ABC):
         """Plan it as if all on record were still there. That is for check mode, which cannot look."""
 
     @abc.abstractmethod
-    def passwords(self) -> SecretKeys:
-        """Find the keys that a restore would render anew. Where that cannot be seen, list each Secret without keys."""
+    def holdings(self, going: Collection[Resource] = ()) -> Holdings:
+        """Read its data, once the volumes that are `going` have had a moment to go."""
 
     @abc.abstractmethod
     def diagnose_delete(self) -> Diagnosis: ...

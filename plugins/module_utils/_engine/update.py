@@ -7,17 +7,17 @@ import dataclasses
 from .._base.resources import named
 from .._base.task import Json
 from .._decide import drift, previews, secret_keys
-from .._decide.checks import moves, password_changes
+from .._decide.checks import moves
 from .._decide.comparison import changes_deployment, changes_policy, difference
 from .._model.application import LEDGER, SYNC_DUE, Application
 from .._model.difference import Difference, compared
 from .._model.evidence import Cause
 from .._model.goal import Reached
 from .._model.objects import Effects
-from .._model.plan import NAMED_BY_TASK, VOLUME_KINDS, Action, Item, Plan, Risk
+from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, Risk
 from .._model.record import CREATE, Record
-from .._model.steps import Deploy, EndSync, PutApplication, RemovePreviews, Save
-from . import leftovers, results
+from .._model.steps import Deploy, EndSync, PutApplication, RemovePreviews, Retain, Save
+from . import leftovers, proving, results
 from .desired import Desired
 from .executor import Flow
 from .subject import Subject
@@ -31,49 +31,55 @@ class Planned:
     # It has no steps yet.
     plan: Plan
     effects: Effects
+    # Whether there is anything to write, or to finish.
+    is_due: bool
 
 
 def update(subject: Subject, desired: Desired, app: Application) -> Flow[Json]:
     task, waiting, lease = subject.task, subject.options.waiting, subject.lease
     planned = yield from plan_update(subject, desired, app)
-    items, effects = planned.plan.items, planned.effects
 
     def result(reached: Reached | None, **more: object) -> Json:
-        found = results.of(subject.latest(), items, reached, waited=waiting.wait)
+        found = results.of(subject.latest(), planned.plan.items, reached)
         return {**planned.result, **desired.result(subject.latest()), **found, **more}
 
     if task.previews:
-        return result(None, **previews.of(task, planned.plan, effects.rendered))
+        return result(None, **previews.of(task, planned.plan, planned.effects.rendered))
     yield planned.plan
-    is_due = planned.result["changed"] or desired.is_pending or desired.is_merged or _is_unfinished(subject, app)
-    goal = desired.goal(results.goal(subject), effects)
+    goal = desired.goal(results.goal(subject, planned.effects), planned.effects)
     if task.check_mode:
-        return result(None, changed=is_due or subject.predict(goal).changed)
-    if not is_due:
+        return result(None, changed=planned.is_due or subject.predict(goal).changed)
+    if not planned.is_due:
         # With nothing to change it takes no lease, unless the wait finds a sync to be due.
         reached = yield Plan(steps=[Deploy(goal.but(may_write=False))])
         if not reached.needs_lease:
             return result(reached)
+        planned = yield from plan_update(subject, desired, app, syncs=True)
+        yield planned.plan
+    effects, before = planned.effects, subject.holdings() if waiting.wait else None
 
     def edit(latest: Application) -> Json:
         return results.with_sync_due(desired.edited(latest, effects), effects)
 
-    yield Plan(steps=[subject.begin(started(subject, desired, effects)), *desired.first_steps(effects)])
+    begin = subject.begin(started(subject, desired, effects))
+    yield Plan(steps=[begin, Retain(effects.stranded), *desired.first_steps(effects)])
     lease.note_operation(commit=subject.commit)
     # After a kill, only this tells our commit from a later one.
     saving = [Save()] if waiting.rolls_back and subject.commit else []
     ending = [EndSync(app)] if desired.is_rollback and planned.result["changed"] else []
     yield Plan(steps=[*saving, PutApplication(edit), *ending, RemovePreviews(app.site)])
     desired.confirm(desired.manifest(subject.latest()), subject.latest())
-    reached = yield Plan(steps=[Deploy(goal.but(changed=True))])
+    goal = desired.goal(results.goal(subject, effects), effects).but(changed=True)
+    reached = yield from proving.deploy(subject, goal, before, effects)
     if waiting.wait:
         left = {each.key for each in [*subject.latest().extra, *reached.spared]}
         lease.note(removed=[each for each in lease.record.removed if each.key in left])
+    proving.tell_of_empty(subject, reached)
     yield from results.close(subject, desired)
     return result(reached, changed=True, **({"operation": lease.record.operation.id} if subject.ledger.mark else {}))
 
 
-def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Planned]:
+def plan_update(subject: Subject, desired: Desired, app: Application, *, syncs: bool = False) -> Flow[Planned]:
     """What needs no rendering is checked first, so that a refusal comes before even a preview is written."""
     task, options = subject.task, subject.options
     new = Application(manifest := desired.manifest(app))
@@ -84,8 +90,8 @@ def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Pl
     writes = desired.edits_files or any(each.needed for each in differences)
     result = compared(task, [*differences, _forgetting(subject, app)])
     result["changed"] |= writes
-    plan = Plan(consent=options.consent_to_update, is_rollback=desired.is_rollback).joined(desired.plan(new))
-    deploys = desired.edits_files or changes_deployment(app, new)
+    plan = Plan(consent=options.consent_to_update).joined(desired.plan(new))
+    deploys = desired.edits_files or changes_deployment(app, new) or bool(desired.is_managed and options.rotate_secrets)
     if writes:
         action = Action.TAKE_OVER if desired.is_managed and LEDGER not in app.annotations else Action.OVERWRITE
         plan = plan.joined(Plan([Item(app.as_resource(), action, NAMED_BY_TASK, _moving(subject, app, new))]))
@@ -94,16 +100,17 @@ def plan_update(subject: Subject, desired: Desired, app: Application) -> Flow[Pl
         plan = plan.joined(at_window(subject, new, app, options.waiting))
     yield plan
 
-    effects = Effects()
+    is_due = result["changed"] or desired.is_pending or desired.is_merged or _is_unfinished(subject, app)
     # A killed job may have committed a password, and not yet have let its Secret change.
     is_unchecked = desired.is_merged or (subject.operation.was_interrupted and secret_keys.has_secrets(app))
-    may_change_objects = deploys or changes_policy(app, new) or is_unchecked
-    # A later sync checks for itself what it takes. But only now does it show which passwords are generated.
-    is_worth_a_look = new.automation is not None or desired.is_managed or secret_keys.has_secrets(app)
-    if task.previews or (may_change_objects and is_worth_a_look and not task.check_mode):
-        effects = subject.foresee(desired, app, new)
-    items = [*plan.items, *effects.items, *_passwords(subject, desired, new, effects)]
-    return Planned(result, plan.but(items=items, steps=()), effects)
+    is_unsynced = (
+        drift.to_apply(app) or app.last_sync.get("phase") in ("Failed", "Error") or SYNC_DUE in app.annotations
+    )
+    may_sync = syncs or deploys or changes_policy(app, new) or is_unchecked or (is_due and is_unsynced)
+    # Without auto-sync, the sync that follows checks for itself.
+    looks = task.previews or (may_sync and (new.automation is not None or desired.is_managed) and not task.check_mode)
+    effects = subject.foresee(desired, app, new) if looks else Effects()
+    return Planned(result, plan.but(items=[*plan.items, *effects.items], steps=()), effects, bool(is_due))
 
 
 def started(subject: Subject, desired: Desired, effects: Effects) -> Record:
@@ -150,13 +157,3 @@ def _moving(subject: Subject, app: Application, new: Application) -> tuple[Risk,
         )
         return ()
     return (moves.risk(app, new, is_same),)
-
-
-def _passwords(subject: Subject, desired: Desired, new: Application, effects: Effects) -> list[Item]:
-    lost = (
-        {} if desired.is_managed else secret_keys.without(effects.generated, secret_keys.held(new, effects.generated))
-    )
-    if any(each.kind in ("StatefulSet", *VOLUME_KINDS) for each in subject.latest().rendered):
-        return password_changes.items(subject.name, lost)
-    subject.task.warn(f"{password_changes.told(subject.name, lost)}. {password_changes.CURE}" if lost else "")
-    return []

@@ -134,6 +134,11 @@ class Cluster:
             return {"items": [], "metadata": {}}
         raise self._unanswered("GET", f"it has stopped serving {kind.name} as {kind.api_version}")
 
+    def create(self, manifest: Json) -> None:
+        """Do nothing if there is an object of that name."""
+        resource = Resource.from_manifest(manifest)
+        self.request("POST", self.kind_of(resource).path(resource.namespace), manifest, accept=[409])
+
     def patch(self, resource: Resource, operations: list[Json]) -> bool:
         """Return False when a test in the JSON patch failed, or the object is gone."""
         options: Json = {"media": "json-patch+json", "accept": [404, 409, 422]}

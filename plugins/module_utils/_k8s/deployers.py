@@ -13,7 +13,9 @@ from collections.abc import Collection
 from .._base.errors import RequestError
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
+from .._model import tracking
 from .._model.evidence import YES, Cause, Evidence, unknown
+from .._model.tracking import HELM_POLICY, KEPT
 from .client import Cluster
 from .controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTALL, has_noop_delete
 from .search import CLAIM, Search, in_parallel
@@ -23,10 +25,12 @@ RETAINED = "gitops.lifecycle/retained"
 # On a claim that lacks its deployer's labels: a label with that one's namespace, and an annotation with kind/name.
 LEFT_BY = "gitops.lifecycle/left-by"
 FLUX = (HELM_RELEASE, KUSTOMIZATION)
-_KAPP_LABEL = "kapp.k14s.io/app"
+KAPP_LABEL = "kapp.k14s.io/app"
+# kapp deletes a StatefulSet's claim only with this. Without it, kapp waits for the claim to go.
+KAPP_OWNED = "kapp.k14s.io/owned-for-deletion"
 _HELM_RELEASE_NAME = "meta.helm.sh/release-name"
 _KEEPING = {
-    HELM_RELEASE: {"helm.sh/resource-policy": "keep"},
+    HELM_RELEASE: {HELM_POLICY: "keep"},
     KUSTOMIZATION: {f"{KUSTOMIZATION[0]}/prune": "disabled", f"{KUSTOMIZATION[0]}/reconcile": "disabled"},
     APP: {"kapp.k14s.io/delete-strategy": "orphan"},
 }
@@ -110,7 +114,7 @@ def labelled_by(resource: Resource, group: str) -> tuple[str, str]:
 
 def is_managed(resource: Resource) -> bool:
     """Whether any deployer, Helm, Argo CD or an earlier delete has put its mark on it."""
-    others = {_KAPP_LABEL, _HELM_RELEASE_NAME, RETAINED, "argocd.argoproj.io/tracking-id"}
+    others = {KAPP_LABEL, _HELM_RELEASE_NAME, RETAINED, "argocd.argoproj.io/tracking-id"}
     return bool({*resource.labels, *resource.annotations} & {*others, *(f"{group}/name" for group, _ in FLUX)})
 
 
@@ -119,8 +123,9 @@ def why_it_keeps(deployer: Resource, resource: Resource) -> str:
     if resource.terminating:
         return ""
     marks = {**(resource.labels if deployer.key[:2] == KUSTOMIZATION else {}), **resource.annotations}
+    # An uninstall goes by the stored manifests, which lack the mark that we put on against an upgrade.
     for name, value in _KEEPING.get(deployer.key[:2], {}).items():
-        if marks.get(name) == value:
+        if marks.get(name) == value and not (name == HELM_POLICY and KEPT in marks):
             return f"it has {name}: {value}"
     if deployer.key[:2] == HELM_RELEASE and "helm.sh/hook" in marks:
         return "Helm does not uninstall a hook"
@@ -129,6 +134,12 @@ def why_it_keeps(deployer: Resource, resource: Resource) -> str:
     if deployer.key[:2] == HELM_RELEASE and is_loose_crd:
         return "Helm does not uninstall a chart's CRDs"
     return "an earlier delete has retained it" if RETAINED in marks and not deployer.uid else ""
+
+
+def takes_claim(deployer: Resource, claim: Resource) -> bool:
+    """Whether it deletes a claim that has the name of one of its StatefulSets'."""
+    is_listed = claim.key in {entry.key for entry in inventory(deployer)}
+    return is_listed or (deployer.key[:2] == APP and KAPP_OWNED in claim.annotations)
 
 
 def why_it_keeps_all(deployer: Resource) -> str:
@@ -174,19 +185,13 @@ def letting_go(deployer: Resource) -> list[Json]:
 
 def marking(resource: Resource, deployer: Resource, *, is_retained: bool) -> list[Json]:
     """Make the JSON patch by which a later task can trace it."""
-    marks: Json = {"annotations": {RETAINED: "true"} if is_retained else {}}
-    if resource.kind == CLAIM:
-        marks["annotations"][LEFT_BY] = f"{deployer.kind}/{deployer.name}"
-        marks["labels"] = {LEFT_BY: deployer.namespace}
-    operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
-    for field, values in marks.items():
-        if not resource.metadata.get(field):
-            operations.append({"op": "add", "path": f"/metadata/{field}", "value": {}})
-        operations += [
-            {"op": "add", "path": f"/metadata/{field}/{name.replace('/', '~1')}", "value": value}
-            for name, value in values.items()
-        ]
-    return operations
+    annotations = {RETAINED: "true"} if is_retained else {}
+    if resource.kind != CLAIM:
+        return tracking.marking(resource, "annotations", annotations)
+    patch = tracking.marking(resource, "annotations", {**annotations, LEFT_BY: f"{deployer.kind}/{deployer.name}"})
+    patch += tracking.marking(resource, "labels", {LEFT_BY: deployer.namespace})
+    is_awaited = is_retained and deployer.key[:2] == APP and KAPP_LABEL in resource.labels
+    return patch + tracking.unmarking("labels", [KAPP_LABEL] if is_awaited else [])
 
 
 def _spec(deployer: Resource) -> Json:
@@ -210,7 +215,11 @@ def _of_kapp(search: Search, app: Resource) -> list[Resource] | None:
         return None
     kinds = [each.get("kind") for each in associated.get("groupKinds") or []]
     places = [each for each in associated.get("namespaces") or [app.namespace] if not each.startswith("(")]
-    return [each for each in search.labelled(label, places, kinds) if not owners(each)]
+    found = search.labelled(label, places, kinds and [*kinds, CLAIM])
+    records = search.labelled(f"kapp.k14s.io/app-change-app={app.name}.app", [app.namespace], ["ConfigMap"])
+    state = search.named(Resource("", "ConfigMap", app.namespace, f"{app.name}.app", version="v1"))
+    records = [each for each in [*records, state] if each and each.namespace == app.namespace]
+    return [each for each in found + records if not owners(each)]
 
 
 def _associated(app: Resource) -> Json:

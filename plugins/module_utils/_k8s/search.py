@@ -29,19 +29,18 @@ class Search:
         self._list = functools.cache(self._read_list)
 
     def labelled(self, selector: str, namespaces: Iterable[str], kinds: Collection[str] = ()) -> list[Resource]:
+        places, chosen = [*namespaces], [kind for kind in self._kinds if not kinds or kind.name in kinds]
+        found = in_parallel(lambda kind: self.wherever_allowed(kind, selector, places), chosen)
+        return [each for of_kind in found for each in of_kind]
+
+    def wherever_allowed(self, kind: Kind, selector: str, namespaces: list[str]) -> list[Resource]:
         """Look everywhere, or in `namespaces` for an account that may not."""
-
-        def of_kind(kind: Kind) -> list[Resource]:
-            if (found := self._list(kind, None, selector)) is not None:
-                return found
-            if not kind.namespaced:
-                self.unseen.add(kind.name)
-                return []
-            return [each for namespace in places for each in self.of_kind(kind, namespace, selector)]
-
-        places = list(dict.fromkeys(namespaces))
-        chosen = [kind for kind in self._kinds if not kinds or kind.name in kinds]
-        return [each for found in in_parallel(of_kind, chosen) for each in found]
+        if (found := self._list(kind, None, selector)) is not None:
+            return found
+        if not kind.namespaced:
+            self.unseen.add(kind.name)
+            return []
+        return [each for namespace in dict.fromkeys(namespaces) for each in self.of_kind(kind, namespace, selector)]
 
     def in_namespace(self, namespace: str) -> list[Resource]:
         kinds = [kind for kind in self._kinds if kind.namespaced]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Callable, cast
 
 from .._argocd import applications, schema
@@ -19,12 +19,14 @@ from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
 from .._decide.comparison import comparable, equivalent
 from .._decide.gate import delete_in_progress
 from .._engine.executor import carry_out, execute
-from .._model.application import CASCADE_FINALIZER, Application
+from .._model.application import APPLICATION, CASCADE_FINALIZER, Application
+from .._model.operation_options import OperationOptions
 from .._model.options import DeleteOptions, WaitOptions
 from .._model.outcome import Outcome
-from .._model.plan import Plan, shown
+from .._model.plan import Item, Plan, shown, volumes_in
 from .._model.steps import Await, Cascade, Change
 from .application import gate as create_gate
+from .application.data import Stake
 from .application.delete.cascade import ApplicationDelete
 from .declared import Declared
 
@@ -74,6 +76,7 @@ class _SetState:
                 raise InputError(f"Argo CD's API cannot remove {field} from an ApplicationSet: {', '.join(dropped)}")
         deletions: list[ApplicationDelete] = []
         planned: list[ApplicationDelete] = []
+        changed: list[Item] = []
 
         def write() -> None:
             for each in deletions:
@@ -83,16 +86,35 @@ class _SetState:
         change = Change(self._subject, comparable(live), comparable(manifest), write)
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
-            names = self._generate(manifest)
-            deletions, planned = self._dropped(live, manifest, names) if live else ([], [])
-        result = carry_out(self._task, [change], self._plan_of(deletions))
+            specs = self._generate(manifest)
+            deletions, planned = self._dropped(live, manifest, specs) if live else ([], [])
+            changed = self._changed(live, manifest, specs) if live else []
+        effects = [*(item for each in deletions for item in each.items), *changed]
+        result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_change))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
         if error := _error_of(judged):
             self._task.warn(f"The controller reports an error for the {self._subject}: {error}")
-        return {**result, "plan": shown(item for each in planned for item in each.intended().plan)}
+        items = [*(item for each in planned for item in each.intended().plan), *changed]
+        going = [item.resource for item in items if item.goes]
+        if told := [each for each in going if each.key[:2] == APPLICATION or volumes_in([each])]:
+            self._task.warn(f"This change of the {self._subject} deletes {', '.join(map(str, told))}.")
+        return {**result, "plan": shown(items)}
 
-    def _generate(self, manifest: Json) -> set[str] | None:
-        """Name the Applications that it will make, if Argo CD tells. Refuse what can never work."""
+    def _changed(self, live: Json, manifest: Json, specs: dict[str, Json] | None) -> list[Item]:
+        """Plan what the Applications that stay do to their data, once the controller has changed them."""
+        options, items = OperationOptions(self._options.waiting, self._options.deleting), []
+        if dig(manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-delete"):
+            return []
+        for app in self._generated(live):
+            stake = Stake(AppHandle(self._argocd, app), options)
+            if specs is None and not equivalent(live["spec"], manifest["spec"]) and app.automation is not None:
+                items += stake.blindly(app, "Argo CD does not tell what the set will generate.")[0]
+            elif specs and app.name in specs:
+                items += stake.with_spec(specs[app.name])
+        return items
+
+    def _generate(self, manifest: Json) -> dict[str, Json] | None:
+        """Give the spec of each Application that it will make, if Argo CD tells. Refuse what can never work."""
         if "{{" in (dig(manifest, "spec", "template", "spec", "project") or ""):
             what = "Argo CD's API takes no ApplicationSet whose project is a template"
             raise InputError(what, advice="Name one project, or apply this set through Kubernetes.")
@@ -102,7 +124,7 @@ class _SetState:
             if any(sign in error.quote for sign in _BROKEN_TEMPLATE):
                 raise InputError(f"the template of the {self._subject} does not render", quote=error.quote) from None
             return None
-        return {Application(each).name for each in found.data.get("applications") or []}
+        return {app.name: app.spec for app in map(Application, found.data.get("applications") or [])}
 
     def _await_verdict(self, before: Json | None) -> Json | None:
         """Conditions name no generation, and a change that is fine may leave them as they are."""
@@ -120,7 +142,7 @@ class _SetState:
         return self._wait(f"the change of the {self._subject}", Diagnosis).until(look)
 
     def _dropped(
-        self, live: Json, manifest: Json, staying: set[str] | None
+        self, live: Json, manifest: Json, staying: Collection[str] | None
     ) -> tuple[list[ApplicationDelete], list[ApplicationDelete]]:
         """Plan the deletes with which the controller will answer a change. One that may follow is checked as well."""
         allows_deletes_again = _forbids_deletes(live) and not _forbids_deletes(manifest)
@@ -195,7 +217,8 @@ class _SetState:
 
     def _deletion(self, app: Application, *, preserving: bool) -> ApplicationDelete:
         cascade = app.terminating or (app.cascades and not preserving)
-        options = dataclasses.replace(self._options.deleting, cascade=cascade)
+        # The controller starts the cascade, so nothing can be marked for it to take.
+        options = dataclasses.replace(self._options.deleting, cascade=cascade, delete_volumes=None)
         return ApplicationDelete(AppHandle(self._argocd, app), options, with_owner=True)
 
     def _await_finalizers_gone(self, live: Json) -> None:

@@ -96,6 +96,23 @@ class Application:
         return sources_of(self.spec)
 
     @property
+    def may_be_random(self) -> bool:
+        """Plain manifests and Kustomize render the same each time."""
+        types = self.status.get("sourceTypes") or [self.status.get("sourceType")]
+        return not {*types} <= {"Directory", "Kustomize", ""} or any(
+            each.get("chart") or each.get("helm") for each in self.sources
+        )
+
+    @property
+    def may_have_volumes(self) -> bool:
+        """An object of a kind that Kubernetes does not bring along may be an operator's, and own some."""
+        return any(
+            each.kind in ("PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "Namespace")
+            or ("." in each.group and not each.group.endswith(".k8s.io"))
+            for each in map(Resource.from_entry, self.resources)
+        )
+
+    @property
     def site(self) -> Site:
         destination = {key: value for key, value in (self.spec.get("destination") or {}).items() if value}
         # A witness has this as a git source.

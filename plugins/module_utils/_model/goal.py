@@ -6,10 +6,21 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any, Callable
 
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .application import Application
 from .options import WaitOptions
 from .plan import Consent, Item
+
+
+@dataclasses.dataclass(frozen=True)
+class Sparing:
+    """The data that a prune leaves."""
+
+    delete_volumes: bool = False
+    # The Secrets that may have a generated password. They stay as long as a volume does.
+    passwords: frozenset[Key] = frozenset()
+    # The claims on record, which Argo CD may no longer show.
+    claims: tuple[Resource, ...] = ()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,15 +32,15 @@ class Goal:
     is_as_asked: Callable[[Application], bool] = lambda app: True
     # What this task may prune once it has left the source, and how.
     removed: Sequence[Resource] = ()
-    delete_volumes: bool = False
+    sparing: Sparing = Sparing()
     consent: Consent = dataclasses.field(default_factory=Consent)
     # Deploy once, even without auto-sync.
     first_sync: bool = False
     is_create: bool = False
     # This run has changed what is to be deployed.
     changed: bool = False
-    # Keep what the source generates, as soon as it is there.
-    keeps_secrets: bool = False
+    # Secret keys that are to be rendered anew, though the source is as it was.
+    rotates: bool = False
     # An Application may tell Argo CD to keep its last rendering for a commit of the values.
     renders_anew: bool = False
     # A task without the lease may only watch.
@@ -48,3 +59,7 @@ class Reached:
     pruned: Sequence[Item] = ()
     # Objects that left the source, and that we leave on the cluster.
     spared: Sequence[Resource] = ()
+    # What the look afterwards has shown: what has gone, new volumes, and claims that are older than their StatefulSet.
+    gone: Sequence[Resource] = ()
+    empty: Sequence[Resource] = ()
+    older: Sequence[Resource] = ()

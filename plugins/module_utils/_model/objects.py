@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import json
+from collections.abc import Collection
+from typing import Any, Callable
 
 from .._base.resources import Key, Resource
 from .._base.task import Json
 from .application import Application
 from .claims import names_claim
 from .evidence import YES, Evidence, yes
-from .plan import Item
+from .plan import Item, volumes_in
 from .tracking import Tracking
 
 PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))
@@ -31,8 +33,10 @@ class Owned:
     is_shielded: bool = False
     # Why its author wants it kept.
     kept_by: str = ""
-    # Made from a StatefulSet's template.
+    # Made by a controller, as from a StatefulSet's template, and not by the source.
     is_claim: bool = False
+    # If not, Argo CD shows it only for as long as its owner or its StatefulSet is there.
+    is_tracked: bool = True
     # For a delete hook, the finalizer that waits for it, and its health.
     hook: str = ""
     health: str = ""
@@ -54,6 +58,14 @@ class Inventory:
     # Claims that only have the name of one of ours.
     strangers: list[Resource] = dataclasses.field(default_factory=list)
     installation: str = ""
+    # For each namespace that Argo CD shows whole, the volumes there that nobody tracks.
+    orphans: dict[str, list[Resource]] = dataclasses.field(default_factory=dict)
+
+    @property
+    def volumes(self) -> list[Owned]:
+        """A pod's own claim comes and goes with it, and holds nothing that is meant to last."""
+        lasting = (each for each in self.objects if not any(key[1] == "Pod" for key in each.parents))
+        return [each for each in lasting if volumes_in([each.resource]) and not each.owner.is_no]
 
     @property
     def claims(self) -> list[Resource]:
@@ -109,6 +121,31 @@ class Snapshot:
     # Objects that had to be read from the cluster one by one.
     read: list[Resource] = dataclasses.field(default_factory=list)
     seen: Evidence = YES
+    # What nobody tracks in its namespace. None unless its project has Argo CD show that.
+    orphans: list[Json] | None = None
+
+
+@dataclasses.dataclass(frozen=True)
+class Holdings:
+    """An Application's data, to be compared before and after a change."""
+
+    app: Application
+    found: Inventory = dataclasses.field(default_factory=Inventory)
+    # As the cluster itself has them.
+    volumes: list[Resource] = dataclasses.field(default_factory=list)
+    secrets: list[Managed] = dataclasses.field(default_factory=list)
+
+
+@dataclasses.dataclass(frozen=True)
+class Passwords:
+    """What a change does about the keys of Secrets."""
+
+    # They are on the cluster, the source makes them at random, and they are to stay as they are.
+    generated: SecretKeys = dataclasses.field(default_factory=dict)
+    # Of Secrets that are not there yet. Only afterwards does it show which of these are generated.
+    first: SecretKeys = dataclasses.field(default_factory=dict)
+    # Argo CD must write these once: the values give them, the task rotates them, or their Secret lacks them.
+    released: SecretKeys = dataclasses.field(default_factory=dict)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -121,10 +158,33 @@ class Effects:
     removed: list[Resource] = dataclasses.field(default_factory=list)
     # Without a rendering, that is all that the source had: only the rollout will show which of it has left.
     is_exact: bool = True
-    # The keys that the source makes at random, and those that the values now give.
-    generated: SecretKeys = dataclasses.field(default_factory=dict)
-    given: SecretKeys = dataclasses.field(default_factory=dict)
-    has_new_secrets: bool = False
+    passwords: Passwords = Passwords()
+    # Of the Secrets that it takes out, those that may have a generated password.
+    leaving_passwords: frozenset[Key] = frozenset()
+    # The claims of the StatefulSets that it prunes.
+    stranded: list[Resource] = dataclasses.field(default_factory=list)
     shares_objects: bool = False
     # Auto-sync sees neither a changed hook nor a missing tracking mark.
     needs_sync: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Upcoming:
+    """What a sync is about to apply."""
+
+    app: Application
+    # A spec that renders that now, though a commit may be yet to land.
+    spec: Json
+    # With the hooks, and without what the cluster has.
+    rendering: dict[Key, Json]
+    rendered: list[Managed]
+
+
+@dataclasses.dataclass(frozen=True)
+class ValuesChange:
+    """An instance's values before and after a task."""
+
+    before: Any
+    after: Any
+    # Gives a spec that has the new ones in itself, with these texts disguised.
+    inline: Callable[[Collection[str]], Json]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 
 from .._base.advice import remedy
 from .._base.errors import InputError
@@ -31,6 +32,7 @@ class OperationOptions:
     reuse_data: bool = False
     forget_leftovers: bool = False
     adopt: bool = False
+    rotate_secrets: Sequence[str] = ()
     lease_ttl: int = LEASE_SECONDS
     # Where no ledger says whose an untracked object is, it is taken over with a warning.
     inherits: bool = False
@@ -54,11 +56,12 @@ class OperationOptions:
                 Hazard.EARLIER_DATA: self.reuse_data or self.adopt or self.inherits,
                 Hazard.UNCLAIMED: self.adopt or self.inherits,
                 Hazard.TERMINATING: self.waiting.awaits_delete,
+                Hazard.TAKES_DATA: self.deleting.delete_volumes,
             }
         )
 
     @property
     def consent_to_update(self) -> Consent:
         """Here `protected: false` takes the mark off the Application, and says nothing of its children."""
-        takes_namespace = self.deleting.delete_shared_namespace
-        return Consent.to({Hazard.UNCLAIMED: self.adopt or self.inherits, Hazard.SHARED_NAMESPACE: takes_namespace})
+        consent = self.deleting.consent_to_change
+        return consent.plus(Hazard.UNCLAIMED) if self.adopt or self.inherits else consent

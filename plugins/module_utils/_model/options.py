@@ -17,6 +17,7 @@ WAIT_FOR: dict[str, Json] = {"wait_for": {"type": "str", "choices": ["synced", "
 IF_FROZEN: dict[str, Json] = {"if_frozen": {"type": "str", "choices": ["fail", "wait", "override"], "default": "fail"}}
 ON_FAILURE: dict[str, Json] = {"on_failure": {"type": "str", "choices": ["keep", "rollback"], "default": "keep"}}
 PREVIEWING: dict[str, Json] = {"preview": {"type": "bool", "default": False}}
+ROTATING: dict[str, Json] = {"rotate_secrets": {"type": "list", "elements": "str", "default": [], "no_log": False}}
 DELETE_OPTIONS: dict[str, Json] = {
     **options.FORCING,
     **options.UID,
@@ -101,7 +102,20 @@ class DeleteOptions:
             Hazard.SHARED_NAMESPACE: self.delete_shared_namespace,
             Hazard.DEPENDANTS: self.ignore_dependants,
         }
-        return Consent.to(accepted, self.remove_finalizers if self.force else [])
+        # A delete takes the volumes that it names.
+        return Consent.to(accepted, self.remove_finalizers if self.force else []).plus(Hazard.TAKES_DATA)
+
+    @property
+    def consent_to_change(self) -> Consent:
+        """For whatever is not a delete."""
+        return Consent.to(
+            {Hazard.TAKES_DATA: self.delete_volumes, Hazard.SHARED_NAMESPACE: self.delete_shared_namespace}
+        )
+
+    @property
+    def takes_namespace(self) -> bool:
+        """Whether a Namespace may go with all that it holds."""
+        return bool(self.delete_volumes or self.delete_shared_namespace)
 
     @property
     def patience(self) -> int:

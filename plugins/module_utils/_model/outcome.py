@@ -32,6 +32,8 @@ class Outcome:
     # What the task has chosen not to wait for, or has no right to look at.
     unobserved: list[Resource] = dataclasses.field(default_factory=list)
     plan: list[Item] = dataclasses.field(default_factory=list)
+    # Data that was to stay, and has gone.
+    lost: list[Resource] = dataclasses.field(default_factory=list)
 
     def but(self, **fields: Any) -> Outcome:
         return dataclasses.replace(self, **fields)
@@ -45,7 +47,7 @@ class Outcome:
         return self.but(deleted=deleted, leftovers=self.leftovers + left, seen=all_of(self.seen, *doubts))
 
     def joined(self, other: Outcome) -> Outcome:
-        lists = ("deleted", "leftovers", "retained", "unobserved", "plan")
+        lists = ("deleted", "leftovers", "retained", "unobserved", "plan", "lost")
         return self.but(
             **{name: getattr(self, name) + getattr(other, name) for name in lists},
             forced=self.forced or other.forced,
@@ -68,6 +70,8 @@ class Outcome:
 
     def accepted(self, name: str, *, force: bool) -> Outcome:
         """Raise unless the delete is proved done, or force accepts that it is not."""
+        if self.lost:
+            raise data_lost(name, named(self.lost), **self.result())
         if self.is_clean:
             return self
         if force:
@@ -104,3 +108,9 @@ def with_volumes(resources: list[Resource]) -> str:
     """Name every volume, however many there are: they are what cannot be made again."""
     volumes = volumes_in(resources)
     return f", with the data in {', '.join(map(str, volumes))}" if volumes else ""
+
+
+def data_lost(name: str, what: str, **details: Any) -> LifecycleError:
+    advice = "Nothing is rolled back. Find what has done that, and bring the data back from a backup."
+    what = f"{name} has lost data against the plan: {what}"
+    return LifecycleError("data_lost", what, advice=advice, **{**details, "changed": True})

@@ -51,7 +51,7 @@ class Hazard(enum.Enum):
     EARLIER_DATA = enum.auto()
     LEFTOVERS = enum.auto()
     VALUES_LOST = enum.auto()
-    ROLLBACK_TAKES_DATA = enum.auto()
+    TAKES_DATA = enum.auto()
     PASSWORD_CHANGES = enum.auto()
     MOVES = enum.auto()
     FROZEN = enum.auto()
@@ -104,6 +104,9 @@ class Consent:
     hazards: frozenset[Hazard] = frozenset()
     finalizers: frozenset[str] = frozenset()
 
+    def plus(self, hazard: Hazard) -> Consent:
+        return dataclasses.replace(self, hazards=self.hazards | {hazard})
+
     @classmethod
     def to(cls, given: Mapping[Hazard, object], finalizers: Iterable[str] = ()) -> Consent:
         return cls(frozenset(hazard for hazard, is_given in given.items() if is_given), frozenset(finalizers))
@@ -118,7 +121,6 @@ class Plan:
     items: Sequence[Item] = ()
     steps: Sequence[Step] = ()
     consent: Consent = Consent()
-    is_rollback: bool = False
 
     def but(self, **fields: Any) -> Plan:
         return dataclasses.replace(self, **fields)
@@ -144,3 +146,7 @@ def volumes_in(resources: Iterable[Resource]) -> list[Resource]:
 
 def is_volume_or_namespace(resource: Resource) -> bool:
     return bool(volumes_in([resource])) or resource.key[:2] == ("", "Namespace")
+
+
+def is_secret(resource: Resource) -> bool:
+    return resource.key[:2] == ("", "Secret")

@@ -91,6 +91,22 @@ class PutApplication(Step):
 
 
 @dataclasses.dataclass(frozen=True)
+class Retain(Step):
+    """Mark claims that are about to lose their StatefulSet, so that Argo CD goes on showing them, and leaves them."""
+
+    claims: list[Resource]
+
+
+@dataclasses.dataclass(frozen=True)
+class Unmark(Step):
+    """Take our keep marks off the data that a delete has retained, so that a sweep takes it."""
+
+    site: Site
+    left: Outcome
+    options: DeleteOptions
+
+
+@dataclasses.dataclass(frozen=True)
 class EndSync(Step):
     """End a sync of the state before, which may hang in a hook, or try again and again."""
 

@@ -11,6 +11,7 @@ from .application import Application
 TRACKING_ID = "argocd.argoproj.io/tracking-id"
 INSTALLATION_ID = "argocd.argoproj.io/installation-id"
 SYNC_OPTIONS = "argocd.argoproj.io/sync-options"
+COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 HELM_POLICY = "helm.sh/resource-policy"
 # Says that the keep policy beside it is ours, and was meant for one delete.
 KEPT = "gitops.lifecycle/kept"
@@ -40,14 +41,19 @@ class Tracking:
 
     def taking(self, resource: Resource, app: Application, installation: str) -> list[Json]:
         """Make the JSON patch after which the Application's cascade takes an object."""
-        unmarking = [KEPT, HELM_POLICY] if KEPT in resource.annotations else []
-        # A bare "remove" would fail when the patch is sent again after a lost reply, as if it had never applied.
-        removals = [
-            {"op": operation, "path": _path("annotations", name), "value": ""}
-            for name in unmarking
-            for operation in ("add", "remove")
-        ]
-        return _marking(resource, *self.marks(resource, app, installation)) + removals
+        return marking(resource, *self.marks(resource, app, installation)) + no_longer_keeping(resource)
+
+    def retaining(self, resource: Resource, app: Application, installation: str) -> list[Json]:
+        """Make the JSON patch after which the Application shows an object that it does not render, and leaves it."""
+        marks = {} if resource.annotations.get(HELM_POLICY) == "keep" else {HELM_POLICY: "keep", KEPT: "true"}
+        for name, option in {SYNC_OPTIONS: "Prune=false", COMPARE_OPTIONS: "IgnoreExtraneous"}.items():
+            marks[name] = ",".join(
+                filter(None, dict.fromkeys([option, *resource.annotations.get(name, "").split(",")]))
+            )
+        field, tracked = self.marks(resource, app, installation)
+        if field == "annotations":
+            return marking(resource, field, {**tracked, **marks})
+        return marking(resource, field, tracked) + marking(resource, "annotations", marks)
 
     def marks(self, resource: Resource, app: Application, installation: str) -> tuple[str, dict[str, str]]:
         """Give the field of the metadata, and its entries, by which the Application would track an object."""
@@ -59,7 +65,18 @@ class Tracking:
 
 def keeping(resource: Resource) -> list[Json]:
     """Make the JSON patch after which no cascade takes an object. Self-heal would undo a change to its sync options."""
-    return _marking(resource, "annotations", {HELM_POLICY: "keep", KEPT: "true"})
+    return marking(resource, "annotations", {HELM_POLICY: "keep", KEPT: "true"})
+
+
+def no_longer_keeping(resource: Resource) -> list[Json]:
+    return unmarking("annotations", [KEPT, HELM_POLICY] if KEPT in resource.annotations else [])
+
+
+def unmarking(field: str, names: list[str]) -> list[Json]:
+    """A bare "remove" would fail when the patch is sent again after a lost reply, as if it had never applied."""
+    return [
+        {"op": operation, "path": _path(field, name), "value": ""} for name in names for operation in ("add", "remove")
+    ]
 
 
 def own_option(name: str, resource: Resource) -> str:
@@ -79,7 +96,7 @@ def _option(name: str, options: list[str]) -> str:
     return next((value for key, _, value in (each.strip().partition("=") for each in options) if key == name), "")
 
 
-def _marking(resource: Resource, field: str, marks: dict[str, str]) -> list[Json]:
+def marking(resource: Resource, field: str, marks: dict[str, str]) -> list[Json]:
     operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
     if not resource.metadata.get(field):
         operations.append({"op": "add", "path": f"/metadata/{field}", "value": {}})

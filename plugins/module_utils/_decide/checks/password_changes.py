@@ -1,7 +1,8 @@
-"""A generated password stays as long as a volume does. A plain Application's spec is its owner's to change."""
+"""A generated password changes only when a task asks, and a change of what goes into it takes effect."""
 
 from __future__ import annotations
 
+from ..._base.advice import remedy
 from ..._base.resources import Resource
 from ..._model.evidence import YES, yes
 from ..._model.objects import SecretKeys
@@ -13,13 +14,44 @@ CURE = (
     "To keep them, list each in spec.ignoreDifferences, under both /data and /stringData, "
     f"and add the sync option {secret_keys.RESPECT}."
 )
-CHECK = Check(Hazard.PASSWORD_CHANGES, "protected", ("Nothing was changed.", CURE))
+CHECK = Check(Hazard.PASSWORD_CHANGES, "protected", "Nothing was changed.")
 
 
 def told(name: str, keys: SecretKeys) -> str:
-    return f"The source of {name} makes these at random, so each rendering changes them: {secret_keys.described(keys)}"
+    return f"the source of {name} makes these at random, so each rendering changes them: {secret_keys.described(keys)}"
 
 
-def items(name: str, keys: SecretKeys) -> list[Item]:
-    risk = Risk(Hazard.PASSWORD_CHANGES, yes(f"{told(name, keys)}. Its volume may need the present ones"))
-    return [Item(Resource(*key), Action.OVERWRITE, YES, (risk,)) for key in keys]
+def unheld(name: str, keys: SecretKeys) -> list[Item]:
+    """A plain Application's spec is its owner's to change."""
+    return _items(keys, f"{told(name, keys)}. Its volume may need the present ones", CURE)
+
+
+def in_hook(name: str, keys: SecretKeys) -> list[Item]:
+    what = f"each sync of {name} makes its hooks anew, and no value is seen to give {secret_keys.described(keys)}"
+    return _items(keys, what, "To keep them, give the present ones in the values, or make that Secret no hook.")
+
+
+def outdated(name: str, keys: SecretKeys) -> list[Item]:
+    what = f"a changed value of {name} goes into keys that are partly random, and kept: {secret_keys.described(keys)}"
+    return _items(keys, what, "To keep the random part, give it in the values.")
+
+
+def beyond_rollback(name: str, keys: SecretKeys) -> list[Item]:
+    what = f"the values of {name} now give what no rollback can bring back: {secret_keys.described(keys)}"
+    return _items(keys, what, "Give them in a task without on_failure: rollback.")
+
+
+def pruned(name: str, keys: SecretKeys) -> list[Item]:
+    what = f"auto-sync of {name} would prune what its volumes may need: {secret_keys.described(keys)}"
+    return _items(keys, what, "To keep them, turn its prune off, or give that Secret the sync option Prune=false.")
+
+
+def _items(keys: SecretKeys, what: str, cure: str) -> list[Item]:
+    advice = (
+        "Nothing was changed.",
+        cure,
+        remedy("To let them change, set", rotate_secrets=secret_keys.as_option(keys)),
+    )
+    return [
+        Item(Resource(*key), Action.OVERWRITE, YES, (Risk(Hazard.PASSWORD_CHANGES, yes(what), advice),)) for key in keys
+    ]

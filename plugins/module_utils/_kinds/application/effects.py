@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 import functools
 
-from ..._argocd import applications, clusters, hazards, prune
+from ..._argocd import applications, clusters, hazards
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle, GoneError, RenderError
 from ..._argocd.owned_objects import managed
@@ -16,19 +16,21 @@ from ..._base.errors import LifecycleError
 from ..._base.resources import Resource
 from ..._decide import pruning, renderings, secret_keys, takeover
 from ..._decide.checks import other_tenants_data
-from ..._decide.readiness import has_error
 from ..._decide.renderings import Rendering
 from ..._engine.desired import Desired
 from ..._model.application import Application
-from ..._model.evidence import YES, no
-from ..._model.objects import Effects, Managed, SecretKeys
-from ..._model.plan import Action, Hazard, Item, is_volume_or_namespace
-from . import passwords
+from ..._model.evidence import no
+from ..._model.objects import Effects, Managed, Passwords, Upcoming
+from ..._model.plan import Action, Hazard, Item, is_secret, is_volume_or_namespace, resources_in
+from .data import Stake
 
 # A job that takes the lease removes the previews of that name, and so perhaps ours.
 MOST_TRIES = 3
 # Only for these does the gate need the rendered manifests.
 _TELLING_KINDS = ("StatefulSet", "CustomResourceDefinition")
+
+
+_NOT_RENDERED = "It has a plugin source, or the task has turned validate or guard off."
 
 
 class Foresight:
@@ -43,7 +45,7 @@ class Foresight:
 
     def effects(self) -> Effects:
         if not (self._desired.may_render or self._task.previews):
-            return self._unrendered()
+            return self._unrendered(_NOT_RENDERED)
         try:
             for _ in range(MOST_TRIES - 1):
                 with contextlib.suppress(GoneError):
@@ -53,68 +55,100 @@ class Foresight:
             if self._task.previews:
                 raise
             self._task.warn(
-                f"The change of {self._new.name} is not previewed, so nothing checks if it takes over an object or "
-                f"rotates a generated Secret. {error.advice}"
+                f"The change of {self._new.name} is not previewed, so nothing checks if it takes over an object. "
+                f"{error.advice}"
             )
-            return self._unrendered()
+            return self._unrendered(str(error.advice))
 
     def through_probe(self, probe: AppHandle, inherited: list[Resource]) -> Effects:
         app, options, tracking = probe.app, self._subject.options, self._argocd.tracking
-        is_telling = options.adopt or options.reuse_data or any(each.kind in _TELLING_KINDS for each in app.rendered)
+        kinds = (*_TELLING_KINDS, *(["Secret"] if self._desired.is_managed else []))
+        is_telling = options.adopt or options.reuse_data or any(each.kind in kinds for each in app.rendered)
         rendered, keys = managed(probe) if is_telling else [], {each.key for each in app.rendered}
         taken = hazards.of_takeovers(self._argocd, app, takeover.by_create(inherited), Hazard.EARLIER_DATA)
+        data: list[Item] = []
+        new = secret_keys.compared(rendered)[2] if self._desired.is_managed else {}
+        passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
+        if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
+            data, passwords = self._inherited_data(probe, passwords)
         return Effects(
-            taken + self._volumes_of_others(rendered) + self._desired.plan_unrendered(app),
-            has_new_secrets=secret_keys.has_secrets(app),
+            taken + data + self._volumes_of_others(rendered) + self._desired.plan_unrendered(app),
+            passwords=passwords,
             shares_objects=takeover.shares_objects(tracking, app, rendered),
             needs_sync=any(each.key in keys for each in takeover.unmarked(tracking, app, inherited)),
         )
+
+    def _inherited_data(self, probe: AppHandle, unexamined: Passwords) -> tuple[list[Item], Passwords]:
+        """The first sync meets what a delete has kept."""
+        stake, why = self._stake(probe), _NOT_RENDERED
+        if self._new.automation is None and not self._desired.is_managed:
+            return [], unexamined
+        try:
+            with previewing(self._argocd, probe.app) as preview:
+                if self._desired.may_render:
+                    upcoming = Renderer(probe.app, probe, preview).upcoming(self._new, probe.app.spec)
+                    items, passwords = stake.in_sync(upcoming, preview)
+                    return items + (stake.in_prune(upcoming, preview, [])[0] if self._new.prunes else []), passwords
+        except UnavailableError as error:
+            why = str(error.advice)
+        items, passwords = stake.blindly(self._new, why)
+        return items, Passwords(first=secret_keys.union(passwords.first, unexamined.first))
+
+    def _stake(self, handle: AppHandle) -> Stake:
+        subject, record = self._subject, self._subject.record
+        here = [each for site, each in record.volumes if not subject.same_cluster(site, self._new.site).is_no]
+        return Stake(handle, subject.options, tuple(here), self._desired.values(self._new))
 
     def _rendered(self) -> Effects:
         if self._handle:
             self._handle.require()
         failure: LifecycleError = UnavailableError("invalid_input", f"{self._new.name} has no source to render")
-        app = self._handle.app if self._handle and self._is_on_its_cluster else self._new
+        live = self._handle if self._is_on_its_cluster else None
+        app = live.app if live else self._new
         for way in self._desired.specs(self._new):
-            with self._task.leaving_no_trace(), way as spec, previewing(self._argocd, app) as preview:
-                renderer = Renderer(app, self._handle if app is not self._new else None, preview)
+            with way as spec, previewing(self._argocd, app) as preview:
+                renderer = Renderer(app, live, preview)
                 try:
-                    rendering = renderer.render(spec, in_full=self._in_full) if spec else None
+                    upcoming = renderer.upcoming(self._new, spec, in_full=self._in_full) if spec else None
                 except RenderError as error:
-                    failure, rendering = error, None
-                if spec and rendering is not None:
-                    found = self._planned(renderer.compare(rendering, spec, in_full=self._in_full), preview)
-                    return self._with_hooks(found, renderer, rendering)
+                    failure, upcoming = error, None
+                if upcoming:
+                    found = self._taken_over(upcoming.rendered)
+                    found = self._with_data(found, self._stake(live), upcoming, preview) if live else found
+                    return self._with_hooks(found, renderer, upcoming.rendering)
         raise failure
 
     @functools.cached_property
     def _is_on_its_cluster(self) -> bool:
         return bool(self._handle) and self._subject.same_cluster(self._subject.latest().site, self._new.site).is_yes
 
-    def _planned(self, rendered: list[Managed], preview: Preview) -> Effects:
+    def _taken_over(self, rendered: list[Managed]) -> Effects:
         argocd, tracking, handle = self._argocd, self._argocd.tracking, self._handle
         app = handle.app if handle else self._new
         found = takeover.by_update(tracking, app, rendered) if handle else takeover.live_in(rendered)
         items = hazards.of_takeovers(argocd, app, found, Hazard.UNCLAIMED if self._is_update else Hazard.EARLIER_DATA)
         items += takeover.unseen(rendered) + self._volumes_of_others(rendered)
-        pruned = self._pruning(handle, pruning.leaving(app, rendered)) if handle and self._is_update else []
-        removed = {each.key for each in self._deployed()}
-        generated, given = self._secrets(handle, preview, rendered) if handle else ({}, {})
-        _, changing, new = secret_keys.compared(rendered)
-        return Effects(
-            items + pruned,
-            rendered,
-            removed=[
-                item.resource.because("") for item in pruned if item.resource.uid and item.resource.key in removed
-            ],
-            generated=generated,
-            given=given,
-            # A key that the values no longer give may be generated from now on.
-            has_new_secrets=bool(
-                new or secret_keys.without(changing, secret_keys.union(secret_keys.kept(app), generated))
+        shares_objects = takeover.shares_objects(tracking, app, rendered)
+        return Effects(items, rendered, shares_objects=shares_objects, needs_sync=bool(found))
+
+    def _with_data(self, effects: Effects, stake: Stake, upcoming: Upcoming, preview: Preview) -> Effects:
+        deployed = self._deployed()
+        removed = [*self._subject.record.removed, *deployed] if self._desired.is_managed and self._is_update else []
+        items, passwords = stake.in_sync(upcoming, preview)
+        pruned, leaving = stake.in_prune(upcoming, preview, removed)
+        if not self._is_update:
+            # After the delete of a re-create, nothing owns what is kept.
+            pruned = [item for item in pruned if item.action in (Action.PRUNE, Action.OVERWRITE)]
+        keys, going = {each.key for each in deployed}, resources_in(pruned, Action.PRUNE)
+        return dataclasses.replace(
+            effects,
+            items=effects.items + items + pruned,
+            removed=[item.resource.because("") for item in pruned if item.resource.uid and item.resource.key in keys],
+            passwords=dataclasses.replace(
+                passwords, generated=secret_keys.without(secret_keys.union(passwords.generated, leaving), {})
             ),
-            shares_objects=takeover.shares_objects(tracking, app, rendered),
-            needs_sync=bool(found),
+            leaving_passwords=frozenset(leaving),
+            stranded=pruning.stranded(going, stake.found),
         )
 
     def _with_hooks(self, effects: Effects, renderer: Renderer, rendering: Rendering) -> Effects:
@@ -127,41 +161,19 @@ class Foresight:
         needs_sync = effects.needs_sync or renderings.changes_hooks(before, rendering)
         return dataclasses.replace(effects, rendered=effects.rendered + hooks, needs_sync=needs_sync)
 
-    def _unrendered(self) -> Effects:
-        """Nothing tells what will leave the source. So a rollback must reckon with auto-sync pruning any volume."""
-        at_stake = [each for each in self._deployed() if is_volume_or_namespace(each)]
-        is_blind = self._desired.is_rollback and self._new.prunes
-        items = [Item(each, Action.PRUNE, YES) for each in at_stake if is_blind]
-        return Effects(items, removed=self._deployed(), is_exact=False)
+    def _unrendered(self, why: str) -> Effects:
+        """Nothing tells what will leave the source."""
+        if not (self._handle and self._is_on_its_cluster):
+            return Effects(is_exact=False)
+        stake = self._stake(self._handle)
+        items, passwords = stake.blindly(self._new, why)
+        leaving = stake.sparing_all_secrets().passwords
+        return Effects(items, removed=self._deployed(), is_exact=False, passwords=passwords, leaving_passwords=leaving)
 
     def _deployed(self) -> list[Resource]:
         """While the source does not render, its status lists what an earlier commit had."""
         app = self._handle.app if self._handle else None
         return app.prunable if app and not app.condition("ComparisonError") else []
-
-    def _pruning(self, handle: AppHandle, leaving: list[Resource]) -> list[Item]:
-        if not self._is_on_its_cluster:
-            return []
-        app, options = handle.app, self._subject.options
-        removed = [*self._subject.record.removed, *self._deployed()] if self._desired.is_managed else []
-        asked = leaving if self._new.prunes else [each for each in removed if each.key in {one.key for one in leaving}]
-        # The objects are those of the present spec, but the new policy decides their fate.
-        judged = Application({**app.raw, "spec": {**app.spec, "syncPolicy": self._new.spec.get("syncPolicy")}})
-        volumes = bool(options.deleting.delete_volumes)
-        return prune.plan(AppHandle(self._argocd, judged), leaving, asked, volumes=volumes)
-
-    def _secrets(self, handle: AppHandle, preview: Preview, rendered: list[Managed]) -> tuple[SecretKeys, SecretKeys]:
-        """Find the keys that are generated, and of those that are kept, the ones that the values now give."""
-        app, changing = handle.app, secret_keys.compared(rendered)[1]
-        kept = secret_keys.kept(app) if self._desired.is_managed else secret_keys.held(self._new, changing)
-        can_compare = not has_error(app) and app.project == self._new.project
-        generated = passwords.generated(handle, preview) if secret_keys.without(changing, kept) and can_compare else {}
-        if not self._desired.is_managed:
-            return secret_keys.common(generated, changing), {}
-        suspects = secret_keys.common(secret_keys.union(kept, generated), changing)
-        names = {each.key[3] for each in rendered}
-        spec = self._desired.values_with_stand_ins(self._new, names) if suspects and self._is_update else None
-        return generated, passwords.now_given(preview, spec, rendered, suspects) if spec else {}
 
     def _volumes_of_others(self, rendered: list[Managed]) -> list[Item]:
         subject, site, argocd = self._subject, self._new.site, self._argocd

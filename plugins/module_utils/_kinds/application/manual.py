@@ -20,7 +20,7 @@ from .subject import Plain
 
 # Gives the steps with which the writes begin.
 Beginning = Callable[[], list[Step]]
-Work = Callable[[AppHandle, Beginning], Flow[Json]]
+Work = Callable[[Plain, Beginning], Flow[Json]]
 
 
 def in_turn(subject: Plain, work: Work) -> Flow[Json]:
@@ -38,7 +38,7 @@ def in_turn(subject: Plain, work: Work) -> Flow[Json]:
         has_begun = True
         return [subject.begin(subject.record.starting(subject.new_operation(SYNC, uid=app.uid)))]
 
-    result = yield from work(subject.handle, begin)
+    result = yield from work(subject, begin)
     if has_begun or (was_killed and last.kind == SYNC):
         yield Plan(steps=[*([] if has_begun else begin()), Close("succeeded")])
     return result

@@ -15,9 +15,11 @@ from ..._base.options import typed
 from ..._base.resources import Resource, listed
 from ..._base.task import Json, Task, dig
 from ..._base.waiting import Pending
+from ..._decide import losses
 from ..._decide.readiness import rollout_progress
 from ..._engine.executor import Flow
 from ..._model.difference import compared
+from ..._model.evidence import YES
 from ..._model.options import WaitOptions
 from ..._model.plan import Action, Item, Plan, shown
 from ..._model.steps import Change
@@ -35,7 +37,7 @@ class Options:
 
 def asked(task: Task) -> Work:
     options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
-    return lambda handle, begin: _run(handle, options, begin)
+    return lambda subject, begin: _run(subject.handle, options, begin)
 
 
 def _run(handle: AppHandle, options: Options, begin: Beginning) -> Flow[Json]:
@@ -46,6 +48,8 @@ def _run(handle: AppHandle, options: Options, begin: Beginning) -> Flow[Json]:
     objects = chosen.among([*owners], options.resources, app.name)
     due = [each for each in objects if _is_enabled(handle, each, options)]
     items, outdated = [Item(each, Action.OVERWRITE, owners[each]) for each in due], dict[str, Optional[str]]()
+
+    items += [Item(claim, Action.DELETE, YES) for each in due for claim in _scaled_away(each, options)]
 
     def act(resource: Resource) -> None:
         before = _version(handle, resource)
@@ -71,6 +75,13 @@ def _is_enabled(handle: AppHandle, resource: Resource, options: Options) -> bool
         advice = f"It takes exactly these: {', '.join(sorted(names)) or 'none'}."
         raise InputError(f"parameters does not fit the action {options.action}", advice=advice)
     return not action.get("disabled")
+
+
+def _scaled_away(resource: Resource, options: Options) -> list[Resource]:
+    replicas = str(options.parameters.get("replicas"))
+    if (options.action, resource.kind) != ("scale", "StatefulSet") or not replicas.isdecimal():
+        return []
+    return losses.scaled_away(resource, {**resource.manifest.get("spec", {}), "replicas": int(replicas)})
 
 
 def _version(handle: AppHandle, resource: Resource) -> str | None:

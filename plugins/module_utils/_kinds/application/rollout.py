@@ -25,14 +25,12 @@ from ..._decide.readiness import Moment, Sync, has_error, rollout_progress
 from ..._model.application import SYNC_DUE, Application
 from ..._model.goal import Goal, Reached
 from ..._model.outcome import with_volumes
-from ..._model.plan import Action, Consent, Hazard, Item, Plan, resources_in
+from ..._model.plan import Action, Hazard, Item, Plan, resources_in
 from . import chosen
 
 SYNC_MARK = "gitops.lifecycle/sync"
 # What auto-sync gives itself when the spec says nothing.
 DEFAULT_RETRY = {"limit": 5}
-# A sync writes tracking marks, so only here may it take over what nobody tracks.
-SYNCING = Consent(frozenset([Hazard.UNCLAIMED]))
 
 
 class Rollout:
@@ -109,7 +107,7 @@ class Rollout:
             return now
         extra = {each.key for each in app.extra}
         asked = app.extra if app.prunes else [each for each in goal.removed if each.key in extra]
-        now = dataclasses.replace(now, pruning=prune.plan(handle, app.extra, asked, volumes=goal.delete_volumes))
+        now = dataclasses.replace(now, pruning=prune.plan(handle, app.extra, asked, goal.sparing))
         self._spared = now.spared
         if SYNC_DUE not in app.annotations or app.automation is None:
             return now
@@ -193,9 +191,12 @@ class Rollout:
             self._needs_lease = True
             return
         app = now.app
-        going = [item for item in now.pruning if item.goes] if kind is Sync.PRUNE or app.prunes else []
+        going = (
+            [item for item in now.pruning if item.action is not Action.KEEP] if kind is Sync.PRUNE or app.prunes else []
+        )
         taken = hazards.of_sync(self.handle) if kind is Sync.ALL else []
-        check(Plan(taken + going, consent=Consent(SYNCING.hazards | self.goal.consent.hazards)))
+        # A sync writes tracking marks, so it may take over what nobody tracks.
+        check(Plan(taken + going, consent=self.goal.consent.plus(Hazard.UNCLAIMED)))
         pruned, retry = resources_in(going, Action.PRUNE), dig(app.spec, "syncPolicy", "retry")
         request: Json = {"prune": bool(pruned), "retryStrategy": DEFAULT_RETRY if retry is None else retry}
         if kind is Sync.PRUNE:

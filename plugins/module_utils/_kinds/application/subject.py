@@ -4,10 +4,19 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Callable
 
-from ..._argocd import applications, clusters, hazards, paired_claims, preview, temporary_apps, windows
+from ..._argocd import (
+    applications,
+    clusters,
+    hazards,
+    owned_objects,
+    paired_claims,
+    preview,
+    temporary_apps,
+    windows,
+)
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle, GoneError
 from ..._argocd.owned_objects import inventory
@@ -16,6 +25,7 @@ from ..._base.errors import LifecycleError
 from ..._base.resources import Key, Resource
 from ..._base.task import Json, Task
 from ..._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
+from ..._decide import secret_keys
 from ..._decide.comparison import difference, same_sources
 from ..._engine.desired import Desired
 from ..._engine.executor import Carriers
@@ -26,7 +36,7 @@ from ..._model.claims import is_numbered
 from ..._model.evidence import YES, Evidence
 from ..._model.freeze import Freeze
 from ..._model.goal import Goal, Reached
-from ..._model.objects import Effects, SecretKeys
+from ..._model.objects import Effects, Holdings
 from ..._model.operation_options import OperationOptions
 from ..._model.options import DeleteOptions
 from ..._model.outcome import Outcome
@@ -42,12 +52,14 @@ from ..._model.steps import (
     PutApplication,
     RemovePreviews,
     RemoveTemporary,
+    Retain,
+    Unmark,
     Verify,
 )
-from . import gate, passwords
-from .delete import witness
+from . import gate, settling
+from .delete import marks, witness
 from .delete.cascade import ApplicationDelete
-from .delete.sweep import sweep
+from .delete.sweep import sweep, unmark
 from .effects import Foresight
 from .gate import Gate
 from .rollout import Rollout
@@ -77,6 +89,8 @@ class InArgoCD(Subject):
             Promote: lambda step: gate.promote(self.handle, step.manifest),
             Create: self._create,
             PutApplication: self._put,
+            Retain: lambda step: marks.retain(self.handle, step.claims),
+            Unmark: lambda step: unmark(self.argocd, step.site, step.left, step.options, fence),
             EndSync: self._end_sync,
             Deploy: self._deploy,
             Verify: self._verify,
@@ -114,7 +128,9 @@ class InArgoCD(Subject):
         return Foresight(self.argocd, desired, self.handle if live else None, new).effects()
 
     def look_through_probe(self, desired: Desired, inherited: list[Resource]) -> Effects:
-        return Foresight(self.argocd, desired, None, self.latest()).through_probe(self.handle, inherited)
+        return Foresight(self.argocd, desired, None, Application(desired.manifest(None))).through_probe(
+            self.handle, inherited
+        )
 
     def predict(self, goal: Goal) -> Reached:
         return Rollout(self.handle, goal).predict()
@@ -137,8 +153,8 @@ class InArgoCD(Subject):
         items = [Item(each, Action.DELETE, YES) for each in left.leftovers]
         return hazards.of_removals(self.argocd, [(Application(inert_manifest(left.site)), items)])
 
-    def passwords(self) -> SecretKeys:
-        return passwords.of_the_data(self.handle)
+    def holdings(self, going: Collection[Resource] = ()) -> Holdings:
+        return owned_objects.holdings(self.handle, going)
 
     def diagnose_delete(self) -> Diagnosis:
         if self.app and self.app.terminating:
@@ -233,8 +249,8 @@ class InArgoCD(Subject):
                 lambda: handle.refresh(hard=True) or waiting
             )
         rollout = Rollout(handle, goal)
-        if goal.keeps_secrets and goal.changed:
-            passwords.keep_once_there(rollout)
+        if goal.changed and secret_keys.unsettled(handle.app):
+            settling.once_there(rollout)
         reached = rollout.reach()
         if not goal.may_write:
             return reached

@@ -8,27 +8,36 @@ import secrets
 from typing import Any
 
 from ..._argocd import hazards, prune
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.handle import GoneError
+from ..._argocd.preview import UnavailableError, previewing
 from ..._argocd.progress import TreeReader
+from ..._argocd.renderer import Renderer
 from ..._argocd.troubles import unhealthy
 from ..._base.errors import InputError
 from ..._base.options import text, typed
-from ..._base.resources import Resource
+from ..._base.resources import Resource, listed
 from ..._base.task import Json, Task, dig
 from ..._base.waiting import Pending, Wait
 from ..._decide import freezes
 from ..._decide.checking import check
 from ..._decide.comparison import compared_with_spec
+from ..._decide.pruning import stranded
 from ..._decide.readiness import is_ours, rollout_progress, stays_out_of_sync, sync_failure
+from ..._decide.renderings import hook_phases
+from ..._engine import proving
 from ..._engine.executor import Flow
-from ..._model.application import Application, described, revisions_of
+from ..._model.application import Application, described, revisions_of, sources_of
 from ..._model.difference import compared
+from ..._model.goal import Reached
+from ..._model.objects import Effects
 from ..._model.options import WaitOptions
-from ..._model.plan import Action, Item, Plan, resources_in, shown
-from ..._model.steps import Change
+from ..._model.plan import Action, Hazard, Item, Plan, resources_in, shown
+from ..._model.steps import Change, Retain
 from . import chosen, manual
+from .data import Stake
 from .manual import Beginning, Work
-from .rollout import SYNC_MARK, SYNCING
+from .rollout import SYNC_MARK
+from .subject import Plain
 
 CACHE_SECONDS = 5
 # On a sync that only prunes, this says for which objects it has followed a sync.
@@ -39,7 +48,6 @@ _PRUNE_AFTER = f"{SYNC_MARK}/prune-after"
 class Options:
     source_position: int
     prune: bool
-    delete_volumes: bool
     always: bool
     waiting: WaitOptions
     revision: str | None = None
@@ -50,12 +58,14 @@ def asked(task: Task) -> Work:
     options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
     if options.revision is not None:
         text(options.revision, "revision")
-    return lambda handle, begin: _Sync(handle, options).converge(begin)
+    return lambda subject, begin: _Sync(subject, options).converge(begin)
 
 
 class _Sync:
-    def __init__(self, handle: AppHandle, options: Options) -> None:
-        self._handle, self._task, self._options = handle, handle.argocd.task, options
+    def __init__(self, subject: Plain, options: Options) -> None:
+        handle = self._handle = subject.handle
+        self._subject, self._task, self._options = subject, subject.task, options
+        self._stake = Stake(handle, subject.options, tuple(subject.record.claims))
         self._stall_timeout = options.waiting.for_rollout
         self._tree = TreeReader(handle, self._stall_timeout)
         self._chosen: list[Resource] | None = None
@@ -73,12 +83,18 @@ class _Sync:
             applies, pruning = self._is_needed(app), self._pruning(app)
             pruned = resources_in(pruning, Action.PRUNE)
             items = [item for item in hazards.of_sync(handle) if applies and self._is_chosen(item.resource)] + pruning
+            effects = self._applying(app) if applies else Effects()
+            items += effects.items
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if applies or pruned else before
             change = Change(f"Application {app.name}", before, after, lambda: self._sync(wait, applies, pruned))
+            held, reached = None, Reached()
             if change.needed:
-                yield Plan([*items, *manual.at_window(handle)], consent=SYNCING)
-                yield Plan(steps=[*begin(), change])
+                # A sync writes tracking marks, so it may take over what nobody tracks.
+                consent = self._subject.options.deleting.consent_to_change.plus(Hazard.UNCLAIMED)
+                yield Plan([*items, *manual.at_window(handle)], consent=consent)
+                held = self._subject.holdings() if options.waiting.wait and not self._task.check_mode else None
+                yield Plan(steps=[*begin(), Retain(stranded(pruned, self._stake.found) if pruned else []), change])
             if spared := [each for each in resources_in(pruning, Action.KEEP) if each.manifest]:
                 self._task.warn(stays_out_of_sync(app, spared))
             if options.waiting.wait and not self._task.check_mode:
@@ -87,7 +103,15 @@ class _Sync:
                     wait.until(self._refreshed_and_idle)
                     self._await_cache(wait, pruned)
                 wait.until(self._healthy)
-        found = {"uid": app.uid, "plan": shown(items), "application": described(handle.app)}
+        if held:
+            reached = proving.proved(self._subject, held, dataclasses.replace(effects, items=items), reached)
+            proving.tell_of_empty(self._subject, reached if app.has_deployed else Reached())
+        found = {
+            "uid": app.uid,
+            "plan": shown(items),
+            "deleted": listed(reached.gone),
+            "application": described(handle.app),
+        }
         return {**compared(self._task, [change]), **found}
 
     def _sync(self, wait: Wait, applies: bool, pruned: list[Resource]) -> None:
@@ -115,7 +139,33 @@ class _Sync:
             staying = {(each.group, each.kind, each.name) for each in map(Resource.from_manifest, manifests)}
             leaving = [each for each in app.prunable + app.extra if (each.group, each.kind, each.name) not in staying]
         leaving = [*filter(self._is_chosen, leaving)]
-        return prune.plan(self._handle, leaving, leaving, volumes=self._options.delete_volumes)
+        return prune.plan(self._handle, leaving, leaving, self._stake.sparing_all_secrets()) if leaving else []
+
+    def _applying(self, app: Application) -> Effects:
+        """Plan what the sync does to the data that stays in the source."""
+        handle, revision = self._handle, self._options.revision
+        if not (app.may_have_volumes and app.sources):
+            return Effects()
+        spec = app.manifest()["spec"]
+        sources_of(spec)[self._index].update({"targetRevision": revision} if revision else {})
+        with previewing(handle.argocd, app) as preview:
+            try:
+                renderer = Renderer(app, handle, preview)
+                upcoming = renderer.upcoming(app, spec) if revision else renderer.as_it_stands()
+            except UnavailableError as error:
+                return Effects(self._stake.blindly(app, str(error.advice))[0])
+            if self._chosen is not None:
+                # A sync that names its objects runs no hook.
+                names = {(each.kind, each.name) for each in self._chosen}
+                rendering = {
+                    key: each
+                    for key, each in upcoming.rendering.items()
+                    if key[1::2] in names and not hook_phases(each)
+                }
+                rendered = [each for each in upcoming.rendered if self._is_chosen(Resource(*each.key))]
+                upcoming = dataclasses.replace(upcoming, rendering=rendering, rendered=rendered)
+            items, passwords = self._stake.in_sync(upcoming, preview)
+        return Effects(items, passwords=passwords)
 
     def _at_revision(self) -> Json:
         if (revision := self._options.revision) and self._handle.app.spec.get("sources"):

@@ -15,6 +15,7 @@ from ..._k8s.search import Search, still_there
 from ..._model.evidence import YES, no, yes
 from ..._model.options import WaitOptions
 from ..._model.plan import Action, Hazard, Item, Risk
+from ..teardown import passwords
 from ..teardown.planning import NAMESPACE
 
 
@@ -60,6 +61,8 @@ def pass_through(cluster: Cluster, release: Json, dying_rivals: list[Resource], 
         raise delete_in_progress(name, "an earlier release has left objects that are being deleted", diagnose())
     if dying and not task.check_mode:
         Wait(task, name, f"delete of {name}", waiting.for_delete, diagnose=diagnose).until(look)
+    if not task.check_mode and passwords.put_back(cluster, [deployers.identity(release)["target namespace"]]):
+        found = _earlier_objects(cluster, release)
     alive = [each for each in found if not each.terminating and each.kind != "CustomResourceDefinition"]
     inherited = Risk(Hazard.EARLIER_DATA, yes("an earlier release has left it"))
     return [Item(each.because("it was there before"), Action.TAKE_OVER, YES, (inherited,)) for each in alive]

@@ -21,12 +21,13 @@ from ..._k8s.watch import watching
 from ..._model.evidence import known
 from ..._model.options import DeleteOptions, WaitOptions
 from ..._model.outcome import with_volumes
-from ..._model.plan import Action, Consent, Hazard, Item, Plan, Risk, resources_in, shown
+from ..._model.plan import Action, Hazard, Item, Plan, Risk, resources_in, shown
 from ..teardown import delete, steps
 from ..teardown.steps import Selection
-from . import gate, reinstall, sources
+from . import gate, reinstall, sources, upgrade
 from .manifests import Wanted, dependencies, key_as_source, key_of
 from .readiness import FluxReadiness, is_ready, report
+from .upgrade import Upgrade
 
 
 @dataclasses.dataclass(frozen=True)
@@ -80,21 +81,29 @@ class _ReleaseState:
         effects = [] if was_dying and self._task.check_mode else self._effects(why)
         if any(change.needed and change.before for change in changes[:-1]):
             effects += reinstall.of_neighbours(self._cluster, self._others(), [each.manifest for each in self._sources])
+        is_upgrade = release.live and not why and upgrade.is_due(changes)
+        upgrading = (
+            Upgrade(self._cluster, release.live, release.manifest, self._deleting)
+            if release.live and is_upgrade
+            else None
+        )
+        effects += upgrading.plan() if upgrading else []
         # No ledger says whose an earlier release's objects are, so they are taken over with a warning.
-        plan = Plan(effects, consent=Consent(self._deleting.consent.hazards | {Hazard.EARLIER_DATA}))
+        plan = Plan(effects, consent=self._deleting.consent_to_change.plus(Hazard.EARLIER_DATA))
         execute(self._task, plan)
         self._announce(effects, why)
-        result = carry_out(self._task, changes, plan)
-        live = release.live
+        result = carry_out(self._task, [*(upgrading.marks() if upgrading else []), *changes], plan)
+        live, proved = release.live, {}
         if waits and release.manifest["spec"].get("suspend"):
             self._task.warn(f"{release.subject} is suspended, so nothing is awaited.")
         elif waits and live and not (self._task.check_mode and result["changed"]):
             defined = [each.live for each in self._sources if each.live]
             readiness = FluxReadiness(self._cluster, live, defined, self._waiting, release.is_current)
             live = readiness.predict() if self._task.check_mode else readiness.reach()
+            proved = upgrading.proved(live) if upgrading else {}
         items = [change.item for change in changes if change.needed] + effects
         lists = {"plan": shown(items), "inherited": listed(resources_in(effects, Action.TAKE_OVER))}
-        return {**result, "uid": live and live.uid, "release": live and _described(live), **lists}
+        return {**result, "uid": live and live.uid, "release": live and _described(live), **lists, **proved}
 
     def absent(self) -> Json:
         release, live = self._release, self._release.live

@@ -6,9 +6,10 @@ import dataclasses
 
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
+from ..._decide.checks import takes_data
 from ..._k8s.client import Cluster
 from ..._k8s.deployers import identity
-from ..._model.evidence import no
+from ..._model.evidence import Cause, no, unknown
 from ..._model.options import DeleteOptions
 from ..._model.plan import NAMED_BY_TASK, Action, Item
 from ..teardown.planning import DeletionScope
@@ -47,8 +48,15 @@ def of_neighbours(cluster: Cluster, others: list[Resource], defined: list[Json])
 
 def plan(cluster: Cluster, live: Resource, options: DeleteOptions) -> list[Item]:
     """An uninstall takes what a delete of the release would, and passes the same checks."""
-    active = dataclasses.replace(live, manifest={**live.manifest, "spec": {**live.manifest["spec"], "suspend": False}})
-    scope = DeletionScope(cluster, [active], options)
+    scope = DeletionScope(cluster, [unsuspended(live)], options)
     items = [item for item in scope.plan().items if item.resource.key != live.key]
     unseen = [each.because(f"it stands for its objects: {each.why}") for each in scope.opaque]
+    doubt = unknown(Cause.NOT_RECORDED, "Flux would uninstall the release")
+    # Nothing can put a password back between Flux's uninstall and its install.
+    items += [takes_data.in_doubt(each, doubt) for each in scope.passwords + unseen]
     return items + [Item(each, Action.DELETE, NAMED_BY_TASK) for each in unseen]
+
+
+def unsuspended(live: Resource) -> Resource:
+    """A change takes effect once the release is resumed, so it is planned as if that were now."""
+    return dataclasses.replace(live, manifest={**live.manifest, "spec": {**live.manifest["spec"], "suspend": False}})

@@ -13,7 +13,7 @@ from ..._git import urls
 from ..._model.application import Application
 from ..._model.difference import Difference
 from ..._model.goal import Goal
-from ..._model.objects import Effects
+from ..._model.objects import Effects, Passwords
 from ..._model.plan import NAMED_BY_TASK, Action, Item, Plan, Step, volumes_in
 from ..._model.record import Record
 from . import dependencies, namespace_steps, saved_application, settings
@@ -69,8 +69,9 @@ class NewInstance(DesiredInstance):
         base = chosen.moved(self._saved, store.source(chosen.gitea_clone_url)) if self._saved else None
         manifest = describe(store, chosen, self.names, base, self._options.application)
         recorded = secret_keys.parsed(instance.record.generated_secrets if instance.is_same_tenant else "")
-        keys = secret_keys.union(secret_keys.kept(Application(manifest)), recorded)
-        return settings.with_fail_on_shared_resource(secret_keys.keeping(manifest, keys), on=True)
+        # Of those that were unsettled, the gate finds out anew.
+        keys = secret_keys.without(recorded, secret_keys.unsettled(Application(manifest)))
+        return settings.with_fail_on_shared_resource(secret_keys.holding(manifest, Passwords(keys)), on=True)
 
     def rehearse(self, manifest: Json, live: Application | None) -> None:
         instance = self.instance
@@ -140,6 +141,7 @@ class NewInstance(DesiredInstance):
         manifest = (
             manifest if self._settings.chart_revision else settings.pinned(Application(manifest).manifest(), probe)
         )
+        manifest = secret_keys.releasing(manifest, effects.passwords)
         return settings.with_fail_on_shared_resource(manifest, on=not effects.shares_objects)
 
     def goal(self, goal: Goal, effects: Effects) -> Goal:

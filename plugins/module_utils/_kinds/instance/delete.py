@@ -92,7 +92,7 @@ class InstanceDelete(Deletion[Instance]):
         if app and is_living:
             self._store.require_retirable(self._repo_fate(instance.record))
             if not (self._namespace.is_kept or options.keep_volumes):
-                namespace_steps.require_right_to_remove(instance, app)
+                namespace_steps.require_right_to_remove(instance, app, options)
         return [Item(tenant, Action.DELETE, yes("the ledger has it, or it is adopted"), tuple(risks))]
 
     def _require_place(self, app: Application) -> None:

@@ -7,13 +7,12 @@ import functools
 from collections.abc import Collection, Iterator
 from typing import Callable
 
-from ..._base import clear_secrets
-from ..._base.masking import disguised, secret_values
-from ..._base.task import Json
+from ..._base.masking import disguised
+from ..._base.task import Json, given
 from ..._engine.desired import Desired
 from ..._model.application import Application
 from ..._model.goal import Goal
-from ..._model.objects import Effects
+from ..._model.objects import Effects, ValuesChange
 from ..._model.plan import Step
 from ..._model.record import Record
 from . import saved_application, versions
@@ -21,6 +20,7 @@ from .instance import Instance
 from .settings import Settings
 from .values import trial
 from .values.files import ValuesFiles
+from .values.layout import chart_source
 from .values.store import ValuesStore
 
 _DEPLOYED = ("chart_repo", "chart", "chart_path", "chart_revision")
@@ -60,12 +60,24 @@ class DesiredInstance(Desired):
             yield trial.at_candidate(self.store, new, self.files, self._message)
         yield trial.inline(self.store, new, self.files)
 
-    def values_with_stand_ins(self, new: Application, names: Collection[str]) -> Json:
-        values = self.files.as_helm_sees(self.store.layout.files(new))
-        # Below a key such as `secret`, a value may only be part of a name.
-        secrets = {each for each in secret_values(values) if not any(each in name for name in names)}
-        secrets |= clear_secrets.values(values) - {*names}
-        return dict(self.store.layout.with_inline_values(new.raw, disguised(values, secrets))["spec"])
+    def values(self, new: Application) -> ValuesChange:
+        files, app, names = self.files, self.instance.app, self.store.layout.files(new)
+        after = files.as_helm_sees(names)
+
+        def inline(secrets: Collection[str]) -> Json:
+            spec: Json = self.store.layout.with_inline_values(new.raw, after)["spec"]
+            helm = chart_source(spec["sources"])["helm"]
+            helm.update(disguised(given(helm, "valuesObject", "parameters"), secrets))
+            return spec
+
+        def in_spec(each: Application | None) -> Json:
+            return (
+                given(chart_source(each.sources).get("helm") or {}, "valuesObject", "values", "parameters")
+                if each
+                else {}
+            )
+
+        return ValuesChange([[*map(files.earlier, names)], in_spec(app or new)], [after, in_spec(new)], inline)
 
     def is_current(self, app: Application) -> bool:
         """Whether a status is about these values. A later commit may hide ours from Argo CD."""
@@ -75,9 +87,7 @@ class DesiredInstance(Desired):
         )
 
     def goal(self, goal: Goal, effects: Effects) -> Goal:
-        return goal.but(
-            is_current=self.is_current, is_as_asked=self._is_as_asked, keeps_secrets=effects.has_new_secrets
-        )
+        return goal.but(is_current=self.is_current, is_as_asked=self._is_as_asked)
 
     def last_steps(self, app: Application) -> list[Step]:
         return saved_application.steps(self.store, app)

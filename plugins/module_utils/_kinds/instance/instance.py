@@ -126,7 +126,9 @@ class Instance(InArgoCD):
         """Its delete removes its own Namespace, unless something in it must stay."""
         retained = super().retained_in_recreate(intended)
         name = self.app.site.destination.get("namespace") if self.app and own_namespace.is_claimed(self.app) else None
-        stays = self.options.deleting.keep_volumes or any(each.namespace == name for each in retained)
+        deleting = self.options.deleting
+        stays = deleting.keep_volumes or any(each.namespace == name for each in retained)
+        stays = stays or bool(name and own_namespace.may_hide_volumes(self.argocd, self.latest().project, deleting))
         return [each for each in retained if stays or each.key != ("", "Namespace", "", name)]
 
     def _find(self) -> Application | None:

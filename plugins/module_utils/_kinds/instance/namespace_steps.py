@@ -12,6 +12,7 @@ from ..._base.advice import by_delete, remedy
 from ..._base.errors import LifecycleError
 from ..._base.resources import Resource, named
 from ..._base.waiting import Diagnosis
+from ..._decide import fates
 from ..._decide.checks import protected
 from ..._engine import delete_loop, leftovers
 from ..._engine.lease import Lease
@@ -65,10 +66,9 @@ def is_on_record(instance: Instance, new: Application) -> bool:
     return not instance.app and (bool(is_repaired) or ("", "Namespace", "", name) in {each.key for each in had})
 
 
-def require_right_to_remove(instance: Instance, app: Application) -> None:
-    if own_namespace.is_claimed(app) and not applications.may_on_objects(
-        instance.argocd, "DELETE", app.site, "Namespace"
-    ):
+def require_right_to_remove(instance: Instance, app: Application, options: DeleteOptions) -> None:
+    goes = own_namespace.is_claimed(app) and not own_namespace.may_hide_volumes(instance.argocd, app.project, options)
+    if goes and not applications.may_on_objects(instance.argocd, "DELETE", app.site, "Namespace"):
         policy = f"p, <account>, applications, delete/*, {app.project}/*, allow"
         advice = (f"Nothing was deleted. Add the policy `{policy}`.", KEEP_ADVICE)
         raise LifecycleError("forbidden", f"this account may not delete the Namespace of {app.name}", advice=advice)
@@ -117,7 +117,9 @@ class Removal:
             return "the delete was asked to keep it"
         if protected.is_marked(namespace).is_yes:
             return "it is protected"
-        return _other_users(self.instance, site, namespace) or clusters.obstacle(self.instance.argocd, site)
+        argocd = self.instance.argocd
+        unseen = fates.UNSEEN if own_namespace.may_hide_volumes(argocd, site.project, self.options) else ""
+        return _other_users(self.instance, site, namespace) or unseen or clusters.obstacle(argocd, site)
 
     def _remove(self, lease: Lease, left: LeftBehind, namespace: Resource) -> tuple[Resource, str]:
         others = [each for each in left.retained if each.key != namespace.key]

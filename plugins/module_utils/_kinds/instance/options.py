@@ -9,14 +9,23 @@ from ..._base.errors import InputError
 from ..._base.options import typed
 from ..._base.task import Json
 from ..._model.operation_options import REMEMBERING, OperationOptions
-from ..._model.options import DELETE_OPTIONS, IF_FROZEN, ON_FAILURE, PREVIEWING, WAIT_FOR, DeleteOptions, WaitOptions
+from ..._model.options import (
+    DELETE_OPTIONS,
+    IF_FROZEN,
+    ON_FAILURE,
+    PREVIEWING,
+    ROTATING,
+    WAIT_FOR,
+    DeleteOptions,
+    WaitOptions,
+)
 from . import settings
 from .overlay import Overlay
 from .values import layout
 from .values.files import Values
 
 CODE: dict[str, Json] = {"code": {"type": "raw", "required": True}}
-CHANGING: dict[str, Json] = {**PREVIEWING, **ON_FAILURE, "review": {"type": "bool", "default": False}}
+CHANGING: dict[str, Json] = {**PREVIEWING, **ON_FAILURE, **ROTATING, "review": {"type": "bool", "default": False}}
 # All that one instance takes but its code, so that a fleet can take the same.
 INSTANCE: dict[str, Json] = {
     **options.STATE,

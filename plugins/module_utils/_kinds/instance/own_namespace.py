@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from ..._argocd import projects
 from ..._argocd.client import ArgoCD
 from ..._base.errors import InputError
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
+from ..._decide.permitted import shows_orphaned_volumes
 from ..._model.application import Application
+from ..._model.options import DeleteOptions
 from ..._model.tracking import HELM_POLICY, INSTALLATION_ID, TRACKING_ID
 
 OWNER = "gitops.lifecycle/namespace-of"
@@ -47,3 +50,8 @@ def _refuse_common(argocd: ArgoCD, name: str, app: Application) -> None:
     if name in common or name.startswith("kube-"):
         what = f"own_namespace would give {app.name} the namespace {name}, which is not for one tenant"
         raise InputError(what, advice='Give it one of its own, such as namespace: "tenant-{code}".')
+
+
+def may_hide_volumes(argocd: ArgoCD, project: str, options: DeleteOptions) -> bool:
+    """Whether its removal could take a volume that Argo CD does not show, and that the task has not given up."""
+    return not (options.takes_namespace or shows_orphaned_volumes(projects.rules(argocd, project)))

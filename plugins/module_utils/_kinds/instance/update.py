@@ -19,10 +19,10 @@ from ..._engine.update import plan_update, started, update
 from ..._model.application import Application
 from ..._model.difference import Difference
 from ..._model.goal import Goal
-from ..._model.objects import Effects, SecretKeys
+from ..._model.objects import Effects
 from ..._model.plan import Plan, Step
 from ..._model.record import UPDATE, Record, Version
-from ..._model.steps import Close, PutApplication
+from ..._model.steps import Close, PutApplication, Retain
 from . import adoption, dependencies, namespace_steps, saved_application, settings, versions
 from .desired import DesiredInstance
 from .instance import Instance
@@ -78,9 +78,7 @@ class ChangedInstance(DesiredInstance):
         if self._moves_values:
             self._move_inline_values()
         if instance.is_adopting and app.prunes:
-            instance.task.warn(
-                f"The auto-sync of {app.name} prunes, so a change can take a volume without delete_volumes."
-            )
+            instance.task.warn(f"The auto-sync of {app.name} prunes, so a commit by hand can take a volume.")
 
     def run(self, kind: str, message: str) -> Flow[Json]:
         instance, app, options = self.instance, self._app, self._options
@@ -110,7 +108,10 @@ class ChangedInstance(DesiredInstance):
             after.metadata["uid"] = self._app.uid
             found += saved_application.differences(self.store, after)
         adopted = [Difference(f"record of {instance.code}", None, {"adopted": True})] if instance.is_adopting else []
-        return found + adopted
+        rotated = Difference(
+            f"Secrets of {instance.code}", {"rotated": []}, {"rotated": [*self._options.rotate_secrets]}
+        )
+        return [*found, *adopted, rotated]
 
     def plan(self, new: Application) -> Plan:
         differences = [*self.store.differences(), difference("", self._app, new.raw)]
@@ -130,6 +131,10 @@ class ChangedInstance(DesiredInstance):
             advice = ("Nothing was changed. Turn it on again.", remedy("To only store the change, set", wait=False))
             raise LifecycleError("conflict", paused, advice=advice)
         instance.task.warn(f"The change is only stored: {paused}. argocd_sync does.")
+
+    @property
+    def is_pending(self) -> bool:
+        return any(each.key in secret_keys.unsettled(self._app) for each in self._app.rendered)
 
     @property
     def is_proposal(self) -> bool:
@@ -156,27 +161,19 @@ class ChangedInstance(DesiredInstance):
 
     def first_steps(self, effects: Effects) -> list[Step]:
         """What guards the rollout must be there before the commit that starts it."""
-        guarding = PutApplication(
-            lambda app: results.with_sync_due(self._guarded(app.manifest(), effects, {}), effects)
-        )
+        guarding = PutApplication(lambda app: results.with_sync_due(self._guarded(app.manifest(), effects), effects))
         return [*([guarding] if self.edits_files else []), Commit(self.store, self.files, self._message)]
 
     def edited(self, latest: Application, effects: Effects) -> Json:
         """Only a rendering tells whether FailOnSharedResource would fail each sync."""
         manifest = self._described(latest)
-        return self._guarded(manifest, effects, effects.given) if effects.rendered or not effects.is_exact else manifest
+        if effects.is_exact and not effects.rendered:
+            return manifest
+        return secret_keys.releasing(self._guarded(manifest, effects), effects.passwords)
 
     def goal(self, goal: Goal, effects: Effects) -> Goal:
-        was_cut_short = self.instance.has_unfinished_change and secret_keys.has_secrets(self._app)
-        return (
-            super()
-            .goal(goal, effects)
-            .but(
-                removed=self._removed_earlier + effects.removed,
-                keeps_secrets=effects.has_new_secrets or was_cut_short,
-                renders_anew=True,
-            )
-        )
+        removed, rotates = self._removed_earlier + effects.removed, bool(effects.passwords.released)
+        return super().goal(goal, effects).but(removed=removed, rotates=rotates, renders_anew=True)
 
     def _propose(self) -> Flow[Json]:
         instance, proposal = self.instance, Proposal.of(self.store, self.files)
@@ -194,7 +191,8 @@ class ChangedInstance(DesiredInstance):
         steps = [
             instance.begin(record),
             # Auto-sync deploys the merge by itself, so what guards that must be there now.
-            PutApplication(lambda app: self._guarded(app.manifest(), effects, {})),
+            PutApplication(lambda app: self._guarded(app.manifest(), effects)),
+            Retain(effects.stranded),
             Propose(proposal, self.files, self._message, text),
             Close("pending"),
         ]
@@ -222,10 +220,9 @@ class ChangedInstance(DesiredInstance):
         record = self.instance.record
         return record.removed + [one for each in record.changes for one in each.removes if self._options.review]
 
-    def _guarded(self, manifest: Json, effects: Effects, given: SecretKeys) -> Json:
-        keys = secret_keys.union(secret_keys.kept(Application(manifest)), effects.generated)
-        keeping = secret_keys.keeping(manifest, secret_keys.without(keys, given))
-        return settings.with_fail_on_shared_resource(keeping, on=not effects.shares_objects)
+    def _guarded(self, manifest: Json, effects: Effects) -> Json:
+        holding = secret_keys.holding(manifest, effects.passwords)
+        return settings.with_fail_on_shared_resource(holding, on=not effects.shares_objects)
 
     def _described(self, app: Application) -> Json:
         instance = self.instance

@@ -23,6 +23,7 @@ from ..._model.options import DeleteOptions
 from ..._model.outcome import Outcome, with_volumes
 from ..._model.plan import Item, Plan
 from ..flux import workloads
+from . import passwords
 from .planning import NAMESPACE, DeletionScope
 
 # Workloads go in the foreground, so that "gone" covers their pods.
@@ -73,6 +74,8 @@ class ObjectsDelete:
     def start(self) -> Pending | None:
         if volumes := with_volumes(self._scope.going):
             self._cluster.task.report(f"{self.subject}: deleting{volumes}")
+        for each in self._scope.passwords:
+            passwords.set_aside(self._cluster, each)
         self._mark()
         for each in self._scope.orphaned:
             self._cluster.patch(each, deployers.letting_go(each))
@@ -162,10 +165,11 @@ class ObjectsDelete:
             each.key: each for each in scope.doubts + [one.because(why) for one in scope.opaque if one.key in forced]
         }
         unobserved = [each for each in scope.opaque if deployers.is_remote(each) and each.key not in doubts]
+        kept = {each.key: Resource(*each.key, why=passwords.WHY) for each in scope.passwords}
         return Outcome(
-            deleted=deleted,
+            deleted=[each for each in deleted if each.key not in kept],
             leftovers=[*leftovers, *doubts.values()],
-            retained=scope.retained,
+            retained=[*scope.retained, *kept.values()],
             forced=self._forced,
             unobserved=unobserved,
             plan=[*self._plan.items],

@@ -7,16 +7,21 @@ from collections.abc import Collection, Iterable
 
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, dig
+from ..._decide import ownership
+from ..._decide.checks import comes_back
 from ..._decide.checks.shared_namespace import TAKE_NAMESPACE
 from ..._k8s import blockers, controllers, deployers
 from ..._k8s.client import Cluster
-from ..._k8s.controllers import APP, HELM_RELEASE, PACKAGE_INSTALL
+from ..._k8s.controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTALL
 from ..._k8s.deployers import RETAINED
-from ..._k8s.search import CLAIM, Search
+from ..._k8s.search import CLAIM, Search, in_parallel
+from ..._model.application import APPLICATION, GROUP, Application, is_missing
 from ..._model.claims import names_claim
-from ..._model.evidence import Evidence, known, no, yes
+from ..._model.evidence import Cause, Evidence, known, no, unknown, yes
 from ..._model.options import DeleteOptions
-from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, volumes_in
+from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, is_secret, volumes_in
+from ..._model.site import IN_CLUSTER
+from ..._model.tracking import KEPT, TRACKING_ID
 
 NAMESPACE = ("", "Namespace")
 # Kubernetes puts these into each Namespace.
@@ -49,6 +54,8 @@ class DeletionScope:
         self.opaque: list[Resource] = []
         # Of those, the ones that leave their objects.
         self.doubts: list[Resource] = []
+        # What a deployer has deployed, and takes a claim along that it owns.
+        self.claim_owners: list[Resource] = []
         self._queue = [*targets, *gone]
         for resource in self._queue:
             self._visit(resource)
@@ -75,6 +82,19 @@ class DeletionScope:
         kinds = (*deployers.FLUX, APP, PACKAGE_INSTALL) if self._options.propagation_policy == "orphan" else ()
         return [each for each in self.targets if each.key[:2] in kinds]
 
+    @property
+    def passwords(self) -> list[Resource]:
+        """The Secrets that a chart may have generated, and that would go though a volume of their deployer stays."""
+        keeping = {
+            self._deployer_of[each.key].uid for each in volumes_in(self.retained) if each.key in self._deployer_of
+        }
+        found = [
+            (each, self._deployer_of.get(each.key))
+            for each in self.going
+            if is_secret(each) and not self.is_enclosed(each)
+        ]
+        return [each for each, deployer in found if deployer and deployer.uid in keeping and _may_be_random(deployer)]
+
     def is_enclosed(self, resource: Resource) -> bool:
         return (*NAMESPACE, "", resource.namespace) in self._going
 
@@ -91,7 +111,12 @@ class DeletionScope:
             )
 
         kept = [Item(each, Action.KEEP, yes("it belongs to what goes")) for each in self.retained]
-        return Plan([*map(judged, self._going.values()), *kept], consent=self._options.consent)
+        passwords = {each.key for each in self.passwords}
+        going = [
+            Item(item.resource, Action.KEEP, item.owner) if key in passwords else judged(item)
+            for key, item in self._going.items()
+        ]
+        return Plan([*going, *kept], consent=self._options.consent)
 
     def _stays(self, resource: Resource) -> bool:
         return not (resource.key in self._going or self.is_enclosed(resource))
@@ -105,12 +130,20 @@ class DeletionScope:
         kind = resource.key[:2]
         if controllers.deploys(resource):
             self._visit_deployer(resource)
+        elif kind == APPLICATION and resource.manifest:
+            self._visit_application(resource)
+        elif kind == (GROUP, "ApplicationSet") and self._options.propagation_policy != "orphan":
+            members = self._search.of_kind(
+                self._search.cluster.kind(f"{GROUP}/{resource.version}", "Application"), resource.namespace
+            )
+            for each in [each for each in members if resource.uid in deployers.owners(each)]:
+                self._take(each, yes(f"{resource} owns it"))
         elif kind == NAMESPACE:
             found = self._search.in_namespace(resource.name)
             self._contents[resource.name] = found
             for each in found:
                 is_implied = (each.kind, each.name) in _BUILT_IN or deployers.owners(each)
-                if not is_implied or each.kind == CLAIM or controllers.deploys(each):
+                if not is_implied or each.kind in (CLAIM, "Application") or controllers.deploys(each):
                     self._take(each, yes("it is in a Namespace that goes"))
         elif resource.kind == "CustomResourceDefinition":
             for each in blockers.inside(self._search.cluster, resource):
@@ -148,11 +181,33 @@ class DeletionScope:
                 return False
             self._take(resource, yes(f"{owners[0]} owns it"))
             self._trace(resource, owners[0])
+            self.claim_owners += [each for each in owners if each and not deployers.owners(each)]
             return True
 
         for namespace in {each.namespace for each in self.going if each.namespace and not self.is_enclosed(each)}:
             for claim in self._search.claims_in(namespace):
                 take_if_doomed(claim)
+
+    def _visit_application(self, resource: Resource) -> None:
+        """Its status lists its objects. The finalizer decides whether they go, whatever the propagation policy."""
+        app = Application(resource.manifest)
+        entries = [Resource.from_entry(entry) for entry in app.resources if not is_missing(entry)]
+        if entries and app.site.cluster != IN_CLUSTER:
+            why = f"its objects are on {app.site.cluster}, which only argocd_application can see"
+            self._going[resource.key] = Item(resource, Action.DELETE, unknown(Cause.NOT_RECORDED, why))
+            self.doubts.append(resource.because(why))
+            return
+        for each in filter(None, in_parallel(self._search.named, entries)):
+            self._deployer_of[each.key] = resource
+            tracker = each.annotations.get(TRACKING_ID, app.name).partition(":")[0]
+            why = f"the Application {tracker} tracks it" if tracker.rpartition("_")[2] != app.name else ""
+            why = why or (
+                ownership.kept_by(each, app) if app.cascades else "its Application has no resources finalizer"
+            )
+            if why:
+                self._retained[each.key] = each.because(why)
+            elif not ownership.delete_hook(each):
+                self._take(each, yes(f"{resource} has deployed it"))
 
     def _visit_deployer(self, deployer: Resource) -> None:
         found = deployers.objects_of(self._search, deployer)
@@ -181,7 +236,7 @@ class DeletionScope:
                 self._retained[each.key], self.to_mark[each.key] = each.because(policy), deployer
             elif why_left:
                 self._leave(each.because(why_left))
-            elif each.key not in claims or each.key in {entry.key for entry in deployers.inventory(deployer)}:
+            elif each.key not in claims or deployers.takes_claim(deployer, each):
                 self._decide(deployer, each)
         if dig(deployer.manifest, "spec", "install", "createNamespace") and deployer.key[:2] == HELM_RELEASE:
             name = deployer.manifest["spec"].get("targetNamespace") or deployer.namespace
@@ -205,6 +260,8 @@ class DeletionScope:
             self._take(resource, no(theirs))
         elif is_anothers:
             self._retained[resource.key] = resource.because(theirs)
+        elif listed and resource.key not in listed and KEPT in resource.annotations:
+            self._retained[resource.key] = resource.because("an upgrade has dropped it, and it may hold data")
         elif listed and resource.key not in listed:
             self._leave(resource.because(f"it has the labels of its {deployer.kind}, but is not in the inventory"))
         else:
@@ -219,6 +276,8 @@ class DeletionScope:
         self.doubts += [deployer.because(f"its workloads may remain: {why_left}")] if why_left else []
 
     def _comes_back(self, resource: Resource, going_too: Collection[str]) -> Risk:
+        if resource.key[:2] == APPLICATION and not {*deployers.owners(resource)} & {*going_too}:
+            return comes_back.risk(Application(resource.manifest), None)
         uids = deployers.owners(resource, "PackageInstall") if resource.key[:2] == APP else []
         entry = Resource(*PACKAGE_INSTALL, resource.namespace, resource.name, version="v1alpha1")
         owner = self._search.named(entry) if uids else None
@@ -245,3 +304,8 @@ class DeletionScope:
         found = f"others have deployed {named(others)}" if others else f"{named(kept)} is meant to stay"
         what = f"the delete would take the Namespace {resource.name}, where {found}"
         return [Risk(Hazard.SHARED_NAMESPACE, known(bool(others or kept), what), ("Move those first.", TAKE_NAMESPACE))]
+
+
+def _may_be_random(deployer: Resource) -> bool:
+    is_application = deployer.key[:2] == APPLICATION
+    return Application(deployer.manifest).may_be_random if is_application else deployer.key[:2] != KUSTOMIZATION

@@ -20,7 +20,7 @@ from ..._model.options import DeleteOptions
 from ..._model.outcome import ACCEPT_LEFTOVERS, Outcome
 from ..._model.plan import Risk
 from ..._model.steps import Cascade
-from . import delete
+from . import delete, passwords
 from .planning import NAMESPACE, DeletionScope
 
 
@@ -93,6 +93,8 @@ def run(task: Task, steps: list[Selection], options: DeleteOptions, *, awaits_ea
         waiting = dataclasses.replace(options, wait=options.wait or (awaits_earlier and step is not steps[-1]))
         changed |= any(waiting.wait or not each.terminating for each in scope.targets)
         total = _joined(total, _carry_out(step, scope, waiting, total))
+    if steps and not task.check_mode:
+        changed |= _put_passwords_back(steps, planned, waited=options.wait)
     total = total.but(uid=next((each.uid for scope in planned for each in scope.targets), options.uid))
     if total.leftovers and not options.force:
         what = f"the delete has left {named(total.leftovers, explained=True)}"
@@ -110,6 +112,16 @@ def run(task: Task, steps: list[Selection], options: DeleteOptions, *, awaits_ea
         "changed": changed or total.forced,
         "msg": total.summary("Kubernetes", check_mode=task.check_mode),
     }
+
+
+def _put_passwords_back(steps: list[Selection], planned: list[DeletionScope], *, waited: bool) -> bool:
+    cluster, kept = steps[0].cluster, [each for scope in planned for each in scope.passwords]
+    if kept and not waited:
+        cluster.task.warn(
+            f"Only copies of {named(kept)} are kept, until a delete that waits, or an install, puts them back."
+        )
+    places = [each.namespace for each in kept] + [step.namespace for step in steps if step.namespace]
+    return passwords.put_back(cluster, places, [each.uid for each in kept if waited])
 
 
 def _joined(earlier: Outcome, later: Outcome) -> Outcome:

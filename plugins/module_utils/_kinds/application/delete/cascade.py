@@ -22,13 +22,13 @@ from ...._decide.checking import check
 from ...._decide.stalls import FORCE_ADVICE, Stuck
 from ...._engine import delete_loop
 from ...._model.evidence import NO
-from ...._model.objects import POST_DELETE, PRE_DELETE
+from ...._model.objects import POST_DELETE, PRE_DELETE, SecretKeys
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome, with_volumes
 from ...._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, resources_in, volumes_in
 from ...._model.steps import Journal
 from . import announcement, force, marks, witness
-from .first_objects import FirstObjects
+from .first_objects import FirstObjects, Orphaning
 from .hook_hold import HookHold
 
 STREAM_SECONDS = 1.0
@@ -51,7 +51,7 @@ class ApplicationDelete:
         secrets: Iterable[Key] = (),
     ) -> None:
         self._handle, self._options, self._with_owner = handle, options, with_owner
-        self._secrets = frozenset(secrets)
+        self._secrets, self._passwords = frozenset(secrets), survey.Found()
         self._argocd, self._task = handle.argocd, handle.argocd.task
         self._earlier = earlier or Outcome(handle.app.uid)
         self._progress, self._hold = Progress(handle, options.stall_timeout), HookHold(handle)
@@ -86,8 +86,8 @@ class ApplicationDelete:
         return self._handle.has_written
 
     @property
-    def keeps_a_volume(self) -> bool:
-        return fates.keeps_a_volume(self._cascade.fates)
+    def passwords(self) -> SecretKeys:
+        return self._cascade.passwords
 
     def intended(self) -> Outcome:
         """What the plan says of the Application's own objects, with what the record has from before."""
@@ -241,7 +241,10 @@ class ApplicationDelete:
     def _survey(self) -> CascadePlan:
         remembered = self._earlier.retained + paired_claims.named_after(self._handle)
         rules = fates.rules_of(self._options, remembered, self._secrets)
-        return (survey.survey if self._options.cascade else survey.without_cascade)(self._handle, rules)
+        if not self._options.cascade:
+            return survey.without_cascade(self._handle, rules)
+        # A set would turn the auto-sync on again that brings an orphaning owner back.
+        return survey.survey(self._handle, dataclasses.replace(rules, may_orphan=not self._with_owner), self._passwords)
 
     def _planned(self) -> list[Item]:
         """What a cascade that has begun will take can no longer be refused."""
@@ -265,6 +268,7 @@ class ApplicationDelete:
                 f"delete_volumes: false spares only a StatefulSet's claims. The delete of {app.name} takes "
                 f"{named(volumes)}, which keep_volumes would keep."
             )
+        self._task.warn(cascades.operator_warning(self._cascade.fates))
         if not app.terminating and (
             warning := cascades.finalizer_warning(fates.roots(self._cascade.fates), self._first)
         ):
@@ -294,6 +298,10 @@ class ApplicationDelete:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
         if volumes := with_volumes(resources_in(self.items, Action.DELETE)):
             self._task.report(f"{self.subject}: deleting{volumes}")
+        if owners := [fate.resource for fate in self._cascade.fates if fate.orphans]:
+            kept = [fate.resource for fate in self._cascade.fates if fate.needs_tracking]
+            orphaning = Orphaning(handle, owners, options, self.wakeup, self._forced, kept)
+            self._forced = delete_loop.delete(self._task, orphaning, dataclasses.replace(options, wait=True)).forced
         try:
             if self._first:
                 first = FirstObjects(handle, self._first, options, self.wakeup, self._forced)

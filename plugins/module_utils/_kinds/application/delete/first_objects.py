@@ -1,4 +1,4 @@
-"""delete_first: removes objects while the controller that clears their finalizers still runs."""
+"""Removes objects ahead of the cascade: for delete_first, and the owners of what keep_volumes keeps."""
 
 from __future__ import annotations
 
@@ -74,6 +74,38 @@ class FirstObjects:
 
     def unfinished(self) -> Outcome:
         return Outcome(finished=False)
+
+
+@dataclasses.dataclass
+class Orphaning(FirstObjects):
+    """Deletes owners from the top down, and leaves what they own. A live one would take back what we detached."""
+
+    kept: list[Resource] = dataclasses.field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._owners = self.remaining
+
+    def observe(self) -> Pending | None:
+        handle = self.handle
+        if handle.require().syncing:
+            end_sync(handle)
+            return Pending("deleting, waiting for a running sync to end")
+        handle.refresh()
+        # One is out of Argo CD's sight for a moment when it loses its own owner, so each look asks for all.
+        self.remaining = reread(handle, self._owners)
+        if self.remaining and not self.remaining[0].terminating:
+            handle.delete_resource(self.remaining[0], orphan=True)
+        free = {each.uid for each in reread(handle, self.kept) if not each.metadata.get("ownerReferences")}
+        left = self.remaining or [each for each in self.kept if each.uid not in free]
+        return (
+            Pending(f"freeing what is kept: {named(left)}", {"objects": -len(self.remaining)}, soon=True)
+            if left
+            else None
+        )
+
+    def give_up(self, stall: LifecycleError) -> Outcome:
+        """The cascade would take what is not free yet."""
+        raise stall
 
 
 def _without_auto_sync(app: Application) -> Json:

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+
 from ...._argocd import paired_claims
 from ...._argocd.client import DestinationError
 from ...._argocd.handle import AppHandle, GoneError
+from ...._argocd.owned_objects import inventory
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.resources import Resource, named
 from ...._base.task import Json
@@ -12,25 +15,63 @@ from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from ...._decide.cascades import CascadePlan
 from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
+from ...._model.tracking import HELM_POLICY
 
 
 def keep(root: AppHandle, cascade: CascadePlan) -> None:
-    """Raise unless each is marked, and Argo CD's controller has seen that."""
+    """Raise unless each is marked that would go otherwise, and Argo CD's controller has seen that."""
     for level in cascade.walk():
-        handle = root.of(level.app)
-        wanted = [fate.resource for fate in level.fates if fate.needs_mark and not fate.goes]
+        handle, orphans = root.of(level.app), any(fate.orphans for fate in level.fates)
+        needed = [
+            fate for fate in level.fates if (fate.needs_mark and not fate.goes) or (fate.needs_tracking and orphans)
+        ]
+        wanted = _read(handle, [fate.resource for fate in needed])
+        unrendered = {fate.resource.key for fate in needed if fate.owned.is_claim or fate.needs_tracking}
         for each in wanted:
-            try:
-                is_marked = handle.patch_resource(each, tracking.keeping(each))
-            except RequestError as error:
-                if error.status == 403:
-                    error.what = f"Argo CD's cascade would take {named(wanted)}, and we may not mark that to be kept"
-                    policy = f"p, <account>, applications, update/*, {handle.app.project}/*, allow"
-                    error.advice = f"Nothing was deleted. Add the policy `{policy}`."
-                raise
-            if not is_marked and handle.read_resource(each):
-                raise LifecycleError("conflict", f"{each} changed while we marked it to be kept", advice="Run again.")
-        _await_cache(handle, wanted + _keep_paired(handle, level))
+            retaining = handle.argocd.tracking.retaining(each, handle.app, level.found.installation)
+            _require_mark(handle, each, retaining if each.key in unrendered else tracking.keeping(each))
+        # A mark that is there already gives no new version.
+        _await_cache(
+            handle, [each for each in wanted if HELM_POLICY not in each.annotations] + _keep_paired(handle, level)
+        )
+        claims = [fate.resource for fate in level.fates if fate.needs_tracking and not orphans]
+        _track(handle, claims, level.found.installation)
+
+
+def retain(handle: AppHandle, claims: list[Resource]) -> None:
+    """Mark claims whose StatefulSet is about to be pruned. Under label tracking, auto-sync would prune them next."""
+    tracked, installation = handle.argocd.tracking, inventory(handle).installation if claims else ""
+    exposed = [each for each in claims if tracked.tracker(each) == tracked.name_of(handle.app)]
+    for each in exposed:
+        _require_mark(handle, each, tracked.retaining(each, handle.app, installation))
+    _await_cache(handle, [each for each in exposed if HELM_POLICY not in each.annotations])
+    _track(handle, [each for each in claims if each not in exposed], installation)
+
+
+def _track(handle: AppHandle, claims: list[Resource], installation: str) -> None:
+    """They stay in any case. The marks only let a later task see them, so no task fails for those."""
+    with contextlib.suppress(DestinationError, RequestError):
+        for each in [each for each in claims if each.manifest]:
+            handle.patch_resource(each, handle.argocd.tracking.retaining(each, handle.app, installation))
+
+
+def _require_mark(handle: AppHandle, resource: Resource, patch: list[Json]) -> None:
+    try:
+        is_marked = handle.patch_resource(resource, patch)
+    except RequestError as error:
+        if error.status == 403:
+            error.what = f"Argo CD would take {resource}, and we may not mark that to be kept"
+            policy = f"p, <account>, applications, update/*, {handle.app.project}/*, allow"
+            error.advice = f"Nothing was deleted. Add the policy `{policy}`."
+        raise
+    if not is_marked and handle.read_resource(resource):
+        raise LifecycleError("conflict", f"{resource} changed while we marked it to be kept", advice="Run again.")
+
+
+def _read(handle: AppHandle, resources: list[Resource]) -> list[Resource]:
+    """A patch must know the metadata, and the tree has none of what another object owns."""
+    found = (each if each.manifest else handle.read_resource(each) for each in resources)
+    return [each for each in found if each]
 
 
 def _keep_paired(own: AppHandle, level: CascadePlan) -> list[Resource]:
@@ -59,10 +100,13 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
     for level in cascade.walk():
         handle, marked = root.of(level.app), []
         for fate in [fate for fate in level.fates if fate.needs_mark and fate.goes]:
-            patch = handle.argocd.tracking.taking(fate.resource, handle.app, level.found.installation)
             try:
-                if handle.patch_resource(fate.resource, patch):
-                    marked.append(fate.resource)
+                if not (read := _read(handle, [fate.resource])):
+                    continue
+                if handle.patch_resource(
+                    read[0], handle.argocd.tracking.taking(read[0], handle.app, level.found.installation)
+                ):
+                    marked += read
                     continue
             except DestinationError:
                 if must_reach:

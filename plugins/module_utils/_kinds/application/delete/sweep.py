@@ -6,16 +6,20 @@ import dataclasses
 
 from ...._argocd import survey
 from ...._argocd.client import ArgoCD
+from ...._argocd.owned_objects import inventory
+from ...._base.fence import Fence
 from ...._decide import fates, proof
 from ...._decide.cascades import CascadePlan
 from ...._decide.checking import check
 from ...._decide.fates import Rules
+from ...._model.claims import is_numbered
+from ...._model.objects import Inventory
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
-from ...._model.plan import Item, Plan
+from ...._model.plan import Item, Plan, is_secret, volumes_in
 from ...._model.site import Site
 from ...._model.steps import Journal
-from . import witness
+from . import marks, witness
 from .cascade import ApplicationDelete
 
 
@@ -36,7 +40,7 @@ class _Sweep(ApplicationDelete):
     def _survey(self) -> CascadePlan:
         kept = self._earlier.retained
         rules = Rules(too_late_to_keep=True, retained=frozenset(each.key for each in kept), remembered=tuple(kept))
-        return dataclasses.replace(found := survey.survey(self._handle, rules), is_safe=found.found.seen)
+        return dataclasses.replace(found := survey.survey(self._handle, rules, {}), is_safe=found.found.seen)
 
     def _planned(self) -> list[Item]:
         """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""
@@ -47,3 +51,22 @@ class _Sweep(ApplicationDelete):
             else item
             for item in super()._planned()
         ]
+
+
+def unmark(argocd: ArgoCD, site: Site, left: Outcome, options: DeleteOptions, fence: Fence) -> Outcome:
+    """Free `left.deleted` for a sweep. Give what is free now as `deleted`, and what is hidden as `unobserved`."""
+    with witness.witnessed(argocd, site, Outcome(left.uid), options, fence) as view:
+        found = inventory(view.witness) if view.witness else Inventory(seen=view.outcome.seen)
+        if not (view.witness and found.seen.is_yes):
+            return Outcome(retained=left.deleted, unobserved=volumes_in(left.deleted))
+        uids, shown = {each.uid for each in left.deleted}, [each.resource for each in found.objects]
+        unseen = [each for each in found.out_of_sight(left.deleted) if is_numbered(each)]
+        others = frozenset(each.key for each in shown if each.uid not in uids)
+        secrets = frozenset(each.key for each in shown if is_secret(each))
+        rules = Rules(
+            delete_volumes=True, takes_namespace=True, secrets=secrets, retained=others, remembered=tuple(unseen)
+        )
+        decided = [each for each in fates.decide(found, rules) if each.resource.uid in uids]
+        missed = marks.take(view.witness, CascadePlan(view.witness.app, found, decided), must_reach=True)
+        freed = [each for each in fates.going(decided) if each.key not in {one.key for one in missed}]
+        return Outcome(deleted=freed, retained=fates.retained(decided), unobserved=unseen + missed)

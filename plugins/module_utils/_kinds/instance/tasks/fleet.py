@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from ...._base import ordering
 from ...._base.adapter import failure, validated
-from ...._base.errors import InputError, LifecycleError
+from ...._base.errors import InputError, LifecycleError, Reason
 from ...._base.options import typed
 from ...._base.task import Json, Task, given
 from ...._engine.previewing import previewed
@@ -24,7 +24,11 @@ from .instance import present
 # Each read costs Argo CD and Kubernetes some work, which would slow the rollouts that it waits for.
 LOOKS_A_SECOND = 16
 # What is about one Application, or one task's time, makes no sense for all, or for one, of a list.
-SHARED = {name: option for name, option in INSTANCE.items() if name not in ("uid", "depends_on", "preflight")}
+SHARED = {
+    name: option
+    for name, option in INSTANCE.items()
+    if name not in ("uid", "depends_on", "preflight", "rotate_secrets")
+}
 _PER_INSTANCE = {
     **CODE,
     **{name: option for name, option in INSTANCE.items() if name not in ("wait_timeout", "preview")},
@@ -90,15 +94,28 @@ class _Fleet:
                 # Such as the task's `timeout`, which reaches only this thread.
                 self._task.cancel()
                 raise
-        results = [self._results.get(code) or _skipped(code, "max_failures was exceeded") for code in self._items]
+        results = [self._results.get(code) or _skipped(code, self._stop) for code in self._items]
         diff = [change for each in results for change in each.pop("diff", [])]
         summary: Json = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
         if failed := [each for each in results if each.get("failed")]:
             skipped = sum("skipped" in each for each in results)
             what = f"{len(failed)} of {len(results)} instances failed, and {skipped} were skipped"
             quote = " ".join(f"[{each['code']}] {each['msg']}" for each in failed)
-            raise LifecycleError(failed[0]["reason"], what, quote=quote, **summary)
+            reason: Reason = "data_lost" if self._has_lost_data else failed[0]["reason"]
+            raise LifecycleError(reason, what, quote=quote, **summary)
         return summary
+
+    @property
+    def _has_lost_data(self) -> bool:
+        return any(each.get("reason") == "data_lost" for each in self._results.values())
+
+    @property
+    def _stop(self) -> str:
+        """Say why no further instance is begun."""
+        limit, failures = self._options.max_failures, sum("failed" in each for each in self._results.values())
+        if self._has_lost_data:
+            return "another instance has lost data"
+        return "max_failures was exceeded" if limit is not None and failures > limit else ""
 
     def _order(self) -> dict[str, set[str]]:
         """Map each code to those that must be done before it."""
@@ -128,10 +145,9 @@ class _Fleet:
         ready: collections.deque[str] = collections.deque()
         running: dict[Future[Json], str] = {}
         counts: collections.Counter[str] = collections.Counter()
-        limit = self._options.max_failures
         while True:
             ready.extend(sorted(sorter.get_ready(), key=position.__getitem__))
-            while ready and len(running) < self._options.concurrency and (limit is None or counts["failed"] <= limit):
+            while ready and len(running) < self._options.concurrency and not (counts["failed"] and self._stop):
                 code = ready.popleft()
                 running[pool.submit(self._converge_one, code)] = code
             if not running:

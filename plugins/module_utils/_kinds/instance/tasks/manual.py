@@ -67,7 +67,12 @@ def run(asked: Callable[[Task], Work], task: Task) -> Json:
                 KubernetesLedger(chosen.cluster(task), chosen.namespace),
                 code_of(argocd, name, app.namespace),
             )
-    recording = typed(OperationOptions, task.params, waiting=typed(WaitOptions, task.params), deleting=DeleteOptions())
+    recording = typed(
+        OperationOptions,
+        task.params,
+        waiting=typed(WaitOptions, task.params),
+        deleting=typed(DeleteOptions, task.params),
+    )
     result = converge(
         lambda: Plain(argocd, ledger, chosen.signed, recording, code, find),
         lambda subject: manual.in_turn(subject, work),

@@ -116,6 +116,10 @@ class ValuesFiles:
             for each in self.edits
         ]
 
+    def earlier(self, name: str) -> Json | None:
+        """Give what was deployed before: what is stored, or else what a restore or an adoption starts from."""
+        return self.readable(name) or self._readable(functools.partial(self.original, name))
+
     def readable(self, name: str) -> Json | None:
         return self._readable(functools.partial(self.stored, name))
 

@@ -112,18 +112,19 @@ class ValuesStore(abc.ABC):
     def candidate(self, files: ValuesFiles, edits: list[Edit], subject: str) -> Iterator[str | None]:
         """Make a commit that is on no branch that deploys, for Argo CD to render. None if the host takes none."""
         commit = None
-        try:
-            # A killed job may have left its own under that name.
-            for _ in range(2 if files.head else 0):
-                with contextlib.suppress(LifecycleError):
-                    commit = self._push_candidate(files, edits, subject)
-                    break
-                with contextlib.suppress(LifecycleError):
-                    self._remove_candidate()
-            yield commit
-        finally:
-            if commit:
-                self._discard_candidate()
+        with self.instance.task.leaving_no_trace():
+            try:
+                # A killed job may have left its own under that name.
+                for _ in range(2 if files.head else 0):
+                    with contextlib.suppress(LifecycleError):
+                        commit = self._push_candidate(files, edits, subject)
+                        break
+                    with contextlib.suppress(LifecycleError):
+                        self._remove_candidate()
+                yield commit
+            finally:
+                if commit:
+                    self._discard_candidate()
 
     def _discard_candidate(self) -> None:
         try:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
+import re
 from collections.abc import Iterator
 
 from ...._argocd import applications, schema
@@ -101,8 +102,8 @@ def _may_fill_a_secret(store: ValuesStore, new: Application, files: ValuesFiles,
     """A value's name does not always tell. One that the chart shows anywhere but in a Secret's data is no secret."""
     with previewing(store.instance.argocd, new) as preview:
         manifests = preview.manifests(_with_values(store, new, files, is_run=False))
-    shown = "\n".join(texts(manifests))
-    return any(each["kind"] == "Secret" for each in manifests) and not all(each in shown for each in fresh)
+    shown = {word for text in texts(manifests) for word in (text, *re.split(r"[\s\"',:=/@]+", text))}
+    return any(each["kind"] == "Secret" for each in manifests) and not fresh <= shown
 
 
 def _with_values(store: ValuesStore, new: Application, files: ValuesFiles, *, is_run: bool) -> Json:

@@ -1,0 +1,170 @@
+"""The ways in which a sync takes an object that is still in the source, and what a change has taken.
+
+Argo CD deletes a hook to make it anew, and so it does with what has Force=true. A StatefulSet may delete the claims of
+the pods that it no longer has. Whatever goes takes along all that it owns.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+from .._base.resources import Resource
+from .._base.task import Json, dig
+from .._base.yaml_text import same
+from .._model.application import Application, revisions_of, sources_of
+from .._model.claims import claims_of, names_claim
+from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
+from .._model.plan import Action, Item, is_secret, volumes_in
+from .._model.tracking import own_option
+from . import immutable, pruning, renderings, secret_keys
+from .comparison import equivalent
+
+_ARGOCD = "argocd-controller"
+
+
+def foreseen(upcoming: Upcoming, found: Inventory) -> list[Item]:
+    """Plan the volumes and Namespaces that go, by what takes them."""
+    compared, causes = {each.key: each for each in upcoming.rendered}, {}
+    for owned in found.objects:
+        live, key = owned.resource, owned.resource.key
+        if not (target := renderings.manifest_of(key, upcoming.rendering)):
+            continue
+        if why := _why_replaced(live, Resource.from_manifest(target), compared.get(key)):
+            causes[key] = f"Argo CD makes it anew, since {why}"
+            causes.update({each.resource.key: f"it goes with {live}" for each in pruning.dependents([live], found)})
+        elif live.key[:2] == ("apps", "StatefulSet"):
+            after = _with_replicas(upcoming.app, live, target, compared.get(key))
+            causes.update({each.key: each.why for each in scaled_away(live, after)})
+    at_stake = found.volumes + [each for each in found.objects if each.resource.key[:2] == ("", "Namespace")]
+    return [
+        Item(each.resource.because(causes[each.resource.key]), Action.DELETE, each.owner)
+        for each in at_stake
+        if each.resource.key in causes
+    ]
+
+
+def scaled_away(live: Resource, spec: Json) -> list[Resource]:
+    """Name the claims that a StatefulSet deletes once it has this spec."""
+    if not deletes_when_scaled(spec):
+        return []
+    staying = {each.key for each in claims_of(dataclasses.replace(live, manifest={"spec": spec}))}
+    return [each.because(f"{live} has whenScaled: Delete") for each in claims_of(live) if each.key not in staying]
+
+
+def deletes_when_scaled(spec: Json) -> bool:
+    return bool(dig(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete")
+
+
+def is_exposed(app: Application, found: Inventory) -> bool:
+    """Without a rendering, tell whether it has a habit by which a change of its source takes data."""
+    live = [each.resource for each in found.objects]
+    keys = secret_keys.of(live)
+    return (
+        app.prunes
+        or any(_why_replaced(each.resource, each.resource, None) for each in found.volumes)
+        or any(deletes_when_scaled(each.manifest.get("spec") or {}) for each in live)
+        or (app.may_be_random and bool(secret_keys.without(keys, secret_keys.held(app, keys, ["data"]))))
+    )
+
+
+def hook_secrets(upcoming: Upcoming, found: Inventory) -> tuple[list[Resource], list[Resource]]:
+    """Argo CD compares no hook. List the live Secrets that it makes anew as one, and those that have only been one."""
+    live = [each.resource for each in found.objects if is_secret(each.resource)]
+    targets = {each.key: upcoming.rendering[each.key] for each in live if each.key in upcoming.rendering}
+    hooks = renderings.sync_hooks(targets)
+    former = (each for each in live if each.key in targets and not renderings.hook_phases(targets[each.key]))
+    return [each for each in live if each.key in hooks], [
+        each for each in former if renderings.hook_phases(each.manifest)
+    ]
+
+
+def gone(before: Holdings, after: Holdings) -> list[Resource]:
+    """List its own objects and its volumes that have gone. A claim that has only left Argo CD's sight has not."""
+    hidden = {each.key for each in after.found.out_of_sight(before.found.claims)}
+    there = {each.resource.uid for each in after.found.objects if not volumes_in([each.resource])}
+    there |= {each.uid for each in after.volumes}
+    roots = [each.resource for each in before.found.objects if not (each.parents or volumes_in([each.resource]))]
+    own = [each for each in roots if not (renderings.hook_phases(each.manifest) or each.terminating)]
+    return [each for each in own + before.volumes if each.uid not in there and each.key not in hidden]
+
+
+def other_volumes(before: Holdings, after: Holdings) -> dict[str, Any]:
+    """Sort those that it did not have into `empty` and `older` ones. A further replica's is neither."""
+    earlier, sets = (
+        [each.resource for each in one.found.objects if each.resource.kind == "StatefulSet"] for one in (before, after)
+    )
+    known = {each.uid for each in before.volumes}
+    others = [each for each in after.volumes if each.uid not in known]
+    # A StatefulSet makes its claims itself, so one that is older was someone else's.
+    older = [claim for claim in others if any(names_claim(each, claim) and _born(claim) < _born(each) for each in sets)]
+    added = [
+        claim
+        for claim in others
+        if any(names_claim(each, claim) and claim.key not in {one.key for one in claims_of(each)} for each in earlier)
+    ]
+    return {
+        "empty": [each.because("it is new") for each in others if each not in older + added],
+        "older": [each.because("it is older than its StatefulSet") for each in older if each not in added],
+    }
+
+
+def changed_keys(before: Holdings, after: Holdings, watched: SecretKeys) -> SecretKeys:
+    """Argo CD masks the data. But it shows whether a key equals its own rendering, and Kubernetes who wrote it."""
+    now, kept, found = {each.key: each for each in after.secrets}, secret_keys.kept(after.app), {}
+    deployed = [(sources_of(each), revisions_of(each)) for each in before.app.status.get("history") or []]
+    # An earlier rendering may come from the cache, and rightly equal what it has written.
+    is_fresh = not any(equivalent([*each], [after.app.sources, after.app.revisions]) for each in deployed)
+    for key, was in {each.key: each.live for each in before.secrets if each.live}.items():
+        names = watched.get(key, frozenset()) & secret_keys.of([was]).get(key, frozenset())
+        if not (key in now and (live := now[key].live)):
+            found[key] = names
+        elif live.metadata.get("resourceVersion") != was.metadata.get("resourceVersion"):
+            rendered = secret_keys.compared([now[key]])[0].get(key, ()) if is_fresh else ()
+            taken = {name for name in kept.get(key, ()) if _has_new_writer(was, live, name)}
+            found[key] = names & {*rendered, *taken, *(names - live.manifest.get("data", {}).keys())}
+    return secret_keys.without(found, {})
+
+
+def _why_replaced(live: Resource, target: Resource, compared: Managed | None) -> str:
+    if renderings.sync_hooks({live.key: target.manifest}):
+        return "it is a hook"
+    options = {name for name in ("Replace", "Force") if "true" in (own_option(name, live), own_option(name, target))}
+    if options == {"Replace", "Force"}:
+        return "it has the sync options Replace=true and Force=true"
+    before, after = (compared.normal or {}, compared.predicted or {}) if compared else ({}, {})
+    # Force acts when Kubernetes refuses a change. Only of a StatefulSet do we know which it takes.
+    is_refused = immutable.changed(live.kind, before, after) or (
+        live.kind != "StatefulSet" and not same(before.get("spec"), after.get("spec"))
+    )
+    return "it has the sync option Force=true" if "Force" in options and is_refused else ""
+
+
+def _with_replicas(app: Application, live: Resource, target: Json, compared: Managed | None) -> Json:
+    """Give the spec of a StatefulSet after a sync. Its source may leave the replicas to an autoscaler."""
+    present, spec = live.manifest.get("spec") or {}, target.get("spec") or {}
+    is_ignored = bool(compared and compared.normal) and dig(compared and compared.normal, "spec", "replicas") is None
+    if is_ignored and (secret_keys.RESPECT in app.sync_options or "replicas" not in spec):
+        return {**present, **spec, "replicas": present.get("replicas")}
+    return {
+        **present,
+        **spec,
+        "replicas": spec.get("replicas", dig(compared and compared.predicted, "spec", "replicas")),
+    }
+
+
+def _born(resource: Resource) -> str:
+    return str(resource.metadata.get("creationTimestamp", ""))
+
+
+def _has_new_writer(before: Resource, after: Resource, name: str) -> bool:
+    """Whoever changes a field takes it from all who had it."""
+    earlier, later = (
+        {
+            each["manager"]
+            for each in one.metadata.get("managedFields") or []
+            if f"f:{name}" in (dig(each, "fieldsV1", "f:data") or {})
+        }
+        for one in (before, after)
+    )
+    return bool(later - earlier - {_ARGOCD}) and not earlier & later

@@ -1,0 +1,140 @@
+"""Plans what a sync does to volumes and passwords, whoever starts it: we, auto-sync, a parent or a set."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+
+from ..._argocd import hazards, passwords, prune
+from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd.owned_objects import inventory
+from ..._argocd.passwords import Examination
+from ..._argocd.preview import Preview, UnavailableError, previewing
+from ..._argocd.renderer import Renderer
+from ..._base.errors import InputError
+from ..._base.options import nearest
+from ..._base.resources import Resource
+from ..._base.task import Json
+from ..._decide import losses, pruning, secret_keys
+from ..._decide.checks import takes_data
+from ..._decide.comparison import changes_deployment, changes_policy
+from ..._model.application import APPLICATION, Application
+from ..._model.evidence import Cause, unknown
+from ..._model.goal import Sparing
+from ..._model.objects import Inventory, Passwords, SecretKeys, Upcoming, ValuesChange
+from ..._model.operation_options import OperationOptions
+from ..._model.plan import Item, is_secret, is_volume_or_namespace
+
+
+@dataclasses.dataclass(frozen=True)
+class Stake:
+    """The data of one live Application. `recorded` are claims that Argo CD may no longer show."""
+
+    handle: AppHandle
+    options: OperationOptions
+    recorded: tuple[Resource, ...] = ()
+    # Only an instance has these.
+    values: ValuesChange | None = None
+    # The uids of its parents, of which one may be its child too.
+    above: frozenset[str] = frozenset()
+
+    @functools.cached_property
+    def found(self) -> Inventory:
+        found = inventory(self.handle)
+        if not self.options.preflight:
+            return found
+        # The delete of a re-create will have taken all else.
+        data = [each for each in found.objects if is_volume_or_namespace(each.resource) or is_secret(each.resource)]
+        return dataclasses.replace(found, objects=data)
+
+    def in_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
+        """Plan what is in the source. A prune is planned apart."""
+        handle, found = self.handle, self.found
+        if not found.seen.is_yes and handle.app.may_have_volumes:
+            return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
+        self._require_rotatable(upcoming)
+        items = hazards.of_removals(handle.argocd, [(handle.app, losses.foreseen(upcoming, found))])
+        items += self._of_children(upcoming)
+        try:
+            has_volume = bool(found.volumes or self.recorded)
+            more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
+        except UnavailableError as error:
+            more, keys = self.blindly(upcoming.app, str(error.advice))
+        return items + more, keys
+
+    def in_prune(self, upcoming: Upcoming, preview: Preview, removed: list[Resource]) -> tuple[list[Item], SecretKeys]:
+        """Plan what leaves the source, of which the task asks to prune the `removed`. Give the passwords among it."""
+        app, new = self.handle.app, upcoming.app
+        leaving = pruning.leaving(app, upcoming.rendered)
+        keys = {each.key for each in leaving}
+        asked = leaving if new.prunes else [each for each in removed if each.key in keys]
+        is_at_stake = any(map(is_secret, asked)) and (self.found.volumes or self.recorded)
+        found = passwords.of_the_data(self.handle, preview, self.found) if is_at_stake else {}
+        # An instance's Secret that had left before was examined then.
+        extra = {each.key for each in app.extra if self.values and each.key not in secret_keys.kept(app)}
+        generated = {key: names for key, names in found.items() if key in keys - extra}
+        # The objects are those of the present spec, but the new policy decides their fate.
+        judged = Application({**app.raw, "spec": {**app.spec, "syncPolicy": new.spec.get("syncPolicy")}})
+        generated = self._unless_rotated(generated)
+        sparing = Sparing(bool(self.options.deleting.delete_volumes), frozenset(generated), self.recorded)
+        return prune.plan(AppHandle(self.handle.argocd, judged), leaving, asked, sparing), generated
+
+    def sparing_all_secrets(self) -> Sparing:
+        """Once a Secret has left the source, no rendering tells whether that had generated it."""
+        keys = self._unless_rotated(secret_keys.of(each.resource for each in self.found.objects))
+        return Sparing(bool(self.options.deleting.delete_volumes), frozenset(keys), self.recorded)
+
+    def blindly(self, new: Application, why: str) -> tuple[list[Item], Passwords]:
+        """Without a rendering, an instance holds each key, and whatever else may lose data is refused."""
+        task, found = self.handle.argocd.task, self.found
+        if task.check_mode and not task.previews:
+            return [], Passwords()
+        live = secret_keys.of(each.resource for each in found.objects if not each.parents) if self.values else {}
+        keys = Passwords(first=secret_keys.without(live, secret_keys.kept(new)))
+        holding = Application({**secret_keys.holding(new.raw, keys), "status": self.handle.app.status})
+        doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
+        volumes = [each.resource for each in found.volumes if losses.is_exposed(holding, found)]
+        return [takes_data.in_doubt(each, doubt) for each in volumes], keys
+
+    def with_spec(self, spec: Json) -> list[Item]:
+        """Plan what auto-sync does once a parent or a set has given it this spec."""
+        handle, app = self.handle, self.handle.app
+        new = Application({**app.raw, "spec": spec})
+        is_changed = changes_deployment(app, new) or changes_policy(app, new)
+        if not (is_changed and app.may_have_volumes and app.has_deployed) or new.automation is None or app.terminating:
+            return []
+        try:
+            with previewing(handle.argocd, app) as preview:
+                upcoming = Renderer(app, handle, preview).upcoming(new, spec)
+                pruned = self.in_prune(upcoming, preview, [])[0] if new.prunes else []
+                return self.in_sync(upcoming, preview)[0] + pruned
+        except UnavailableError as error:
+            return self.blindly(new, str(error.advice))[0]
+        except RenderError:
+            # What does not render is not synced.
+            return []
+
+    def _of_children(self, upcoming: Upcoming) -> list[Item]:
+        handle, items = self.handle, []
+        above = self.above | {handle.app.uid}
+        for each in [each for each in upcoming.rendered if each.key[:2] == APPLICATION]:
+            child = each.live and hazards.child(handle.argocd, handle.app, each.live)
+            if child and each.target and child.uid not in above:
+                stake = Stake(handle.of(child), dataclasses.replace(self.options, rotate_secrets=()), above=above)
+                items += stake.with_spec(each.target.manifest.get("spec") or {})
+        return items
+
+    def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:
+        live = secret_keys.of(each.resource for each in self.found.objects)
+        names = {key: generated[key] or live.get(key, frozenset()) for key in generated}
+        staying = secret_keys.without(names, secret_keys.among(names, self.options.rotate_secrets))
+        return {key: generated[key] for key in staying}
+
+    def _require_rotatable(self, upcoming: Upcoming) -> None:
+        secrets = [each.resource for each in self.found.objects] + [
+            each.target for each in upcoming.rendered if each.target
+        ]
+        known = secret_keys.as_option(secret_keys.union(*(secret_keys.of([each]) for each in secrets)))
+        for entry in [each for each in self.options.rotate_secrets if each not in known]:
+            what = f"rotate_secrets: {upcoming.app.name} has no key {entry}{nearest(entry, known)}"
+            raise InputError(what, advice="Give each as <Secret>/<key>.")

@@ -1,0 +1,92 @@
+"""The data of what Flux, kapp or an Application has deployed, in tasks that see only Kubernetes."""
+
+import pytest
+
+from lab.kapp_status import OWNED, RECONCILED
+from lab.processes import eventually
+
+from ..driver import fails, ok
+from .situations import CLAIM, claim_manifest, claim_uid, living_uid, secret_data
+from .subjects import manifest, names, stateful_set
+
+MODULE, SECRET = "flux_helmrelease", manifest("Secret", "auth", stringData={"password": "made-by-the-chart"})
+APPLICATIONS = {"api_version": "argoproj.io/v1alpha1", "kind": "Application", "namespace": "argocd"}
+APP = {"api_version": "kappctrl.k14s.io/v1alpha1", "kind": "App", "name": "web", "stall_timeout": 10}
+
+
+def claim(kube, namespace, name="data-db-0"):
+    return eventually(lambda: living_uid(kube.get(CLAIM, name, namespace)), "the claim")
+
+
+def test_an_upgrade_takes_a_volume_only_with_delete_volumes(kube, namespace, release):
+    ok(MODULE, **release(claim_manifest("files"), claim_manifest("cache")))
+    volume = claim(kube, namespace, "files")
+    assert names(ok(MODULE, **release(claim_manifest("cache")))["retained"]) == {f"{CLAIM}/files"}
+    assert names(ok(MODULE, **release(), delete_volumes=True)["deleted"]) == {f"{CLAIM}/cache"}
+    assert living_uid(kube.get(CLAIM, "files", namespace)) == volume
+    assert f"{CLAIM}/files" in names(ok(MODULE, **release(), state="absent")["retained"])
+
+
+def test_our_mark_against_an_upgrade_does_not_hide_what_the_uninstall_takes(kube, namespace, release):
+    ok(MODULE, **release(claim_manifest("files")))
+    ok(MODULE, **release(claim_manifest("files"), manifest("ConfigMap", "more")))
+    assert f"{CLAIM}/files" in names(ok(MODULE, **release(), state="absent")["deleted"])
+
+
+@pytest.mark.parametrize("way", ["a scale-down", "a reinstall"])
+def test_what_no_mark_can_keep_is_refused(kube, namespace, release, way):
+    database = stateful_set("db")
+    database["spec"]["persistentVolumeClaimRetentionPolicy"] = {"whenScaled": "Delete", "whenDeleted": "Delete"}
+    ok(MODULE, **release(database))
+    volume = claim(kube, namespace)
+    change = release() if way == "a scale-down" else release(database, chart="another")
+    assert "data-db-0" in fails("protected", MODULE, **change)["msg"]
+    assert claim(kube, namespace) == volume
+
+
+def test_an_upgrade_that_changes_a_generated_password_fails(kube, namespace, release):
+    objects = [claim_manifest("files"), manifest("Secret", "auth", {"lab.example/random": "true"})]
+    ok(MODULE, **release(*objects))
+    result = fails("data_lost", MODULE, **release(*objects, manifest("ConfigMap", "more")))
+    assert f"password of Secret {namespace}/auth" in result["msg"]
+    assert secret_data(kube.get("Secret", "auth", namespace))["password"] not in str(result)
+
+
+@pytest.mark.parametrize("wait", [True, False])
+def test_a_password_outlives_the_uninstall_that_leaves_a_volume(kube, namespace, release, wait):
+    ok(MODULE, **release(stateful_set("db"), SECRET))
+    claim(kube, namespace)
+    kube.patch("Secret", "auth", namespace, {"stringData": {"password": "generated"}})
+    assert "Secret/auth" in names(ok(MODULE, **release(), state="absent", wait=wait)["retained"])
+    assert "Secret/auth" in names(ok(MODULE, **release(stateful_set("db"), SECRET), if_deleting="wait")["inherited"])
+    assert [secret_data(each) for each in kube.list("Secret", namespace)] == [{"password": "generated"}]
+
+
+@pytest.mark.parametrize("marks", [{}, {OWNED: ""}, {OWNED: "", "gitops.lifecycle/protected": "true"}], ids=str)
+def test_the_fate_of_a_claim_is_the_one_that_kapp_gives_it(kube, namespace, marks):
+    database = stateful_set("db")
+    database["spec"]["volumeClaimTemplates"][0]["metadata"]["annotations"] = marks
+    kube.create("App", "web", namespace, {"labels": {RECONCILED: "true"}}, spec={"objects": [database]})
+    volume = claim(kube, namespace)
+    eventually(lambda: kube.get("App", "web", namespace).get("status"), "the App's status")
+    if len(marks) == 2:
+        fails("protected", "k8s_teardown", **APP, namespace=namespace)
+    else:
+        result = ok("k8s_teardown", **APP, namespace=namespace)
+        assert f"{CLAIM}/data-db-0" in names(result["deleted" if marks else "retained"])
+        assert "ConfigMap/web.app" in names(result["deleted"])
+    assert living_uid(kube.get(CLAIM, "data-db-0", namespace)) == (None if len(marks) == 1 else volume)
+
+
+@pytest.mark.parametrize("cascades", [True, False])
+def test_the_teardown_of_an_application_lists_and_proves_its_objects(app, cascades):
+    app.create(objects=[claim_manifest(app.name)], **({} if cascades else {"finalizers": []}))
+    result = ok("k8s_teardown", **APPLICATIONS, name=app.name)
+    assert f"{CLAIM}/{app.name}" in names(result["deleted" if cascades else "retained"])
+    assert bool(claim_uid(app.kube, app.name)) != cascades
+
+
+def test_the_teardown_of_an_application_on_another_cluster_is_refused(app, cluster):
+    app.create(cluster=cluster.name)
+    assert "argocd_application" in fails("not_owned", "k8s_teardown", **APPLICATIONS, name=app.name)["msg"]
+    assert app.is_well()

@@ -1,0 +1,156 @@
+"""The ways in which a sync takes data, and what the look afterwards finds."""
+
+import dataclasses
+
+import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import checking, losses, pruning, secret_keys
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import (
+    Holdings,
+    Inventory,
+    Owned,
+    Passwords,
+    Upcoming,
+)
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Plan, resources_in
+
+from .snapshots import application, inventory, live, merged, names, snapshot
+
+APP, FOUND, MANAGED = application("healthy"), inventory("healthy"), snapshot("healthy").managed
+CLAIM, FILES = "data-shop-db-0", "shop-files"
+SCALING = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}
+RESPECTING = application("healthy", spec={"syncPolicy": {"syncOptions": [secret_keys.RESPECT]}})
+KEY = secret_keys.parsed("tenants/shop/key")
+
+
+def marked(**annotations):
+    spelled = {"hook": "helm.sh/hook", "options": "argocd.argoproj.io/sync-options"}
+    return {"metadata": {"annotations": {spelled[name]: value for name, value in annotations.items()}}}
+
+
+def upcoming(name, patch, app=APP, ignored=None):
+    def patched(each):
+        states = {
+            "normal": merged(each.normal, ignored or {}),
+            "predicted": merged(merged(each.predicted, patch), ignored or {}),
+        }
+        return dataclasses.replace(each, target=Resource.from_manifest(merged(each.target.manifest, patch)), **states)
+
+    rendered = [patched(each) if each.key[3] == name else each for each in MANAGED]
+    return Upcoming(app, app.spec, {each.key: each.target.manifest for each in rendered}, rendered)
+
+
+def owned_by_its_set():
+    def owned(each):
+        return dataclasses.replace(each, parents=(live("shop-db").key,), is_claim=False)
+
+    return Inventory([owned(each) if each.resource.name == CLAIM else each for each in FOUND.objects])
+
+
+@pytest.mark.parametrize(
+    ("name", "patch", "lost"),
+    [
+        (FILES, {}, set()),
+        (FILES, marked(hook="pre-install"), {FILES}),
+        (FILES, marked(hook="test"), set()),
+        (FILES, marked(options="Replace=true"), set()),
+        (FILES, marked(options="Force=true, Replace=true"), {FILES}),
+        (FILES, marked(options="Force=true"), set()),
+        (FILES, {**marked(options="Force=true"), "spec": {"storageClassName": "fast"}}, {FILES}),
+        ("shop-db", marked(hook="post-upgrade"), {CLAIM}),
+        ("shop-db", {**marked(options="Force=true"), "spec": {"minReadySeconds": 5}}, set()),
+        ("shop-db", {**marked(options="Force=true"), "spec": {"serviceName": "other"}}, {CLAIM}),
+        ("shop-db", {"spec": {"replicas": 0}}, set()),
+        ("shop-db", {"spec": {**SCALING, "replicas": 0}}, {CLAIM}),
+        ("shop-db", {"spec": {**SCALING, "replicas": 2}}, set()),
+        ("shop-db", {"spec": {**SCALING, "ordinals": {"start": 1}}}, {CLAIM}),
+    ],
+)
+def test_what_a_sync_takes(name, patch, lost):
+    assert names(resources_in(losses.foreseen(upcoming(name, patch), owned_by_its_set()), Action.DELETE)) == lost
+
+
+@pytest.mark.parametrize(("app", "lost"), [(APP, {CLAIM}), (RESPECTING, set())])
+def test_replicas_that_are_ignored_count_unless_the_sync_respects_that(app, lost):
+    change = upcoming("shop-db", {"spec": {**SCALING, "replicas": 0}}, app, {"spec": {"replicas": None}})
+    assert names(item.resource for item in losses.foreseen(change, FOUND)) == lost
+
+
+@pytest.mark.parametrize("was_hook", [False, True])
+@pytest.mark.parametrize("is_hook", [False, True])
+def test_which_secrets_no_comparison_shows(was_hook, is_hook):
+    hook = marked(hook="pre-install")
+    found = Inventory([Owned(live("shop", **(hook if was_hook else {})))])
+    hooks, former = losses.hook_secrets(upcoming("shop", hook if is_hook else {}), found)
+    assert (bool(hooks), bool(former)) == (is_hook, was_hook and not is_hook)
+
+
+def test_without_a_rendering_only_some_habits_put_data_at_stake():
+    holding = application("healthy", **secret_keys.holding(APP.manifest(), Passwords(KEY)))
+    pruning = Application(merged(holding.raw, {"spec": {"syncPolicy": {"automated": {"prune": True}}}}))
+    assert [losses.is_exposed(each, FOUND) for each in (APP, holding, pruning)] == [True, False, True]
+
+
+def test_auto_prune_heeds_no_keep_mark_and_so_is_refused():
+    pruning_app = application("healthy", spec={"syncPolicy": {"automated": {"prune": True}}})
+    for name, reasons in {"shop-old": [], "shop-helm": ["protected"], "shop-pinned": []}.items():
+        items = pruning.decide(pruning_app, [live(name)], [live(name)], FOUND, {})
+        assert [each.reason for each in checking.refusals(Plan(items))] == reasons
+
+
+def test_the_claims_of_a_pruned_stateful_set_stay():
+    assert names(pruning.stranded([live("shop-db")], FOUND)) == {CLAIM}
+    volumes = [each.resource for each in FOUND.volumes]
+    assert [pruning.keeps_a_volume(volumes, FOUND, each) for each in ([], [Resource("", "", "", "hidden")])] == [
+        False,
+        True,
+    ]
+
+
+def holdings(*without, app=APP, secret=None):
+    found = Inventory([each for each in FOUND.objects if each.resource.name not in without])
+    secrets = [each for each in MANAGED if each.key[3] == "shop" and "shop" not in without]
+    secrets = [dataclasses.replace(each, live=live("shop", **(secret or {}))) for each in secrets]
+    return Holdings(app, found, [each.resource for each in found.volumes], secrets)
+
+
+@pytest.mark.parametrize(
+    ("missing", "gone"),
+    [([], set()), ([FILES], {FILES}), ([CLAIM], {CLAIM}), ([CLAIM, "shop-db"], {"shop-db"}), (["shop-db-0"], set())],
+)
+def test_what_has_gone_and_what_is_only_out_of_sight(missing, gone):
+    assert names(losses.gone(holdings(), holdings(*missing))) == gone
+
+
+def test_which_volumes_are_new_and_which_were_there_before():
+    new = losses.other_volumes(holdings(FILES, CLAIM, "shop-db"), holdings())
+    assert (names(new["empty"]), new["older"]) == ({FILES, CLAIM}, [])
+    after = holdings()
+    aged = {"metadata": {"creationTimestamp": "2020-01-01T00:00:00Z"}}
+    volumes = [Resource.from_manifest(merged(each.manifest, aged)) for each in after.volumes]
+    old = losses.other_volumes(holdings(CLAIM, "shop-db"), dataclasses.replace(after, volumes=volumes))
+    assert (old["empty"], names(old["older"])) == ([], {CLAIM})
+
+
+KEEPING = application("healthy", metadata={"annotations": {secret_keys.GENERATED: "tenants/shop/key"}})
+MOVED_ON = Application(merged(KEEPING.raw, {"status": {"sync": {"revision": "another"}}}))
+WRITTEN = {"resourceVersion": "later"}
+BY_HAND = {**WRITTEN, "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:data": {"f:key": {}}}}]}
+
+
+@pytest.mark.parametrize(
+    ("after", "is_lost"),
+    [
+        (holdings(app=MOVED_ON), False),
+        (holdings("shop", app=MOVED_ON), True),
+        (holdings(app=MOVED_ON, secret={"metadata": WRITTEN, "data": {"key": "++++++++++++"}}), False),
+        (holdings(app=MOVED_ON, secret={"metadata": WRITTEN}), True),
+        (holdings(app=KEEPING, secret={"metadata": WRITTEN}), False),
+        (holdings(app=KEEPING, secret={"metadata": WRITTEN, "data": {"key": None}}), True),
+        (holdings(app=KEEPING, secret={"metadata": BY_HAND}), True),
+    ],
+    ids=["untouched", "gone", "held", "rendered anew", "from the cache", "removed", "changed by hand"],
+)
+def test_whether_a_kept_key_has_changed(after, is_lost):
+    assert losses.changed_keys(holdings(app=KEEPING), after, KEY) == (KEY if is_lost else {})
