@@ -119,7 +119,6 @@ class Edit:
     added: frozenset = frozenset()
     removed: frozenset = frozenset()
     deleted: str | None = None
-    is_commit: bool = False
 
 
 Freeze = collections.namedtuple("Freeze", "server started ended")

@@ -46,19 +46,8 @@ class Judge:
                 yield self._against(life, kind, f"was taken over by {taker}{fate}", moment, taker)
 
     def _overwrite(self, life):
-        is_known = life.overwritten < math.inf and life.born < self._history.in_sight(life.overwritten)
-        if is_known and not self._met_a_hand_commit_unkept(life):
+        if life.overwritten < math.inf and life.born < self._history.in_sight(life.overwritten):
             yield self._against(life, "promise 8: password changed", "got another password", life.overwritten)
-
-    def _met_a_hand_commit_unkept(self, secret):
-        """Only a task can keep a generated Secret, so a commit by hand changes it while none has got that far."""
-        ends = [each.ended for each in self._history.tasks(secret.owner) if each.deploys and each.concluded]
-        kept = min((each for each in ends if each > secret.born), default=math.inf)
-        return any(
-            each.subject == secret.owner and each.is_commit and each.started < min(kept, secret.overwritten)
-            for each in self._history.edits
-            if each.ended > self._history.in_sight(secret.born)
-        )
 
     def _deletion(self, life):
         if life.doomed == math.inf or life.uid in self._by_hand:

@@ -46,7 +46,7 @@ class Person:
         after = rendered(tenant.name, values)
         write = {"sha": found["sha"], "content": base64.b64encode(yaml.safe_dump(values).encode()).decode()}
         if self._lab.gitea.call("PUT", path, write, allow=NOT_COMMITTED):
-            edit = Edit(kind, tenant.name, started, time.time(), after - before, before - after, is_commit=True)
+            edit = Edit(kind, tenant.name, started, time.time(), after - before, before - after)
             self.edits.append(edit)
 
     def _drift(self, tenant, random):

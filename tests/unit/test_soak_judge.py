@@ -142,12 +142,11 @@ def test_what_outlives_a_delete_is_listed_as_staying():
     assert verdict(lives, [delete(answer(leftovers=answer(config)["deleted"]))]) == []
 
 
-def test_a_hand_commit_excuses_a_new_password_only_until_a_task_has_concluded():
+def test_nothing_excuses_a_new_password():
     lives = [app(), life("Secret", "x-password", overwritten=200)]
-    commit = Edit("mistyped key", "x", 190, 191, is_commit=True)
-    assert verdict(lives, [deploy(failure("timeout"), at=4)], [commit]) == []
-    assert verdict(lives, [deploy(failure("timeout"), at=4)]) == ["password changed"]
-    assert verdict(lives, [deploy(answer(), at=4)], [commit]) == ["password changed"]
+    assert verdict(lives, [deploy(failure("timeout"), at=4)], [Edit("mistyped key", "x", 190, 191)]) == [
+        "password changed"
+    ]
 
 
 def test_a_claim_may_not_outlive_a_delete_unlisted_even_where_argo_cd_hides_it():
