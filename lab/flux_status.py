@@ -90,7 +90,8 @@ def install(kube: Kubernetes, release: Json) -> None:
     places = deployed.apply(kube, objects, namespace, labels_of(release), {"meta.helm.sh/release-name": name})
     places = [("Deployment", name, namespace), *places]
     # An upgrade reads the keep policy from the live object, and an uninstall from the manifest.
-    deployed.delete(kube, [each for each in deployed.in_inventory(release) if each not in places and (each[0], each[1], None) not in places], KEEPS)
+    dropped = [each for each in deployed.in_inventory(release) if not {each, (*each[:2], None)} & {*places}]
+    deployed.delete(kube, dropped, KEEPS)
     for each in [each for each in objects if RANDOM in each["metadata"].get("annotations", {})]:
         data = {"stringData": {"password": secrets.token_hex()}}
         kube.patch("Secret", each["metadata"]["name"], namespace, data)

@@ -37,7 +37,7 @@ def test_a_namespace_that_another_application_uses_is_not_taken(lab, app):
     app.create(objects=[manifest("Namespace", app.name)])
     guest = App(lab, f"{app.name}-guest")
     guest.create(spec=guest.spec(destination={"server": "https://kubernetes.default.svc", "namespace": app.name}))
-    refusal = app.delete_fails("protected", force=True)
+    refusal = app.delete_fails("protected", force=True, delete_volumes=True)
     assert guest.name in refusal["msg"]
     assert "delete_shared_namespace" in refusal["msg"]
     assert not is_terminating(app.live())

@@ -46,15 +46,20 @@ def test_what_no_mark_can_keep_is_refused(kube, namespace, release, way):
 
 def test_an_upgrade_that_changes_a_generated_password_fails(kube, namespace, release):
     objects = [claim_manifest("files"), manifest("Secret", "auth", {"lab.example/random": "true"})]
-    ok(MODULE, **release(*objects))
-    result = fails("data_lost", MODULE, **release(*objects, manifest("ConfigMap", "more")))
+    kube.create("ConfigMap", "common", namespace, data={"values.yaml": "colour: blue"})
+    more = {"definition": {"spec": {"valuesFrom": [{"kind": "ConfigMap", "name": "common"}]}}}
+    ok(MODULE, **release(*objects, **more))
+    result = fails("data_lost", MODULE, **release(*objects, manifest("ConfigMap", "more"), **more))
     assert f"password of Secret {namespace}/auth" in result["msg"]
     assert secret_data(kube.get("Secret", "auth", namespace))["password"] not in str(result)
 
 
 @pytest.mark.parametrize("wait", [True, False])
 def test_a_password_outlives_the_uninstall_that_leaves_a_volume(kube, namespace, release, wait):
-    ok(MODULE, **release(stateful_set("db"), SECRET))
+    token = manifest(
+        "Secret", "token", {"kubernetes.io/service-account.name": "robot"}, type="kubernetes.io/service-account-token"
+    )
+    ok(MODULE, **release(stateful_set("db"), SECRET, manifest("ServiceAccount", "robot"), token))
     claim(kube, namespace)
     kube.patch("Secret", "auth", namespace, {"stringData": {"password": "generated"}})
     assert "Secret/auth" in names(ok(MODULE, **release(), state="absent", wait=wait)["retained"])

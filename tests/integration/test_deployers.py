@@ -99,12 +99,13 @@ def test_an_uninstall_is_never_a_side_effect(kube, namespace, release):
     assert not ok(FLUX, **release(claim_manifest("data")))["changed"]
     assert kube.get("HelmRelease", "web", namespace)["spec"]["releaseName"] == "first"
     for change in ({"release_name": "second"}, {"chart": "other"}):
-        told = ok(FLUX, **release(claim_manifest("data"), **change), check=True)
+        fails("protected", FLUX, **release(claim_manifest("data"), **change))
+        told = ok(FLUX, **release(claim_manifest("data"), **change), check=True, delete_volumes=True)
         assert planned(told, "delete") == {"Deployment/web", f"{CLAIM}/data"}
         assert "Flux uninstalls" in warnings_of(told)
     kube.patch(CLAIM, "data", namespace, {"metadata": {"annotations": PROTECTED}})
     for harmful in ({"release_name": "second"}, {"state": "absent", "force": True}):
-        fails("protected", FLUX, **release(**harmful))
+        fails("protected", FLUX, **release(**harmful), delete_volumes=True)
     fails("protected", TEARDOWN, kind="Namespace", name=namespace)
     fails("not_owned", FLUX, **release(name="rival", release_name="first"))
     assert kube.get("HelmRelease", "web", namespace)["spec"]["releaseName"] == "first"
@@ -194,7 +195,10 @@ def test_a_workload_that_holds_an_app_is_named_and_force_cancels_the_delete(kube
     blocker = fails("stalled", TEARDOWN, **target, stall_timeout=2)["blockers"][0]
     assert (blocker["name"], blocker["finalizers"]) == ("config", [HOLD])
     version = kube.get("App", "web", namespace)["metadata"]["resourceVersion"]
-    assert names(ok(TEARDOWN, **target, stall_timeout=1, force=True)["leftovers"]) == {"ConfigMap/config"}
+    assert names(ok(TEARDOWN, **target, stall_timeout=1, force=True)["leftovers"]) == {
+        "ConfigMap/config",
+        "ConfigMap/web.app",
+    }
     events = kube.watch("App", namespace, resourceVersion=version, timeoutSeconds=60)
     assert next(found for event, found in events if event == "DELETED")["spec"]["canceled"]
     assert is_terminating(kube.get("ConfigMap", "config", namespace))

@@ -103,8 +103,8 @@ def test_an_own_namespace_goes_last_with_what_someone_put_there(kube, tenant):
     playbook("instance_recreate", instance_code=tenant.name)
     assert living_uid(kube.get("Secret", "by-hand", namespace)) == secret
 
-    assert f"Namespace/{namespace}" in names(tenant.delete(check=True)["deleted"])
-    result = converges(tenant.module, **tenant.absent())
+    assert f"Namespace/{namespace}" in names(tenant.delete(check=True, delete_volumes=True)["deleted"])
+    result = converges(tenant.module, **tenant.absent(delete_volumes=True))
     assert (f"Namespace/{namespace}" in names(result["deleted"]), result["retained"]) == (True, [])
     assert (kube.get("Namespace", namespace), tenant.live()) == (None, None)
     kube.create("Namespace", namespace)
@@ -115,6 +115,7 @@ def test_an_own_namespace_goes_last_with_what_someone_put_there(kube, tenant):
         "instance_recreate",
         instance_code=tenant.name,
         instance_reuse_data=False,
+        instance_delete_volumes=True,
         **{f"instance_{name}": value for name, value in tenant.present(**OWN).items() if name != "code"},
     )
     assert (tenant.is_well(), kube.get("Secret", "by-hand", namespace)) == (True, None)
@@ -141,7 +142,7 @@ def test_an_own_namespace_with_something_that_must_stay_is_retained(lab, kube, t
     else:
         ok(tenant.module, code=tenant.name, reuse_data=True)
         assert living_uid(kube.get("Secret", "by-hand", namespace)) == secret
-    tenant.delete(delete_volumes=reason == "a volume")
+    tenant.delete(delete_volumes=True)
     assert kube.get("Namespace", namespace) is None
 
 
@@ -156,7 +157,7 @@ def test_a_namespace_that_is_there_is_taken_only_on_request(kube, tenant):
         converges(tenant.module, code=tenant.name, own_namespace=own)
         assert ("gitops.lifecycle/namespace-of" in kube.get("Namespace", namespace)["metadata"]["annotations"]) == own
     tenant.delete_by_another_tool()
-    tenant.delete()
+    tenant.delete(delete_volumes=True)
     assert kube.get("Namespace", namespace) is None
 
 
@@ -169,13 +170,17 @@ def test_an_own_namespace_that_cannot_go(lab, kube, tenant):
     if not lab.argocd_version.startswith("2."):
         assert (
             "delete/*"
-            in tenant.delete_fails("forbidden", argocd_token=accounts.argocd_token(lab, "scoped", *rights))["msg"]
+            in tenant.delete_fails(
+                "forbidden", delete_volumes=True, argocd_token=accounts.argocd_token(lab, "scoped", *rights)
+            )["msg"]
         )
     assert tenant.is_well()
     kube.create("Secret", "by-hand", namespace)
     kube.hold("Secret", "by-hand", namespace)
-    assert names(tenant.delete_fails("stalled", stall_timeout=4)["blockers"]) == {f"Namespace/{namespace}"}
-    assert names(tenant.delete(**FORCE)["leftovers"]) == {f"Namespace/{namespace}"}
+    assert names(tenant.delete_fails("stalled", stall_timeout=4, delete_volumes=True)["blockers"]) == {
+        f"Namespace/{namespace}"
+    }
+    assert names(tenant.delete(**FORCE, delete_volumes=True)["leftovers"]) == {f"Namespace/{namespace}"}
     assert is_terminating(kube.get("Namespace", namespace))
     tenant.create_fails("leftovers_present", **OWN)
     kube.release("Secret", "by-hand", namespace)

@@ -38,7 +38,7 @@ def test_a_sweep_spares_a_namespace_that_another_application_has_moved_into(lab,
     tenant.hold()
     lab.kube.delete("ConfigMap", f"{tenant.name}-config", NAMESPACE)
     eventually(lambda: "Pending deletion" in tree_of(tenant), "Argo CD to notice")
-    assert f"Namespace/{tenant.name}" in names(tenant.delete(**FORCE)["leftovers"])
+    assert f"Namespace/{tenant.name}" in names(tenant.delete(**FORCE, delete_volumes=True)["leftovers"])
     tenant.release()
     guest = App(lab, f"{tenant.name}-guest")
     guest.create(spec=guest.spec(destination={"name": "in-cluster", "namespace": tenant.name}))

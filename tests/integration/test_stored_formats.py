@@ -83,7 +83,7 @@ def test_a_record_that_cannot_be_read_may_hold_a_volume_in_a_namespace(lab, tena
     guest.delete(keep_volumes=True, **own)
     files = {f"{guest.name}.json": UNREADABLE["damaged"]}
     lab.gitea.commit(f"{lab.org}/{own['ledger_repo']}", files, branch=f"i/{guest.name}")
-    assert f"record of {guest.name}" in tenant.delete_fails("protected", **own)["msg"]
+    assert f"record of {guest.name}" in tenant.delete_fails("protected", delete_volumes=True, **own)["msg"]
     assert living_uid(lab.kube.get(CLAIM, f"{guest.name}-data", tenant.name))
     tenant.delete(delete_shared_namespace=True, **own)
     assert not lab.kube.get("Namespace", tenant.name)

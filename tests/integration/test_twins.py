@@ -60,7 +60,7 @@ def test_an_instance_that_prunes_by_itself_does_not_lose_a_shared_namespace(lab,
     guest = App(lab, f"{tenant.name}-guest")
     guest.create(spec=guest.spec(destination={"name": "in-cluster", "namespace": tenant.name}))
     commits = tenant.commits()
-    assert guest.name in tenant.create_fails("protected", values={"extraObjects": []})["msg"]
+    assert guest.name in tenant.create_fails("protected", values={"extraObjects": []}, delete_volumes=True)["msg"]
     assert tenant.commits() == commits
     assert living_uid(lab.kube.get("Namespace", tenant.name))
 
@@ -110,7 +110,7 @@ def test_a_namespace_does_not_take_the_volume_that_another_tenant_has_kept(lab, 
     guest = Tenant(lab, f"{tenant.name}-guest")
     guest.create(namespace=tenant.name)
     guest.delete(keep_volumes=True)
-    assert f"{guest.name}-data" in tenant.delete_fails("protected")["msg"]
+    assert f"{guest.name}-data" in tenant.delete_fails("protected", delete_volumes=True)["msg"]
     assert living_uid(lab.kube.get(CLAIM, f"{guest.name}-data", tenant.name))
 
 
@@ -120,7 +120,7 @@ def test_a_claim_that_only_the_record_knows_shares_the_fate_of_its_namespace(lab
     database["metadata"]["namespace"], claim = tenant.name, f"data-{tenant.name}-db-0"
     tenant.create(values={"extraObjects": [namespace, database]})
     tenant.create(values={"extraObjects": [namespace]})
-    result = tenant.delete(keep_volumes=keep_volumes)
+    result = tenant.delete(keep_volumes=keep_volumes, delete_volumes=not keep_volumes)
     assert f"{CLAIM}/{claim}" in names(result["retained" if keep_volumes else "deleted"])
     assert bool(lab.kube.get(CLAIM, claim, tenant.name)) is keep_volumes
 

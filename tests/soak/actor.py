@@ -63,7 +63,7 @@ class Actor:
         name = street.lodger if (shared or lodging) and self._chance(0.4 if lodging else 0.2) else street.parent
         who = name.rpartition("-")[2]
         if living("Application", name) and (self._chance(0.7) or not shared):
-            allowed = {"delete_shared_namespace": True} if self._chance(0.3) else {}
+            allowed = {"delete_shared_namespace" if self._chance(0.3) else "delete_volumes": True}
             params = {"state": "absent", **allowed, **self._unprotecting()}
         else:
             protected = self._random.choice([None, None, "child", "grandchild"])

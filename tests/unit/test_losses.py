@@ -154,3 +154,18 @@ BY_HAND = {**WRITTEN, "managedFields": [{"manager": "kubectl", "fieldsV1": {"f:d
 )
 def test_whether_a_kept_key_has_changed(after, is_lost):
     assert losses.changed_keys(holdings(app=KEEPING), after, KEY) == (KEY if is_lost else {})
+
+
+def test_replace_counts_also_as_an_option_of_the_application():
+    replacing = application("healthy", spec={"syncPolicy": {"syncOptions": ["Replace=true"]}})
+    found = [losses.foreseen(upcoming(FILES, each, replacing), FOUND) for each in ({}, marked(options="Force=true"))]
+    assert [names(resources_in(each, Action.DELETE)) for each in found] == [set(), {FILES}]
+
+
+@pytest.mark.parametrize(
+    ("predicted", "leaving"), [({}, True), ({"data": {"old": "+"}}, False)], ids=["ours", "another's"]
+)
+def test_which_keys_leave_a_secret(predicted, leaving):
+    (secret,) = [each for each in MANAGED if each.key[3] == "shop"]
+    secret = dataclasses.replace(secret, live=live("shop", data={"old": "+"}), predicted=predicted)
+    assert secret_keys.leaving([secret]) == (secret_keys.parsed("tenants/shop/old") if leaving else {})

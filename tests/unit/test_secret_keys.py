@@ -1,10 +1,6 @@
 """Which keys of a Secret an Application holds, before, during and after a change."""
 
-import json
-import re
-
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._argocd import questions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import secret_keys
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.comparison import equivalent
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import REFRESH, Application
@@ -75,15 +71,3 @@ def test_a_key_is_released_only_with_a_new_rendering_and_is_then_looked_at_again
         "hard",
         ["shop-auth/username"],
     )
-
-
-def test_a_value_stays_text_in_a_question():
-    text = 'a") | error("x\\(1'
-    assert json.loads(questions.equals_any([text]).partition("| ")[2].rpartition(" | any")[0]) == [text]
-    pattern = json.loads(questions.contains_any([text, "db1"]).removeprefix("any(test(").removesuffix("))"))
-    assert [bool(re.search(pattern, each)) for each in (f"x{text}x", "u:p@db1/app", "xdb1x", "a")] == [
-        True,
-        True,
-        False,
-        False,
-    ]

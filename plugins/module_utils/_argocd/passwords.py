@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
+import functools
 
 from .._base import clear_secrets
 from .._base.errors import LifecycleError
-from .._base.masking import disguised, secret_values, texts
+from .._base.masking import texts, words_in
 from .._base.resources import Resource
-from .._decide import losses, secret_keys
+from .._base.task import Json
+from .._decide import losses, secret_keys, shapes
 from .._decide.checks import password_changes
 from .._model.objects import Inventory, Passwords, SecretKeys, Upcoming, ValuesChange
 from .._model.operation_options import OperationOptions
 from .._model.plan import Item, is_secret
-from .handle import AppHandle
+from .handle import AppHandle, RenderError
 from .preview import Preview, UnavailableError
-from .questions import IS_SALTED_HASH, Questions, contains_any, equals_any
+from .questions import IS_SALTED_HASH, Questions
 
 # Each costs a request for each key of a hook.
 MOST_GUESSES = 80
@@ -35,9 +38,11 @@ class Examination:
 
     def plan(self) -> tuple[list[Item], Passwords]:
         upcoming, app = self.upcoming, self.upcoming.app
-        _, differing, new = secret_keys.compared(upcoming.rendered)
+        equal, differing, new = secret_keys.compared(upcoming.rendered)
         differing = secret_keys.without(differing, self._rotated(differing))
-        items, passwords = self._of_instance(differing, new, self.values) if self.values else self._of_plain(differing)
+        items, passwords = (
+            self._of_instance(equal, differing, new, self.values) if self.values else self._of_plain(differing)
+        )
         hooks, former = losses.hook_secrets(upcoming, self.found)
         keys = secret_keys.without(secret_keys.of(former), self._rotated(secret_keys.of(former)))
         if self.values:
@@ -67,57 +72,87 @@ class Examination:
         lost = questions.varying(secret_keys.without(differing, held))
         if lost and not self.has_volume:
             self.handle.argocd.task.warn(f"Note that {password_changes.told(app.name, lost)}. {password_changes.CURE}")
-        return password_changes.unheld(app.name, lost if self.has_volume else {}), Passwords(
-            held if self.has_volume else {}
-        )
+        if not self.has_volume:
+            return [], Passwords()
+        leaving = secret_keys.without(self._leaving, secret_keys.held(app, self._leaving, ["data"]))
+        return password_changes.unheld(app.name, lost) + password_changes.dropped(app.name, leaving), Passwords(held)
 
     def _of_instance(
-        self, differing: SecretKeys, new: SecretKeys, values: ValuesChange
+        self, equal: SecretKeys, differing: SecretKeys, new: SecretKeys, values: ValuesChange
     ) -> tuple[list[Item], Passwords]:
-        app, rendered = self.upcoming.app, self.upcoming.rendered
+        app, rendered, warn = self.upcoming.app, self.upcoming.rendered, self.handle.argocd.task.warn
         live = secret_keys.of(each.live for each in rendered if each.live)
-        kept = secret_keys.without(secret_keys.kept(app), secret_keys.unsettled(app))
+        kept, hidden = secret_keys.without(secret_keys.kept(app), secret_keys.unsettled(app)), self._hidden(values)
+        given = self._given(secret_keys.common(differing, kept), hidden)
         fresh = self._questions.varying(secret_keys.without(differing, kept))
-        held = secret_keys.union(secret_keys.common(differing, kept), fresh)
-        given, outdated = self._reached_by(values, held, fresh) if held else ({}, {})
+        held = secret_keys.union(secret_keys.without(secret_keys.common(differing, kept), given), fresh)
         first = {each.key: new[each.key] for each in rendered if each.key in new and not each.live}
-        fixed = secret_keys.common(secret_keys.without(differing, held), secret_keys.kept(app))
-        released = secret_keys.union(given, fixed, self._rotated(live), secret_keys.without(new, first))
-        items = password_changes.outdated(app.name, outdated)
-        items += password_changes.beyond_rollback(app.name, given if self.options.waiting.rolls_back else {})
-        if self.has_volume and (missing := secret_keys.described(secret_keys.common(new, kept))):
-            self.handle.argocd.task.warn(
-                f"These are no longer there, so the volumes of {app.name} meet new ones: {missing}."
-            )
-        return items, Passwords(held, secret_keys.without(first, kept), released)
-
-    def _reached_by(self, values: ValuesChange, held: SecretKeys, varying: SecretKeys) -> tuple[SecretKeys, SecretKeys]:
-        """Find the held keys that the values now give, and those that are partly random and have a changed value."""
-        names = {each.key[3] for each in self.upcoming.rendered}
-        # Below a key such as `secret`, a value may only be part of a name.
-        secrets = {each for each in secret_values(values.after) if not any(each in name for name in names)}
-        secrets |= clear_secrets.values(values.after) - names
-        changed = sorted({*texts(values.after)} - {*texts(values.before)})
-        everything = sorted({*texts(values.after)}, key=lambda each: (each not in secrets, each))
-        # No secret goes into a question.
-        parts, news, wholes = disguised([[*secrets, *changed], changed, everything], secrets)
-        questions = Questions(self.preview, values.inline(secrets))
-        reached = questions.matching(held, f"{equals_any(wholes)} or {contains_any(parts)}")
-        mixed = secret_keys.union(
-            secret_keys.common(reached, varying), self._questions.varying(secret_keys.without(reached, varying))
+        fixed = secret_keys.common(
+            secret_keys.union(equal, secret_keys.without(differing, held)), secret_keys.kept(app)
         )
-        given, has_new_secret = secret_keys.without(reached, mixed), bool(secrets.intersection(changed))
-        dependent = questions.matching(mixed, contains_any(news))
-        outdated = secret_keys.without(dependent, questions.matching(dependent, contains_any(news), live=True))
-        if has_new_secret:
-            outdated = secret_keys.union(outdated, questions.matching(secret_keys.without(held, given), IS_SALTED_HASH))
-        _, differing, new = secret_keys.compared(self.upcoming.rendered)
-        if has_new_secret and not (given or outdated or new or secret_keys.without(differing, held)):
-            self.handle.argocd.task.warn(
-                f"A changed secret of {self.upcoming.app.name} shows in no Secret. If it goes into one of these, which "
-                f"are kept, it arrives only with rotate_secrets: {secret_keys.described(held)}."
+        added = secret_keys.without(new, first)
+        items = password_changes.outdated(app.name, self._outdated(held, values, hidden) if held else {})
+        items += password_changes.beyond_rollback(app.name, given if self.options.waiting.rolls_back else {})
+        successors = self._questions.varying({key: added[key] for key in added if key in self._leaving})
+        items += password_changes.renamed(app.name, {key: self._leaving[key] for key in successors}, successors)
+        if self.has_volume and (missing := secret_keys.described(secret_keys.common(new, kept))):
+            warn(f"These are no longer there, so the volumes of {app.name} meet new ones: {missing}.")
+        if held and held == differing and not (items or new) and clear_secrets.values(values.after, values.before):
+            warn(
+                f"A changed secret of {app.name} shows in no Secret. If it goes into one of these, which are kept, "
+                f"it arrives only with rotate_secrets: {secret_keys.described(held)}."
             )
-        return given, outdated
+        generated = secret_keys.union(held, given, self._leaving)
+        released = secret_keys.union(fixed, self._rotated(live), added)
+        return items, Passwords(generated, secret_keys.without(first, kept), released)
+
+    def _given(self, kept: SecretKeys, hidden: set[str]) -> SecretKeys:
+        """Pick those that the values now give. Only a text that may go into a Secret can do that."""
+        fixed = secret_keys.without(kept, self._questions.varying(kept)) if hidden else {}
+        return self._questions.matching(fixed, 'any(. != "")')
+
+    def _outdated(self, held: SecretKeys, values: ValuesChange, hidden: set[str]) -> SecretKeys:
+        """Pick those that are partly random, and whose other part is to change."""
+        app, questions = self.upcoming.app, self._questions
+        if not (self.handle.app.has_deployed or {*texts(values.after)} != {*texts(values.before)}):
+            return {}
+        unsure, found = questions.matching(held, f'any({shapes.fine()} != "")'), SecretKeys()
+        for shape in (shapes.fine(hidden), shapes.COARSE):
+            earlier = Questions(self.preview, self._deployed) if unsure and self._deployed else None
+            reshaped, unsure = questions.reshaped(unsure, shape, earlier)
+            found = secret_keys.union(found, reshaped)
+        if files := secret_keys.described(questions.matching(unsure, r'any(test("\n."))')):
+            self.handle.argocd.task.warn(
+                f"Nothing tells whether this change of {app.name} goes into these, which are kept: {files}. "
+                "If it does, it arrives only with rotate_secrets."
+            )
+        has_new_secret = clear_secrets.values(values.after, values.before)
+        return secret_keys.union(found, questions.matching(held, IS_SALTED_HASH) if has_new_secret else {})
+
+    def _hidden(self, values: ValuesChange) -> set[str]:
+        """Collect the new texts that are secrets, or that the chart shows nowhere."""
+        fresh = {*texts(values.after)} - {*texts(values.before)}
+        return (fresh - words_in([*self.upcoming.rendering.values()])) | clear_secrets.values(
+            values.after, values.before
+        )
+
+    @functools.cached_property
+    def _deployed(self) -> Json | None:
+        """The spec of the last sync, if that still renders."""
+        with contextlib.suppress(RenderError):
+            if spec := self.handle.app.deployed_spec:
+                self.preview.manifests(spec)
+                return spec
+        return None
+
+    @functools.cached_property
+    def _leaving(self) -> SecretKeys:
+        """The keys that leave a Secret which stays, unless the last sync's source renders them as they are."""
+        found = secret_keys.leaving(self.upcoming.rendered) if self.has_volume else {}
+        found = secret_keys.without(found, self._rotated(found))
+        if found and self._deployed:
+            return secret_keys.common(found, secret_keys.compared(self.preview.managed(self._deployed))[1])
+        return found
 
     def _unexplained(self, secrets: list[Resource], keys: SecretKeys) -> SecretKeys:
         """Without a comparison, a key counts as generated unless the live one is a text that the source has."""
@@ -125,9 +160,9 @@ class Examination:
             return {}
         before, after = ([each.get("helm") for each in app.sources] for app in (self.handle.app, self.upcoming.app))
         before, after = (self.values.before, self.values.after) if self.values else (before, after)
-        # One that the values no longer give will be made up, unless they give another.
-        dropped = set() if clear_secrets.values(after, before) else clear_secrets.values(before, after)
-        likely = [*clear_secrets.values([after, before]), *self.handle.helm_parameters(), *texts([after, before])]
+        # One that the values no longer give will be made up.
+        dropped = clear_secrets.dropped(before, after)
+        likely = ["", *clear_secrets.values([after, before]), *self.handle.helm_parameters(), *texts([after, before])]
         others = sorted(
             {*texts([each for key, each in self.upcoming.rendering.items() if key[1] != "Secret"])}, key=len
         )

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from .._base.resources import Resource
-from .._decide import pruning, secret_keys
+from .._decide import fates, pruning, secret_keys
 from .._decide.cascades import CascadePlan
-from .._decide.checks import password_changes
+from .._decide.checks import password_changes, takes_data
 from .._decide.fates import AS_MARKED
 from .._model.evidence import YES
 from .._model.goal import Sparing
 from .._model.objects import Inventory
-from .._model.plan import Action, Item, is_volume_or_namespace, resources_in
-from . import hazards, survey
+from .._model.plan import Action, Item, is_secret, is_volume_or_namespace, resources_in
+from . import hazards, passwords, survey
 from .handle import AppHandle
 from .owned_objects import inventory
+from .preview import previewing
 
 _DATA = "it may hold data; delete_volumes prunes it"
 _PASSWORD = "it may have a generated password, which stays as long as a volume does, unless rotate_secrets lists it"
@@ -28,25 +29,43 @@ def plan(handle: AppHandle, extra: list[Resource], asked: list[Resource], sparin
     }
     pruned = [each for each in pruned if app.prunes or each.key not in spared]
     going = pruned + [each.resource for each in pruning.dependents(pruned, found)]
-    passwords = [
+    needed = [
         each
         for each in pruned
         if each.key in sparing.passwords and pruning.keeps_a_volume(going, found, sparing.claims)
     ]
-    items = pruning.decide(app, extra, asked, found, {**spared, **{each.key: _PASSWORD for each in passwords}})
+    items = pruning.decide(app, extra, asked, found, {**spared, **{each.key: _PASSWORD for each in needed}})
     dependents = pruning.dependents(pruned := resources_in(items, Action.PRUNE), found)
     items += [Item(each.resource, Action.DELETE, each.owner) for each in dependents]
-    items += password_changes.pruned(app.name, secret_keys.of(passwords) if app.prunes else {})
+    items += password_changes.pruned(app.name, secret_keys.of(needed) if app.prunes else {})
     items += [Item(each, Action.KEEP, YES) for each in pruning.stranded(pruned, found)]
-    below = _children(handle, pruned + [each.resource for each in dependents])
-    levels = [level for child in below for level in child.walk()]
-    return hazards.of_removals(handle.argocd, [(app, items), *((level.app, level.items) for level in levels)])
+    return with_cascades(handle, items)
+
+
+def with_cascades(handle: AppHandle, items: list[Item]) -> list[Item]:
+    """Add what goes with the child Applications among these, and the evidence for the checks."""
+    below = _children(handle, [item.resource for item in items if item.goes])
+    levels = [(level.app, _items_of(handle, level)) for child in below for level in child.walk()]
+    return hazards.of_removals(handle.argocd, [(handle.app, items), *levels])
+
+
+def _items_of(handle: AppHandle, level: CascadePlan) -> list[Item]:
+    """Nothing marks the passwords of a volume that stays."""
+    if not (fates.keeps_a_volume(level.fates) and any(map(is_secret, level.going))):
+        return level.items
+    with previewing(handle.argocd, level.app) as preview:
+        generated = passwords.of_the_data(handle.of(level.app), preview, level.found)
+    return [
+        takes_data.password(level.app.name, item) if item.goes and item.resource.key in generated else item
+        for item in level.items
+    ]
 
 
 def _would_delete_data(handle: AppHandle, resource: Resource, found: Inventory) -> bool:
     going = [resource, *(each.resource for each in pruning.dependents([resource], found))]
-    going += [each for child in _children(handle, going) for each in child.all_going]
-    return any(map(is_volume_or_namespace, going))
+    below = [item for child in _children(handle, going) for level in child.walk() for item in _items_of(handle, level)]
+    going += [item.resource for item in below if item.goes]
+    return any(map(is_volume_or_namespace, going)) or any(map(takes_data.is_in_doubt, below))
 
 
 def _children(handle: AppHandle, going: list[Resource]) -> list[CascadePlan]:

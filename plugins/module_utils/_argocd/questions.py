@@ -1,15 +1,14 @@
 """Asks yes-or-no questions about the data of Secrets, which Argo CD masks in all its answers.
 
 The expressions in ignoreDifferences see the real data. A question has a preview ignore all of a Secret unless a test
-holds, so the Secret is OutOfSync for yes. A test that fails ignores nothing, and so says yes too.
+holds, so the Secret is OutOfSync for yes. A test that fails ignores nothing, and so says yes too. No question holds a
+value, since any may be a secret.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import json
-import re
-from collections.abc import Iterable
 from typing import Callable
 
 from .._base.resources import Key
@@ -20,17 +19,18 @@ from .preview import Preview
 
 # A rendering that differs passes for the same once in 2 ** (BITS * RENDERINGS) times.
 BITS, RENDERINGS = 4, 4
-MOST_TEXTS, LONGEST_TEXT, LONGEST_PART = 500, 4096, 200
-# A shorter text than the first may be part of anything random. Up to the second, it must stand as a word.
-SHORTEST_PART, LONGEST_WORD = 3, 7
+# Two shapes pass for the same once in 2 ** SHAPE_BITS times.
+SHAPE_BITS = 10
 IS_SALTED_HASH = r'any(test("[$]2[aby][$]"))'
-_HASH = r'(reduce (join("\n") | explode[]) as $c (7; (. * 131 + $c) % 1000003))'
+# Argo CD gives an expression one second, which a loop over a large key would not meet.
+_SUM = '(join("") | explode | add // 0)'
+_ORDERED = r'(reduce (join("\n") | explode[]) as $c (7; (. * 131 + $c) % 1000003))'
 _IS_LIVE = ".metadata.uid != null"
 
 
 @dataclasses.dataclass(frozen=True)
 class Questions:
-    """About what `spec` renders. Each key must be both there and on the cluster. A test gets a list of their texts."""
+    """About what `spec` renders. Each Secret must be there and on the cluster. A test gets a list of their texts."""
 
     preview: Preview
     spec: Json
@@ -58,15 +58,33 @@ class Questions:
         single = {key: frozenset(names) for key, names in found.items() if len(names) == 1}
         return secret_keys.union(single, *(self._which(half, holds_for_any) for half in halves if half))
 
-    def _vary(self, keys: SecretKeys) -> set[Key]:
-        """Learn a few bits of a hash, and see whether further renderings have them too."""
-        hashes, found = dict.fromkeys(keys, 0), set[Key]()
-        for bit in (2**power for power in range(BITS)):
-            for key in self._ask(keys, lambda key: f"({_HASH} / {bit} | floor) % 2 == 1"):  # noqa: B023
-                hashes[key] += bit
+    def reshaped(self, keys: SecretKeys, shape: str, earlier: Questions | None) -> tuple[SecretKeys, SecretKeys]:
+        """Pick those whose shape is neither the live one nor the `earlier` one, and those whose shape is random too."""
+        number = f"(map({shape}) | {_ORDERED})"
+
+        def differ(some: SecretKeys) -> set[Key]:
+            tests = self._unlike(some, number, SHAPE_BITS)
+            found = self._ask(some, tests.__getitem__, live=True)
+            rest = {key: some[key] for key in found}
+            return found - (earlier._ask(rest, lambda key: f"({tests[key]}) | not") if earlier else set())
+
+        found = self._which(keys, differ)
+        random = self._which(found, lambda some: self._vary(some, number))
+        return secret_keys.without(found, random), random
+
+    def _unlike(self, keys: SecretKeys, number: str, bits: int) -> dict[Key, str]:
+        """Learn the last bits of a number. Give the test of whether another rendering has other ones."""
+        found = dict.fromkeys(keys, 0)
+        for bit in (2**power for power in range(bits)):
+            for key in self._ask(keys, lambda key: f"({number} / {bit} | floor) % 2 == 1"):  # noqa: B023
+                found[key] += bit
+        return {key: f"{number} % {2**bits} != {value}" for key, value in found.items()}
+
+    def _vary(self, keys: SecretKeys, number: str = _SUM) -> set[Key]:
+        tests, found = self._unlike(keys, number, BITS), set[Key]()
         for _ in range(RENDERINGS):
             rest = {key: names for key, names in keys.items() if key not in found}
-            found |= self._ask(rest, lambda key: f"{_HASH} % {2**BITS} != {hashes[key]}", anew=True)
+            found |= self._ask(rest, tests.__getitem__, anew=True)
         return found
 
     def _ask(self, keys: SecretKeys, test: Callable[[Key], str], *, live: bool = False, anew: bool = False) -> set[Key]:
@@ -75,19 +93,6 @@ class Questions:
         entries = [_entry(key, names, test(key), live=live) for key, names in keys.items()]
         compared = self.preview.compare({**self.spec, "ignoreDifferences": entries}, anew=anew)
         return {each.key for each in compared.out_of_sync} & keys.keys()
-
-
-def equals_any(texts: Iterable[str]) -> str:
-    chosen = [each for each in texts if 0 < len(each) <= LONGEST_TEXT][:MOST_TEXTS]
-    return f"any(. as $text | {json.dumps(chosen)} | any(. == $text))"
-
-
-def contains_any(texts: Iterable[str]) -> str:
-    chosen = [each for each in texts if SHORTEST_PART <= len(each) <= LONGEST_PART][:MOST_TEXTS]
-    parts = [
-        re.escape(each) if len(each) > LONGEST_WORD else rf"(^|[\W_]){re.escape(each)}($|[\W_])" for each in chosen
-    ]
-    return f"any(test({json.dumps('|'.join(parts))}))" if parts else "false"
 
 
 def _entry(key: Key, names: frozenset[str], test: str, *, live: bool) -> Json:

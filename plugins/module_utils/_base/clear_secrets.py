@@ -32,6 +32,13 @@ def values(data: Any, earlier: Any = None) -> set[str]:
     return {str(value) for _, value in _found(data, "")} - {str(value) for _, value in _found(earlier, "")}
 
 
+def dropped(before: list[Any], after: list[Any]) -> set[str]:
+    """Give the texts in whose place none stands any more. Each side is a list of documents."""
+    old, new = ([each for part in side for each in _found(part, "")] for side in (before, after))
+    places = {path for path, _ in new}
+    return {str(value) for path, value in old if path not in places} - {str(value) for _, value in new}
+
+
 def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[str, Any]]:
     if isinstance(data, dict):
         if data.get("kind") in ("ExternalSecret", "SealedSecret"):

@@ -20,6 +20,7 @@ _SECRET_ENDING = (
     r"|(?:api|access|private|secret|license|encryption|signing)[-_.]?key(?:[-_]?base)?)"
 )
 _SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
+_PRIVATE_KEY = re.compile(r"\s*(-----BEGIN [A-Z ]*-----[^-]*-----END [A-Z ]*-----\s*)*-----BEGIN [A-Z ]*PRIVATE KEY")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 _URL_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
 # A value in quotes runs to the closing one, and any other to the end of its word.
@@ -130,6 +131,8 @@ def holds_secret(mapping: Json, key: str) -> bool:
     if key.startswith("existing"):
         # By Helm's custom, this only names a Secret.
         return False
+    if isinstance(text := mapping.get(key), str) and _PRIVATE_KEY.match(text):
+        return True
     # Helm parameters and environment variables are pairs of a name and a value.
     return bool(_SECRET_NAME.search(str(mapping.get("name", "")) if key == "value" else key))
 
@@ -175,3 +178,8 @@ def texts(value: Any) -> Iterator[str]:
             yield from texts(item)
     elif value is not None and not isinstance(value, bool):
         yield str(value)
+
+
+def words_in(data: Any) -> set[str]:
+    """Collect each text, whole and in the parts of which a chart may have put it together."""
+    return {word for text in texts(data) for word in (text, *re.split(r"[\s\"',:=/@]+", text))}

@@ -12,11 +12,11 @@ from typing import Any
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.yaml_text import same
-from .._model.application import Application, revisions_of, sources_of
+from .._model.application import APPLICATION, Application, revisions_of, sources_of
 from .._model.claims import claims_of, names_claim
 from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
 from .._model.plan import Action, Item, is_secret, volumes_in
-from .._model.tracking import own_option
+from .._model.tracking import app_option, own_option
 from . import immutable, pruning, renderings, secret_keys
 from .comparison import equivalent
 
@@ -24,22 +24,22 @@ _ARGOCD = "argocd-controller"
 
 
 def foreseen(upcoming: Upcoming, found: Inventory) -> list[Item]:
-    """Plan the volumes and Namespaces that go, by what takes them."""
+    """Plan the volumes, Namespaces and child Applications that go, by what takes them."""
     compared, causes = {each.key: each for each in upcoming.rendered}, {}
     for owned in found.objects:
         live, key = owned.resource, owned.resource.key
         if not (target := renderings.manifest_of(key, upcoming.rendering)):
             continue
-        if why := _why_replaced(live, Resource.from_manifest(target), compared.get(key)):
+        if why := _why_replaced(upcoming.app, live, Resource.from_manifest(target), compared.get(key)):
             causes[key] = f"Argo CD makes it anew, since {why}"
             causes.update({each.resource.key: f"it goes with {live}" for each in pruning.dependents([live], found)})
         elif live.key[:2] == ("apps", "StatefulSet"):
             after = _with_replicas(upcoming.app, live, target, compared.get(key))
             causes.update({each.key: each.why for each in scaled_away(live, after)})
-    at_stake = found.volumes + [each for each in found.objects if each.resource.key[:2] == ("", "Namespace")]
+    holders = [each for each in found.objects if each.resource.key[:2] in (("", "Namespace"), APPLICATION)]
     return [
         Item(each.resource.because(causes[each.resource.key]), Action.DELETE, each.owner)
-        for each in at_stake
+        for each in found.volumes + holders
         if each.resource.key in causes
     ]
 
@@ -62,7 +62,7 @@ def is_exposed(app: Application, found: Inventory) -> bool:
     keys = secret_keys.of(live)
     return (
         app.prunes
-        or any(_why_replaced(each.resource, each.resource, None) for each in found.volumes)
+        or any(_why_replaced(app, each.resource, each.resource, None) for each in found.volumes)
         or any(deletes_when_scaled(each.manifest.get("spec") or {}) for each in live)
         or (app.may_be_random and bool(secret_keys.without(keys, secret_keys.held(app, keys, ["data"]))))
     )
@@ -126,12 +126,13 @@ def changed_keys(before: Holdings, after: Holdings, watched: SecretKeys) -> Secr
     return secret_keys.without(found, {})
 
 
-def _why_replaced(live: Resource, target: Resource, compared: Managed | None) -> str:
+def _why_replaced(app: Application, live: Resource, target: Resource, compared: Managed | None) -> str:
     if renderings.sync_hooks({live.key: target.manifest}):
         return "it is a hook"
     options = {name for name in ("Replace", "Force") if "true" in (own_option(name, live), own_option(name, target))}
+    options |= {"Replace"} if app_option("Replace", app) == "true" else set()
     if options == {"Replace", "Force"}:
-        return "it has the sync options Replace=true and Force=true"
+        return "it is synced with Replace=true and Force=true"
     before, after = (compared.normal or {}, compared.predicted or {}) if compared else ({}, {})
     # Force acts when Kubernetes refuses a change. Only of a StatefulSet do we know which it takes.
     is_refused = immutable.changed(live.kind, before, after) or (

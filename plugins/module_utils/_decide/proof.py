@@ -77,7 +77,10 @@ def judged(witness: Application, intended: Outcome, stuck: Stuck, project: Json 
 
 def _kept_in_sight(intended: Outcome) -> list[Resource]:
     """List the data that stays, and that Argo CD is sure to show. A StatefulSet may hide a numbered claim."""
+    # The plan also has the objects of its children, which its own witness does not show.
+    own = {each.key for each in intended.retained}
     kept = [item.resource for item in intended.plan if item.action is Action.KEEP and item.owner.is_yes]
+    kept = [each for each in kept if each.key in own]
     data = [each for each in kept if each.manifest and (is_secret(each) or volumes_in([each]))]
     return [each for each in data if not (is_numbered(each) or each.terminating or hook_phases(each.manifest))]
 

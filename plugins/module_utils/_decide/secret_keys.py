@@ -133,6 +133,16 @@ def compared(rendered: Iterable[Managed]) -> tuple[SecretKeys, SecretKeys, Secre
     return _filled(equal), _filled(different), _filled(new)
 
 
+def leaving(rendered: Iterable[Managed]) -> SecretKeys:
+    """Pick the live keys that the source of their Secret lacks. Another's key stays in what Argo CD predicts."""
+    found = {}
+    for each in rendered:
+        if each.live and each.target and is_secret(each.live):
+            staying = {*(dig(each.predicted, "data") or {}), *(each.target.manifest.get("data") or {})}
+            found[each.key] = frozenset(each.live.manifest.get("data") or {}) - staying
+    return _filled(found)
+
+
 def union(*parts: SecretKeys) -> SecretKeys:
     return {key: frozenset().union(*(each.get(key, ()) for each in parts)) for part in parts for key in part}
 

@@ -38,7 +38,9 @@ def proved(subject: Subject, before: Holdings, effects: Effects, reached: Reache
         raise LifecycleError("unreachable", what, quote=after.found.seen.detail, advice="Look at its volumes.")
     gone = _compare(subject, before, after, effects, reached.pruned)
     gone += [each for each in resources_in(reached.pruned, Action.PRUNE) if each.uid not in {one.uid for one in gone}]
-    return dataclasses.replace(reached, gone=gone, **losses.other_volumes(before, after))
+    # A status may go on listing what has just been pruned.
+    spared = [each for each in reached.spared if each.key not in {one.key for one in gone}]
+    return dataclasses.replace(reached, gone=gone, spared=spared, **losses.other_volumes(before, after))
 
 
 def tell_of_empty(subject: Subject, reached: Reached) -> None:

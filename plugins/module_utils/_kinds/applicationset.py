@@ -7,11 +7,11 @@ import functools
 from collections.abc import Collection, Iterator
 from typing import Callable, cast
 
-from .._argocd import applications, schema
+from .._argocd import schema, sets
 from .._argocd.client import ArgoCD
 from .._argocd.handle import AppHandle
 from .._argocd.progress import await_cascade
-from .._base.errors import InputError, RequestError
+from .._base.errors import InputError
 from .._base.http import segment
 from .._base.options import typed
 from .._base.task import Json, Task, dig
@@ -31,7 +31,6 @@ from .application.delete.cascade import ApplicationDelete
 from .declared import Declared
 
 _CONTROLLER_IS_IDLE = "check that Argo CD's ApplicationSet controller runs"
-_BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
 VERDICT_SECONDS, QUIET_SECONDS = 10, 2
 
 
@@ -88,7 +87,9 @@ class _SetState:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
             specs = self._generate(manifest)
             deletions, planned = self._dropped(live, manifest, specs) if live else ([], [])
-            changed = self._changed(live, manifest, specs) if live else []
+            options = OperationOptions(self._options.waiting, self._options.deleting)
+            for app in self._generated(live) if live else ():
+                changed += Stake(AppHandle(self._argocd, app), options).in_set(live or {}, manifest, specs)
         effects = [*(item for each in deletions for item in each.items), *changed]
         result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_change))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
@@ -100,31 +101,11 @@ class _SetState:
             self._task.warn(f"This change of the {self._subject} deletes {', '.join(map(str, told))}.")
         return {**result, "plan": shown(items)}
 
-    def _changed(self, live: Json, manifest: Json, specs: dict[str, Json] | None) -> list[Item]:
-        """Plan what the Applications that stay do to their data, once the controller has changed them."""
-        options, items = OperationOptions(self._options.waiting, self._options.deleting), []
-        if dig(manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-delete"):
-            return []
-        for app in self._generated(live):
-            stake = Stake(AppHandle(self._argocd, app), options)
-            if specs is None and not equivalent(live["spec"], manifest["spec"]) and app.automation is not None:
-                items += stake.blindly(app, "Argo CD does not tell what the set will generate.")[0]
-            elif specs and app.name in specs:
-                items += stake.with_spec(specs[app.name])
-        return items
-
     def _generate(self, manifest: Json) -> dict[str, Json] | None:
-        """Give the spec of each Application that it will make, if Argo CD tells. Refuse what can never work."""
         if "{{" in (dig(manifest, "spec", "template", "spec", "project") or ""):
             what = "Argo CD's API takes no ApplicationSet whose project is a template"
             raise InputError(what, advice="Name one project, or apply this set through Kubernetes.")
-        try:
-            found = self._argocd.send("POST", "/applicationsets/generate", {"applicationSet": manifest}, writes=False)
-        except RequestError as error:
-            if any(sign in error.quote for sign in _BROKEN_TEMPLATE):
-                raise InputError(f"the template of the {self._subject} does not render", quote=error.quote) from None
-            return None
-        return {app.name: app.spec for app in map(Application, found.data.get("applications") or [])}
+        return sets.generate(self._argocd, manifest)
 
     def _await_verdict(self, before: Json | None) -> Json | None:
         """Conditions name no generation, and a change that is fine may leave them as they are."""
@@ -246,23 +227,12 @@ class _SetState:
             return apps if _forbids_deletes(live) else []
         # The controller's own flags may set or overrule the policy, so only what it has done can tell.
         fresh = [(app, AppHandle(self._argocd, app).read()) for app in apps]
-        return [app for app, found in fresh if found and not (found.terminating or self._owners(found))]
-
-    def _owners(self, app: Application) -> list[str]:
-        """List the uids of the sets of our name that own it."""
-        owners = app.metadata.get("ownerReferences") or []
-        return [ref["uid"] for ref in owners if (ref["kind"], ref["name"]) == ("ApplicationSet", self._name)]
+        return [app for app, found in fresh if found and not (found.terminating or sets.owners(found, self._name))]
 
     def _generated(self, live: Json | None) -> list[Application]:
         """Without the set, these are what a killed run has left cascading."""
         namespace = self._declared.namespace or self._argocd.settings["controllerNamespace"]
-        listed = [
-            app
-            for app in applications.listing(self._argocd, appNamespace=namespace)
-            if any(not live or uid == live["metadata"]["uid"] for uid in self._owners(app))
-        ]
-        fresh = [(app, applications.find(self._argocd, app.name, app.namespace, app.project)) for app in listed]
-        return [found for app, found in fresh if found and found.uid == app.uid and self._owners(found)]
+        return sets.members(self._argocd, self._name, namespace, live["metadata"]["uid"] if live else "")
 
     def _pass_gate(self, dying: Json | None) -> None:
         waiting = self._options.waiting

@@ -202,6 +202,15 @@ class Application:
         return bool(self.status.get("history"))
 
     @property
+    def deployed_spec(self) -> Json | None:
+        """A spec that renders what its last whole sync has applied."""
+        if not self.has_deployed:
+            return None
+        last = self.status["history"][-1]
+        sources = [{**source, "targetRevision": each} for source, each in zip(sources_of(last), revisions_of(last))]
+        return {**{name: value for name, value in self.spec.items() if name != "source"}, "sources": sources}
+
+    @property
     def cascades(self) -> bool:
         return any(name.startswith(CASCADE_FINALIZER) for name in self.finalizers)
 

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import json
-from collections.abc import Collection
-from typing import Any, Callable
+from typing import Any
 
 from .._base.resources import Key, Resource
 from .._base.task import Json
@@ -182,9 +181,7 @@ class Upcoming:
 
 @dataclasses.dataclass(frozen=True)
 class ValuesChange:
-    """An instance's values before and after a task."""
+    """An instance's values before and after a task, each as a list of documents."""
 
-    before: Any
-    after: Any
-    # Gives a spec that has the new ones in itself, with these texts disguised.
-    inline: Callable[[Collection[str]], Json]
+    before: list[Any]
+    after: list[Any]

@@ -32,8 +32,18 @@ def in_hook(name: str, keys: SecretKeys) -> list[Item]:
 
 
 def outdated(name: str, keys: SecretKeys) -> list[Item]:
-    what = f"a changed value of {name} goes into keys that are partly random, and kept: {secret_keys.described(keys)}"
+    what = f"this change of {name} may go into keys that are partly random, and kept: {secret_keys.described(keys)}"
     return _items(keys, what, "To keep the random part, give it in the values.")
+
+
+def dropped(name: str, keys: SecretKeys) -> list[Item]:
+    what = f"the source of {name} no longer has keys that its volume may need: {secret_keys.described(keys)}"
+    return _items(keys, what, CURE)
+
+
+def renamed(name: str, keys: SecretKeys, successors: SecretKeys) -> list[Item]:
+    what = f"{name} would make {secret_keys.described(successors)} at random, and drop {secret_keys.described(keys)}"
+    return _items(keys, what, "If its volume needs the present one under the new name, give that in the values.")
 
 
 def beyond_rollback(name: str, keys: SecretKeys) -> list[Item]:

@@ -27,6 +27,13 @@ def in_doubt(resource: Resource, doubt: Evidence) -> Item:
     return Item(resource, Action.KEEP, YES, (risk,))
 
 
+def password(name: str, item: Item) -> Item:
+    """For a Secret that goes with the Application `name`, whose volume stays."""
+    what = f"this change would delete {item.resource}, whose generated password a volume of {name} may need"
+    advice = ("Nothing was changed.", "To keep it, give it the sync option Delete=false.", _ADVICE[1])
+    return item.at_risk([Risk(Hazard.TAKES_DATA, yes(what), advice)])
+
+
 def in_move(name: str, volumes: list[Resource]) -> Item:
     """For a re-create in another cluster or namespace, which was to keep the volumes for what follows."""
     what = f"{name} would start on empty volumes, since a move does not carry {named(volumes)}"

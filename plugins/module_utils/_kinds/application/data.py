@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from ..._argocd import hazards, passwords, prune
+from ..._argocd import hazards, passwords, prune, sets
 from ..._argocd.handle import AppHandle, RenderError
 from ..._argocd.owned_objects import inventory
 from ..._argocd.passwords import Examination
@@ -17,13 +17,13 @@ from ..._base.resources import Resource
 from ..._base.task import Json
 from ..._decide import losses, pruning, secret_keys
 from ..._decide.checks import takes_data
-from ..._decide.comparison import changes_deployment, changes_policy
+from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
-from ..._model.evidence import Cause, unknown
+from ..._model.evidence import YES, Cause, unknown
 from ..._model.goal import Sparing
 from ..._model.objects import Inventory, Passwords, SecretKeys, Upcoming, ValuesChange
 from ..._model.operation_options import OperationOptions
-from ..._model.plan import Item, is_secret, is_volume_or_namespace
+from ..._model.plan import Action, Item, is_secret, is_volume_or_namespace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Stake:
         if not found.seen.is_yes and handle.app.may_have_volumes:
             return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
         self._require_rotatable(upcoming)
-        items = hazards.of_removals(handle.argocd, [(handle.app, losses.foreseen(upcoming, found))])
+        items = prune.with_cascades(handle, losses.foreseen(upcoming, found))
         items += self._of_children(upcoming)
         try:
             has_volume = bool(found.volumes or self.recorded)
@@ -114,15 +114,42 @@ class Stake:
             # What does not render is not synced.
             return []
 
+    def in_set(self, live: Json, manifest: Json, specs: dict[str, Json] | None) -> list[Item]:
+        """Plan what it does once its set is this manifest, which generates `specs`."""
+        app = self.handle.app
+        if sets.forbids_updates(manifest):
+            return []
+        if specs is None and not equivalent(live["spec"], manifest["spec"]) and app.automation is not None:
+            return self.blindly(app, "Argo CD does not tell what the set will generate.")[0]
+        return self.with_spec(specs[app.name]) if specs and app.name in specs else []
+
     def _of_children(self, upcoming: Upcoming) -> list[Item]:
         handle, items = self.handle, []
-        above = self.above | {handle.app.uid}
-        for each in [each for each in upcoming.rendered if each.key[:2] == APPLICATION]:
-            child = each.live and hazards.child(handle.argocd, handle.app, each.live)
-            if child and each.target and child.uid not in above:
-                stake = Stake(handle.of(child), dataclasses.replace(self.options, rotate_secrets=()), above=above)
-                items += stake.with_spec(each.target.manifest.get("spec") or {})
+        for each in upcoming.rendered:
+            if each.live and each.target and each.key[:2] == APPLICATION:
+                child = hazards.child(handle.argocd, handle.app, each.live)
+                for stake in self._below([child] if child else []):
+                    items += stake.with_spec(each.target.manifest.get("spec") or {})
+            elif each.live and each.target and each.key[:2] == sets.APPLICATION_SET:
+                items += self._of_set(each.live, each.target.manifest)
         return items
+
+    def _of_set(self, live: Resource, manifest: Json) -> list[Item]:
+        if equivalent(live.manifest.get("spec"), manifest.get("spec")):
+            return []
+        argocd = self.handle.argocd
+        specs, members = sets.generate(argocd, manifest), sets.members(argocd, live.name, live.namespace, live.uid)
+        dropped = [
+            app.as_resource(f"{live} no longer generates it")
+            for app in members
+            if specs is not None and app.name not in specs
+        ]
+        items = [item for stake in self._below(members) for item in stake.in_set(live.manifest, manifest, specs)]
+        return items + prune.with_cascades(self.handle, [Item(each, Action.DELETE, YES) for each in dropped])
+
+    def _below(self, apps: list[Application]) -> list[Stake]:
+        above, options = self.above | {self.handle.app.uid}, dataclasses.replace(self.options, rotate_secrets=())
+        return [Stake(self.handle.of(app), options, above=above) for app in apps if app.uid not in above]
 
     def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:
         live = secret_keys.of(each.resource for each in self.found.objects)

@@ -55,7 +55,8 @@ def _settle(handle: AppHandle) -> None:
         return
     try:
         with previewing(handle.argocd, app, handle.fence) as preview:
-            equal, differing, _ = secret_keys.compared(preview.managed(app.spec))
+            rendered = preview.managed(app.spec)
+            _, differing, new = secret_keys.compared(rendered)
             suspects = secret_keys.common(waiting, differing)
             # Two renderings of one source differ in these.
             generated = secret_keys.common(suspects, secret_keys.compared(managed(handle))[0])
@@ -66,5 +67,6 @@ def _settle(handle: AppHandle) -> None:
         )
         handle.replace(lambda latest: secret_keys.holding(latest.manifest(), Passwords(first=waiting)))
         return
-    keys = secret_keys.common(waiting, secret_keys.union(equal, differing))
+    there = {each.key: waiting[each.key] for each in rendered if each.key in waiting and each.live and each.target}
+    keys = secret_keys.without(there, secret_keys.union(new, secret_keys.leaving(rendered)))
     handle.replace(lambda latest: secret_keys.settled(latest, keys, secret_keys.union(generated, others)))

@@ -6,13 +6,14 @@ But an upgrade leaves an object whose live copy has Helm's keep policy, so each 
 from __future__ import annotations
 
 import base64
+import functools
 from collections.abc import Sequence
 
-from ..._base.masking import holds_secret, texts
+from ..._base.masking import words_in
 from ..._base.resources import Resource, listed, named
 from ..._base.task import Json, dig
 from ..._base.yaml_text import same
-from ..._decide import losses, secret_keys
+from ..._decide import losses, secret_keys, shapes
 from ..._decide.checks import takes_data
 from ..._k8s import deployers
 from ..._k8s.client import Cluster
@@ -90,12 +91,25 @@ class Upgrade:
         before = {"kept": KEPT in resource.annotations}
         return Change(str(resource), before, {"kept": keeps}, lambda: self._cluster.patch(resource, patch))
 
+    @functools.cached_property
+    def _given(self) -> set[str]:
+        """All that the values have, before and after."""
+        specs, cluster = [self._live.manifest["spec"], self._spec], self._cluster
+        found = [each.get("values") for each in specs]
+        for kind, name in {(each["kind"], each["name"]) for spec in specs for each in spec.get("valuesFrom") or []}:
+            source = cluster.get(cluster.kind("v1", kind), self._live.namespace, name)
+            found.append(_data_of(source))
+        return words_in(found)
+
     def _made_anew(self, before: Resource, after: Resource | None) -> frozenset[str]:
-        """Pick the passwords that have changed, though the values give neither the old one nor the new."""
-        old, new = (dig(each and each.manifest, "data") or {} for each in (before, after))
-        values = [self._live.manifest["spec"].get("values"), self._spec.get("values")]
-        given_texts = {*texts(values)} | {base64.b64encode(each.encode()).decode() for each in texts(values)}
-        changed = (name for name in old if old[name] != new.get(name, old[name]) and holds_secret({}, name))
-        return frozenset(
-            name for name in changed if not ({old[name], new[name]} & given_texts or self._spec.get("valuesFrom"))
-        )
+        """Pick the keys whose password has changed, though the values give neither the old one nor the new."""
+        old, new = _data_of(before), _data_of(after)
+        changed = [name for name in old if old[name] != new.get(name, old[name])]
+        return frozenset(name for name in changed if shapes.is_made_anew(name, old[name], new[name], self._given))
+
+
+def _data_of(resource: Resource | None) -> dict[str, str]:
+    data: dict[str, str] = dig(resource and resource.manifest, "data") or {}
+    if resource and is_secret(resource):
+        return {name: base64.b64decode(text).decode(errors="replace") for name, text in data.items()}
+    return data

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Callable
 
-from ..._base.masking import disguised
 from ..._base.task import Json, given
 from ..._engine.desired import Desired
 from ..._model.application import Application
@@ -64,12 +63,6 @@ class DesiredInstance(Desired):
         files, app, names = self.files, self.instance.app, self.store.layout.files(new)
         after = files.as_helm_sees(names)
 
-        def inline(secrets: Collection[str]) -> Json:
-            spec: Json = self.store.layout.with_inline_values(new.raw, after)["spec"]
-            helm = chart_source(spec["sources"])["helm"]
-            helm.update(disguised(given(helm, "valuesObject", "parameters"), secrets))
-            return spec
-
         def in_spec(each: Application | None) -> Json:
             return (
                 given(chart_source(each.sources).get("helm") or {}, "valuesObject", "values", "parameters")
@@ -77,7 +70,7 @@ class DesiredInstance(Desired):
                 else {}
             )
 
-        return ValuesChange([[*map(files.earlier, names)], in_spec(app or new)], [after, in_spec(new)], inline)
+        return ValuesChange([*map(files.earlier, names), in_spec(app or new)], [after, in_spec(new)])
 
     def is_current(self, app: Application) -> bool:
         """Whether a status is about these values. A later commit may hide ours from Argo CD."""

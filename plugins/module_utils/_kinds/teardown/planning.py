@@ -26,6 +26,7 @@ from ..._model.tracking import KEPT, TRACKING_ID
 NAMESPACE = ("", "Namespace")
 # Kubernetes puts these into each Namespace.
 _BUILT_IN = (("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"))
+_TOKEN = "kubernetes.io/service-account-token"
 
 
 class DeletionScope:
@@ -91,7 +92,8 @@ class DeletionScope:
         found = [
             (each, self._deployer_of.get(each.key))
             for each in self.going
-            if is_secret(each) and not self.is_enclosed(each)
+            # Kubernetes itself fills a service account's token.
+            if is_secret(each) and not self.is_enclosed(each) and each.manifest.get("type") != _TOKEN
         ]
         return [each for each, deployer in found if deployer and deployer.uid in keeping and _may_be_random(deployer)]
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import json
-import re
 from collections.abc import Iterator
 
 from ...._argocd import applications, schema
@@ -13,7 +12,7 @@ from ...._argocd.preview import previewing
 from ...._base import clear_secrets, yaml_edit
 from ...._base.errors import InputError, LifecycleError
 from ...._base.files import Edit
-from ...._base.masking import disguised, secret_values, texts
+from ...._base.masking import disguised, secret_values, texts, words_in
 from ...._base.task import Json
 from ...._base.yaml_text import dump
 from ...._git import urls
@@ -102,8 +101,7 @@ def _may_fill_a_secret(store: ValuesStore, new: Application, files: ValuesFiles,
     """A value's name does not always tell. One that the chart shows anywhere but in a Secret's data is no secret."""
     with previewing(store.instance.argocd, new) as preview:
         manifests = preview.manifests(_with_values(store, new, files, is_run=False))
-    shown = {word for text in texts(manifests) for word in (text, *re.split(r"[\s\"',:=/@]+", text))}
-    return any(each["kind"] == "Secret" for each in manifests) and not fresh <= shown
+    return any(each["kind"] == "Secret" for each in manifests) and not fresh <= words_in(manifests)
 
 
 def _with_values(store: ValuesStore, new: Application, files: ValuesFiles, *, is_run: bool) -> Json:

@@ -1,0 +1,50 @@
+"""What looks random in a key. The jq filters are tried on the lab, where Argo CD runs them."""
+
+import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base import clear_secrets, masking
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import shapes
+
+ONE, OTHER = "k3Jd9sLq0aZx", "Pw81mNc7vTy2"
+
+
+def test_a_question_gets_only_the_length_of_a_value():
+    assert shapes.fine([ONE]) == shapes.fine([OTHER]) != shapes.fine(["lowercase"]) == shapes.fine()
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "given", "is_anew"),
+    [
+        ("password", "one", "two", set(), True),
+        ("password", "one", "two", {"two"}, False),
+        ("password", "one", "dHdv", {"two"}, False),
+        ("cookie", ONE, OTHER, set(), True),
+        ("app.ini", f"key = {ONE}", f"key = {OTHER}", set(), True),
+        ("app.ini", f"key = {ONE}", f"key = {OTHER}", {OTHER}, False),
+        ("app.ini", f"key = {ONE}\nworkers = 2", f"key = {ONE}\nworkers = 8", set(), False),
+        ("checksum", "0a" * 16, "1b" * 16, set(), False),
+    ],
+)
+def test_which_change_of_a_readable_key_is_a_new_password(name, old, new, given, is_anew):
+    assert shapes.is_made_anew(name, old, new, given) == is_anew
+
+
+@pytest.mark.parametrize(
+    ("after", "dropped"),
+    [
+        ({"db": {"password": OTHER}}, set()),
+        ({"moved": {"password": ONE}}, set()),
+        ({"db": {"password": ""}}, {ONE}),
+        ({"smtpPassword": OTHER}, {ONE}),
+    ],
+)
+def test_a_password_is_dropped_unless_another_takes_its_place(after, dropped):
+    assert clear_secrets.dropped([{}, {"db": {"password": ONE}}], [after]) == dropped
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_secret"),
+    [(["CERTIFICATE"], False), (["RSA PRIVATE KEY"], True), (["CERTIFICATE", "PRIVATE KEY"], True)],
+)
+def test_a_private_key_is_a_secret_under_any_name(labels, is_secret):
+    values = {"tls": {"pem": "".join(f"-----BEGIN {each}-----\n{ONE}\n-----END {each}-----\n" for each in labels)}}
+    assert (ONE not in str(masking.masked(values)), bool(clear_secrets.paths(values))) == (is_secret, is_secret)
