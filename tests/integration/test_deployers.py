@@ -207,9 +207,11 @@ def test_a_workload_that_holds_an_app_is_named_and_force_cancels_the_delete(kube
 @pytest.mark.parametrize("deployer", [kapp, kustomization])
 def test_orphan_keeps_what_was_deployed(kube, namespace, deployer):
     target = deployer(kube, namespace, config())
-    assert names(converges(TEARDOWN, **target, propagation_policy="orphan")["retained"]) == {"ConfigMap/config"}
+    staying = ["config", "web.app"] if deployer is kapp else ["config"]
+    retained = converges(TEARDOWN, **target, propagation_policy="orphan")["retained"]
+    assert names(retained) == {f"ConfigMap/{each}" for each in staying}
     assert kube.get(target["kind"], "web", namespace) is None
-    assert living_uid(kube.get("ConfigMap", "config", namespace))
+    assert all(living_uid(kube.get("ConfigMap", each, namespace)) for each in staying)
 
 
 def test_an_app_that_a_package_install_would_bring_back_is_not_ours(kube, namespace):
@@ -218,7 +220,8 @@ def test_an_app_that_a_package_install_would_bring_back_is_not_ours(kube, namesp
     target = kapp(kube, namespace, config(), metadata={"ownerReferences": [owner]})
     fails("not_owned", TEARDOWN, **target, force=True)
     assert living_uid(kube.get("App", "web", namespace))
-    assert names(ok(TEARDOWN, **selection(install))["deleted"]) == {"PackageInstall/web", "App/web", "ConfigMap/config"}
+    deleted = names(ok(TEARDOWN, **selection(install))["deleted"])
+    assert deleted == {"PackageInstall/web", "App/web", "ConfigMap/config", "ConfigMap/web.app"}
     assert kube.get("ConfigMap", "config", namespace) is None
 
 

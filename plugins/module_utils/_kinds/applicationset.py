@@ -91,7 +91,7 @@ class _SetState:
             for app in self._generated(live) if live else ():
                 changed += Stake(AppHandle(self._argocd, app), options).in_set(live or {}, manifest, specs)
         effects = [*(item for each in deletions for item in each.items), *changed]
-        result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_change))
+        result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_drop))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
         if error := _error_of(judged):
             self._task.warn(f"The controller reports an error for the {self._subject}: {error}")

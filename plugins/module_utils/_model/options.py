@@ -97,13 +97,19 @@ class DeleteOptions:
 
     @property
     def consent(self) -> Consent:
+        """A delete takes the volumes that it names."""
+        return self.consent_to_drop.plus(Hazard.TAKES_DATA)
+
+    @property
+    def consent_to_drop(self) -> Consent:
+        """For a change that deletes Applications, as a set's may."""
         accepted = {
+            Hazard.TAKES_DATA: self.delete_volumes,
             Hazard.PROTECTED: self.protected is False,
             Hazard.SHARED_NAMESPACE: self.delete_shared_namespace,
             Hazard.DEPENDANTS: self.ignore_dependants,
         }
-        # A delete takes the volumes that it names.
-        return Consent.to(accepted, self.remove_finalizers if self.force else []).plus(Hazard.TAKES_DATA)
+        return Consent.to(accepted, self.remove_finalizers if self.force else [])
 
     @property
     def consent_to_change(self) -> Consent:
