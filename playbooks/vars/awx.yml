@@ -76,6 +76,7 @@ awx_credential_injectors:
 
 # A survey has what the job's messages may advise, since nothing else can be set at launch.
 awx_asked_to_deploy: [if_frozen, stall_timeout, adopt, delete_shared_namespace]
+awx_asked_to_change: [on_failure, review, if_deleting, delete_volumes, rotate_secrets, wait]
 awx_asked_to_create: [if_deleting, reuse_data, forget_leftovers, force, remove_finalizers]
 awx_asked_to_delete:
   [uid, keep_volumes, delete_volumes, force, remove_finalizers, stall_timeout, protected, ignore_dependants,
@@ -87,25 +88,25 @@ awx_templates:
     asks: "{{ ['code', 'values', 'chart_repo', 'chart', 'values_path', 'destination', 'project', 'wait'] + awx_asked_to_deploy + awx_asked_to_create }}"
   - name: Change an instance
     playbook: instance_update
-    asks: "{{ ['code', 'values', 'chart_revision', 'on_failure', 'review', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
-  - {name: Preview a change, playbook: instance_preview, asks: [code, values, chart_revision, delete_volumes, adopt, delete_shared_namespace]}
+    asks: "{{ ['code', 'values', 'chart_revision'] + awx_asked_to_change + awx_asked_to_deploy }}"
+  - {name: Preview a change, playbook: instance_preview, asks: [code, values, chart_revision, delete_volumes, rotate_secrets, adopt, delete_shared_namespace]}
   - name: Roll an instance back
     playbook: instance_rollback
-    asks: "{{ ['code', 'rollback_to', 'review', 'if_deleting', 'wait'] + awx_asked_to_deploy }}"
+    asks: "{{ ['code', 'rollback_to', 'review', 'if_deleting', 'rotate_secrets', 'wait'] + awx_asked_to_deploy }}"
   - name: Delete an instance
     playbook: instance_delete
     asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'keep_namespace', 'reuse_data', 'as_in_earlier_job'] }}"
   - name: Re-create an instance
     playbook: instance_recreate
-    asks: "{{ ['code', 'values', 'destination', 'if_frozen'] + awx_asked_to_delete }}"
-  - {name: Check a re-create, playbook: instance_check, asks: [code, values, destination, if_frozen, adopt, forget_leftovers]}
+    asks: "{{ ['code', 'values', 'destination', 'if_frozen', 'rotate_secrets'] + awx_asked_to_delete }}"
+  - {name: Check a re-create, playbook: instance_check, asks: [code, values, destination, if_frozen, keep_volumes, rotate_secrets, adopt, forget_leftovers]}
   - {name: Confirm a stalled delete, playbook: instance_stalled, asks: [code]}
   - name: Restore an instance
     playbook: instance_restore
-    asks: "{{ ['code', 'values', 'destination'] + awx_asked_to_deploy + awx_asked_to_create | reject('eq', 'reuse_data') | list }}"
+    asks: "{{ ['code', 'values', 'destination', 'rotate_secrets'] + awx_asked_to_deploy + awx_asked_to_create | reject('eq', 'reuse_data') | list }}"
   - name: Apply an addon
     playbook: instance_addon
-    asks: "{{ ['code', 'addon', 'addon_state', 'addon_config', 'on_failure', 'review', 'if_deleting', 'delete_volumes', 'wait'] + awx_asked_to_deploy }}"
+    asks: "{{ ['code', 'addon', 'addon_state', 'addon_config'] + awx_asked_to_change + awx_asked_to_deploy }}"
   - {name: Explain an instance, playbook: instance_info, asks: [code, diagnose]}
   - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org, include_unmanaged]}
   - name: Converge the fleet
@@ -123,14 +124,14 @@ awx_templates:
     asks:
       [definition, application_uid, application_if_frozen, application_force, application_remove_finalizers,
        application_stall_timeout, application_protected, application_delete_shared_namespace, application_adopt,
-       application_forget_leftovers]
+       application_forget_leftovers, application_keep_volumes, application_rotate_secrets]
   - {name: Bootstrap the platform, playbook: platform_bootstrap, asks: [reader, reader_password]}
   - {name: Check the platform, playbook: preflight, asks: [chart_repo, destination, project]}
 
 # A workflow's answers reach all its nodes, and win over theirs. So it asks nothing that a node sets.
 awx_workflow_asks:
   [code, values, keep_volumes, remove_finalizers, if_frozen, protected, ignore_dependants, delete_shared_namespace,
-   adopt, forget_leftovers]
+   adopt, forget_leftovers, rotate_secrets]
 # Each comes after those that it leads to. A node may set only what its template's survey has.
 awx_workflow_nodes:
   - {identifier: create, template: Restore an instance}
@@ -171,6 +172,7 @@ awx_questions:
   delete_volumes:
     {variable: instance_delete_volumes, question_name: "Let it delete volumes",
      type: multiplechoice, required: false, choices: ["true", "false"]}
+  rotate_secrets: {variable: instance_rotate_secrets, question_name: "Keys to make anew, as Secret/key", type: text, required: false}
   protected: {variable: instance_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
   ignore_dependants:
     {variable: instance_ignore_dependants, question_name: "Delete although others depend on it",
@@ -220,6 +222,9 @@ awx_questions:
   application_forget_leftovers:
     {variable: application_forget_leftovers, question_name: "Forget the leftovers on record",
      type: multiplechoice, required: false, choices: ["true", "false"]}
+  application_keep_volumes:
+    {variable: application_keep_volumes, question_name: "Keep the volumes", type: multiplechoice, required: false, choices: ["true", "false"]}
+  application_rotate_secrets: {variable: application_rotate_secrets, question_name: "Keys to make anew, as Secret/key", type: text, required: false}
   application_protected: {variable: application_protected, question_name: "Protected", type: multiplechoice, required: false, choices: ["true", "false"]}
   application_delete_shared_namespace:
     {variable: application_delete_shared_namespace, question_name: "Delete a shared Namespace",

@@ -1,4 +1,4 @@
-"""A StatefulSet's claim outlives it, and Argo CD no longer sees it. Only the ledger keeps it from the next tenant."""
+"""A StatefulSet's claim outlives it. The ledger keeps it from the next tenant."""
 
 import pytest
 
@@ -7,6 +7,7 @@ from lab.processes import eventually
 from ..driver import converges, playbook
 from ..support.http_relay import LOSE_REPLY
 from .doomed_jobs import kill_at
+from .situations import warnings_of
 from .subjects import NAMESPACE, names, stateful_set, uid
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
@@ -24,7 +25,9 @@ def claim(tenant):
 def test_it_is_only_for_the_same_tenant(tenant, values):
     tenant.create(values=values)
     kept = claim(tenant)
-    assert names(tenant.delete()["retained"]) == {f"PersistentVolumeClaim/data-{tenant.name}-db-0"}
+    first = tenant.delete(delete_volumes=False)
+    assert "keep_volumes would keep" in warnings_of(first)
+    assert names(first["retained"]) == {f"PersistentVolumeClaim/data-{tenant.name}-db-0"}
     assert "reuse_data" in tenant.create_fails("leftovers_present", values=values, if_deleting="wait")["msg"]
     tenant.create(reuse_data=True)
     assert claim(tenant) == kept
@@ -32,7 +35,7 @@ def test_it_is_only_for_the_same_tenant(tenant, values):
     assert (claim(tenant), tenant.record()["remains"]) == (None, [])
 
 
-def test_it_is_remembered_over_a_resumed_delete_and_a_killed_restore(lab, tenant, values, relay):
+def test_it_is_remembered_over_a_resumed_delete_and_a_killed_restore(tenant, values, relay):
     def assert_remembered(deleted):
         assert [each["uid"] for each in deleted["retained"]] == [claim(tenant)]
         assert "left its data" in tenant.create_fails("leftovers_present", values=values)["msg"]
@@ -40,8 +43,7 @@ def test_it_is_remembered_over_a_resumed_delete_and_a_killed_restore(lab, tenant
     tenant.create(values=values)
     tenant.hold()
     tenant.delete(wait=False)
-    tree = f"/applications/{tenant.name}/resource-tree"
-    eventually(lambda: f"data-{tenant.name}-db-0" not in str(lab.argocd.call("GET", tree)), "Argo CD to lose the claim")
+    eventually(lambda: not tenant.object("StatefulSet", "-db"), "the StatefulSet to go")
     assert_remembered(tenant.delete(force=True, stall_timeout=2, remove_finalizers=["lab.example/hold"]))
 
     kill_at(relay, tenant, tenant.present(reuse_data=True), "lease", LOSE_REPLY)
@@ -64,13 +66,14 @@ def test_it_is_remembered_after_an_update_has_pruned_its_stateful_set(tenant, va
     tenant.create(values=values)
     tenant.create(values={"extraObjects": []})
     assert tenant.object("StatefulSet", "-db") is None
-    assert [each["uid"] for each in tenant.delete(delete_volumes=True)["retained"]] == [claim(tenant)]
+    assert [each["uid"] for each in tenant.delete()["retained"]] == [claim(tenant)]
     # The same tenant comes back without binding it, and another tool deletes that.
     tenant.create(reuse_data=True)
     tenant.delete_by_another_tool()
     eventually(lambda: not tenant.live(), "the Application to go")
     assert [each["uid"] for each in tenant.delete()["retained"]] == [claim(tenant)]
     assert "left its data" in tenant.create_fails("leftovers_present", values=values)["msg"]
+    assert (tenant.delete(delete_volumes=True)["retained"], claim(tenant)) == ([], None)
 
 
 def test_one_that_has_gone_leaves_the_record(tenant, values):

@@ -8,7 +8,7 @@ from lab.kubelet import UNREADY
 from lab.processes import eventually
 
 from ..driver import command, converges, fails, ok, playbook
-from .situations import CLAIM, claim_uid, is_at_least, living_uid, stateful_chart, warnings_of
+from .situations import CLAIM, claim_uid, delete_behind_our_back, is_at_least, living_uid, stateful_chart, warnings_of
 from .subjects import CASCADE, NAMESPACE, App, Progress, is_terminating, names, workload
 
 SET = "argocd_applicationset"
@@ -83,11 +83,10 @@ def test_the_loser_of_two_updates_is_told(app, later):
     assert "someone else has changed" in losing.result()["msg"]
 
 
-def test_delete_volumes_after_the_delete_says_how_they_go(lab, tenant):
+def test_delete_volumes_after_another_tools_delete_says_how_they_go(lab, tenant):
     tenant.create(chart_repo=stateful_chart(lab))
-    first = tenant.delete(delete_volumes=False)
-    assert "keep_volumes would keep" in warnings_of(first)
-    (claim,) = (each["name"] for each in first["retained"] if each["kind"] == CLAIM)
+    delete_behind_our_back(tenant)
+    (claim,) = (each["name"] for each in tenant.delete()["retained"] if each["kind"] == CLAIM)
     for check in (True, False):
         assert "instance_restore" in tenant.delete_fails("leftovers_present", delete_volumes=True, check=check)["msg"]
     assert claim_uid(lab.kube, claim)
