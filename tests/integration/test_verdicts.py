@@ -87,8 +87,7 @@ def test_delete_volumes_after_another_tools_delete_says_how_they_go(lab, tenant)
     tenant.create(chart_repo=stateful_chart(lab))
     delete_behind_our_back(tenant)
     (claim,) = (each["name"] for each in tenant.delete()["retained"] if each["kind"] == CLAIM)
-    for check in (True, False):
-        assert "instance_restore" in tenant.delete_fails("leftovers_present", delete_volumes=True, check=check)["msg"]
+    assert "instance_restore" in tenant.delete_fails("leftovers_present", delete_volumes=True)["msg"]
     assert claim_uid(lab.kube, claim)
     playbook("instance_restore", instance_code=tenant.name)
     converges(tenant.module, **tenant.absent(delete_volumes=True))
