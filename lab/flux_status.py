@@ -103,7 +103,9 @@ def uninstall(kube: Kubernetes, release: Json, since: dict[object, float]) -> bo
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     places = deployed.in_inventory(release) or [("Deployment", name, namespace)]
     kept = [deployed.place(each)[:2] for each in release["spec"].get("values", {}).get("objects", []) if KEEPS(each)]
-    held = not skips_clean_up(kube, release) and deployed.delete(kube, places, lambda found: deployed.place(found)[:2] in kept)
+    held = not skips_clean_up(kube, release) and deployed.delete(
+        kube, places, lambda found: deployed.place(found)[:2] in kept
+    )
     if (
         held
         and time.monotonic() - since.setdefault(("deleted", release["metadata"]["uid"]), time.monotonic())
