@@ -5,8 +5,11 @@ import json
 
 import pytest
 
+from ..driver import fails, ok
 from .habitual import OwnChart, in_kubernetes_only
 from .situations import warnings_of
+from .subjects import Tenant
+from .test_review import merge
 
 pytestmark = in_kubernetes_only
 RANDOM = "(randAlphaNum 16)"
@@ -98,3 +101,13 @@ def test_another_secret_does_not_stand_in_for_the_password_of_a_hook(lab, name):
     tenant.deploy({"password": "given-password"})
     assert "optional" not in tenant.refused({"password": "", "smtpPassword": "another-one"})["msg"]
     assert tenant.keys()["password"] == "given-password"
+
+
+def test_a_password_that_a_merged_review_gives_takes_effect(lab, name):
+    tenant = OwnChart(lab, name, {"password": "(.Values.password | default $random)"})
+    tenant.deploy({})
+    asked = {**tenant.params({"password": "given-password"}), "review": True}
+    fails("awaiting_approval", tenant.module, **asked)
+    merge(Tenant(lab, name))
+    ok(tenant.module, **asked)
+    assert tenant.keys() == {"password": "given-password"}

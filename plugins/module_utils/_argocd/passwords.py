@@ -83,7 +83,8 @@ class Examination:
         app, rendered, warn = self.upcoming.app, self.upcoming.rendered, self.handle.argocd.task.warn
         live = secret_keys.of(each.live for each in rendered if each.live)
         kept, hidden = secret_keys.without(secret_keys.kept(app), secret_keys.unsettled(app)), self._hidden(values)
-        given = self._given(secret_keys.common(differing, kept), hidden)
+        # A new chart that makes a key constant has given nothing.
+        given = self._given(secret_keys.common(differing, kept)) if hidden or values.is_stored else {}
         fresh = self._questions.varying(secret_keys.without(differing, kept))
         held = secret_keys.union(secret_keys.without(secret_keys.common(differing, kept), given), fresh)
         first = {each.key: new[each.key] for each in rendered if each.key in new and not each.live}
@@ -106,9 +107,9 @@ class Examination:
         released = secret_keys.union(fixed, self._rotated(live), added)
         return items, Passwords(generated, secret_keys.without(first, kept), released)
 
-    def _given(self, kept: SecretKeys, hidden: set[str]) -> SecretKeys:
-        """Pick those that the values now give. Only a text that may go into a Secret can do that."""
-        fixed = secret_keys.without(kept, self._questions.varying(kept)) if hidden else {}
+    def _given(self, kept: SecretKeys) -> SecretKeys:
+        """Pick those that the values now give."""
+        fixed = secret_keys.without(kept, self._questions.varying(kept))
         return self._questions.matching(fixed, 'any(. != "")')
 
     def _outdated(self, held: SecretKeys, values: ValuesChange, hidden: set[str]) -> SecretKeys:

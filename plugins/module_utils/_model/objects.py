@@ -185,3 +185,5 @@ class ValuesChange:
 
     before: list[Any]
     after: list[Any]
+    # A merge or a killed job has committed the change already, so `before` does not show it.
+    is_stored: bool = False

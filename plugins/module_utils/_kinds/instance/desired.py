@@ -70,7 +70,8 @@ class DesiredInstance(Desired):
                 else {}
             )
 
-        return ValuesChange([*map(files.earlier, names), in_spec(app or new)], [after, in_spec(new)])
+        is_stored = self.is_merged or self.instance.operation.was_interrupted
+        return ValuesChange([*map(files.earlier, names), in_spec(app or new)], [after, in_spec(new)], is_stored)
 
     def is_current(self, app: Application) -> bool:
         """Whether a status is about these values. A later commit may hide ours from Argo CD."""
