@@ -49,7 +49,9 @@ class Sequence:
         before = judge.look(self._kube, NAMESPACE, self.code)
         done = operation()
         after = judge.look(self._kube, NAMESPACE, self.code)
-        self._values = self._by_colour.get(after.colour, self._values)
+        # Where a rollback was refused, the next change is the repair.
+        deployed = self._by_colour.get(after.colour, self._values)
+        self._values = {path: value for path, value in deployed.items() if path != "broken"}
         found = [*judge.violations(before, done, after, self._by_colour)]
         self.violations += [f"{done.name}: {each}" for each in found]
         self.outcomes.append((done.name, done.result.get("reason", "ok")))
