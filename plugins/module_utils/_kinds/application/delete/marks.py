@@ -15,7 +15,7 @@ from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from ...._decide.cascades import CascadePlan
 from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
-from ...._model.tracking import HELM_POLICY
+from ...._model.tracking import HELM_POLICY, KEPT
 
 
 def keep(root: AppHandle, cascade: CascadePlan) -> None:
@@ -115,8 +115,14 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
                 if error.status != 403 or fate.owned.is_claim:
                     raise
             missed.append(fate.resource.because("it could not be marked for the cascade"))
-        _await_cache(handle, marked)
+        _await_cache(handle, [each for each in marked if not _is_taken(handle, each, level.found.installation)])
     return missed
+
+
+def _is_taken(handle: AppHandle, resource: Resource, installation: str) -> bool:
+    """A pod may have the tracking label from its template, and our mark then gives no new version."""
+    field, marks = handle.argocd.tracking.marks(resource, handle.app, installation)
+    return marks.items() <= (resource.metadata.get(field) or {}).items() and KEPT not in resource.annotations
 
 
 def propagate(handle: AppHandle, policy: str) -> None:
