@@ -39,12 +39,12 @@ class Examination:
     def plan(self) -> tuple[list[Item], Passwords]:
         upcoming, app = self.upcoming, self.upcoming.app
         equal, differing, new = secret_keys.compared(upcoming.rendered)
-        differing = secret_keys.without(differing, self._rotated(differing))
+        differing = self._unrotated(differing)
         items, passwords = (
             self._of_instance(equal, differing, new, self.values) if self.values else self._of_plain(differing)
         )
         hooks, former = losses.hook_secrets(upcoming, self.found)
-        keys = secret_keys.without(secret_keys.of(former), self._rotated(secret_keys.of(former)))
+        keys = self._unrotated(secret_keys.of(former))
         if self.values:
             passwords = dataclasses.replace(passwords, first=secret_keys.union(passwords.first, keys))
         elif self.has_volume and app.may_be_random:
@@ -58,8 +58,8 @@ class Examination:
     def _questions(self) -> Questions:
         return Questions(self.preview, self.upcoming.spec)
 
-    def _rotated(self, keys: SecretKeys) -> SecretKeys:
-        return secret_keys.among(keys, self.options.rotate_secrets)
+    def _unrotated(self, keys: SecretKeys) -> SecretKeys:
+        return secret_keys.not_among(keys, self.options.rotate_secrets)
 
     def _of_plain(self, differing: SecretKeys) -> tuple[list[Item], Passwords]:
         app, questions = self.upcoming.app, self._questions
@@ -104,7 +104,7 @@ class Examination:
                 f"it arrives only with rotate_secrets: {secret_keys.described(held)}."
             )
         generated = secret_keys.union(held, given, self._leaving)
-        released = secret_keys.union(fixed, self._rotated(live), added)
+        released = secret_keys.union(fixed, secret_keys.among(live, self.options.rotate_secrets), added)
         return items, Passwords(generated, secret_keys.without(first, kept), released)
 
     def _given(self, kept: SecretKeys) -> SecretKeys:
@@ -150,14 +150,14 @@ class Examination:
     def _leaving(self) -> SecretKeys:
         """The keys that leave a Secret which stays, unless the last sync's source renders them as they are."""
         found = secret_keys.leaving(self.upcoming.rendered) if self.has_volume else {}
-        found = secret_keys.without(found, self._rotated(found))
+        found = self._unrotated(found)
         if found and self._deployed:
             return secret_keys.common(found, secret_keys.compared(self.preview.managed(self._deployed))[1])
         return found
 
     def _unexplained(self, secrets: list[Resource], keys: SecretKeys) -> SecretKeys:
         """Without a comparison, a key counts as generated unless the live one is a text that the source has."""
-        if not (keys := secret_keys.without(keys, self._rotated(keys))):
+        if not (keys := self._unrotated(keys)):
             return {}
         before, after = ([each.get("helm") for each in app.sources] for app in (self.handle.app, self.upcoming.app))
         before, after = (self.values.before, self.values.after) if self.values else (before, after)

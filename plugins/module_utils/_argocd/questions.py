@@ -35,8 +35,8 @@ class Questions:
     preview: Preview
     spec: Json
 
-    def matching(self, keys: SecretKeys, test: str, *, live: bool = False) -> SecretKeys:
-        return self._which(keys, lambda some: self._ask(some, lambda key: test, live=live))
+    def matching(self, keys: SecretKeys, test: str) -> SecretKeys:
+        return self._which(keys, lambda some: self._ask(some, lambda key: test))
 
     def varying(self, keys: SecretKeys) -> SecretKeys:
         """Pick those that differ from one rendering to the next."""

@@ -123,7 +123,7 @@ def changed_keys(before: Holdings, after: Holdings, watched: SecretKeys) -> Secr
             rendered = secret_keys.compared([now[key]])[0].get(key, ()) if is_fresh else ()
             taken = {name for name in kept.get(key, ()) if _has_new_writer(was, live, name)}
             found[key] = names & {*rendered, *taken, *(names - live.manifest.get("data", {}).keys())}
-    return secret_keys.without(found, {})
+    return secret_keys.filled(found)
 
 
 def _why_replaced(app: Application, live: Resource, target: Resource, compared: Managed | None) -> str:

@@ -51,6 +51,10 @@ def among(keys: SecretKeys, listed: Collection[str]) -> SecretKeys:
     return _where(keys, lambda key, name: f"{key[3]}/{name}" in listed)
 
 
+def not_among(keys: SecretKeys, listed: Collection[str]) -> SecretKeys:
+    return without(keys, among(keys, listed))
+
+
 def holding(manifest: Json, passwords: Passwords) -> Json:
     """Give the manifest as it must be before a change's first write."""
     app = Application(manifest)
@@ -110,7 +114,7 @@ def held(app: Application, keys: SecretKeys, fields: Sequence[str] = _FIELDS) ->
 
 
 def of(secrets: Iterable[Resource]) -> SecretKeys:
-    return _filled({each.key: frozenset(each.manifest.get("data") or {}) for each in secrets if is_secret(each)})
+    return filled({each.key: frozenset(each.manifest.get("data") or {}) for each in secrets if is_secret(each)})
 
 
 def entries(keys: SecretKeys) -> list[Json]:
@@ -130,7 +134,7 @@ def compared(rendered: Iterable[Managed]) -> tuple[SecretKeys, SecretKeys, Secre
             equal[each.key] = frozenset(name for name in target if live.get(name) == target[name])
             new[each.key] = frozenset(target.keys() - live.keys())
             different[each.key] = frozenset(target) - equal[each.key] - new[each.key]
-    return _filled(equal), _filled(different), _filled(new)
+    return filled(equal), filled(different), filled(new)
 
 
 def leaving(rendered: Iterable[Managed]) -> SecretKeys:
@@ -140,7 +144,7 @@ def leaving(rendered: Iterable[Managed]) -> SecretKeys:
         if each.live and each.target and is_secret(each.live):
             staying = {*(dig(each.predicted, "data") or {}), *(each.target.manifest.get("data") or {})}
             found[each.key] = frozenset(each.live.manifest.get("data") or {}) - staying
-    return _filled(found)
+    return filled(found)
 
 
 def union(*parts: SecretKeys) -> SecretKeys:
@@ -152,7 +156,7 @@ def common(one: SecretKeys, other: SecretKeys) -> SecretKeys:
 
 
 def without(one: SecretKeys, other: SecretKeys) -> SecretKeys:
-    return _filled({key: names - other.get(key, frozenset()) for key, names in one.items()})
+    return filled({key: names - other.get(key, frozenset()) for key, names in one.items()})
 
 
 def described(keys: SecretKeys) -> str:
@@ -160,10 +164,11 @@ def described(keys: SecretKeys) -> str:
 
 
 def _where(keys: SecretKeys, fits: Callable[[Key, str], bool]) -> SecretKeys:
-    return _filled({key: frozenset(name for name in names if fits(key, name)) for key, names in keys.items()})
+    return filled({key: frozenset(name for name in names if fits(key, name)) for key, names in keys.items()})
 
 
-def _filled(keys: SecretKeys) -> SecretKeys:
+def filled(keys: SecretKeys) -> SecretKeys:
+    """Leave out the Secrets that have no key."""
     return {key: names for key, names in keys.items() if names}
 
 

@@ -21,7 +21,7 @@ def goal(subject: Subject, effects: Effects) -> Goal:
     options, app = subject.options, subject.app
     kept = secret_keys.kept(app) if app else {}
     passwords = {
-        *secret_keys.without(kept, secret_keys.among(kept, options.rotate_secrets)),
+        *secret_keys.not_among(kept, options.rotate_secrets),
         *effects.leaving_passwords,
     }
     sparing = Sparing(bool(options.deleting.delete_volumes), frozenset(passwords), tuple(subject.record.claims))

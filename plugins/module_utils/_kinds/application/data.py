@@ -93,8 +93,8 @@ class Stake:
         keys = Passwords(first=secret_keys.without(live, secret_keys.kept(new)))
         holding = Application({**secret_keys.holding(new.raw, keys), "status": self.handle.app.status})
         doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
-        volumes = [each.resource for each in found.volumes if losses.is_exposed(holding, found)]
-        return [takes_data.in_doubt(each, doubt) for each in volumes], keys
+        exposed = found.volumes if losses.is_exposed(holding, found) else []
+        return [takes_data.in_doubt(each.resource, doubt) for each in exposed], keys
 
     def with_spec(self, spec: Json) -> list[Item]:
         """Plan what auto-sync does once a parent or a set has given it this spec."""
@@ -154,7 +154,7 @@ class Stake:
     def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:
         live = secret_keys.of(each.resource for each in self.found.objects)
         names = {key: generated[key] or live.get(key, frozenset()) for key in generated}
-        staying = secret_keys.without(names, secret_keys.among(names, self.options.rotate_secrets))
+        staying = secret_keys.not_among(names, self.options.rotate_secrets)
         return {key: generated[key] for key in staying}
 
     def _require_rotatable(self, upcoming: Upcoming) -> None:

@@ -145,7 +145,7 @@ class Foresight:
             items=effects.items + items + pruned,
             removed=[item.resource.because("") for item in pruned if item.resource.uid and item.resource.key in keys],
             passwords=dataclasses.replace(
-                passwords, generated=secret_keys.without(secret_keys.union(passwords.generated, leaving), {})
+                passwords, generated=secret_keys.filled(secret_keys.union(passwords.generated, leaving))
             ),
             leaving_passwords=frozenset(leaving),
             stranded=pruning.stranded(going, stake.found),

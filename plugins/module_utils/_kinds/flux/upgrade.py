@@ -74,7 +74,7 @@ class Upgrade:
         }
         gone = [each for each in self._volumes if each.key not in there]
         keys = {each.key: self._made_anew(each, there.get(each.key)) for each in self._secrets}
-        lost = [*map(str, [] if self._may_delete else gone), secret_keys.described(secret_keys.without(keys, {}))]
+        lost = [*map(str, [] if self._may_delete else gone), secret_keys.described(secret_keys.filled(keys))]
         if any(lost):
             raise data_lost(name, "; ".join(filter(None, lost)), deleted=listed(gone))
         deployed = {each.key for each in deployers.inventory(after)}
