@@ -44,14 +44,16 @@ def test_what_no_mark_can_keep_is_refused(kube, namespace, release, way):
     assert claim(kube, namespace) == volume
 
 
-def test_an_upgrade_that_changes_a_generated_password_fails(kube, namespace, release):
+def test_a_password_that_an_upgrade_makes_anew_is_put_back(kube, namespace, release):
     objects = [claim_manifest("files"), manifest("Secret", "auth", {"lab.example/random": "true"})]
     kube.create("ConfigMap", "common", namespace, data={"values.yaml": "colour: blue"})
     more = {"definition": {"spec": {"valuesFrom": [{"kind": "ConfigMap", "name": "common"}]}}}
     ok(MODULE, **release(*objects, **more))
+    before = secret_data(kube.get("Secret", "auth", namespace))
     result = fails("data_lost", MODULE, **release(*objects, manifest("ConfigMap", "more"), **more))
     assert f"password of Secret {namespace}/auth" in result["msg"]
-    assert secret_data(kube.get("Secret", "auth", namespace))["password"] not in str(result)
+    assert secret_data(kube.get("Secret", "auth", namespace)) == before
+    assert before["password"] not in str(result)
 
 
 @pytest.mark.parametrize("wait", [True, False])

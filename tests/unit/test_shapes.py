@@ -48,3 +48,15 @@ def test_a_password_is_dropped_unless_another_takes_its_place(after, dropped):
 def test_a_private_key_is_a_secret_under_any_name(labels, is_secret):
     values = {"tls": {"pem": "".join(f"-----BEGIN {each}-----\n{ONE}\n-----END {each}-----\n" for each in labels)}}
     assert (ONE not in str(masking.masked(values)), bool(clear_secrets.paths(values))) == (is_secret, is_secret)
+
+
+@pytest.mark.parametrize(
+    ("new", "expected"),
+    [
+        ("pw = Zx81kQpLm3Vt\nlist = on", True),
+        ("pw = Zx81kQpLm3Vt\nlist = no", False),
+        ("pw = Zx81kQpL\nlist = on", False),
+    ],
+)
+def test_a_key_is_put_back_only_if_nothing_but_its_random_part_is_new(new, expected):
+    assert shapes.differs_only_at_random("pw = aB3dE5gH7jK9\nlist = on", new) == expected

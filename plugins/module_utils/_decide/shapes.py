@@ -23,6 +23,12 @@ _KNOWN = (
     rf' | gsub("[$]2[aby][$][^\\s]+|:[^/\\s:@]+@|{_HEX}{{8}}(-{_HEX}{{4}}){{3}}-{_HEX}{{12}}"; "")'
 )
 COARSE = f'{_KNOWN} | gsub("{_RUN}=*"; "")'
+# Where the random part looks like any text, it is what follows such a name.
+_NAMED = "(?i)(?<name>(pass|secret|key|token|salt)[^=:\\n]{0,30}[=:])"
+UNNAMED = f'gsub("{_NAMED}[^\\n]{{7,}}"; .name) | {COARSE}'
+HAS_SETTINGS = f'any(test("\\n.|{_NAMED}"))'
+IS_DIGEST = r'any(test("^[0-9a-f]{32,}$|[$][0-9a-z]{1,8}[$].{20}|[{]S?SHA"))'
+IS_NO_PEM = 'any(startswith("-----BEGIN") | not)'
 
 
 def fine(given: Iterable[str] = ()) -> str:
@@ -51,3 +57,10 @@ def is_made_anew(name: str, old: str, new: str, given: set[str]) -> bool:
         for one, other in ((old, new), (new, old))
     )
     return holds_secret({}, name) or bool(gone & come)
+
+
+def differs_only_at_random(old: str, new: str) -> bool:
+    def outline(text: str) -> str:
+        return re.sub(_RUN, lambda run: "x" * len(run[0]) if random_runs(run[0]) else run[0], text)
+
+    return outline(old) == outline(new)

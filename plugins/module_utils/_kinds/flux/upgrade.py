@@ -10,20 +10,22 @@ import functools
 from collections.abc import Sequence
 
 from ..._base.masking import words_in
-from ..._base.resources import Resource, listed, named
+from ..._base.resources import Key, Resource, listed, named
 from ..._base.task import Json, dig
 from ..._base.yaml_text import same
 from ..._decide import losses, secret_keys, shapes
 from ..._decide.checks import takes_data
+from ..._engine.executor import execute
 from ..._k8s import deployers
 from ..._k8s.client import Cluster
 from ..._k8s.search import still_there
 from ..._model import tracking
 from ..._model.claims import names_claim
 from ..._model.evidence import Cause, unknown
+from ..._model.objects import SecretKeys
 from ..._model.options import DeleteOptions
 from ..._model.outcome import data_lost
-from ..._model.plan import Item, is_secret, is_volume_or_namespace, volumes_in
+from ..._model.plan import Item, Plan, is_secret, is_volume_or_namespace, volumes_in
 from ..._model.steps import Change
 from ..._model.tracking import KEPT
 from ..teardown.planning import DeletionScope
@@ -76,7 +78,13 @@ class Upgrade:
         keys = {each.key: self._made_anew(each, there.get(each.key)) for each in self._secrets}
         lost = [*map(str, [] if self._may_delete else gone), secret_keys.described(secret_keys.filled(keys))]
         if any(lost):
-            raise data_lost(name, "; ".join(filter(None, lost)), deleted=listed(gone))
+            error = data_lost(name, "; ".join(filter(None, lost)), deleted=listed(gone))
+            if restored := secret_keys.described(self._put_back(keys, there)):
+                error.advice = (
+                    f"These were put back: {restored}. Restart the pods that have started meanwhile.",
+                    "Each upgrade of this chart makes them anew, so give them in its values.",
+                )
+            raise error
         deployed = {each.key for each in deployers.inventory(after)}
         dropped = [
             each.because("it has left the chart, and may hold data")
@@ -85,6 +93,21 @@ class Upgrade:
         ]
         task.warn(f"The upgrade of {name} leaves these on the cluster: {named(dropped)}." if dropped else "")
         return {"deleted": listed(gone), "retained": listed(dropped)}
+
+    def _put_back(self, keys: SecretKeys, there: dict[Key, Resource]) -> SecretKeys:
+        """A key in which more than the random part is new may hold a change that was asked for."""
+        found: SecretKeys = {}
+        for before in [each for each in self._secrets if keys[each.key]]:
+            old, new = _data_of(before), _data_of(after := there[before.key])
+            names = frozenset(name for name in keys[before.key] if shapes.differs_only_at_random(old[name], new[name]))
+            patch = [{"op": "test", "path": "/metadata/uid", "value": after.uid}]
+            patch += [{"op": "add", "path": f"/data/{name}", "value": before.manifest["data"][name]} for name in names]
+            step = Change(
+                str(after), {"kept": False}, {"kept": True}, functools.partial(self._cluster.patch, after, patch)
+            )
+            if names and execute(self._cluster.task, Plan([step.item], [step])):
+                found[before.key] = names
+        return found
 
     def _mark(self, resource: Resource, *, keeps: bool) -> Change:
         patch = tracking.keeping(resource) if keeps else tracking.no_longer_keeping(resource)
