@@ -211,12 +211,13 @@ class AppHandle:
             raise GoneError(self.app.name)
         return None
 
-    def patch_resource(self, resource: Resource, operations: list[Json]) -> bool:
-        """Return False when a test in the JSON patch failed, or the object is gone."""
+    def patch_resource(self, resource: Resource, operations: list[Json]) -> Resource | None:
+        """Return it as it is then. Return None when a test in the JSON patch failed, or the object is gone."""
         query = {**self._resource_query(resource), "patchType": "application/json-patch+json"}
 
-        def send(*more: Json) -> bool:
-            return self._change_resource("POST", json.dumps([*operations, *more]), query)
+        def send(*more: Json) -> Resource | None:
+            reply = self._change_resource("POST", json.dumps([*operations, *more]), query)
+            return Resource.from_manifest(json.loads(reply.data["manifest"])) if reply.status == 200 else None
 
         # The object may be a guarded Application.
         return admission.admitted(send, lambda: send(admission.stamping(resource.uid)))
@@ -247,10 +248,9 @@ class AppHandle:
         return [each.get("value", "") for each in sorted(found, key=lambda each: not holds_secret(each, "value"))]
 
     def delete_resource(self, resource: Resource, *, orphan: bool = False) -> None:
-        def send() -> bool:
-            return self._change_resource(
-                "DELETE", None, {**self._resource_query(resource), "orphan": str(orphan).lower()}
-            )
+        def send() -> object:
+            query = {**self._resource_query(resource), "orphan": str(orphan).lower()}
+            return self._change_resource("DELETE", None, query)
 
         stamp = [admission.stamping(resource.uid)]
         admission.admitted(send, lambda: self.patch_resource(resource, stamp) and send())
@@ -346,10 +346,10 @@ class AppHandle:
 
         self.with_lease_and_uid_check(call)
 
-    def _change_resource(self, method: str, body: str | None, query: Json) -> bool:
-        def call(seconds: float) -> bool:
+    def _change_resource(self, method: str, body: str | None, query: Json) -> Any:
+        def call(seconds: float) -> Any:
             options = {"accept": [400, 404, 409], "timeout": min(seconds, DESTINATION_SECONDS)}
-            return bool(self._ask_destination(method, "/resource", body, query, **options).status == 200)
+            return self._ask_destination(method, "/resource", body, query, **options)
 
         return self.with_lease_and_uid_check(call)
 

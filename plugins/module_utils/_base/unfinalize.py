@@ -16,9 +16,9 @@ def remove_finalizers(
     resource: Resource,
     names: Collection[str],
     read: Callable[[Resource], Resource | None],
-    patch: Callable[[Resource, list[Json]], bool],
+    patch: Callable[[Resource, list[Json]], object],
 ) -> bool:
-    """Return whether it had any, and has lost them. `patch` returns False when a test in it failed."""
+    """Return whether it had any, and has lost them. `patch` returns nothing when a test in it failed."""
     current: Resource | None = resource
     for tries in range(MOST_TRIES):
         # After a lost reply, the client's second try fails on what its first has removed.

@@ -15,7 +15,6 @@ from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from ...._decide.cascades import CascadePlan
 from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
-from ...._model.tracking import HELM_POLICY, KEPT
 
 
 def keep(root: AppHandle, cascade: CascadePlan) -> None:
@@ -27,13 +26,11 @@ def keep(root: AppHandle, cascade: CascadePlan) -> None:
         ]
         wanted = _read(handle, [fate.resource for fate in needed])
         unrendered = {fate.resource.key for fate in needed if fate.owned.is_claim or fate.needs_tracking}
+        marked = []
         for each in wanted:
             retaining = handle.argocd.tracking.retaining(each, handle.app, level.found.installation)
-            _require_mark(handle, each, retaining if each.key in unrendered else tracking.keeping(each))
-        # A mark that is there already gives no new version.
-        _await_cache(
-            handle, [each for each in wanted if HELM_POLICY not in each.annotations] + _keep_paired(handle, level)
-        )
+            marked += _require_mark(handle, each, retaining if each.key in unrendered else tracking.keeping(each))
+        _await_cache(handle, marked + _keep_paired(handle, level))
         claims = [fate.resource for fate in level.fates if fate.needs_tracking and not orphans]
         _track(handle, claims, level.found.installation)
 
@@ -42,9 +39,10 @@ def retain(handle: AppHandle, claims: list[Resource]) -> None:
     """Mark claims whose StatefulSet is about to be pruned. Under label tracking, auto-sync would prune them next."""
     tracked, installation = handle.argocd.tracking, inventory(handle).installation if claims else ""
     exposed = [each for each in claims if tracked.tracker(each) == tracked.name_of(handle.app)]
+    marked = []
     for each in exposed:
-        _require_mark(handle, each, tracked.retaining(each, handle.app, installation))
-    _await_cache(handle, [each for each in exposed if HELM_POLICY not in each.annotations])
+        marked += _require_mark(handle, each, tracked.retaining(each, handle.app, installation))
+    _await_cache(handle, marked)
     _track(handle, [each for each in claims if each not in exposed], installation)
 
 
@@ -55,17 +53,25 @@ def _track(handle: AppHandle, claims: list[Resource], installation: str) -> None
             handle.patch_resource(each, handle.argocd.tracking.retaining(each, handle.app, installation))
 
 
-def _require_mark(handle: AppHandle, resource: Resource, patch: list[Json]) -> None:
+def _mark(handle: AppHandle, resource: Resource, patch: list[Json]) -> list[Resource] | None:
+    """List it if that gave it a new version, as a mark that is there already does not. None if the patch has failed."""
+    if not (after := handle.patch_resource(resource, patch)):
+        return None
+    return [resource] if after.metadata["resourceVersion"] != resource.metadata.get("resourceVersion") else []
+
+
+def _require_mark(handle: AppHandle, resource: Resource, patch: list[Json]) -> list[Resource]:
     try:
-        is_marked = handle.patch_resource(resource, patch)
+        marked = _mark(handle, resource, patch)
     except RequestError as error:
         if error.status == 403:
             error.what = f"Argo CD would take {resource}, and we may not mark that to be kept"
             policy = f"p, <account>, applications, update/*, {handle.app.project}/*, allow"
             error.advice = f"Nothing was deleted. Add the policy `{policy}`."
         raise
-    if not is_marked and handle.read_resource(resource):
+    if marked is None and handle.read_resource(resource):
         raise LifecycleError("conflict", f"{resource} changed while we marked it to be kept", advice="Run again.")
+    return marked or []
 
 
 def _read(handle: AppHandle, resources: list[Resource]) -> list[Resource]:
@@ -84,7 +90,7 @@ def _keep_paired(own: AppHandle, level: CascadePlan) -> list[Resource]:
     for handle, claim in paired:
         handle.fence = own.fence
         try:
-            marked += [claim] if claim.manifest and handle.patch_resource(claim, tracking.keeping(claim)) else []
+            marked += (_mark(handle, claim, tracking.keeping(claim)) if claim.manifest else None) or []
         except GoneError:
             own.require()
         except RequestError as error:
@@ -103,10 +109,9 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
             try:
                 if not (read := _read(handle, [fate.resource])):
                     continue
-                if handle.patch_resource(
-                    read[0], handle.argocd.tracking.taking(read[0], handle.app, level.found.installation)
-                ):
-                    marked += read
+                patch = handle.argocd.tracking.taking(read[0], handle.app, level.found.installation)
+                if (changed := _mark(handle, read[0], patch)) is not None:
+                    marked += changed
                     continue
             except DestinationError:
                 if must_reach:
@@ -115,14 +120,8 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
                 if error.status != 403 or fate.owned.is_claim:
                     raise
             missed.append(fate.resource.because("it could not be marked for the cascade"))
-        _await_cache(handle, [each for each in marked if not _is_taken(handle, each, level.found.installation)])
+        _await_cache(handle, marked)
     return missed
-
-
-def _is_taken(handle: AppHandle, resource: Resource, installation: str) -> bool:
-    """A pod may have the tracking label from its template, and our mark then gives no new version."""
-    field, marks = handle.argocd.tracking.marks(resource, handle.app, installation)
-    return marks.items() <= (resource.metadata.get(field) or {}).items() and KEPT not in resource.annotations
 
 
 def propagate(handle: AppHandle, policy: str) -> None:
