@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from ..driver import fails, ok
+from ..driver import Job, fails, ok
 from .habitual import OwnChart, in_kubernetes_only
 from .situations import warnings_of
 from .subjects import Tenant
@@ -34,6 +34,54 @@ def test_a_new_chart_that_changes_such_a_file_is_refused(lab, name):
     tenant.deploy(SETTINGS)
     tenant.publish_branch("next", {"app.ini": FILE.replace("admin =", r"signup = off\nadmin =")})
     assert "app.ini" in tenant.refused({}, chart_revision="next")["msg"]
+
+
+def test_a_random_part_that_looks_like_any_text_holds_back_no_setting(lab, name):
+    text = r'(printf "password = %s\nlist = %v\n" (randAscii 20) .Values.list)'
+    tenant = OwnChart(lab, name, {"app.ini": text})
+    tenant.deploy({"list": True})
+    tenant.deploy({})
+    assert "app.ini" in tenant.refused({"list": False})["msg"]
+
+
+def test_a_change_is_refused_if_nothing_tells_whether_a_file_holds_it_back(lab, name):
+    tenant = OwnChart(lab, name, {"app.ini": r'(printf "%s\nlist = %v\n" (randAscii 20) .Values.list)'})
+    tenant.deploy({"list": True})
+    assert "app.ini" in tenant.refused({"list": False})["msg"]
+
+
+def test_a_secret_that_shows_nowhere_is_refused_only_for_a_key_that_may_have_it(lab, name):
+    keys = {"joined": "(print .Values.password $random)", "digest": "(print $random .Values.password | sha256sum)"}
+    tenant = OwnChart(lab, name, {**keys, "other": RANDOM})
+    tenant.deploy({"password": "Given1Password"})
+    (asked,) = tenant.refused({"password": "Given2Password"})["suggested_options"]
+    assert asked == {"rotate_secrets": [f"{name}-auth/digest", f"{name}-auth/joined"]}
+
+
+def test_a_new_chart_that_makes_a_key_constant_has_given_nothing(lab, name):
+    tenant = OwnChart(lab, name, {"password": RANDOM, "smtp": ".Values.smtpPassword"})
+    tenant.deploy({"smtpPassword": "first-one"})
+    before = tenant.keys()["password"]
+    tenant.publish_branch("next", {"password": '"changeme"', "smtp": ".Values.smtpPassword"})
+    assert "password" in tenant.refused({"smtpPassword": "second-one"}, chart_revision="next")["msg"]
+    assert tenant.keys()["password"] == before
+
+
+def test_a_password_that_a_killed_job_has_committed_takes_effect(lab, name, relay):
+    tenant = OwnChart(lab, name, {"password": "(.Values.password | default $random)"})
+    tenant.deploy({})
+    asked, gitea = tenant.params({"password": "given-password"}), relay(lab.gitea_url)
+
+    def kill_after_the_commit(request):
+        if request.writes and "/contents" in request.path and b"candidate" not in request.body:
+            job.kill()
+
+    gitea.after = kill_after_the_commit
+    job = Job(tenant.module, **asked, gitea_url=gitea.url)
+    assert job.result() is None
+    tenant.age_lease()
+    ok(tenant.module, **asked)
+    assert tenant.keys() == {"password": "given-password"}
 
 
 def test_a_generated_certificate_holds_back_no_host(lab, name):

@@ -11,7 +11,7 @@ from .._base.errors import LifecycleError
 from .._base.masking import texts, words_in
 from .._base.resources import Resource
 from .._base.task import Json
-from .._decide import losses, secret_keys, shapes
+from .._decide import losses, renderings, secret_keys, shapes
 from .._decide.checks import password_changes
 from .._model.objects import Inventory, Passwords, SecretKeys, Upcoming, ValuesChange
 from .._model.operation_options import OperationOptions
@@ -83,7 +83,6 @@ class Examination:
         app, rendered, warn = self.upcoming.app, self.upcoming.rendered, self.handle.argocd.task.warn
         live = secret_keys.of(each.live for each in rendered if each.live)
         kept, hidden = secret_keys.without(secret_keys.kept(app), secret_keys.unsettled(app)), self._hidden(values)
-        # A new chart that makes a key constant has given nothing.
         given = self._given(secret_keys.common(differing, kept)) if hidden or values.is_stored else {}
         fresh = self._questions.varying(secret_keys.without(differing, kept))
         held = secret_keys.union(secret_keys.without(secret_keys.common(differing, kept), given), fresh)
@@ -92,43 +91,49 @@ class Examination:
             secret_keys.union(equal, secret_keys.without(differing, held)), secret_keys.kept(app)
         )
         added = secret_keys.without(new, first)
-        items = password_changes.outdated(app.name, self._outdated(held, values, hidden) if held else {})
+        outdated = self._outdated(held, values, hidden) if held else {}
+        if held and held == differing and not (outdated or new):
+            outdated = self._may_have_a_new_secret(held, values)
+        items = password_changes.outdated(app.name, outdated)
         items += password_changes.beyond_rollback(app.name, given if self.options.waiting.rolls_back else {})
         successors = self._questions.varying({key: added[key] for key in added if key in self._leaving})
         items += password_changes.renamed(app.name, {key: self._leaving[key] for key in successors}, successors)
         if self.has_volume and (missing := secret_keys.described(secret_keys.common(new, kept))):
             warn(f"These are no longer there, so the volumes of {app.name} meet new ones: {missing}.")
-        if held and held == differing and not (items or new) and clear_secrets.values(values.after, values.before):
-            warn(
-                f"A changed secret of {app.name} shows in no Secret. If it goes into one of these, which are kept, "
-                f"it arrives only with rotate_secrets: {secret_keys.described(held)}."
-            )
         generated = secret_keys.union(held, given, self._leaving)
         released = secret_keys.union(fixed, secret_keys.among(live, self.options.rotate_secrets), added)
         return items, Passwords(generated, secret_keys.without(first, kept), released)
 
     def _given(self, kept: SecretKeys) -> SecretKeys:
-        """Pick those that the values now give."""
-        fixed = secret_keys.without(kept, self._questions.varying(kept))
+        """Pick those that the values now give. A new chart that makes a key constant has given nothing."""
+        fixed, spec = secret_keys.without(kept, self._questions.varying(kept)), self.upcoming.spec
+        earlier = renderings.with_charts_of(spec, self.handle.app.deployed_spec or spec)
+        if fixed and earlier != spec and self._renders(earlier):
+            fixed = secret_keys.without(fixed, Questions(self.preview, earlier).varying(fixed))
         return self._questions.matching(fixed, 'any(. != "")')
 
     def _outdated(self, held: SecretKeys, values: ValuesChange, hidden: set[str]) -> SecretKeys:
-        """Pick those that are partly random, and whose other part is to change."""
-        app, questions = self.upcoming.app, self._questions
+        """Pick those that are partly random, and whose other part is to change, or cannot be told from that."""
+        questions = self._questions
         if not (self.handle.app.has_deployed or {*texts(values.after)} != {*texts(values.before)}):
             return {}
         unsure, found = questions.matching(held, f'any({shapes.fine()} != "")'), SecretKeys()
-        for shape in (shapes.fine(hidden), shapes.COARSE):
+        for shape in (shapes.fine(hidden), shapes.COARSE, shapes.UNNAMED):
+            unsure = questions.matching(unsure, shapes.HAS_SETTINGS) if shape == shapes.UNNAMED else unsure
             earlier = Questions(self.preview, self._deployed) if unsure and self._deployed else None
             reshaped, unsure = questions.reshaped(unsure, shape, earlier)
             found = secret_keys.union(found, reshaped)
-        if files := secret_keys.described(questions.matching(unsure, r'any(test("\n."))')):
-            self.handle.argocd.task.warn(
-                f"Nothing tells whether this change of {app.name} goes into these, which are kept: {files}. "
-                "If it does, it arrives only with rotate_secrets."
-            )
         has_new_secret = clear_secrets.values(values.after, values.before)
-        return secret_keys.union(found, questions.matching(held, IS_SALTED_HASH) if has_new_secret else {})
+        return secret_keys.union(found, unsure, questions.matching(held, IS_SALTED_HASH) if has_new_secret else {})
+
+    def _may_have_a_new_secret(self, held: SecretKeys, values: ValuesChange) -> SecretKeys:
+        """Of a secret that shows nowhere, either the chart makes no use, or it goes into one of these."""
+        if not clear_secrets.values(values.after, values.before) - words_in([*self.upcoming.rendering.values()]):
+            return {}
+        questions = self._questions
+        digests = questions.matching(held, shapes.IS_DIGEST)
+        others = questions.matching(secret_keys.without(held, digests), shapes.IS_NO_PEM)
+        return secret_keys.union(digests, questions.with_a_fixed_end(others))
 
     def _hidden(self, values: ValuesChange) -> set[str]:
         """Collect the new texts that are secrets, or that the chart shows nowhere."""
@@ -140,11 +145,14 @@ class Examination:
     @functools.cached_property
     def _deployed(self) -> Json | None:
         """The spec of the last sync, if that still renders."""
+        spec = self.handle.app.deployed_spec
+        return spec if spec and self._renders(spec) else None
+
+    def _renders(self, spec: Json) -> bool:
         with contextlib.suppress(RenderError):
-            if spec := self.handle.app.deployed_spec:
-                self.preview.manifests(spec)
-                return spec
-        return None
+            self.preview.manifests(spec)
+            return True
+        return False
 
     @functools.cached_property
     def _leaving(self) -> SecretKeys:

@@ -14,9 +14,9 @@ from collections.abc import Collection
 from typing import Any
 
 from .._base.resources import Key, Resource
-from .._base.task import Json, dig
+from .._base.task import Json, dig, given
 from .._base.yaml_text import same
-from .._model.application import Application, sources_of
+from .._model.application import NO_FILES, Application, sources_of
 from .._model.objects import Managed
 from .._model.tracking import TRACKING_ID, Tracking
 from .comparison import equivalent, rebased
@@ -25,6 +25,7 @@ from .comparison import equivalent, rebased
 Rendering = dict[Key, Json]
 _APP_NAME = re.compile(r"(?<!\$)\$(ARGOCD_APP_NAME\b|\{ARGOCD_APP_NAME\})")
 _SYNC_PHASES = {"PreSync", "Sync", "PostSync", "pre-install", "pre-upgrade", "post-install", "post-upgrade"}
+PLACE = ("repoURL", "chart", "path", "targetRevision")
 _ENGINES = ("helm", "chart", "kustomize", "directory", "plugin")
 
 
@@ -71,6 +72,28 @@ def as_named(spec: Json, app: Application, tracker: str, charts: Collection[int]
         if source.get("chart") or source.get("helm") or index in charts:
             helm = source["helm"] = source.get("helm") or {}
             helm["releaseName"] = helm.get("releaseName") or app.name
+    return found
+
+
+def emptied(source: Json) -> Json:
+    """Make a source that resolves to the same revision, and renders nothing."""
+    place = given(source, *PLACE, "ref")
+    return {**place, "directory": NO_FILES} if source.get("path") or source.get("chart") else place
+
+
+def with_charts_of(spec: Json, earlier: Json) -> Json:
+    """Make a spec that gives its own values to the charts of an earlier one."""
+    found = copy.deepcopy(spec)
+    for source, old in zip(sources_of(found), sources_of(earlier)):
+        if any(source.get(kind) and old.get(kind) for kind in ("path", "chart")):
+            source.update(given(old, *PLACE))
+    return found
+
+
+def at_revisions(spec: Json, revisions: list[str]) -> Json:
+    found = copy.deepcopy(spec)
+    for source, revision in zip(sources_of(found), revisions):
+        source["targetRevision"] = revision
     return found
 
 

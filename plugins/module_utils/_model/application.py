@@ -31,6 +31,8 @@ ANNOUNCED = "gitops.lifecycle/delete-announced-until"
 # A change needs a sync that auto-sync would not start. It stays until that has run, so it outlives a killed job.
 SYNC_DUE = "gitops.lifecycle/sync-due"
 REFRESH = "argocd.argoproj.io/refresh"
+IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
+NO_FILES = {"include": "nothing-by-this-name"}
 # Argo CD ignores the second, which says that the first is ours.
 HOLD_OPTIONS = ("Delete=confirm", "gitops.lifecycle/held-for-hook=true")
 
@@ -282,7 +284,7 @@ def revisions_of(holder: Json) -> list[str]:
 
 def inert_manifest(site: Site, annotations: dict[str, str] | None = None) -> Json:
     """Describe an Application that renders nothing, and so can neither sync nor run a hook."""
-    source = {"repoURL": site.repo_url, "path": ".", "directory": {"include": "nothing-by-this-name"}}
+    source = {"repoURL": site.repo_url, "path": ".", "directory": NO_FILES}
     return {
         "metadata": {"name": site.name, "namespace": site.app_namespace, "annotations": annotations or {}},
         "spec": {"project": site.project, "destination": site.destination, "source": source},
