@@ -25,6 +25,7 @@ _WRITES = {
     "sync": r"POST \S+/sync\?",
     "end of a sync": r"DELETE \S+/operation\?",
     "wake-up": r'PUT /api/v1/applications/.*"argocd.argoproj.io/refresh":"[0-9a-f]{8}"',
+    "probe's start": r"PUT /api/v1/applications/.*gitops.lifecycle/probe",
     "application": r"PUT /api/v1/applications/",
     "cascade": r"DELETE \S+cascade=true",
     "force": r"DELETE \S+cascade=false",

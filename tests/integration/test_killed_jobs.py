@@ -11,7 +11,7 @@ from .subjects import CASCADE, is_terminating, uid
 
 VALUES = {"settings": {"version": 2}}
 FORCING = {"force": True, "stall_timeout": 3}
-GATE = ["probe", "barrier", "application"]
+GATE = ["probe", "probe's start", "barrier", "application"]
 CREATE = ["lease", "new repository", "values", *GATE, "closed record"]
 UPDATE = ["candidate", "candidate's removal", "lease", "values", "application", "closed record"]
 FORCED_DELETE = ["lease", "cascade", "force's note", "force", "archive", "closed record"]

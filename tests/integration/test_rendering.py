@@ -9,6 +9,7 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import Job, fails, ok
+from .habitual import OwnChart
 from .situations import (
     CLAIM,
     actions,
@@ -108,6 +109,40 @@ def test_nothing_that_is_done_to_a_leftover_preview_reaches_the_tenant(lab, app,
     assert app.object("ConfigMap", "-config")["data"] == {"v": "1"}
     app.create(objects=changed)
     assert (previews_of(app), app.object("Job", "-drop")) == ([], None)
+
+
+@pytest.mark.parametrize("fatal", ["/manifests", "/resource-tree"])
+def test_the_delete_of_a_leftover_probe_runs_no_hook_and_takes_no_object(lab, app, relay, fatal):
+    objects = [app.config(), hook(f"{app.name}-drop", "PostDelete")]
+    app.create(objects=objects[:1], finalizers=[])
+    app.delete_by_another_tool(cascade="false")
+    eventually(lambda: not app.live(), "the Application to go")
+    argocd = relay(lab.argocd_url)
+    argocd.after = lambda request: job.kill() if fatal in request.path else None
+    job = Job(app.module, **app.present(objects), argocd_url=argocd.url)
+    assert job.result() is None
+    app.delete_by_another_tool()
+    time.sleep(4)
+    assert app.object("Job", "-drop") is None
+    assert names(app.create(objects=objects)["inherited"]) == {f"ConfigMap/{app.name}-config"}
+    assert app.object("Job", "-drop") is None
+
+
+def test_the_gate_sees_the_same_through_a_chart_with_a_delete_hook(lab, name, app):
+    backup = hook(name, "PostDelete", {"lab.example/completes": "true"})
+    tenant = OwnChart(lab, name, {"password": "$random"}, files={"templates/hook.json": json.dumps(backup)})
+    app.kube.create("ConfigMap", f"{name}-config", NAMESPACE)
+    assert f"{name}-config" in fails("leftovers_present", tenant.module, **tenant.params({}))["msg"]
+    app.kube.hold("ConfigMap", f"{name}-config", NAMESPACE)
+    app.kube.delete("ConfigMap", f"{name}-config", NAMESPACE)
+    fails("delete_in_progress", tenant.module, **tenant.params({}))
+    app.kube.release("ConfigMap", f"{name}-config", NAMESPACE)
+    assert tenant.deploy({})["gate_checked"]
+    assert len(tenant.live()["spec"]["sources"][0]["targetRevision"]) == 40
+    before = tenant.keys()
+    tenant.delete(keep_volumes=True)
+    tenant.deploy({}, reuse_data=True)
+    assert tenant.keys() == before
 
 
 @pytest.mark.essential

@@ -98,3 +98,21 @@ def test_a_preview_has_no_secret_and_no_markup_of_the_users():
 def test_a_change_is_made_onto_what_the_server_has_added():
     before, onto = {"ports": [{"port": 1}], "old": 1}, {"ports": [{"port": 1, "protocol": "TCP"}], "old": 1, "ip": "x"}
     assert rebased(before, {"ports": [{"port": 2}]}, onto) == {"ports": [{"port": 2, "protocol": "TCP"}], "ip": "x"}
+
+
+def test_an_emptied_source_keeps_its_place_and_its_reference():
+    chart = {"repoURL": "r", "chart": "web", "targetRevision": "1.*", "helm": {"valueFiles": ["$values/v.yaml"]}}
+    values = {"repoURL": "v", "ref": "values"}
+    assert renderings.emptied(values) == values
+    assert renderings.emptied(chart).keys() == {"repoURL", "chart", "targetRevision", "directory"}
+
+
+def test_a_spec_can_have_other_revisions_or_earlier_charts():
+    spec = {"sources": [{"repoURL": "r", "path": "new", "helm": {"values": "a: 1"}}, {"repoURL": "v", "ref": "values"}]}
+    pinned = renderings.at_revisions(spec, ["abc", "def"])
+    assert [each["targetRevision"] for each in pinned["sources"]] == ["abc", "def"]
+    pinned["sources"][0].update(path="old", helm={})
+    assert renderings.with_charts_of(spec, pinned)["sources"] == [
+        {**spec["sources"][0], "path": "old", "targetRevision": "abc"},
+        spec["sources"][1],
+    ]

@@ -317,7 +317,7 @@ class Shop(Subject):
     def _probe(self, step):
         assert not self.world.app or self.world.app.is_temporary, "a create has landed on an Application"
         self.world.store(Application(step.manifest).annotated({PROBE: "true"}))
-        return [each.resource for each in self.world.objects.values()], True
+        return self.world.app, [each.resource for each in self.world.objects.values()], True
 
     def _deploy(self, step):
         if self.world.deployed == self.world.app.spec:

@@ -23,7 +23,7 @@ from .._decide import renderings
 from .._decide.comparison import compared_with_spec
 from .._decide.freezes import NOTHING_WRITTEN
 from .._decide.readiness import has_error
-from .._model.application import PREVIEW, REFRESH, Application, inert_manifest, sources_of
+from .._model.application import IGNORED, PREVIEW, REFRESH, Application, inert_manifest, sources_of
 from .._model.evidence import Cause, Evidence, known, unknown
 from .._model.objects import Managed
 from .._model.site import Site
@@ -40,7 +40,6 @@ MOST_BYTES = 600_000
 LIFE_SECONDS = 600
 # The server answers the removal of a last finalizer only after two seconds.
 RELEASE_SECONDS = 0.3
-_IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
 # Server-side diff makes dry runs, which can fail, and gives other answers for what is ignored.
 _COMPARED = {COMPARE_OPTIONS: "ServerSideDiff=false"}
 _CHECKING = Pending("checking what the change would deploy", soon=True)
@@ -93,8 +92,7 @@ class Preview:
         """Argo CD shows no object that it does not track. But a dry run says whether it would create the Namespace."""
         # This one must sync, and so cannot be terminating. It is harmless, since it renders nothing of that source.
         spec = {**inert_manifest(self._app.site)["spec"], "syncPolicy": {"syncOptions": ["CreateNamespace=true"]}}
-        place = {name: source[name] for name in ("repoURL", "chart", "path", "targetRevision") if name in source}
-        spec["source"] = {**place, "directory": spec["source"]["directory"]}
+        spec["source"] = renderings.emptied({**source, "ref": None})
         handle = self._write({**self._manifest(spec, {}), "spec": spec})
 
         def look() -> Json | Pending:
@@ -117,7 +115,7 @@ class Preview:
             self.manifests(spec)
         handle = self.handle
         if not (handle and handle.app.terminating):
-            handle = self._write(self._manifest(spec, _IGNORED, [PREVIEW]))
+            handle = self._write(self._manifest(spec, IGNORED, [PREVIEW]))
             handle.delete(cascade=False)
             if not handle.require().terminating:
                 raise GoneError(self._name)
@@ -127,25 +125,32 @@ class Preview:
 
     def _render(self, spec: Json) -> list[Json]:
         is_held = self.handle and self.handle.app.terminating
-        handle = self._write(self._manifest(spec, _IGNORED, [PREVIEW] if is_held else []))
+        handle = self._write(self._manifest(spec, IGNORED, [PREVIEW] if is_held else []))
         tracking = self._argocd.tracking
         names = tracking.name_of(self._app), tracking.name_of(handle.app)
         return renderings.with_marks_of(names[0], handle.manifests(), tracking, names[1])
 
-    def _write(self, manifest: Json) -> AppHandle:
+    def obstacle(self, spec: Json) -> UnavailableError | None:
+        """Say why this spec cannot be previewed."""
+        what, task, manifest = f"{self._app.name} cannot be previewed", self._argocd.task, self._manifest(spec, {})
         if (size := len(json.dumps(manifest))) > MOST_BYTES:
             advice = f"Its values take {size:,} bytes, which is more than {MOST_BYTES:,}."
-            raise UnavailableError("invalid_input", f"{self._app.name} cannot be previewed", advice=advice)
-        if self._argocd.task.check_mode and not self._argocd.task.previews:
-            raise UnavailableError("invalid_input", f"{self._app.name} cannot be previewed", advice="It is check mode.")
+            return UnavailableError("invalid_input", what, advice=advice)
+        if task.check_mode and not task.previews:
+            return UnavailableError("invalid_input", what, advice="It is check mode.")
+        site = Application(manifest).site
+        if not (self.handle or all(applications.may(self._argocd, action, site) for action in _RIGHTS)):
+            advice = f"That needs the rights to {', '.join(_RIGHTS)} Applications in {site.project}."
+            return UnavailableError("forbidden", what, advice=advice)
+        return None
+
+    def _write(self, manifest: Json) -> AppHandle:
+        if error := self.obstacle(manifest["spec"]):
+            raise error
         if self.handle:
             self.handle.replace(lambda _: manifest)
-            return self.handle
-        site = Application(manifest).site
-        if not all(applications.may(self._argocd, action, site) for action in _RIGHTS):
-            advice = f"That needs the rights to {', '.join(_RIGHTS)} Applications in {site.project}."
-            raise UnavailableError("forbidden", f"{self._app.name} cannot be previewed", advice=advice)
-        self.handle = temporary_apps.create(self._argocd, manifest, self._fence)
+        else:
+            self.handle = temporary_apps.create(self._argocd, manifest, self._fence)
         return self.handle
 
     def _await_comparison(self, handle: AppHandle) -> Application:

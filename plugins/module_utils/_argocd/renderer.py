@@ -44,7 +44,7 @@ class Renderer:
             return dict(rebased(before, after, self.present))
         return after
 
-    def _compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
+    def compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
         """Without `in_full`, a preview looks only if there are Secrets, or objects that the Application lacks."""
         compared = self._own()
         has_secrets = any(key[:2] == ("", "Secret") for key in rendering)
@@ -60,7 +60,7 @@ class Renderer:
         """`spec` renders what `new` is going to."""
         rendering = self._render(spec, in_full=in_full)
         app = Application({**new.raw, "status": self._app.status})
-        return Upcoming(app, spec, rendering, self._compare(rendering, spec, in_full=in_full))
+        return Upcoming(app, spec, rendering, self.compare(rendering, spec, in_full=in_full))
 
     def as_it_stands(self) -> Upcoming:
         """Give what a sync applies now. That takes no preview."""

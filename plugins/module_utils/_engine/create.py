@@ -99,8 +99,7 @@ def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, Holdin
         desired.confirm(manifest, subject.latest())
         return Effects(), Holdings(subject.latest()), False
     is_current = desired.goal(Goal(subject.options.waiting), Effects()).is_current
-    inherited, is_checked = yield Plan(steps=[Probe(manifest, desired.is_validated, is_current)])
-    probe = subject.latest()
+    probe, inherited, is_checked = yield Plan(steps=[Probe(manifest, desired.is_validated, is_current)])
     try:
         effects = subject.look_through_probe(desired, inherited)
         before = subject.holdings() if inherited else Holdings(probe) if _may_bind_volumes(subject, probe) else None

@@ -5,11 +5,11 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+from collections.abc import Sequence
 
 from ..._argocd import applications, clusters, hazards
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle, GoneError, RenderError
-from ..._argocd.owned_objects import managed
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer
 from ..._base.errors import LifecycleError
@@ -21,8 +21,9 @@ from ..._engine.desired import Desired
 from ..._model.application import Application
 from ..._model.evidence import no
 from ..._model.objects import Effects, Managed, Passwords, Upcoming
-from ..._model.plan import Action, Hazard, Item, is_secret, is_volume_or_namespace, resources_in
+from ..._model.plan import Action, Hazard, Item, is_secret, is_volume_or_namespace, resources_in, volumes_in
 from .data import Stake
+from .probe import Lookout
 
 # A job that takes the lease removes the previews of that name, and so perhaps ours.
 MOST_TRIES = 3
@@ -60,33 +61,39 @@ class Foresight:
             )
             return self._unrendered(str(error.advice))
 
-    def through_probe(self, probe: AppHandle, inherited: list[Resource]) -> Effects:
+    def through_probe(self, probe: Lookout, inherited: list[Resource]) -> Effects:
         app, options, tracking = probe.app, self._subject.options, self._argocd.tracking
         kinds = (*_TELLING_KINDS, *(["Secret"] if self._desired.is_managed else []))
         is_telling = options.adopt or options.reuse_data or any(each.kind in kinds for each in app.rendered)
-        rendered, keys = managed(probe) if is_telling else [], {each.key for each in app.rendered}
+        rendered, keys = probe.managed() if is_telling else [], {each.key for each in app.rendered}
         taken = hazards.of_takeovers(self._argocd, app, takeover.by_create(inherited), Hazard.EARLIER_DATA)
         data: list[Item] = []
         new = secret_keys.compared(rendered)[2] if self._desired.is_managed else {}
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
         if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
-            data, passwords = self._inherited_data(probe, passwords)
+            data, passwords = self._inherited_data(probe, inherited, passwords)
         return Effects(
-            taken + data + self._volumes_of_others(rendered) + self._desired.plan_unrendered(app),
+            taken
+            + data
+            + takeover.unseen(rendered)
+            + self._volumes_of_others(rendered)
+            + self._desired.plan_unrendered(app),
             passwords=passwords,
             shares_objects=takeover.shares_objects(tracking, app, rendered),
             needs_sync=any(each.key in keys for each in takeover.unmarked(tracking, app, inherited)),
         )
 
-    def _inherited_data(self, probe: AppHandle, unexamined: Passwords) -> tuple[list[Item], Passwords]:
+    def _inherited_data(
+        self, probe: Lookout, inherited: list[Resource], unexamined: Passwords
+    ) -> tuple[list[Item], Passwords]:
         """The first sync meets what a delete has kept."""
-        stake, why = self._stake(probe), _NOT_RENDERED
+        stake, why = self._stake(probe.handle, volumes_in(inherited)), _NOT_RENDERED
         if self._new.automation is None and not self._desired.is_managed:
             return [], unexamined
         try:
             with previewing(self._argocd, probe.app) as preview:
                 if self._desired.may_render:
-                    upcoming = Renderer(probe.app, probe, preview).upcoming(self._new, probe.app.spec)
+                    upcoming = probe.renderer(preview).upcoming(self._new, probe.app.spec)
                     items, passwords = stake.in_sync(upcoming, preview)
                     return items + (stake.in_prune(upcoming, preview, [])[0] if self._new.prunes else []), passwords
         except UnavailableError as error:
@@ -94,10 +101,10 @@ class Foresight:
         items, passwords = stake.blindly(self._new, why)
         return items, Passwords(first=secret_keys.union(passwords.first, unexamined.first))
 
-    def _stake(self, handle: AppHandle) -> Stake:
+    def _stake(self, handle: AppHandle, inherited: Sequence[Resource] = ()) -> Stake:
         subject, record = self._subject, self._subject.record
         here = [each for site, each in record.volumes if not subject.same_cluster(site, self._new.site).is_no]
-        return Stake(handle, subject.options, tuple(here), self._desired.values(self._new))
+        return Stake(handle, subject.options, (*here, *inherited), self._desired.values(self._new))
 
     def _rendered(self) -> Effects:
         if self._handle:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import copy
 import dataclasses
 import secrets
 from typing import Callable
@@ -23,8 +22,9 @@ from ..._decide import finalizers
 from ..._decide.comparison import compared_with_spec
 from ..._decide.gate import delete_in_progress
 from ..._decide.readiness import is_ours
-from ..._model.application import PROBE, WITNESS, Application, sources_of
+from ..._model.application import PROBE, WITNESS, Application
 from ..._model.options import WaitOptions
+from .probe import Lookout, manifest_of
 
 WITNESS_SECONDS = 15
 GUARD_SECONDS = 3
@@ -61,7 +61,7 @@ class Gate:
 
         return admission.admitted(lambda: self._create(self.manifest), a_little_later)
 
-    def probe(self, temporary: Application | None) -> tuple[AppHandle, list[Resource], bool]:
+    def probe(self, temporary: Application | None) -> tuple[Lookout, list[Resource], bool]:
         """Return it, the live objects that it shows, and whether the controller's barrier was passed.
 
         `temporary` is a probe or witness that a killed run, or a rival, has left under the name.
@@ -69,31 +69,19 @@ class Gate:
         probe = self._place_probe(temporary)
         cause = "Argo CD's controller is down, or still works on an earlier Application of this name"
         busy, goal = Diagnosis(cause=cause, patience=CONTROLLER_SECONDS), f"the check before the create of {self._name}"
+        lookout = Lookout(probe)
         try:
+            lookout.hand_to_controller(must_render=self.validate)
             with probe.watching(goal, self.waiting.for_delete, lambda: busy) as wait:
                 is_checked = self._await_barrier(probe, wait)
-                return probe, self._await_quiet_destination(probe, wait), is_checked
+                return lookout, self._await_quiet_destination(lookout, wait), is_checked
         except LifecycleError:
             with contextlib.suppress(LifecycleError):
                 temporary_apps.remove(probe)
             raise
 
-    def _probe_manifest(self) -> Json:
-        probe = copy.deepcopy(self.manifest)
-        probe["metadata"].pop("finalizers", None)
-        probe["metadata"]["annotations"] = {**(probe["metadata"].get("annotations") or {}), PROBE: self._nonce}
-        probe["metadata"]["labels"] = {**(probe["metadata"].get("labels") or {}), **temporary_apps.LABELS}
-        for setting in ("automated", "retry"):
-            (probe["spec"].get("syncPolicy") or {}).pop(setting, None)
-        # Argo CD takes the dry run for its sync of this source, and would then only self-heal, which skips the hooks.
-        # A reference that nothing uses makes it another source, so the real one gets a full first sync.
-        rendering = [each for each in sources_of(probe["spec"]) if each.get("path") or each.get("chart")]
-        for source in [each for each in rendering or sources_of(probe["spec"]) if not each.get("ref")][:1]:
-            source["ref"] = "probe"
-        return probe
-
     def _place_probe(self, temporary: Application | None) -> AppHandle:
-        manifest = self._probe_manifest()
+        manifest = manifest_of(self.manifest, self._nonce)
         if not self.validate and (outage := clusters.obstacle(self.argocd, Application(manifest).site)):
             advice = remedy("The gate cannot look there. To create the Application all the same, set", guard=False)
             what = f"the destination of {self._name} cannot be used"
@@ -109,7 +97,6 @@ class Gate:
             return self._create(manifest)
         applications.rehearse(self.argocd, manifest, validate=self.validate)
         earlier.replace(lambda _: manifest)
-        earlier.nudge()
         return earlier
 
     def _outwait(self, witness: AppHandle) -> None:
@@ -165,9 +152,9 @@ class Gate:
             )
             return False
 
-    def _await_quiet_destination(self, probe: AppHandle, wait: Wait) -> list[Resource]:
+    def _await_quiet_destination(self, lookout: Lookout, wait: Wait) -> list[Resource]:
         """Return the live objects that the Application would take over, once none there is being deleted."""
-        dying: list[Resource] = []
+        probe, dying = lookout.handle, list[Resource]()
 
         def reconciled() -> bool | Pending:
             app = probe.app if compared_with_spec(probe.app) else probe.require()
@@ -185,6 +172,8 @@ class Gate:
             if not seen.seen.is_yes:
                 raise DestinationError(seen.seen.detail, seen.seen.cause)
             found = reread(probe, [each.resource for each in seen.objects if not (each.parents or each.has_succeeded)])
+            if not any(each.terminating for each in found):
+                found += lookout.untracked()
             running = {each.resource.key for each in seen.objects if each.is_running}
             dying[:] = [
                 each.because(finalizers.why_held(each) if each.terminating else "a delete hook that is still running")

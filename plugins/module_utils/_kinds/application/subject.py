@@ -128,9 +128,8 @@ class InArgoCD(Subject):
         return Foresight(self.argocd, desired, self.handle if live else None, new).effects()
 
     def look_through_probe(self, desired: Desired, inherited: list[Resource]) -> Effects:
-        return Foresight(self.argocd, desired, None, Application(desired.manifest(None))).through_probe(
-            self.handle, inherited
-        )
+        foresight = Foresight(self.argocd, desired, None, Application(desired.manifest(None)))
+        return foresight.through_probe(self._lookout, inherited)
 
     def predict(self, goal: Goal) -> Reached:
         return Rollout(self.handle, goal).predict()
@@ -215,12 +214,13 @@ class InArgoCD(Subject):
         what = f"{self.record.kind_of(self.operation)} of {self.code} still in progress ({self.operation.origin})"
         return LifecycleError("operation_in_progress", what, advice="Run again when that job has ended.")
 
-    def _probe(self, step: Probe) -> tuple[list[Resource], bool]:
+    def _probe(self, step: Probe) -> tuple[Application, list[Resource], bool]:
         probing = Gate(
             self.argocd, self.options.waiting, step.manifest, step.validate, self.lease.fence, step.is_current
         )
-        self.handle, inherited, is_checked = probing.probe(self.occupant)
-        return inherited, is_checked
+        self._lookout, inherited, is_checked = probing.probe(self.occupant)
+        self.handle = self._lookout.handle
+        return self._lookout.app, inherited, is_checked
 
     def _create(self, step: Create) -> None:
         creating = Gate(self.argocd, self.options.waiting, step.manifest, step.validate, self.lease.fence)
