@@ -1,219 +1,218 @@
-"""Changes YAML text to a new meaning, and leaves the comments, order and quoting of the rest as they are."""
+"""Changes YAML text to a new meaning. Only the bytes of the nodes that change do, or the edit is refused."""
 
 from __future__ import annotations
 
-import collections
 import contextlib
-import copy
 import difflib
-import io
 import json
 import re
-import warnings
-from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .errors import InputError
-from .task import Json
-from .yaml_text import MAX_CHARACTERS, load_mapping, same, style_of
+from .errors import InputError, LifecycleError
+from .task import Json, dig
+from .yaml_nodes import Entry, Node, documents, line_end, line_start, next_token
+from .yaml_text import dump, load_documents, load_mapping, same
 
-# ruamel.yaml takes some seconds for this much.
-MOST_CHARACTERS = 300_000
-
-
-def edited(text: str, data: Json) -> str | None:
-    """Return None if no such edit means exactly `data`, as our own reader sees it."""
-    try:
-        # Slow to load, and optional.
-        from ruamel.yaml.error import YAMLError
-    except ImportError:
-        return None
-    mark, line_end = "\ufeff" * text.startswith("\ufeff"), "\r\n" if "\r\n" in text else "\n"
-    text = text.lstrip("\ufeff").replace("\r\n", "\n").removesuffix("\n") + "\n"
-    # It raises what it likes for some legal YAML.
-    with contextlib.suppress(YAMLError, InputError, LookupError, TypeError, ValueError, AssertionError):
-        for candidate in _candidates(text, data) if len(text) <= MOST_CHARACTERS else ():
-            with contextlib.suppress(InputError):
-                if same(load_mapping(candidate, "text", strict=False), data):
-                    return mark + candidate.replace("\n", line_end)
-    return None
+# For each place among a collection's entries, what is to stand before the entry there: a mapping, or a list.
+Additions = dict[int, Any]
 
 
-def _candidates(text: str, data: Json) -> Iterator[str]:
-    from ruamel.yaml import YAML
-
-    editor = YAML()
-    editor.preserve_quotes, editor.width = True, MAX_CHARACTERS
-    editor.representer.add_representer(
-        type(None), lambda own, _: own.represent_scalar("tag:yaml.org,2002:null", "null")
+def edited(text: str, wanted: list[Json], what: str) -> str:
+    """`wanted` has the meaning of each document that is not empty."""
+    mark, text = "\ufeff" * text.startswith("\ufeff"), text.lstrip("\ufeff")
+    present = load_documents(text, what, strict=False)
+    if any(is_encrypted(old) and not same(old, new) for old, new in zip(present, wanted)):
+        raise encrypted(what)
+    found: Any = present
+    # A new block of text would swallow an indented comment below it.
+    for with_blocks in (True, False):
+        result = _Editor(text, with_blocks=with_blocks).result(present, wanted)
+        with contextlib.suppress(InputError):
+            if same(found := load_documents(result, what, strict=False), wanted):
+                return mark + result
+    raise LifecycleError(
+        "conflict",
+        f"{what} cannot be edited in place: {_first_difference(found, wanted)[1:] or 'a document'} would be wrong",
+        advice="Nothing was changed. If an anchor ties that to another value, change both alike, or edit it by hand.",
     )
-    editor.indent(**_indentation(text))
-
-    def written(document: Any) -> str:
-        editor.dump(document, stream := io.StringIO())
-        return stream.getvalue()
-
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        document = editor.load(text)
-    if not document:
-        yield "".join(line for line in text.splitlines(True) if _is_note(line)) + written(_new(data))
-        return
-    before = written(document)
-    after = written(_changed(document, load_mapping(text, "text", strict=False), data))
-    yield _applied(text.splitlines(True), before.splitlines(True), after.splitlines(True))
-    yield after
 
 
-def _changed(node: Any, old: Any, new: Any) -> Any:
-    if same(old, new):
-        return node
-    if isinstance(node, dict) and isinstance(old, dict) and isinstance(new, dict) and old and new:
-        return _changed_mapping(_unshared(node), old, new)
-    if isinstance(node, list) and isinstance(new, list) and old and new:
-        return _changed_list(_unshared(node), old, new)
-    is_quoted = isinstance(node, str) and getattr(node, "style", "") in ("'", '"')
-    return type(node)(new) if is_quoted and isinstance(new, str) and new.isprintable() else _new(new)
+def is_encrypted(document: Json | None) -> bool:
+    return bool(dig(document, "sops", "mac"))
 
 
-def _changed_mapping(node: Any, old: Json, new: Json) -> Any:
-    keys = {key if isinstance(key, str) else json.dumps(key, default=str): key for key in node}
-    for name in old.keys() - new.keys():
-        del node[keys[name]]
-    for name, value in new.items():
-        if name not in old:
-            node[_new(name)] = _new(value)
-        elif not same(old[name], value):
-            if isinstance(value, (dict, list)) and not isinstance(old[name], (dict, list)):
-                # The comments below a scalar would land in the middle of its successor.
-                node.ca.items.pop(keys[name], None)
-            node[keys[name]] = _changed(node[keys[name]], old[name], value)
-    return node
+def encrypted(what: str) -> LifecycleError:
+    return LifecycleError("conflict", f"{what} is encrypted", advice="Nothing was changed. Edit it with sops.")
 
 
-def _changed_list(node: Any, old: list[Any], new: list[Any]) -> Any:
-    texts = ([json.dumps(each, sort_keys=True) for each in items] for items in (old, new))
-    for _, start, end, new_start, new_end in reversed(_differences(*texts)):
-        paired = min(end - start, new_end - new_start)
-        for offset in range(paired):
-            node[start + offset] = _changed(node[start + offset], old[start + offset], new[new_start + offset])
-        for _ in range(end - start - paired):
-            del node[start + paired]
-        for offset in range(paired, new_end - new_start):
-            node.insert(start + offset, _new(new[new_start + offset]))
-    return node
+class _Editor:
+    def __init__(self, text: str, *, with_blocks: bool) -> None:
+        self._line_break = "\r\n" if "\r\n" in text else "\n"
+        # So the first line has a line break before it too.
+        self._text, self._with_blocks = self._line_break + text, with_blocks
+        self._is_json = bool(re.match(r'\s*\{\s*"', text))
+        step = re.search(r"^\w.*:\r?\n(?: *(?:#.*)?\r?\n)*( {2,8})\w", text, re.MULTILINE)
+        self._step = len(step[1]) if step else 2
+        self._splices: list[tuple[int, int, str]] = []
+        # The new meaning of each anchor that changes.
+        self._anchors: Json = {}
+
+    def result(self, present: list[Json], wanted: list[Json]) -> str:
+        text, roots = self._text, documents(self._text)
+        for root, old, new in zip([each for each in roots if each.is_a("Mapping")], present, wanted):
+            self._change(Entry(root.start, root.start, root), old, new, None)
+        if not present and wanted:
+            start, end = (roots[-1].start, roots[-1].end) if roots else (len(text), len(text))
+            self._put(start, end, "\n" * (line_start(text, start) < start) + dump(wanted[0]))
+        parts, done = [], 0
+        for start, end, new in sorted(self._splices, key=lambda each: each[:2]):
+            parts += [text[done:start], new.replace("\n", self._line_break)]
+            done = max(done, end)
+        return "".join([*parts, text[done:]]).removeprefix(self._line_break)
+
+    def _put(self, start: int, end: int, text: str = "") -> None:
+        self._splices.append((start, end, text))
+
+    def _change(self, entry: Entry, old: Any, new: Any, parent: Node | None) -> None:
+        node = entry.value
+        follows = node.is_a("Alias") and node.event.anchor in self._anchors
+        if same(old, new) or (follows and same(self._anchors[node.event.anchor], new)):
+            return
+        self._anchors[node.anchor] = new
+        if not (node.entries and new and type(old) is type(new)):
+            self._replace(entry, new, parent)
+            return
+        gone, added = self._mapping(node, old, new) if isinstance(new, dict) else self._list(node, old, new)
+        if node.is_block:
+            self._in_block(node, gone, added)
+        elif len(gone) == len(node.entries):
+            self._replace(entry, new, node)
+        else:
+            self._in_flow(node, gone, added)
+
+    def _mapping(self, node: Node, old: Json, new: Json) -> tuple[set[int], Additions]:
+        names = [self._name(each.key) for each in node.entries]
+        # Of a repeated key, the last counts. One that only `<<` brings is overridden at the end.
+        own = {name: entry for name, entry in zip(names, node.entries) if name in old and name in new}
+        for name, entry in own.items():
+            self._change(entry, old[name], new[name], node)
+        added = {
+            name: new[name] for name in new if name not in own and not (name in old and same(old[name], new[name]))
+        }
+        gone = {index for index, name in enumerate(names) if name in old and name not in new}
+        return gone, {len(names): added} if added else {}
+
+    def _list(self, node: Node, old: list[Any], new: list[Any]) -> tuple[set[int], Additions]:
+        before, after = ([json.dumps(each, sort_keys=True) for each in items] for items in (old, new))
+        gone, added = set[int](), Additions()
+        for _, start, end, first, last in difflib.SequenceMatcher(None, before, after).get_opcodes():
+            paired = min(end - start, last - first)
+            for offset in range(paired):
+                self._change(node.entries[start + offset], old[start + offset], new[first + offset], node)
+            gone.update(range(start + paired, end))
+            added.update({end: new[first + paired : last]} if first + paired < last else {})
+        return gone, added
+
+    def _in_block(self, node: Node, gone: set[int], added: Additions) -> None:
+        text, first = self._text, node.entries[0].start
+        indent = " " * self._column(first)
+        for index, more in added.items():
+            lines = self._lines(more, indent)
+            if index:
+                self._after_line(node.entries[index - 1].value.end, lines)
+            elif text[line_start(text, first) : first].strip():
+                self._put(first, first, f"{lines.lstrip()}\n{indent}")
+            else:
+                # A comment above the first item is about that one.
+                above = line_start(text, first)
+                while above and text[line_start(text, above - 1) : above].lstrip().startswith("#"):
+                    above = line_start(text, above - 1)
+                self._put(above, above, f"{lines}\n")
+        for index in gone:
+            self._remove_lines(node.entries[index])
+
+    def _remove_lines(self, entry: Entry) -> None:
+        self._put(self._before_blanks(entry.start), line_end(self._text, entry.value.end))
+
+    def _before_blanks(self, position: int) -> int:
+        """What goes from the start of a line takes the line break before it, since what is added brings its own."""
+        start = line_start(self._text, position)
+        before = self._text[start:position].rstrip()
+        return start + len(before) if before else start - 1 - (self._text[start - 2 : start] == "\r\n")
+
+    def _in_flow(self, node: Node, gone: set[int], added: Additions) -> None:
+        text, entries = self._text, node.entries
+        last = max(set(range(len(entries))) - gone)
+        for index, more in added.items():
+            listed = self._inline(more)[1:-1]
+            place = entries[index].start if index <= last else entries[last].value.end
+            self._put(place, place, f"{listed}, " if index <= last else f", {listed}")
+        for index, entry in enumerate(entries):
+            if index in gone:
+                self._put(entry.start, entry.value.end)
+            is_spare = index in gone or (index == last and last < len(entries) - 1)
+            if is_spare and (comma := re.compile(r",( +(?=[^\s#]))?").match(text, next_token(text, entry.value.end))):
+                self._put(*comma.span())
+
+    def _replace(self, entry: Entry, new: Any, parent: Node | None) -> None:
+        text, node = self._text, entry.value
+        indent = " " * (self._column(entry.start) + (self._step if entry.key else 2) if parent else 0)
+        if node.style == "|" and (content := re.search(r"\n( +)\S", text[node.start : node.end])):
+            indent = content[1]
+        head, lines = self._inline(new, node.style), ""
+        if (parent.is_block if parent else not self._is_json) and new:
+            if isinstance(new, (dict, list)):
+                head, lines = "", self._lines(new, indent)
+            elif isinstance(new, str) and self._with_blocks and (block := dump([new])).startswith("- |"):
+                head, _, body = block[2:].rstrip("\n").partition("\n")
+                lines = re.sub(r"(?m)^  ", indent, body)
+        if node.is_block:
+            # What stands between the key and the first entry, an anchor or a comment, is not the value.
+            marks = re.compile(r"( +[&!]\S*(?= *(#.*)?\r?\n))*").match(text, entry.separator)
+            place = marks.end() if marks and parent else node.end
+            if head:
+                self._put(place, place, f" {head}" if parent else f"\n{head}")
+            for each in node.entries:
+                self._remove_lines(each)
+        else:
+            head = f"&{node.anchor} {head}".rstrip() if node.anchor else head
+            start = node.start if head else self._before_blanks(node.start)
+            self._put(start, node.end, f" {head}" if head and node.start == node.end else head)
+        if lines:
+            self._after_line(node.end, lines)
+
+    def _after_line(self, position: int, lines: str) -> None:
+        end = line_end(self._text, position)
+        self._put(end, end, f"\n{lines}")
+
+    def _lines(self, data: Any, indent: str) -> str:
+        written = dump(data, indent=self._step if isinstance(data, dict) else 2, with_blocks=self._with_blocks)
+        return re.sub(r"(?m)^(?=.)", indent, written.rstrip("\n"))
+
+    def _inline(self, value: Any, style: str = "") -> str:
+        is_plain_text = isinstance(value, str) and value.isprintable()
+        if self._is_json or (is_plain_text and style == '"'):
+            return json.dumps(value, ensure_ascii=False)
+        if is_plain_text and style == "'":
+            return "'{}'".format(value.replace("'", "''"))
+        return dump([value], inline=True).strip()[1:-1]
+
+    def _name(self, key: Node | None) -> str:
+        """A key such as `on` or `0x10` has another name once it is read."""
+        if not (key and key.is_a("Scalar")):
+            return ""
+        name = str(key.event.value)
+        is_text = key.style or name == "<<" or (len(name) > len("false") and name[0].isalpha())
+        return name if is_text else next(iter(load_mapping(f"? {name}", "a key")))
+
+    def _column(self, position: int) -> int:
+        return position - line_start(self._text, position)
 
 
-def _unshared(node: Any) -> Any:
-    """A change of what has an anchor would change each of its aliases too."""
-    if not node.yaml_anchor():
-        return node
-    own = copy.deepcopy(node)
-    own.yaml_set_anchor(None)
-    return own
-
-
-def _new(value: Any) -> Any:
-    from ruamel.yaml.scalarstring import DoubleQuotedScalarString, LiteralScalarString
-
-    if isinstance(value, dict):
-        return {_new(key): _new(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_new(item) for item in value]
-    if not isinstance(value, str) or not style_of(value):
-        return value
-    is_block = style_of(value) == "|" and value.replace("\n", "").isprintable() and not value[0].isspace()
-    return (LiteralScalarString if is_block else DoubleQuotedScalarString)(value)
-
-
-def _indentation(text: str) -> dict[str, int]:
-    lines = [line for line in text.splitlines() if not _is_note(line)]
-    steps = [
-        (line.lstrip().startswith("- "), _depth(line) - _depth(above))
-        for above, line in zip(lines, lines[1:])
-        if above.partition(" #")[0].rstrip().endswith(":") and not above.lstrip().startswith("- ")
-    ]
-    mapping = next((step for is_item, step in steps if not is_item and step > 0), 2)
-    offset = next((step for is_item, step in steps if is_item and step >= 0), mapping)
-    return {"mapping": mapping, "sequence": offset + 2, "offset": offset}
-
-
-def _applied(own: list[str], before: list[str], after: list[str]) -> str:
-    """Carry only the change over to the author's lines, since ruamel.yaml also respells some that it does not touch."""
-    places = _places(own, before)
-    result, done = [], 0
-    for kind, start, end, new_start, new_end in _differences(before, after):
-        if kind == "equal":
-            continue
-        added, first, last = after[new_start:new_end], max(places[start][0], done), places[end][0]
-        if start < end:
-            first, last = max(places[start][1], done), places[end][0]
-        # ruamel.yaml takes a comment for part of the value above it. People write it about the one below.
-        while last > first and _is_note(own[last - 1]):
-            last -= 1
-        while (
-            start == end
-            and added
-            and first > done
-            and _is_note(own[first - 1])
-            and _depth(own[first - 1]) < _depth(added[0])
-        ):
-            first = last = first - 1
-        while added and start < end and _is_note(added[-1]) and added[-1] in own[last : places[end][0]]:
-            added.pop()
-        # The author's indentation may vary. It is that of the nearest line at the same level.
-        above = range(start if start < end else start - 1, -1, -1) if added else ()
-        peer = next(
-            (each for each in above if _depth(before[each]) == _depth(added[0]) and not _is_note(before[each])), None
-        )
-        shift = 0 if peer is None else _depth(own[min(places[peer][1], len(own) - 1)]) - _depth(before[peer])
-        added = [" " * (_depth(line) + shift) + line.lstrip(" ") if line.strip() else line for line in added]
-        result += own[done:first] + _with_comments(added, own[first:last])
-        done = max(first, last)
-    return "".join(result + own[done:])
-
-
-def _with_comments(added: list[str], replaced: list[str]) -> list[str]:
-    """Put each comment line back above its key, where that key stays."""
-    result, notes, present = list(added), [], {line.strip() for line in added}
-    for line in replaced:
-        if _is_note(line):
-            notes += [line] if line.strip() not in present else []
-            continue
-        key = line.partition(":")[0]
-        if (
-            index := next((index for index, each in enumerate(result) if each.partition(":")[0] == key), None)
-        ) is not None:
-            result[index:index] = notes
-        notes = []
-    return result
-
-
-def lost_comments(text: str, result: str) -> int:
-    before, after = (
-        collections.Counter(re.findall(r"(?:^|\s)(#.*?)\s*$", each, re.MULTILINE)) for each in (text, result)
-    )
-    return sum((before - after).values())
-
-
-def _places(own: list[str], before: list[str]) -> list[tuple[int, int]]:
-    """For each line of `before`, and its end: where in `own` the line above it ends, and where it begins."""
-    words = (["".join(line.split()) for line in lines] for lines in (before, own))
-    places, ended = [], 0
-    for _, start, end, own_start, own_end in _differences(*words):
-        for offset in range(end - start):
-            places.append((ended, min(own_start + offset, own_end)))
-            ended = own_end if offset == end - start - 1 else min(own_start + offset + 1, own_end)
-    return [*places, (ended, ended)]
-
-
-def _differences(old: list[str], new: list[str]) -> Sequence[tuple[str, int, int, int, int]]:
-    return difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-
-
-def _is_note(line: str) -> bool:
-    return line.strip()[:1] in ("", "#")
-
-
-def _depth(line: str) -> int:
-    return len(line.rstrip("\n")) - len(line.rstrip("\n").lstrip(" "))
+def _first_difference(found: Any, wanted: Any) -> str:
+    if isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        return next(_first_difference(*pair) for pair in zip(found, wanted) if not same(*pair))
+    if not (isinstance(found, dict) and isinstance(wanted, dict)):
+        return ""
+    name = next(each for each in [*wanted, *found] if not same(found.get(each, ...), wanted.get(each, ...)))
+    return f".{name}{_first_difference(found.get(name), wanted.get(name))}"

@@ -7,7 +7,7 @@ import functools
 import json
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from .errors import InputError
@@ -99,13 +99,18 @@ def merged(base: Json, changes: Json) -> Json:
     return result
 
 
-def dump(data: Any, *, sort_keys: bool = False) -> str:
+def dump(data: Any, *, sort_keys: bool = False, indent: int = 2, inline: bool = False, with_blocks: bool = True) -> str:
     require("yaml")
-    text: str = yaml.dump(data, Dumper=_dumper(), sort_keys=sort_keys, allow_unicode=True, width=MAX_CHARACTERS)
+    layout: Json = {"sort_keys": sort_keys, "indent": indent, "default_flow_style": inline, "width": MAX_CHARACTERS}
+    text: str = yaml.dump(data, Dumper=_dumper(with_blocks=with_blocks), allow_unicode=True, **layout)
     return text
 
 
-def style_of(text: str) -> str | None:
+def events(text: str) -> Iterator[Any]:
+    return iter(yaml.parse(text, _loader()))
+
+
+def _style_of(text: str) -> str | None:
     """Say how to write text so that every reader takes it for text: plainly, as a block, or in quotes."""
     if _SAFE_UNQUOTED.fullmatch(text) and text.lower() not in (*_TRUE, *_FALSE, "null"):
         return None
@@ -179,7 +184,7 @@ def _measure(text: str, what: str, strict: bool) -> None:
     nodes = 0
     sizes: dict[str, int] = {}
     opened: list[tuple[Any, int, list[Any]]] = []
-    for event in yaml.parse(text, _loader()):
+    for event in events(text):
         if isinstance(event, yaml.CollectionEndEvent):
             start, nodes_before, children = opened.pop()
             sizes[start.anchor] = nodes - nodes_before
@@ -243,9 +248,10 @@ def _loader() -> Any:
 
 
 @functools.cache
-def _dumper() -> Any:
+def _dumper(*, with_blocks: bool) -> Any:
     def represent_text(dumper: Any, text: str) -> Any:
-        return dumper.represent_scalar(_TAG + "str", text, style_of(text))
+        style = _style_of(text)
+        return dumper.represent_scalar(_TAG + "str", text, style if with_blocks else style and '"')
 
     dumper: Any = type("Dumper", (yaml.SafeDumper,), {"ignore_aliases": lambda self, data: True})
     dumper.add_representer(str, represent_text)

@@ -246,7 +246,7 @@ class ChangedInstance(DesiredInstance):
             raise LifecycleError("conflict", what, advice="Nothing was changed. Name a new file in values_path.")
         self.instance.task.warn(f"{what}. They are deployed now, below its inline values.")
         if not same(together, present):
-            files.start_from(path, dump(together))
+            files.start_from(path, files.edited(path, together))
 
 
 def _require_same_release(app: Application, new: Application) -> None:

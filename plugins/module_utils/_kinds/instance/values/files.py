@@ -43,8 +43,6 @@ class ValuesFiles:
         # The text that a change starts from, where that is not the stored one. None is a fresh start.
         self._origins: dict[str, str | None] = {}
         self._planned: dict[str, tuple[Json, str]] = {}
-        # Files whose comments an edit cannot keep.
-        self.rewritten: set[str] = set()
 
     def start_from(self, name: str, text: str | None) -> None:
         self._origins[name] = text
@@ -63,21 +61,23 @@ class ValuesFiles:
         return self._planned[name][0] if name in self._planned else self.original(name) or {}
 
     def set(self, name: str, data: Json, text: str | None = None) -> None:
-        before = self._readable(lambda: self.original(name))
+        """With `text`, the task gives the whole file."""
+        before, what = self._readable(lambda: self.original(name)), f"{name} in {self._where}"
         if same(before, data):
             return
-        if not text and before is not None and (present := self._original_text(name)):
-            text = yaml_edit.edited(present, data)
-            # The comments of a key that is removed go with it.
-            if (not text or same(merged(before, data), data)) and yaml_edit.lost_comments(present, text or ""):
-                self.rewritten.add(name)
-        self._planned[name] = data, text or dump(data)
+        if yaml_edit.is_encrypted(before) and not yaml_edit.is_encrypted(data):
+            raise yaml_edit.encrypted(what)
+        self._planned[name] = data, text or (dump(data) if before is None else self.edited(name, data))
+
+    def edited(self, name: str, data: Json) -> str:
+        return yaml_edit.edited(self._original_text(name) or "", [data], f"{name} in {self._where}")
 
     def set_values(self, values: Values) -> None:
-        if values.merge and (present := self.original(self.layout.path)):
-            self.set(self.layout.path, merged(present, values.data))
+        path = self.layout.path
+        if values.merge and (self._original_text(path) or "").strip() not in ("", "{}"):
+            self.set(path, merged(self.original(path) or {}, values.data))
         else:
-            self.set(self.layout.path, values.data, values.text)
+            self.set(path, values.data, values.text)
 
     def complete(self, names: list[str]) -> None:
         """Plan those that are missing, since Argo CD renders nothing without them."""

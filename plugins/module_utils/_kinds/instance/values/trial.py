@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from ...._argocd import applications, schema
 from ...._argocd.preview import previewing
-from ...._base import clear_secrets, yaml_edit
+from ...._base import clear_secrets
 from ...._base.errors import InputError, LifecycleError
 from ...._base.files import Edit
 from ...._base.masking import disguised, secret_values, texts, words_in
@@ -40,11 +40,6 @@ def rehearse(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str
     shadowing.refuse(manifest, files)
     for each in files.differences(instance.code):
         store.warn_of_secrets(each.subject.removesuffix(f" of {instance.code}"), each.after or {}, each.before)
-    for name in sorted(files.rewritten):
-        instance.task.warn(
-            f"This change takes comments out of {name} of {instance.code}. Most are kept with the Python package "
-            f"ruamel.yaml, in a file of up to {yaml_edit.MOST_CHARACTERS:,} characters."
-        )
 
     def validate(tried: Json) -> None:
         applications.rehearse(instance.argocd, layout.with_inline_values(manifest, tried), validate=True, method=method)
