@@ -99,6 +99,7 @@ def test_each_document_of_a_manifest_is_edited_in_its_place():
     ("text", "change", "words"),
     [
         ("a: &size\n  cpu: 1\nb: *size\n", {"a": {"cpu": 2}}, "b.cpu would be wrong"),
+        ("a:\r  b: 1\rc: 2\r", {"a": {"d": 1}}, "CR alone"),
         ("key: ENC[AES256_GCM,data:AA]\nsops: {mac: 'ENC[B]'}\n", {"key": "clear"}, "is encrypted"),
     ],
 )

@@ -30,6 +30,8 @@ def edited(text: str, wanted: list[Json], what: str) -> str:
         with contextlib.suppress(InputError):
             if same(found := load_documents(result, what, strict=False), wanted):
                 return mark + result
+    if re.search(r"\r(?!\n)", text):
+        raise InputError(f"{what} ends its lines with CR alone", advice="Save it with LF or CRLF.")
     raise LifecycleError(
         "conflict",
         f"{what} cannot be edited in place: {_first_difference(found, wanted)[1:] or 'a document'} would be wrong",
@@ -65,8 +67,8 @@ class _Editor:
             start, end = (roots[-1].start, roots[-1].end) if roots else (len(text), len(text))
             self._put(start, end, "\n" * (line_start(text, start) < start) + dump(wanted[0]))
         parts, done = [], 0
-        for start, end, new in sorted(self._splices, key=lambda each: each[:2]):
-            parts += [text[done:start], new.replace("\n", self._line_break)]
+        for start, end, piece in sorted(self._splices, key=lambda each: each[:2]):
+            parts += [text[done:start], piece.replace("\n", self._line_break)]
             done = max(done, end)
         return "".join([*parts, text[done:]]).removeprefix(self._line_break)
 

@@ -102,8 +102,7 @@ def merged(base: Json, changes: Json) -> Json:
 def dump(data: Any, *, sort_keys: bool = False, indent: int = 2, inline: bool = False, with_blocks: bool = True) -> str:
     require("yaml")
     layout: Json = {"sort_keys": sort_keys, "indent": indent, "default_flow_style": inline, "width": MAX_CHARACTERS}
-    text: str = yaml.dump(data, Dumper=_dumper(with_blocks=with_blocks), allow_unicode=True, **layout)
-    return text
+    return str(yaml.dump(data, None, _dumper(with_blocks=with_blocks), allow_unicode=True, **layout))
 
 
 def events(text: str) -> Iterator[Any]:
