@@ -73,6 +73,11 @@ def test_a_create_does_not_adopt_a_terminating_object(subject, later):
     assert uid(subject.object("ConfigMap", "-config")) not in (None, old)
 
 
+def test_a_list_of_one_source_passes_the_gate(app):
+    spec = app.spec()
+    assert app.create(spec={**spec, "source": None, "sources": [spec["source"]]}, wait_timeout=90)["gate_checked"]
+
+
 def test_live_objects_are_inherited_with_a_warning(app):
     app.create()
     force_by_another_tool(app)

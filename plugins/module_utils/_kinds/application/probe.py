@@ -38,6 +38,9 @@ def manifest_of(manifest: Json, nonce: str) -> Json:
     rendering = [each for each in sources_of(spec) if each.get("path") or each.get("chart")]
     for source in [each for each in rendering or sources_of(spec) if not each.get("ref")][:1]:
         source["ref"] = "probe"
+    if len(spec.get("sources") or []) == 1:
+        # The controller panics at a reference in a list of one.
+        spec["source"] = spec.pop("sources")[0]
     return probe
 
 
