@@ -33,6 +33,9 @@ def foreseen(upcoming: Upcoming, found: Inventory) -> list[Item]:
         if why := _why_replaced(upcoming.app, live, Resource.from_manifest(target), compared.get(key)):
             causes[key] = f"Argo CD makes it anew, since {why}"
             causes.update({each.resource.key: f"it goes with {live}" for each in pruning.dependents([live], found)})
+            if dig(target, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+                # This sync may leave them, but its retry, or the next, would not.
+                causes.update({each.key: f"it goes with {live}" for each in claims_of(live)})
         elif live.key[:2] == ("apps", "StatefulSet"):
             after = _with_replicas(upcoming.app, live, target, compared.get(key))
             causes.update({each.key: each.why for each in scaled_away(live, after)})
@@ -168,4 +171,8 @@ def _has_new_writer(before: Resource, after: Resource, name: str) -> bool:
         }
         for one in (before, after)
     )
-    return bool(later - earlier - {_ARGOCD}) and not earlier & later
+    # With Replace and Force, Argo CD makes it anew, under the name of its program.
+    strangers = {
+        each for each in later - earlier - {_ARGOCD} if before.uid == after.uid or not each.startswith("argocd")
+    }
+    return bool(strangers) and not earlier & later
