@@ -80,8 +80,8 @@ class ActionModule(ActionBase):
         )
         progress = Progress(task, hidden=bool(self._task.no_log))
         task.report, task.on_status = progress.show, progress.note_status
-        with _applied(as_plain(environment)), progress.beating():
-            result = perform(module, task)
+        with _applied(as_plain(environment)):
+            result = progress.during(lambda: perform(module, task))
         if task.playbook_has_ended():
             # Nobody reads the result, and handing it over could block for ever.
             os._exit(1)

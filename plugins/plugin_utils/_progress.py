@@ -1,21 +1,27 @@
-"""Prints a task's progress while it runs: notices at once, and the status of each wait every few seconds at most."""
+"""Prints a task's progress while it runs: notices at once, and the status of each wait every few seconds at most.
+
+Only the worker's own thread prints, and the task runs in another. With a second one, ansible-runner 2.4.1 hangs.
+"""
 
 from __future__ import annotations
 
-import contextlib
+import queue
 import threading
 import time
-from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from typing import Callable
 
 from ansible import constants
 from ansible.utils.display import Display
 
 from ..module_utils._base.masking import without
-from ..module_utils._base.task import Task
+from ..module_utils._base.task import Json, Task
 
 STATUS_SECONDS = 3.0
 # AWX ends a job that has been silent for some minutes.
 HEARTBEAT_SECONDS = 45.0
+# For a task that has timed out to give its lease back.
+ENDING_SECONDS = 5.0
 # Any other callback may write a document, such as JSON, to the standard output.
 _READ_BY_PEOPLE = ("default", "awx_display")
 
@@ -26,34 +32,62 @@ class Progress:
         subject = task.params.get("code") or task.params.get("name")
         self._line, self._shown = f"{subject}: working" if subject else "working", time.monotonic()
         self._due: dict[str, str] = {}
+        # None marks the task's end.
+        self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
         callback = str(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK"))
         self._to_stderr = callback.rpartition(".")[2] not in _READ_BY_PEOPLE
 
     def show(self, line: str) -> None:
-        self._line = line
-        if not self._hidden:
-            self._display(line)
+        self._lines.put(line)
 
     def note_status(self, subject: str, status: str) -> None:
         self._due[subject] = status
 
-    @contextlib.contextmanager
-    def beating(self) -> Iterator[None]:
-        ended = threading.Event()
-        threading.Thread(target=self._beat, args=(ended,), daemon=True).start()
-        try:
-            yield
-        finally:
-            ended.set()
+    def during(self, work: Callable[[], Json]) -> Json:
+        outcome: Future[Json] = Future()
 
-    def _beat(self, ended: threading.Event) -> None:
-        while not ended.wait(STATUS_SECONDS):
-            for subject in list(self._due):
-                if status := self._due.pop(subject):
-                    self.show(f"{subject}: {status}")
-            if time.monotonic() - self._shown >= HEARTBEAT_SECONDS:
-                elapsed = time.monotonic() - self._task.started
-                self._display(f"{'still working' if self._hidden else self._line} ({elapsed:.0f} s so far)")
+        def run() -> None:
+            try:
+                outcome.set_result(work())
+            except BaseException as error:
+                outcome.set_exception(error)
+            self._lines.put(None)
+
+        threading.Thread(target=run, daemon=True).start()
+        try:
+            self._print_until_end()
+        except BaseException:
+            # Such as the task's `timeout`, which reaches only this thread.
+            self._task.cancel()
+            wait([outcome], ENDING_SECONDS)
+            raise
+        return outcome.result()
+
+    def _print_until_end(self) -> None:
+        beat = time.monotonic() + STATUS_SECONDS
+        while True:
+            try:
+                line = self._lines.get(timeout=max(beat - time.monotonic(), 0))
+            except queue.Empty:
+                beat = time.monotonic() + STATUS_SECONDS
+                self._beat()
+                continue
+            if line is None:
+                return
+            self._print(line)
+
+    def _beat(self) -> None:
+        for subject in list(self._due):
+            if status := self._due.pop(subject):
+                self._print(f"{subject}: {status}")
+        if time.monotonic() - self._shown >= HEARTBEAT_SECONDS:
+            elapsed = time.monotonic() - self._task.started
+            self._display(f"{'still working' if self._hidden else self._line} ({elapsed:.0f} s so far)")
+
+    def _print(self, line: str) -> None:
+        self._line = line
+        if not self._hidden:
+            self._display(line)
 
     def _display(self, line: str) -> None:
         self._shown = time.monotonic()

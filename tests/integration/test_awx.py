@@ -1,6 +1,8 @@
 """AWX cannot run here, so these use ansible-runner, which is what AWX runs."""
 
+import json
 import os
+import subprocess
 
 import ansible_runner
 import jinja2
@@ -10,6 +12,7 @@ import yaml
 from lab.api import HOLD
 
 from ..driver import ROOT, ansible_environment, ok
+from ..support.tools import older_runner
 from .subjects import Tenant, is_terminating, uid
 
 SETUP = yaml.safe_load((ROOT / "playbooks/vars/awx.yml").read_text().replace("!unsafe", ""))
@@ -21,7 +24,7 @@ def job(lab, tmp_path_factory):
     fields = {"argocd_url": lab.argocd_url, "argocd_token": lab.secrets["argocd_token"], "ca": "pem", "insecure": False}
     fields.update(gitea_url=lab.gitea_url, gitea_token=lab.secrets["gitea_token"], gitea_org=lab.org)
     injected = {
-        key: jinja2.Template(text).render(**fields, tower={"filename": lab.ca})
+        key: jinja2.Template(text).render(**fields, tower={"filename": {"ca": lab.ca}})
         for key, text in SETUP["awx_credential_injectors"]["env"].items()
     }
     env = {**dict.fromkeys(lab.environment(), ""), **injected, "ANSIBLE_COLLECTIONS_PATH": os.devnull, "JOB_ID": "42"}
@@ -151,3 +154,17 @@ def test_every_failed_job_publishes_its_reason(name, job, playbook, answers, rea
     (published,) = artifacts(run).values()
     assert (run.status, published["failed"], published["reason"]) == ("failed", True, reason), run.stdout.read()
     assert published["msg"]
+
+
+def test_progress_does_not_hang_an_older_runner(app, play, tmp_path):
+    """These two hang for ever if a task prints from a second thread."""
+    app.create()
+    app.hold()
+    programs = older_runner() / "bin"
+    tasks = f"- gitops.lifecycle.argocd_application: {json.dumps(app.absent(force=True, stall_timeout=8))}"
+    words = [programs / "ansible-runner", "run", tmp_path, "--playbook", play(tasks)]
+    environment = ansible_environment(PATH=f"{programs}{os.pathsep}{os.environ['PATH']}")
+    done = subprocess.run(
+        words, env=environment, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=120, check=False
+    )
+    assert (done.returncode, "waiting for 1 object" in done.stdout, app.live()) == (0, True, None), done.stdout

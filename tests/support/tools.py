@@ -9,6 +9,7 @@ from pathlib import Path
 from lab.packages import cached, conda_prefix
 
 COMMUNITY = "ansible==12.3.0"
+OLDER_RUNNER = ("ansible-runner==2.4.1", "ansible-core==2.18.*", "requests")
 COLLECTIONS = ("ansible.posix", "awx.awx", "kubernetes.core")
 
 
@@ -29,3 +30,14 @@ def community_collections():
                 wheel.extractall(folder, [name for name in wheel.namelist() if name.startswith(wanted)])
 
     return cached((COMMUNITY, *COLLECTIONS), unpack)
+
+
+def older_runner():
+    """Return an environment with the versions that AWX's own image has had."""
+
+    def install(folder):
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+        pip = [sys.executable, "-m", "pip", "--python", folder / "bin" / "python"]
+        subprocess.run([*pip, "install", "-q", "--no-compile", *OLDER_RUNNER], check=True)
+
+    return cached((sys.version, *OLDER_RUNNER), install)
