@@ -8,6 +8,7 @@ import os
 import tempfile
 from pathlib import Path
 
+from .._base import scratch
 from .._base.connection import Connection, Service
 from .._base.errors import InputError
 from .._base.options import nearest
@@ -42,6 +43,9 @@ def _as_options(task: Task, name: str) -> Json:
     server, user = _read(name)
     if server.get("core"):
         raise InputError(f"the context {name} is in core mode, which has no API server")
+    if server.get("server") == "port-forward":
+        what = f"the context {name} was made with --port-forward, and so has no address"
+        raise InputError(what, advice="Forward a port yourself, and give argocd_url.")
     if not user.get("auth-token"):
         raise InputError(f"the context {name} is logged out", advice="Run `argocd login`.")
     scheme, root = "http" if server.get("plain-text") else "https", server.get("grpc-web-root-path") or ""
@@ -89,7 +93,7 @@ def _folder() -> Path:
 
 def _as_file(task: Task, encoded: str) -> str:
     """requests takes certificates only as files."""
-    file = task.cleanup.enter_context(tempfile.NamedTemporaryFile())  # noqa: SIM115
+    file = task.cleanup.enter_context(tempfile.NamedTemporaryFile(dir=scratch.for_keys()))  # noqa: SIM115
     file.write(base64.b64decode(encoded))
     file.flush()
     return file.name

@@ -40,6 +40,8 @@ class LifecycleError(Exception):
         self.quote = quote
         self.advice = advice
         self.details = details
+        # The pause that a server has asked for.
+        self.retry_after = 0.0
 
     @property
     def transient(self) -> bool:
@@ -103,6 +105,13 @@ _REASONS: dict[int, Reason] = {
     503: "unreachable",
     504: "unreachable",
 }
+
+
+def too_many_requests(service: str, method: str, retry_after: str | None) -> RequestError:
+    what = f"{service} limits the rate of requests, and has answered with HTTP 429"
+    error = RequestError("unreachable", what, method=method, status=429, transient=True)
+    error.retry_after = max(float(retry_after) if retry_after and retry_after.isdigit() else 0, 0.1)
+    return error
 
 
 def refusal(service: str, method: str, path: str, status: int, quote: str) -> RequestError:

@@ -11,7 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from .connection import Service
-from .errors import RequestError, refusal
+from .errors import RequestError, refusal, too_many_requests
 from .libraries import require
 from .retry import Retry
 from .task import Json, Task
@@ -123,6 +123,8 @@ class Client:
         reply = Reply(status, response.headers, None)
         if status in (204, 301, 307) and (status == 204 or status in accept):
             return reply
+        if status == 429:
+            raise too_many_requests(self.service.title, method, response.headers.get("Retry-After"))
         try:
             reply = Reply(status, response.headers, json.loads(response.content))
         except ValueError:
@@ -145,7 +147,7 @@ class Client:
         if response.is_redirect:
             what += f" and a redirect to {response.headers['Location'].split('?')[0]}, which is never followed"
         # An ingress answers 404 too while it has no backend.
-        passing = status in (429, 502, 503, 504) or (status == 404 and self.retry.server_has_answered)
+        passing = status in (502, 503, 504) or (status == 404 and self.retry.server_has_answered)
         error = RequestError("unreachable", what, method=method, transient=passing)
         return error.saying("", f"Check {self.service.prefix}_url, and any proxy or ingress in front of {title}.")
 

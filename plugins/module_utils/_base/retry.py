@@ -28,9 +28,11 @@ class Retry:
             try:
                 return attempt()
             except LifecycleError as error:
-                patience = SECONDS_FOR_A_RESTART if self.server_has_answered else SECONDS_FOR_A_STRANGER
+                patience = (
+                    SECONDS_FOR_A_RESTART if self.server_has_answered or error.retry_after else SECONDS_FOR_A_STRANGER
+                )
                 left = min(started + patience - self._task.clock.now(), self._task.seconds_left())
-                if not error.transient or left < pause or self._task.abandoned():
+                if not error.transient or left < max(pause, error.retry_after) or self._task.abandoned():
                     raise
-            self._task.sleep(pause * random.uniform(0.5, 1))
+                self._task.sleep(max(pause * random.uniform(0.5, 1), error.retry_after))
             pause = min(pause * 2, LONGEST_PAUSE)

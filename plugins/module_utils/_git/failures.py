@@ -7,20 +7,40 @@ import re
 from .._base.errors import Reason, RequestError
 
 _NO_ANSWER = (
-    r"resolve host|connect to|connection (refused|reset|closed)|timed out|error: (429|50[234])|empty reply|rpc failed"
-    r"|early eof|hung up|unexpected disconnect|failure when receiving"
+    r"resolve host|connect to|connection (refused|reset|closed)|timed out|error: (429|50[0234])|empty reply"
+    r"|internal server error|rpc failed|early eof|hung up|unexpected disconnect|failure when receiving"
 )
 _NO_RIGHT = ("this account lacks a right on {}", "Give it the right to read and to push.")
+_SIGNING = "Check commit.gpgSign, gpg.format and user.signingKey in git's settings."
 # The first pattern that is found decides. `{}` is the repository.
 _CAUSES: tuple[tuple[str, Reason, str, str], ...] = (
     (
-        r"protected branch|branch \S+ is protected|repository rule violations",
+        r"ssh: (command )?not found|cannot (run|exec) \S*ssh|ssh: no such file",
+        "invalid_input",
+        "{} is reached by the program ssh, which is not on the PATH",
+        "Install OpenSSH's client.",
+    ),
+    (
+        r"failed to sign|couldn't load public key|signingkey",
+        "invalid_input",
+        "git cannot sign a commit for {}",
+        _SIGNING,
+    ),
+    (
+        r"verified signature|must be signed|unverified commit|unsigned commit",
+        "forbidden",
+        "{} takes only signed commits",
+        _SIGNING,
+    ),
+    (
+        r"protected branch|branch \S+ is protected|repository rule violations|tf402455"
+        r"|permission denied to update branch|modified through pull requests",
         "forbidden",
         "the branch of {} is protected against this commit",
         "Let this account push there, in the repository's branch protection.",
     ),
     # Gitea checks this right in a hook.
-    (r"user permission denied for writing", "forbidden", *_NO_RIGHT),
+    (r"user permission denied for writing|tf401027", "forbidden", *_NO_RIGHT),
     (r"hook declined", "forbidden", "a hook of {} refuses this commit", "Meet the hook's rule, and run again."),
     (
         r"host key verification failed",
@@ -46,7 +66,7 @@ _CAUSES: tuple[tuple[str, Reason, str, str], ...] = (
         *_NO_RIGHT,
     ),
     (
-        r"not found|does not appear to be a git repository|could not be found",
+        r"tf401019|not found|does not appear to be a git repository|could not be found",
         "not_found",
         "there is no repository {} that this account may see",
         "Create it, or check values_repo and the account's rights.",

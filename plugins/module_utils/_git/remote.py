@@ -1,4 +1,7 @@
-"""A git repository on any host, through the git program. Only the commits that are asked for are fetched."""
+"""A git repository on any host, through the git program. Only the commits that are asked for are fetched.
+
+Of their files, the small ones come along, which saves a round trip for each. Any other comes when it is read.
+"""
 
 from __future__ import annotations
 
@@ -10,21 +13,22 @@ import re
 import shutil
 import signal
 import subprocess
-import tempfile
 import threading
-from pathlib import Path
+from collections.abc import Sequence
 
+from .._base import scratch
 from .._base.errors import InputError, RequestError
 from .._base.files import Edit, File
 from .._base.retry import Retry
 from .._base.task import Task
 from . import failures
-from .connection import GitOptions
+from .connection import REMOTE, GitOptions, inherited
 
 LONGEST_SECONDS = 300.0
 TREES_KEPT, BLOBS_KEPT, COMMITS_KEPT = 8, 32, 32
 # A fleet's Applications are at many recent commits, which one fetch brings sooner than a fetch for each.
 SINGLE_FETCHES, RECENT_COMMITS = 2, 200
+SMALL_FILE = "8k"
 _FOLDER, _PLAIN_FILE = "040000", "100644"
 # By path, the mode and the id.
 Tree = dict[str, tuple[str, str]]
@@ -37,23 +41,31 @@ class Remote:
         if not shutil.which("git"):
             raise InputError("values_repo needs the program git, which is not on the PATH")
         self.task, self.url, self._retry = task, url, Retry(task)
-        self._folder = Path(task.cleanup.enter_context(tempfile.TemporaryDirectory(prefix="gitops-lifecycle-")))
-        self._environment = {**options.environment(task, url, self._folder), "GIT_DIR": str(self._folder / "git")}
+        self._folder = task.cleanup.enter_context(scratch.folder())
+        self._environment = {**inherited(), "GIT_DIR": str(self._folder / "git")}
+        listed = self._run("config", "--list", "-z").decode(errors="replace")
+        # A name alone means true.
+        theirs = [
+            (name, value if cut else "true") for name, cut, value in re.findall(r"([^\n\0]+)(\n)?([^\0]*)\0", listed)
+        ]
+        self._environment.update(options.environment(task, url, theirs))
+        self._settings = dict(theirs)
         self._lock = threading.RLock()
         self._heads: dict[str, str] = {}
         self._listed_at = -math.inf
         self._fetched: set[str] = set()
-        self._misses = 0
+        self._misses = self._large_files = 0
         self._made = functools.lru_cache(COMMITS_KEPT)(self._make_commit)
         self._tree = functools.lru_cache(TREES_KEPT)(self._list_tree)
         self._blob = functools.lru_cache(BLOBS_KEPT)(functools.partial(self._run, "cat-file", "blob"))
+        self._left_out = functools.lru_cache(TREES_KEPT)(self._list_left_out)
 
     def __str__(self) -> str:
         return self.url
 
     @functools.cached_property
     def default_branch(self) -> str:
-        found = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", self._ask("ls-remote", "--symref", self.url, "HEAD"), re.M)
+        found = re.search(r"^ref: refs/heads/(\S+)\tHEAD$", self._ask("ls-remote", "--symref", REMOTE, "HEAD"), re.M)
         return found[1] if found else "main"
 
     def heads(self, max_age: float = 0) -> dict[str, str]:
@@ -62,7 +74,7 @@ class Remote:
         with self._lock:
             if self._listed_at < asked_at - max_age:
                 started = self.task.clock.now()
-                found = re.findall(r"^(\w+)\trefs/heads/(.+)$", self._ask("ls-remote", "--heads", self.url), re.M)
+                found = re.findall(r"^(\w+)\trefs/heads/(.+)$", self._ask("ls-remote", "--heads", REMOTE), re.M)
                 self._heads, self._listed_at = {branch: commit for commit, branch in found}, started
             return self._heads
 
@@ -90,7 +102,15 @@ class Remote:
         return sha
 
     def file(self, path: str, commit: str) -> File | None:
-        return File(sha, self._blob(sha)) if (sha := self.sha(path, commit)) else None
+        if not (sha := self.sha(path, commit)):
+            return None
+        with self._lock:
+            if sha in self._left_out(commit):
+                self._fetch_file(sha, commit)
+        return File(sha, self._blob(sha))
+
+    def paths(self, commit: str) -> list[str]:
+        return [path for path, (mode, _) in self._tree(commit).items() if mode != _FOLDER]
 
     def make_commit(self, parent: str | None, edits: list[Edit], message: str) -> str:
         """Make it here only. It has all of the parent's files, and these edits. The same again is the same commit."""
@@ -104,7 +124,7 @@ class Remote:
 
     def push_ref(self, commit: str, ref: str, seconds: float = LONGEST_SECONDS) -> None:
         """Try once. It is never forced, so the remote refuses it if the ref has moved on. No commit removes the ref."""
-        words = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", self.url)
+        words = ("--porcelain", "--no-verify", "--no-signed", "--no-follow-tags", REMOTE)
         self._run("push", *words, f"{commit}:{ref}", seconds=seconds)
 
     @functools.cached_property
@@ -112,7 +132,9 @@ class Remote:
         """Most hosts show the account's right here. Gitea's, and all hooks and protections, take a real push."""
         commit = self.make_commit(None, [], "Rehearsal")
         try:
-            self._ask("push", "--dry-run", "--no-verify", self.url, f"{commit}:refs/heads/rehearsal-{commit}")
+            self._ask(
+                "push", "--dry-run", "--no-verify", "--no-signed", REMOTE, f"{commit}:refs/heads/rehearsal-{commit}"
+            )
         except RequestError as error:
             if error.reason not in ("forbidden", "unauthorized"):
                 raise
@@ -120,9 +142,8 @@ class Remote:
         return None
 
     def _make_commit(self, parent: str | None, edits: tuple[Edit, ...], message: str) -> str:
-        author = (os.environ.get(f"GIT_AUTHOR_{part}", "") for part in ("NAME", "EMAIL"))
-        name, email = (re.sub(r"[<>\n]", "", each).strip() for each in author)
-        header = f"committer {name or 'gitops.lifecycle'} <{email or 'gitops-lifecycle@localhost'}> now"
+        name, email = self._author("name", "gitops.lifecycle"), self._author("email", "gitops-lifecycle@localhost")
+        header = f"committer {name} <{email}> now"
         parts = [f"commit refs/made\nmark :1\n{header}\n".encode(), _data(f"{message}\n".encode())]
         parts += [f"from {parent}\n".encode()] if parent else []
         for edit in edits:
@@ -135,10 +156,21 @@ class Remote:
         with self._lock:
             self._initialise()
             # This moves a reference of our own scratch repository, and no branch.
-            words = ("--quiet", "--force", "--date-format=now")
+            words: tuple[str, ...] = ("--quiet", "--force", "--date-format=now")
             commit = self._run("fast-import", *words, text=b"".join([*parts, b"\nget-mark :1\n"])).decode().strip()
+            if edits and self._settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1"):
+                identity = {"NAME": name, "EMAIL": email}
+                self._environment.update(
+                    {f"GIT_{role}_{part}": identity[part] for role in ("AUTHOR", "COMMITTER") for part in identity}
+                )
+                words = ("-S", f"{commit}^{{tree}}", *(("-p", parent) if parent else ()))
+                commit = self._run("commit-tree", *words, text=f"{message}\n".encode()).decode().strip()
             self._fetched.add(commit)
             return commit
+
+    def _author(self, part: str, default: str) -> str:
+        given = os.environ.get(f"GIT_AUTHOR_{part.upper()}") or self._settings.get(f"user.{part}", "")
+        return re.sub(r"[<>\n]", "", given).strip() or default
 
     def _initialise(self) -> None:
         if not (self._folder / "git").exists():
@@ -147,7 +179,9 @@ class Remote:
 
     def _fetch(self, what: str, depth: str) -> str:
         self._initialise()
-        self._ask("fetch", "--quiet", "--no-tags", depth, self.url, f"+{what}:refs/fetched")
+        self._ask(
+            "fetch", "--quiet", "--no-tags", depth, f"--filter=blob:limit={SMALL_FILE}", REMOTE, f"+{what}:refs/fetched"
+        )
         commit = self._run("rev-parse", "refs/fetched").decode().strip()
         self._fetched.add(commit)
         return commit
@@ -166,6 +200,22 @@ class Remote:
             # With git's older protocol, a host hands out only what a branch leads to.
             self._fetched.update(self._history(self._fetch(f"refs/heads/{branch}", "--depth=2147483647")))
 
+    def _list_left_out(self, commit: str) -> set[str]:
+        listed = self._run("rev-list", "--objects", "--no-walk", "--quiet", "--missing=print", commit).decode()
+        return set(re.findall(r"^\?(\w+)", listed, re.MULTILINE))
+
+    def _fetch_file(self, sha: str, commit: str) -> None:
+        """A fleet goes on to read its other tenants' files."""
+        self._large_files += 1
+        left_out, is_many = self._left_out(commit), self._large_files > SINGLE_FETCHES
+        alike = (each for path, (_, each) in self._tree(commit).items() if path.endswith((".yaml", ".yml")))
+        wanted = {sha, *(left_out.intersection(alike) if is_many else ())}
+        words = ("--quiet", "--no-tags", "--no-write-fetch-head", "--filter=blob:none", "--stdin", REMOTE)
+        # A host would leave out the files of a commit that we say we have.
+        alone, listed = ["-c", "fetch.negotiationAlgorithm=noop"], "\n".join([*wanted, ""]).encode()
+        self._retry(lambda: self._run("fetch", *words, text=listed, before=alone))
+        left_out -= wanted
+
     def _history(self, commit: str) -> list[str]:
         return self._run("rev-list", commit).decode().split()
 
@@ -178,9 +228,11 @@ class Remote:
         self._retry.server_has_answered = True
         return found.decode(errors="replace")
 
-    def _run(self, verb: str, *words: str, text: bytes = b"", seconds: float = LONGEST_SECONDS) -> bytes:
+    def _run(
+        self, verb: str, *words: str, text: bytes = b"", seconds: float = LONGEST_SECONDS, before: Sequence[str] = ()
+    ) -> bytes:
         with subprocess.Popen(
-            ["git", verb, *words],
+            ["git", *before, verb, *words],
             env=self._environment,
             cwd=self._folder,
             stdin=subprocess.PIPE,

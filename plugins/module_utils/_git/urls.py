@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from .._base.advice import remedy
 from .._base.errors import InputError, LifecycleError
@@ -12,8 +12,16 @@ from .._base.masking import without_credentials
 
 _PORTS = {"https": 443, "http": 80, "ssh": 22}
 _URL = re.compile(
-    r"(https?://[^/@\s]+|ssh://([\w.][\w.-]*@)?[\w\[][^/@\s]*)/[^\s?#]+|([\w.][\w.-]*@)?\w[\w.-]*:(?!//|:)[^\s-]\S*",
+    r"(https?://([\w.-]+@)?[^/@\s]+|ssh://([\w.][\w.-]*@)?[\w\[][^/@\s]*)/[^\s?#]+|([\w.][\w.-]*@)?\w[\w.-]*:(?!//|:)[^\s-]\S*",
     re.ASCII,
+)
+_SPELLINGS = (
+    # Azure DevOps: over SSH, without a project of another name, and over HTTPS.
+    (r"^v3/([^/]+/[^/]+/[^/]+)$", r"\1"),
+    (r"^([^/]+)/_git/([^/]+)$", r"\1/\2/\2"),
+    (r"/_git/([^/]+)$", r"/\1"),
+    # Bitbucket Data Center over HTTPS.
+    (r"^scm/([^/]+/[^/]+)$", r"\1"),
 )
 
 
@@ -26,21 +34,35 @@ def checked(url: str, what: str) -> str:
     return url
 
 
+def without_user(url: str) -> str:
+    return re.sub(r"^(https?://)[^/]*@", r"\1", url)
+
+
 def normal(url: str) -> str:
-    return without_credentials(url).lower().rstrip("/").removesuffix(".git")
+    return without_user(url).lower().rstrip("/").removesuffix(".git")
 
 
 def identity(url: str) -> str:
-    """Only the owner and the name count: Argo CD and a job may reach one host by different addresses."""
-    return "/".join(re.split("[/:]", normal(url))[-2:])
+    """Give the repository's path on its host, which is the same for HTTPS and for SSH."""
+    path = unquote(re.sub(r"^\w+://[^/]*|^[^/]*?:", "", normal(url))).strip("/")
+    if (old_azure := re.fullmatch(r"([\w-]+)\.visualstudio\.com", host(url))) and "_git/" in path:
+        path = f"{old_azure[1]}/{path.removeprefix('defaultcollection/')}"
+    for spelling, plain in _SPELLINGS:
+        path = re.sub(spelling, plain, path)
+    return path
 
 
 def same_repository(one: str, other: str) -> bool:
-    return identity(one) == identity(other)
+    """Argo CD and a job may reach one host by different addresses, of which one may have a prefix to its paths."""
+    shorter, longer = sorted(map(identity, (one, other)), key=len)
+    if shorter == longer:
+        return True
+    is_elsewhere = "/" in (one[:1], other[:1]) or origin(one) != origin(other)
+    return "/" in shorter and longer.endswith(f"/{shorter}") and is_elsewhere
 
 
 def host(url: str) -> str:
-    return re.split("[/:]", normal(url).rpartition("://")[2].rpartition("@")[2])[0]
+    return re.sub(r"^(\w+://)?([^/@]*@)?([^/:]*).*", r"\3", url.lower())
 
 
 def origin(address: str) -> tuple[str, int, bool]:

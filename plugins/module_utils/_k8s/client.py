@@ -11,7 +11,7 @@ from collections.abc import Container, Iterator
 from typing import Any, Callable
 from urllib.parse import urlencode
 
-from .._base.errors import InputError, LifecycleError, RequestError, refusal
+from .._base.errors import InputError, LifecycleError, RequestError, refusal, too_many_requests
 from .._base.http import CONNECT_SECONDS, REPLY_SECONDS, Reply, segment
 from .._base.resources import Resource
 from .._base.retry import Retry
@@ -169,6 +169,8 @@ class Cluster:
         response = self.open(
             method, path, query or {}, REPLY_SECONDS, body=None if body is None else json.dumps(body), media=media
         )
+        if response.status == 429:
+            raise too_many_requests("Kubernetes", method, response.headers.get("Retry-After"))
         try:
             data = json.loads(response.data)
         except ValueError:

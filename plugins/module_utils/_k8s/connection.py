@@ -7,6 +7,7 @@ from typing import Any
 
 from ansible.module_utils.parsing.convert_bool import boolean
 
+from .._base import scratch
 from .._base.errors import InputError
 from .._base.libraries import require
 from .._base.task import Json, Task
@@ -73,6 +74,7 @@ def _load(found: Any, kubeconfig: Any, context: str | None) -> None:
     # The client reads this variable once, when it is imported, which may be before a task's `environment`.
     source = kubeconfig or os.environ.get("KUBECONFIG", "").strip()
     options = {"context": context, "client_configuration": found, "persist_config": False}
+    options["temp_file_path"] = str(scratch.for_keys())
     if isinstance(source, str) and "\n" in source:
         raise InputError("kubeconfig must be a path or a mapping", advice="For its text, add the filter from_yaml.")
     try:

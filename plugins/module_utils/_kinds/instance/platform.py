@@ -8,7 +8,7 @@ import re
 import threading
 from collections.abc import Iterable
 
-from ..._argocd.applications import PLACE
+from ..._argocd.applications import PLACE, ledger_marks
 from ..._argocd.client import ARGOCD, ArgoCD
 from ..._base.errors import InputError
 from ..._base.options import text, typed
@@ -59,7 +59,7 @@ _DEFAULT_KEYS = {
 
 
 class Platform:
-    def __init__(self, task: Task, argocd: ArgoCD | None = None) -> None:
+    def __init__(self, task: Task, argocd: ArgoCD | None = None, **overrides: str) -> None:
         self.task = task
         platform = task.params["platform"] or {}
         connections = _from_platform(platform, _CONNECTION_KEYS)
@@ -68,7 +68,7 @@ class Platform:
         task.params.update({**connections, **given(task.params)})
         self.defaults = settings.checked(_from_platform(platform, _DEFAULT_KEYS))
         from_environment = {name: os.environ.get(f"TOWER_{name.upper()}", "").strip() for name in _FROM_ENVIRONMENT}
-        self.chosen = chosen = typed(LedgerOptions, {**from_environment, **given(task.params)})
+        self.chosen = chosen = typed(LedgerOptions, {**from_environment, **given(task.params), **overrides})
         if chosen.ledger not in ("", "gitea", "kubernetes"):
             raise InputError(f"TOWER_LEDGER is {chosen.ledger}, and must be gitea or kubernetes")
         org = task.params["gitea_org"] or os.environ.get("GITEA_ORG", "").strip()
@@ -78,6 +78,7 @@ class Platform:
         self._gitea: Gitea | None = self._connect_to_gitea() if self.has_gitea else None
         self.argocd = argocd or ArgoCD(task)
         self.ledger = self._ledger()
+        self.ledger.marks_in_use = lambda: ledger_marks(self.argocd)
         self.argocd.platform_namespaces = {Settings().overlaid(self.defaults).namespace}
         self.actor = chosen.signed
         # How many instances this task works on at one time.
@@ -91,6 +92,10 @@ class Platform:
     def gitea(self) -> Gitea:
         return self._gitea or self._connect_to_gitea()
 
+    @property
+    def home(self) -> str:
+        return self.argocd.tracking.home
+
     @functools.cached_property
     def in_gitea(self) -> GiteaLedger:
         return GiteaLedger(self.gitea, self.org, self.ledger_repo)
@@ -99,9 +104,9 @@ class Platform:
         return SuccessorLedger(self.chosen.cluster(self.task), self.chosen.namespace, self.in_gitea)
 
     def remote(self, url: str, named: Iterable[str]) -> Remote:
-        """`named` are the repositories that the task and the record name."""
-        gitea = [self._gitea.connection.url] if self._gitea else []
-        urls.require_named(url, self._git_hosts or [*gitea, *filter(None, named)])
+        """`named` are the repositories on record. What a fleet's entry or a code says may be a survey's answer."""
+        own = [self._gitea and self._gitea.connection.url, (self.task.params.get("values_repo") or "").strip()]
+        urls.require_named(url, self._git_hosts or [each for each in [*own, *named] if each])
         with self._lock:
             return self._remotes.get(url) or self._remotes.setdefault(url, Remote(self.task, url, self._login_for(url)))
 
@@ -113,7 +118,9 @@ class Platform:
 
     def _login_for(self, url: str) -> GitOptions:
         """Gitea's own credentials serve for a repository there."""
-        if self._git.git_password or not (self._gitea and url.startswith(f"{self._gitea.connection.url}/")):
+        if self._git.git_password or not (
+            self._gitea and urls.without_user(url).startswith(f"{self._gitea.connection.url}/")
+        ):
             return self._git
         login = self._gitea.connection
         authority = self._git.git_ca_cert or (login.verify if isinstance(login.verify, str) else "")

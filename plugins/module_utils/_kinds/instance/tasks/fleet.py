@@ -91,7 +91,7 @@ class _Fleet:
             try:
                 self._run(pool)
             except BaseException:
-                # Such as the task's `timeout`, which reaches only this thread.
+                # The pool would wait for the others to end their work.
                 self._task.cancel()
                 raise
         results = [self._results.get(code) or _skipped(code, self._stop) for code in self._items]
@@ -174,7 +174,7 @@ class _Fleet:
                 return absent(self._platform, item, going_too=done_before)
             return present(self._platform, item, coming=self._present)
         except LifecycleError as error:
-            reader = dataclasses.replace(self._task.reader, params=item.params)
+            reader = dataclasses.replace(self._task.reader, params={**self._task.params, **item.params})
             return {"code": code, "changed": False, **error.details, **failure(self._task, error, reader)}
 
 
