@@ -57,6 +57,9 @@ class DestinationError(LifecycleError):
             else "Argo CD cannot reach the destination cluster"
         )
         super().__init__("unreachable", what, quote=quote)
+        if "is forbidden: User" in quote:
+            self.reason, self.what = "forbidden", "the destination cluster refuses Argo CD's account"
+            self.advice = "Give it that right. With impersonation, it is the project's destinationServiceAccounts."
 
     @property
     def hides_state(self) -> bool:

@@ -27,7 +27,7 @@ class Site:
 
     @property
     def url(self) -> str:
-        return self.cluster if "://" in self.cluster else self.cluster_url
+        return self.cluster if is_server(self.cluster) else self.cluster_url
 
 
 @dataclasses.dataclass(frozen=True)
@@ -48,9 +48,14 @@ def same_cluster(one: Site, other: Site, *, both_in_use: bool) -> Evidence:
     """Two names that are in use now are two clusters. A name from the past may have been changed since."""
     if one.cluster == other.cluster or (one.url and other.url):
         return known(one.cluster == other.cluster or one.url == other.url)
-    if both_in_use and "://" not in one.cluster + other.cluster:
+    if both_in_use and not (is_server(one.cluster) or is_server(other.cluster)):
         return known(False)
     return unknown(
         Cause.NOT_RECORDED,
         f"{one.cluster} and {other.cluster} may be one cluster: Argo CD does not show this account the URL of both",
     )
+
+
+def is_server(cluster: str) -> bool:
+    """Tell a cluster's address from its name. For the Argo CD that AWS manages, the address is an ARN."""
+    return "://" in cluster or cluster.startswith("arn:")

@@ -51,8 +51,8 @@ class _ClusterState:
     def __init__(self, task: Task, options: Options) -> None:
         self._task, self._options = task, options
         server, name = (options.server or "").strip().rstrip("/"), options.name
-        if server and not server.startswith(("https://", "http://")):
-            raise InputError("server must be the URL of the cluster's API server")
+        if server and not server.startswith(("https://", "http://", "arn:")):
+            raise InputError("server must be the URL of the cluster's API server, or its ARN")
         self._argocd = ArgoCD(task)
         # A GET of a missing cluster is a 403, so only the list can tell.
         self._clusters = self._argocd.get("/clusters").get("items") or []

@@ -69,7 +69,13 @@ def _in_use(argocd: ArgoCD, key_id: str) -> Risk:
     users = sorted(
         project["metadata"]["name"]
         for project in argocd.get("/projects").get("items") or []
-        if any(each.get("keyID", "").upper().endswith(key_id) for each in dig(project, "spec", "signatureKeys") or [])
+        if any(each.upper().endswith(key_id) for each in _trusted_by(project))
     )
     what = f"the GPG key {key_id} is in use by the projects {', '.join(users)}"
-    return Risk(Hazard.IN_USE, known(bool(users), what), "Take it out of their signatureKeys first.")
+    return Risk(Hazard.IN_USE, known(bool(users), what), "Take it out of their signatureKeys or sourceIntegrity first.")
+
+
+def _trusted_by(project: Json) -> list[str]:
+    policies = dig(project, "spec", "sourceIntegrity", "git", "policies") or []
+    older = [each.get("keyID", "") for each in dig(project, "spec", "signatureKeys") or []]
+    return older + [key for each in policies for key in dig(each, "gpg", "keys") or []]

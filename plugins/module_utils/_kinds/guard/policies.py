@@ -32,6 +32,11 @@ _WAY_ROUND = f"An administrator can go round this guard with the annotation {OVE
 _USE_OURS = f"Use the gitops.lifecycle collection. {_WAY_ROUND}"
 
 
+def is_user(controller: str) -> bool:
+    """Tell a whole user name, such as an ARN, from that of a ServiceAccount beside Argo CD."""
+    return ":" in controller
+
+
 def canary(policy: str) -> str:
     """Name the Application that a policy always refuses. A dry run of it shows which version is in force."""
     return f"{policy}-canary"
@@ -103,7 +108,8 @@ class Guard:
         ]
 
     def _exemptions(self) -> list[Json]:
-        users = [*(f"system:serviceaccount:{self.argocd_namespace}:{name}" for name in self.controllers), *_KUBERNETES]
+        accounts = f"system:serviceaccount:{self.argocd_namespace}:"
+        users = [*(name if is_user(name) else accounts + name for name in self.controllers), *_KUBERNETES]
         latest = "(request.operation == 'DELETE' ? oldObject : object)"
         return [
             {"name": "not-a-controller", "expression": f"!(request.userInfo.username in {json.dumps(users)})"},

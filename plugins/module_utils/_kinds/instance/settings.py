@@ -11,7 +11,7 @@ from ..._base.options import dns_label, object_name, text
 from ..._base.task import Json, given
 from ..._model.application import CASCADE_FINALIZER, LEDGER, Application
 from ..._model.plan import PROTECTED
-from ..._model.site import IN_CLUSTER
+from ..._model.site import IN_CLUSTER, is_server
 from . import marks, own_namespace
 from .values.layout import Layout, chart_source
 
@@ -111,7 +111,7 @@ class Settings:
 
     @property
     def target(self) -> dict[str, str]:
-        return {"server" if "://" in self.destination else "name": self.destination, "namespace": self.namespace}
+        return {"server" if is_server(self.destination) else "name": self.destination, "namespace": self.namespace}
 
     def manifest(self, code: str, ledger: str, live: Application | None = None) -> Json:
         """Describe the Application, but for its values. What someone has added to a live one stays."""
