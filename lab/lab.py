@@ -236,7 +236,8 @@ def _start(lab: Lab, upstream_crds: str | None) -> None:
         start_kubernetes.start_controllers(lab)
         start_argocd.start(lab)
         gitea.result()
-    lab.kube.create("Namespace", "tenants")
+    for namespace in ("tenants", "gitops-lifecycle"):
+        lab.kube.create("Namespace", namespace)
     credential = {"url": f"{lab.gitea_url}/{lab.org}", "username": lab.gitea_user}
     lab.argocd.call("POST", "/repocreds", {**credential, "password": lab.secrets["gitea_token"]})
     for server in processes.servers(lab.folder):

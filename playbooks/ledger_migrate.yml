@@ -1,5 +1,5 @@
 ---
-- name: Move the instances' ledger from Gitea to Kubernetes
+- name: Move the ledger to its own namespace in Kubernetes
   hosts: localhost
   connection: local
   gather_facts: false

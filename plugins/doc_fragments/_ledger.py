@@ -8,7 +8,7 @@ class ModuleDocFragment:
 options:
   ledger_namespace:
     description:
-      The namespace of the ledger in Kubernetes. Defaults to V(argocd).
+      The namespace of the ledger in Kubernetes. Defaults to V(gitops-lifecycle).
       For instances, E(TOWER_LEDGER_NAMESPACE) comes first.
     type: str
     version_added: 1.1.0

@@ -30,12 +30,13 @@ options:
     type: str
     default: argocd
   ledger_namespace:
-    description: The namespace of the ledger in Kubernetes.
+    description: The namespace of the ledger in Kubernetes. It is created if it is missing.
     type: str
-    default: argocd
+    default: gitops-lifecycle
   controllers:
     description:
       - The ServiceAccounts of Argo CD's controllers, which pass the guard. Never list that of its API server.
+      - One with a colon is a whole user name, such as the ARN of the Argo CD that AWS manages.
       - Defaults to V(argocd-application-controller), V(argocd-applicationset-controller) and
         V(argocd-notifications-controller).
     type: list
@@ -66,7 +67,7 @@ OPTIONS = {
     **STATE,
     "mode": {"type": "str", "choices": ["enforce", "warn"], "default": "enforce"},
     "argocd_namespace": {"type": "str", "default": "argocd"},
-    "ledger_namespace": {"type": "str", "default": "argocd"},
+    "ledger_namespace": {"type": "str", "default": "gitops-lifecycle"},
     "controllers": {"type": "list", "elements": "str"},
 }
 MODULE = Module(OPTIONS, converge)

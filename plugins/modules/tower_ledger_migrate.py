@@ -5,11 +5,13 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: tower_ledger_migrate
-short_description: Move the instances' ledger from Gitea to Kubernetes
+short_description: Move the ledger to its own namespace in Kubernetes
 version_added: 1.1.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Moves each record whole, once no job holds its lease, and then archives the ledger's repository.
+  - Moves each record whole, once no job holds its lease.
+  - From the namespace C(argocd), it moves those of all instances and Applications, unless O(ledger_namespace) names
+    another than the default. From Gitea, it moves those of the organisation, and then archives the ledger's repository.
   - The instances keep running, and no Application is changed. It can be killed and run again.
   - Afterwards each task needs O(ledger=kubernetes). One without it is refused.
 extends_documentation_fragment:
@@ -27,7 +29,7 @@ options:
 EXAMPLES = r"""
 - name: Move the records of the organisation in GITEA_ORG
   gitops.lifecycle.tower_ledger_migrate:
-    ledger_namespace: argocd
+    stall_timeout: 300
 """
 
 RETURN = r"""

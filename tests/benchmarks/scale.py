@@ -103,7 +103,7 @@ class InKubernetes(Platform):
             self.lab.kube.create(
                 "ConfigMap",
                 renamed(stored["metadata"]["name"]),
-                "argocd",
+                stored["metadata"]["namespace"],
                 {"labels": stored["metadata"]["labels"]},
                 data=json.loads(renamed(json.dumps(stored["data"]))),
                 binaryData={"record.json.gz": base64.b64encode(gzip.compress(renamed(record).encode())).decode()},

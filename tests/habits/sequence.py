@@ -169,7 +169,7 @@ class Sequence:
         with contextlib.suppress(LabError):
             self._kube.delete("Application", self.code, "argocd")
             self._kube.patch("Application", self.code, "argocd", {"metadata": {"finalizers": None}}, allow=[404])
-            self._kube.delete("ConfigMap", f"gitops-lifecycle.{self.code}", "argocd")
+            self._kube.delete("ConfigMap", f"gitops-lifecycle.{self.code}", "gitops-lifecycle")
             for kind in ("StatefulSet", "Widget", "Job", "Pod", "ConfigMap", "Secret", "PersistentVolumeClaim"):
                 for each in self._kube.list(kind, NAMESPACE):
                     if self.code in each["metadata"]["name"]:

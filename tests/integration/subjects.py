@@ -14,7 +14,7 @@ from ..driver import fails, ok
 
 CASCADE = "resources-finalizer.argocd.argoproj.io"
 REFRESH = "argocd.argoproj.io/refresh"
-NAMESPACE = "tenants"
+NAMESPACE, LEDGER_NAMESPACE = "tenants", "gitops-lifecycle"
 NEIGHBOURS = {"README.md": "Our tenants.\n", "tenants/neighbour/values.yaml": "replicas: 3\n"}
 LONG_AGO = "2020-01-01T00:00:00Z"
 _API_VERSIONS = {
@@ -92,7 +92,7 @@ class Subject:
 
     def config_map(self):
         """Its record, if that is in Kubernetes."""
-        return self.kube.get("ConfigMap", f"gitops-lifecycle.{self.name}", "argocd")
+        return self.kube.get("ConfigMap", f"gitops-lifecycle.{self.name}", LEDGER_NAMESPACE)
 
     def record(self):
         found = self.config_map()
@@ -111,7 +111,7 @@ class Subject:
                 "managedFields": managers,
                 "annotations": {"aged": found["metadata"]["resourceVersion"]},
             }
-            aged = self.kube.patch("ConfigMap", found["metadata"]["name"], "argocd", {"metadata": patch})
+            aged = self.kube.patch("ConfigMap", found["metadata"]["name"], LEDGER_NAMESPACE, {"metadata": patch})
             assert LONG_AGO in str(aged["metadata"]["managedFields"])
 
     def live(self):

@@ -38,7 +38,9 @@ def test_all_is_moved_whole_and_goes_on_from_there(lab, tenant, relay):
     assert ok("tower_instance_info", code=forced.name, **NEW) == before
     kubernetes = relay(lab.kubernetes_url)
     assert ok("tower_instance_info", **NEW, ledger_kubeconfig=lab.kubeconfig(kubernetes.url)) == audit
-    assert [each.path.partition("?")[0] for each in kubernetes.requests] == ["/api/v1/namespaces/argocd/configmaps"]
+    assert [each.path.partition("?")[0] for each in kubernetes.requests] == [
+        f"/api/v1/namespaces/{each}/configmaps" for each in ("argocd", "gitops-lifecycle")
+    ]
     hosts = json.loads(
         command(
             "ansible-inventory", "-i", "playbooks/instances.tower.yml", "--list", env={"TOWER_LEDGER": "kubernetes"}

@@ -13,7 +13,7 @@ from ..driver import ROOT, Job, converges, fails, ok, playbook, plugin, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REPLY
 from .situations import CLAIM, FORCE, claim_uid, living_uid, own_project, warnings_of
-from .subjects import CASCADE, App, Progress, RecordedApp, Tenant, manifest, names, stateful_set, uid
+from .subjects import CASCADE, LEDGER_NAMESPACE, App, Progress, RecordedApp, Tenant, manifest, names, stateful_set, uid
 
 LEDGER = "gitops.lifecycle/ledger"
 
@@ -34,7 +34,9 @@ def test_a_life_with_the_documented_role_and_awxs_credential(lab, recorded, rela
         for each in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/ledger.md").read_text(), re.S)
         if "kind: Role" in each
     ]
-    token = accounts.kubernetes_token(lab, recorded.name, "argocd", yaml.safe_load(role)["rules"])
+    token = accounts.kubernetes_token(
+        lab, recorded.name, yaml.safe_load(role)["metadata"]["namespace"], yaml.safe_load(role)["rules"]
+    )
     argocd, kubernetes = relay(lab.argocd_url), relay(lab.kubernetes_url)
     monkeypatch.delenv("KUBECONFIG")
     credential = {"HOST": kubernetes.url, "API_KEY": token, "VERIFY_SSL": "True", "SSL_CA_CERT": lab.ca}
@@ -151,7 +153,7 @@ def test_an_application_is_marked_once_and_then_has_one_ledger(lab, kube, namesp
     plain = App(lab, recorded.name)
     old = plain.create()["uid"]
     assert converges(recorded.module, **recorded.present())["uid"] == old
-    assert recorded.live()["metadata"]["annotations"][LEDGER] == "kubernetes:argocd"
+    assert recorded.live()["metadata"]["annotations"][LEDGER] == "kubernetes:gitops-lifecycle"
     assert not plain.create()["changed"]
     assert "whose lock" in warnings_of(plain.create(labels={"a": "b"}))
     recorded.delete_fails("not_owned", ledger_namespace=namespace)
@@ -159,7 +161,7 @@ def test_an_application_is_marked_once_and_then_has_one_ledger(lab, kube, namesp
     Tenant(lab, recorded.name).delete_fails("not_owned", adopt=True, ledger="kubernetes", gitea_org=lab.second_org)
 
     # As a kubeconfig for the wrong cluster would show it.
-    kube.delete("ConfigMap", recorded.config_map()["metadata"]["name"], "argocd")
+    kube.delete("ConfigMap", recorded.config_map()["metadata"]["name"], LEDGER_NAMESPACE)
     assert "no record" in recorded.delete_fails("not_owned")["msg"]
     recorded.create(adopt=True)
     assert recorded.delete()["uid"] == old
@@ -190,7 +192,7 @@ def test_too_many_objects_are_refused_before_the_first_change(recorded, monkeypa
 
 def test_a_ledger_that_cannot_be_written_stops_the_task_first(lab, recorded):
     token = accounts.kubernetes_token(
-        lab, recorded.name, "argocd", [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]
+        lab, recorded.name, LEDGER_NAMESPACE, [{"apiGroups": [""], "resources": ["configmaps"], "verbs": ["get"]}]
     )
     recorded.create_fails("forbidden", ledger_kubeconfig=lab.kubeconfig(token=token))
     assert (

@@ -98,15 +98,18 @@ def test_a_record_that_cannot_be_read_may_hold_the_volume_that_a_neighbour_would
 
 
 def store_in_kubernetes(lab, name):
-    """As a restore from a backup would."""
+    """As a restore from a backup would, and then as the upgrade asks. Meanwhile no job begins a record."""
     stored = json.loads((NEWER / f"{name}.configmap.json").read_text())
     record = json.dumps(record_of(stored)).replace("https://git.example.com", lab.gitea_url)
     stored["binaryData"]["record.json.gz"] = base64.b64encode(gzip.compress(record.encode())).decode()
     lab.kube.call("POST", lab.kube.path("ConfigMap", namespace="argocd"), stored)
+    assert ok("tower_ledger_migrate")["moved"] == [stored["data"]["code"]]
     return stored["data"]["code"]
 
 
 @pytest.mark.essential
+@pytest.mark.disruptive
+@pytest.mark.usefixtures("without_gitea")
 def test_an_unfinished_delete_in_a_config_map_is_proved_before_a_create(lab):
     app = RecordedApp(lab, store_in_kubernetes(lab, "deleting-application"))
     app.create()
@@ -120,6 +123,7 @@ def test_an_unfinished_delete_in_a_config_map_is_proved_before_a_create(lab):
 
 @pytest.mark.usefixtures("without_gitea")
 @pytest.mark.essential
+@pytest.mark.disruptive
 def test_a_deleted_tenant_of_format_2_is_restored_with_its_saved_application(lab, monkeypatch):
     saved = (NEWER / "saved-application.json").read_text().replace("https://git.example.com", lab.gitea_url)
     host = OnGitea(lab, "fixture-values", {"tenants/odoo17/values.yaml": "settings: {v: 2}\n"})

@@ -11,6 +11,7 @@ from ..driver import ROOT
 
 RELEASE = "4b82f82"
 RELEASED = subprocess.check_output(["git", "ls-tree", "-r", "--name-only", RELEASE], cwd=ROOT, text=True).split()
+IN_THE_CHANGELOG = {"plugins/modules/argocd_admission_guard.py": ["ledger_namespace has another default"]}
 
 
 def released(path):
@@ -68,7 +69,7 @@ def test_a_break_is_seen(new):
 
 @pytest.mark.parametrize("path", matching(r"plugins/(modules|inventory|lookup)/[a-z]\w+\.py"))
 def test_options_and_results(path):
-    assert breaks(options_of(released, path), options_of(present, path)) == []
+    assert breaks(options_of(released, path), options_of(present, path)) == IN_THE_CHANGELOG.get(path, [])
     assert breaks(*(yaml.safe_load(constants(read(path)).get("RETURN", "{}")) for read in (released, present))) == []
 
 

@@ -9,7 +9,7 @@ from .._base.http import segment
 from .._base.task import Json
 from .._decide.checks.in_use import by_applications
 from .._decide.readiness import credential_advice
-from .._model.application import Application
+from .._model.application import LEDGER, Application
 from .._model.evidence import Cause
 from .._model.plan import Risk
 from .._model.site import Site
@@ -193,3 +193,7 @@ def _explained(error: RequestError) -> LifecycleError:
         elif "project" in error.quote:
             error.advice = "The project must exist, and list the repositories in sourceRepos and the destination."
     return error
+
+
+def ledger_marks(argocd: ArgoCD) -> set[str]:
+    return {app.annotations[LEDGER] for app in listing(argocd, ("metadata.annotations",)) if LEDGER in app.annotations}

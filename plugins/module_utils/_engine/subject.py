@@ -139,10 +139,11 @@ class Subject(abc.ABC):
     def require_ours(self) -> None:
         found = self.occupant.annotations.get(LEDGER) if self.occupant else None
         self.refuse_other_ledger(f"the Application {self.code}", found)
-        is_marked = self.app and found and found == self.ledger.mark
+        is_marked = self.app and found and found.startswith("kubernetes:")
         if is_marked and not self.options.adopt and (doubt := self.ledger.doubts_identity(self.entry)):
             advice = (
-                "All jobs must use one ledger. Check ledger_kubeconfig and ledger_context.",
+                "All jobs must use one ledger.",
+                "Check ledger_kubeconfig, ledger_context and whether ledger_migrate has run.",
                 remedy("If the record is lost for good, set", adopt=True),
             )
             raise LifecycleError("not_owned", f"{self.code} has the mark {found}, but {doubt}", advice=advice)

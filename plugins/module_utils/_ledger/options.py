@@ -10,8 +10,8 @@ import os
 from .._base.options import dns_label
 from .._base.task import Json, Task, given
 from .._k8s.client import Cluster
+from .kubernetes import DEFAULT_NAMESPACE
 
-DEFAULT_NAMESPACE = "argocd"
 IN_KUBERNETES: dict[str, Json] = {
     "ledger_namespace": {"type": "str"},
     "ledger_kubeconfig": {"type": "raw", "no_log": False},

@@ -8,6 +8,7 @@ import email.utils
 import secrets
 import time
 from collections.abc import Collection, Iterable, Iterator
+from typing import Callable
 
 from .._base.clock import format_time
 from .._base.errors import LifecycleError
@@ -51,6 +52,8 @@ class Ledger(abc.ABC):
     mark: str
     # By how much the Date of an answer is ahead of the server's own clock.
     _skew = 0.0
+    # Lists the marks that Argo CD's Applications have.
+    marks_in_use: Callable[[], Iterable[str]] = staticmethod(tuple)
 
     @abc.abstractmethod
     def read(self, code: str) -> Entry: ...

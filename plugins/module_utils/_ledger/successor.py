@@ -22,7 +22,7 @@ class SuccessorLedger(KubernetesLedger):
         self.former, self.mark = former, f"{self.mark}/{former.repository.owner.lower()}"
 
     def owns(self, mark: str | None) -> bool:
-        return mark in (self.mark, self.former.mark)
+        return super().owns(mark) or mark == self.former.mark
 
     def awaits_migration(self, entry: Entry, mark: str) -> bool:
         """Gitea shows a ledger that this account may not see as missing."""

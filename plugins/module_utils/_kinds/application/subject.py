@@ -73,6 +73,7 @@ class InArgoCD(Subject):
     ) -> None:
         self.argocd, self.name = argocd, code.rpartition("/")[2]
         argocd.unseen_volumes, argocd.ledger_mark = ledger.volumes_in, ledger.mark
+        ledger.marks_in_use = lambda: applications.ledger_marks(argocd)
         super().__init__(argocd.task, ledger, actor, options, code)
 
     @functools.cached_property

@@ -127,7 +127,7 @@ class PlainDesired(Desired):
         project = manifest["spec"].get("project") or self._options.project or (live.project if live else "default")
         manifest["spec"] = {**manifest["spec"], "project": project}
         marks = {} if protected is None else {PROTECTED: "true" if protected else None}
-        marks.update({LEDGER: self.subject.ledger.mark} if self.subject.ledger.mark else {})
+        marks.update({LEDGER: self.subject.mark} if self.subject.ledger.mark else {})
         manifest["metadata"]["annotations"] = overlaid(manifest["metadata"]["annotations"], marks)
         return manifest
 

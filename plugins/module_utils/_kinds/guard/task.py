@@ -13,9 +13,10 @@ from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._engine.executor import carry_out
 from ..._k8s.apply import Applied
 from ..._k8s.client import Cluster, UnservedError
+from ..._ledger.kubernetes import KubernetesLedger
 from ..._model.application import GROUP, REFRESH
 from ..._model.steps import Change
-from .policies import API, CONTROLLERS, DELETE, GATE, NOWHERE, POLICY, Guard, canary
+from .policies import API, CONTROLLERS, DELETE, GATE, NOWHERE, POLICY, Guard, canary, is_user
 
 IN_FORCE_SECONDS = 60
 _NOT_ENFORCED = Diagnosis(
@@ -38,7 +39,8 @@ def converge(task: Task) -> Json:
     guard = Guard(
         dns_label(options.argocd_namespace, "argocd_namespace"),
         dns_label(options.ledger_namespace, "ledger_namespace"),
-        tuple(object_name(each, "controllers") for each in options.controllers) or CONTROLLERS,
+        tuple(each if is_user(each) else object_name(each, "controllers") for each in options.controllers)
+        or CONTROLLERS,
         warns_only=options.mode == "warn",
     )
     cluster, is_wanted = Cluster(task), options.state == "present"
@@ -52,6 +54,11 @@ def converge(task: Task) -> Json:
     objects = [Applied(cluster, each, force_conflicts=True) for each in guard.manifests()]
     if is_wanted:
         _require_accounts(cluster, guard.argocd_namespace, options.controllers or [CONTROLLERS[0]])
+        KubernetesLedger(cluster, guard.ledger_namespace).require_moved()
+        home = _namespace(cluster, guard.ledger_namespace)
+        if home.needed and task.check_mode:
+            return carry_out(task, [home])
+        carry_out(task, [home])
         keeper = [Applied(cluster, each, force_conflicts=True) for each in guard.keeper()]
         changes = [each.change() for each in keeper + objects]
         if any(each.needed for each in changes) and not (task.check_mode or guard.warns_only):
@@ -65,9 +72,15 @@ def converge(task: Task) -> Json:
     return result
 
 
+def _namespace(cluster: Cluster, name: str) -> Change:
+    manifest = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}}
+    is_there = cluster.request("GET", f"/api/v1/namespaces/{name}", accept=[403, 404]).status != 404
+    return Change(f"Namespace {name}", manifest if is_there else None, manifest, lambda: cluster.create(manifest))
+
+
 def _require_accounts(cluster: Cluster, namespace: str, names: list[str]) -> None:
     """A controller that the guard did not know could never end a cascade."""
-    for name in names:
+    for name in [each for each in names if not is_user(each)]:
         if not cluster.get(cluster.kind("v1", "ServiceAccount"), namespace, name):
             advice = "Check argocd_namespace, or name the accounts of Argo CD's controllers in controllers."
             raise LifecycleError("not_found", f"there is no ServiceAccount {namespace}/{name}", advice=advice)

@@ -7,13 +7,14 @@ belongs to Kubernetes once its copy exists. A code without a record belongs to G
 from __future__ import annotations
 
 import dataclasses
+from typing import Callable
 
 from ..._base.errors import LifecycleError
 from ..._base.task import Json, Task
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._engine.executor import carry_out
 from ..._ledger.kubernetes import KubernetesLedger
-from ..._ledger.store import Entry
+from ..._ledger.store import Entry, Ledger
 from ..._ledger.successor import SuccessorLedger
 from ..._model.steps import Change
 
@@ -56,25 +57,13 @@ class Migration:
         if self._task.check_mode:
             self.moved += due
             return
-        total = len(due)
-
-        def look() -> bool | Pending:
-            for code in list(due):
-                self._task.stop_if_abandoned()
-                if self._move(code):
-                    due.remove(code)
-                    self._task.show_status("ledger", f"{total - len(due)} of {total} records moved")
-            status = f"waiting for the jobs on {', '.join(due[:5])}"
-            return not due or Pending(status, {"records": -len(due)}, soon=True)
-
-        busy = Diagnosis(cause="Their leases are held", advice="The other records have moved. Run again later.")
-        Wait(self._task, "ledger", "the move of the ledger", self._stall_timeout, diagnose=lambda: busy).until(look)
+        move_each(self._task, due, self._move, self._stall_timeout)
 
     def _to_move(self, code: str) -> Entry | None:
         old, new = self._old.read_even_if_moved(code), self._new.read(code)
         record, what, advice = old.record, "", ""
         is_copied = new.version if record.moved_to else self._is_closed and new.record.mark == self._new.mark
-        if record.moved_to not in ("", self._new.mark):
+        if record.moved_to and not self._new.owns(record.moved_to):
             what = f"it has moved to {record.moved_to} already"
         elif is_copied or not old.version:
             return None
@@ -93,7 +82,7 @@ class Migration:
         """Return False while a job holds it."""
         if not (entry := self._to_move(code)):
             return True
-        if entry.is_held or (entry.record.lease and not self._old.has_run_out(entry)):
+        if is_in_use(self._old, entry):
             return False
         record = entry.record.but(lease=None, moved_to="")
         is_sealed = entry.record.moved_to or self._is_closed
@@ -103,3 +92,24 @@ class Migration:
         self._new.swap(dataclasses.replace(entry, version=None), record)
         self.moved.append(code)
         return True
+
+
+def is_in_use(ledger: Ledger, entry: Entry) -> bool:
+    return entry.is_held or bool(entry.record.lease and not ledger.has_run_out(entry))
+
+
+def move_each(task: Task, codes: list[str], move: Callable[[str], bool], stall_timeout: float) -> None:
+    """`move` returns False while a job holds the code."""
+    due = list(codes)
+
+    def look() -> bool | Pending:
+        for code in list(due):
+            task.stop_if_abandoned()
+            if move(code):
+                due.remove(code)
+                task.show_status("ledger", f"{len(codes) - len(due)} of {len(codes)} records moved")
+        status = f"waiting for the jobs on {', '.join(due[:5])}"
+        return not due or Pending(status, {"records": -len(due)}, soon=True)
+
+    busy = Diagnosis(cause="Their leases are held", advice="The other records have moved. Run again later.")
+    Wait(task, "ledger", "the move of the ledger", stall_timeout, diagnose=lambda: busy).until(look)
