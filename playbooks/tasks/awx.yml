@@ -1,7 +1,25 @@
 ---
+# Names are unique only within an organisation, so what a module would look up in all of them is given by its id.
+- name: Read the credential of an earlier set-up
+  ansible.builtin.set_fact:
+    awx_earlier: "{{ awx_present_credentials | last | default({}) }}"
+
+- name: Read which fields its type has
+  ansible.builtin.set_fact:
+    awx_keeps_type: >-
+      {{ awx_earlier | length > 0 and awx_credential_values | default({}) | difference(awx_earlier_fields) | length == 0 }}
+
+- name: Require the secrets for a credential of the newer type
+  ansible.builtin.assert:
+    that: awx_keeps_type or awx_secrets_not_given | length == 0
+    fail_msg: >-
+      The credential lacks a field that you give, so a new one is made. AWX does not hand out the old secrets:
+      also give {{ awx_secrets_not_given | join(', ') }} in awx_credential_values. Nothing was changed.
+    quiet: true
+
 - name: Create the credential type
   awx.awx.credential_type:
-    name: "{{ awx_credential_type }}"
+    name: "{{ awx_newest_type }}"
     kind: cloud
     inputs: "{{ awx_credential_inputs }}"
     injectors: "{{ awx_credential_injectors }}"
@@ -10,10 +28,11 @@
   awx.awx.credential:
     name: "{{ awx_credential }}"
     organization: "{{ awx_organization }}"
-    credential_type: "{{ awx_credential_type }}"
+    credential_type: "{{ awx_earlier.credential_type | string if awx_keeps_type else awx_newest_type }}"
     inputs: "{{ awx_merged_inputs if awx_credential_values is defined else omit }}"
     update_secrets: "{{ awx_rotate | default(false) }}"
   no_log: "{{ awx_credential_values is defined }}"
+  register: awx_made_credential
 
 - name: Create the project
   awx.awx.project:
@@ -22,7 +41,7 @@
     scm_type: git
     scm_url: "{{ awx_scm_url }}"
     scm_branch: "{{ awx_scm_branch | default(omit) }}"
-    credential: "{{ awx_scm_credential | default(omit) }}"
+    credential: "{{ awx_own_credentials[awx_scm_credential] | default(awx_scm_credential) | string if awx_scm_credential is defined else omit }}"
     default_environment: "{{ awx_execution_environment | default(omit, true) }}"
     # It counts as a change only if the commit is another.
     update_project: true
@@ -32,6 +51,7 @@
     name: "{{ item }}"
     organization: "{{ awx_organization }}"
   loop: ["{{ awx_local_inventory }}", "{{ awx_fleet_inventory }}"]
+  register: awx_made_inventories
 
 - name: Fill the fleet's inventory from the plugin
   awx.awx.inventory_source:
@@ -41,7 +61,7 @@
     source: scm
     source_project: "{{ awx_project }}"
     source_path: playbooks/instances.tower.yml
-    credential: "{{ awx_credential }}"
+    credential: "{{ awx_made_credential.id | string }}"
     # AWX puts these into the environment of the update.
     source_vars: "{{ {'TOWER_LEDGER': awx_ledger, 'TOWER_LEDGER_NAMESPACE': awx_ledger_namespace} if awx_ledger != 'gitea' else omit }}"
     overwrite: true
@@ -62,7 +82,10 @@
 
 - name: Say that the sync has failed
   ansible.builtin.debug:
-    msg: "The inventory could not be synced, so a rollout cannot be sliced yet: {{ awx_synced.msg | default('') }}"
+    msg: >-
+      The inventory {{ awx_fleet_inventory }} could not be synced, so a rollout cannot start yet.
+      {{ 'Its last update in AWX says why.' if awx_synced.id is defined else awx_synced.msg | default('') }}
+      {{ 'It gets no second credential, so give kubeconfig in awx_credential_values.' if awx_ledger == 'kubernetes' else '' }}
   when: awx_synced.status | default('') != 'successful'
 
 - name: Create a job template with a survey for each playbook
@@ -71,8 +94,10 @@
     organization: "{{ awx_organization }}"
     project: "{{ awx_project }}"
     playbook: playbooks/{{ item.playbook }}.yml
-    inventory: "{{ awx_fleet_inventory if item.over_fleet | default(false) else awx_local_inventory }}"
-    credentials: "{{ [awx_credential, awx_kubernetes_credential] | select | list }}"
+    inventory: "{{ awx_made_inventories.results[1 if item.over_fleet | default(false) else 0].id | string }}"
+    credentials: >-
+      {{ [awx_made_credential.id, awx_own_credentials[awx_kubernetes_credential] | default(awx_kubernetes_credential)]
+         | select | map('string') | list }}
     extra_vars: >-
       {{ ({'instance_merge_values': true} if 'values' in item.asks else {})
          | combine(awx_ledger_variables[awx_ledger], awx_extra_vars | default({})) }}
@@ -113,6 +138,16 @@
     lookup_organization: "{{ awx_organization if 'template' in item else omit }}"
     approval_node: "{{ item.approval | default(omit) }}"
     extra_data: "{{ item.answers | default(omit) }}"
+  loop: "{{ awx_workflow_nodes }}"
+  loop_control:
+    label: "{{ item.identifier }}"
+
+# In one task with an approval, the module would look for the links on that, and fail.
+- name: Link them
+  awx.awx.workflow_job_template_node:
+    workflow: "{{ awx_workflow }}"
+    organization: "{{ awx_organization }}"
+    identifier: "{{ item.identifier }}"
     success_nodes: "{{ item.success | default([]) }}"
     failure_nodes: "{{ item.failure | default([]) }}"
   loop: "{{ awx_workflow_nodes }}"

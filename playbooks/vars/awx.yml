@@ -9,10 +9,10 @@ awx_fleet_inventory: Tower instances
 awx_workflow: Rebuild an instance, with approval for force
 # With this on, anyone with Execute can set instance_gitea_url, and so have the tokens sent to any address.
 awx_ask_variables: false
-# For the ledger in Kubernetes: its namespace, and the name of a credential of AWX's type for Kubernetes, if the jobs'
-# pods have no account of their own.
+# For the ledger in Kubernetes: its namespace, and the name of a credential of AWX's type for Kubernetes, if the jobs
+# are not to use the kubeconfig in awx_credential_values.
 awx_ledger: gitea
-awx_ledger_namespace: argocd
+awx_ledger_namespace: gitops-lifecycle
 awx_kubernetes_credential: ""
 awx_ledger_variables:
   gitea: {}
@@ -29,8 +29,20 @@ awx_execution_environment: >-
 # AWX replaces a credential's inputs whole. It shows a secret as $encrypted$, and keeps one that is sent back so.
 awx_present_credentials: >-
   {{ query('awx.awx.controller_api', 'credentials',
-           query_params={'name': awx_credential, 'organization__name': awx_organization, 'credential_type__name': awx_credential_type}) }}
-awx_merged_inputs: "{{ awx_present_credentials | map(attribute='inputs') | list | combine(awx_credential_values) }}"
+           query_params={'name': awx_credential, 'organization__name': awx_organization,
+                         'credential_type__name__startswith': awx_credential_type, 'order_by': 'id'}) }}
+awx_merged_inputs: "{{ awx_earlier.inputs | default({}) | combine(awx_credential_values) }}"
+awx_secrets_not_given: >-
+  {{ awx_earlier.inputs | default({}) | dict2items | selectattr('value', 'eq', '$encrypted$') | map(attribute='key')
+     | difference(awx_credential_values | default({})) }}
+# The fields of a type that is in use cannot be changed. So each set of them is a type of its own.
+awx_newest_type: "{{ awx_credential_type }} {{ (awx_credential_inputs | to_json(sort_keys=true) | hash('sha256'))[:6] }}"
+awx_earlier_fields: >-
+  {{ query('awx.awx.controller_api', 'credential_types', query_params={'id': awx_earlier.credential_type})[0].inputs.fields
+     | map(attribute='id') | list }}
+awx_own_credentials: >-
+  {{ query('awx.awx.controller_api', 'credentials', query_params={'organization__name': awx_organization}, return_all=true)
+     | items2dict(key_name='name', value_name='id') }}
 
 awx_credential_inputs:
   fields:
@@ -48,25 +60,28 @@ awx_credential_inputs:
     - {id: git_known_hosts, label: Host keys for values_repo, type: string, multiline: true}
     - {id: git_ca_cert, label: Private CA of values_repo, type: string, multiline: true}
     - {id: ca, label: Private CA of both, type: string, multiline: true}
+    - {id: kubeconfig, label: Kubeconfig for the ledger, type: string, secret: true, multiline: true}
     # AWX injects an unset boolean as False, so the box must mean the unsafe choice.
     - {id: insecure, label: Do not verify certificates, type: boolean}
 
 # Variables of the environment, since an inventory update gets no others.
 awx_credential_injectors:
   file:
-    template: !unsafe "{{ ca }}"
+    template.ca: !unsafe "{{ ca }}"
+    template.kubeconfig: !unsafe "{{ kubeconfig }}"
   env:
     ARGOCD_SERVER: !unsafe "{{ argocd_url }}"
     ARGOCD_AUTH_TOKEN: !unsafe "{{ argocd_token }}"
     ARGOCD_AUTH_USERNAME: !unsafe "{{ argocd_username }}"
     ARGOCD_AUTH_PASSWORD: !unsafe "{{ argocd_password }}"
-    ARGOCD_CA_CERT: !unsafe "{{ tower.filename if ca else '' }}"
+    ARGOCD_CA_CERT: !unsafe "{{ tower.filename.ca if ca else '' }}"
     ARGOCD_INSECURE: !unsafe "{{ insecure }}"
     GITEA_BASE_URL: !unsafe "{{ gitea_url }}"
     GITEA_TOKEN: !unsafe "{{ gitea_token }}"
     GITEA_ORG: !unsafe "{{ gitea_org }}"
-    GITEA_CA_CERT: !unsafe "{{ tower.filename if ca else '' }}"
+    GITEA_CA_CERT: !unsafe "{{ tower.filename.ca if ca else '' }}"
     GITEA_INSECURE: !unsafe "{{ insecure }}"
+    KUBECONFIG: !unsafe "{{ tower.filename.kubeconfig if kubeconfig else '' }}"
     GIT_USERNAME: !unsafe "{{ git_username }}"
     GIT_HOSTS: !unsafe "{{ git_hosts }}"
     GIT_PASSWORD: !unsafe "{{ git_password }}"
@@ -132,7 +147,7 @@ awx_templates:
 awx_workflow_asks:
   [code, values, keep_volumes, remove_finalizers, if_frozen, protected, ignore_dependants, delete_shared_namespace,
    adopt, forget_leftovers, rotate_secrets]
-# Each comes after those that it leads to. A node may set only what its template's survey has.
+# A node may set only what its template's survey has.
 awx_workflow_nodes:
   - {identifier: create, template: Restore an instance}
   - identifier: force

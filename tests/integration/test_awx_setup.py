@@ -13,7 +13,13 @@ VARIABLES = {
     "awx_scm_url": "https://git.example.com/lifecycle.git",
     # In the place of what is read from AWX.
     "awx_execution_environment": "AWX EE (latest)",
-    "awx_present_credentials": [{"inputs": {"gitea_url": "https://git.example.com", "gitea_token": "$encrypted$"}}],
+    "awx_present_credentials": [
+        {"credential_type": 30, "inputs": {"gitea_url": "https://git.example.com", "gitea_token": "$encrypted$"}}
+    ],
+    "awx_earlier_fields": ["argocd_token", "gitea_url", "gitea_token"],
+    "awx_own_credentials": {"Argo CD's cluster": 5},
+    "awx_made_credential": {"id": 4},
+    "awx_made_inventories": {"results": [{"id": 2}, {"id": 3}]},
 }
 HEADER = f"hosts: localhost\nvars_files: [{ROOT}/playbooks/vars/awx.yml]"
 
@@ -22,9 +28,10 @@ HEADER = f"hosts: localhost\nvars_files: [{ROOT}/playbooks/vars/awx.yml]"
 def asked(play, tmp_path):
     """Give the arguments of each call, by module."""
 
-    def work_out(**variables):
+    def work_out(succeeds=True, **variables):
         tasks = []
         for task in yaml.safe_load((ROOT / "playbooks/tasks/awx.yml").read_text()):
+            tasks += [task] if task.keys() & {"ansible.builtin.set_fact", "ansible.builtin.assert"} else []
             for module in (key for key in task if key.startswith("awx.awx.")):
                 call = {"module": module.rpartition(".")[2], "arguments": task[module]}
                 more = {key: task[key] for key in ("loop", "vars") if key in task}
@@ -32,7 +39,10 @@ def asked(play, tmp_path):
                 tasks.append({"set_fact": note, **more, "vars": {**more.get("vars", {}), "call": call}})
         tasks.append({"copy": {"content": "{{ calls | to_json }}", "dest": str(tmp_path / "calls")}})
         written = yaml.safe_dump(tasks).replace("omit", "none")
-        command("ansible-playbook", play(written, HEADER), "-e", json.dumps({**VARIABLES, **variables}))
+        given = json.dumps({**VARIABLES, **variables})
+        output = command("ansible-playbook", play(written, HEADER), "-e", given, succeeds=succeeds)
+        if not succeeds:
+            return output
         found = {}
         for each in json.loads((tmp_path / "calls").read_text()):
             found.setdefault(each["module"], []).append(each["arguments"])
@@ -80,17 +90,17 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
 def test_every_job_is_given_the_ledger_in_kubernetes(asked):
     calls = asked(awx_ledger="kubernetes", awx_kubernetes_credential="Argo CD's cluster")
     assert {each["extra_vars"]["instance_ledger"] for each in calls["job_template"]} == {"kubernetes"}
-    assert {each["credentials"][-1] for each in calls["job_template"]} == {"Argo CD's cluster"}
+    assert {tuple(map(str, each["credentials"])) for each in calls["job_template"]} == {("4", "5")}
     assert calls["inventory_source"][0]["source_vars"]["TOWER_LEDGER"] == "kubernetes"
 
 
 def test_the_workflow_checks_first_and_never_deletes_the_repository(asked):
     calls = asked()
     templates = {each["name"]: each for each in calls["job_template"]}
-    nodes = {each["identifier"]: each for each in calls["workflow_job_template_node"]}
-    links = {name: node["success_nodes"] + node["failure_nodes"] for name, node in nodes.items()}
+    written = calls["workflow_job_template_node"]
+    nodes = {each["identifier"]: each for each in written if "success_nodes" not in each}
+    links = {each["identifier"]: each["success_nodes"] + each["failure_nodes"] for each in written[len(nodes) :]}
     assert set(nodes) - {name for following in links.values() for name in following} == {"check"}
-    assert all(list(nodes).index(later) < list(nodes).index(name) for name in nodes for later in links[name])
     assert [name for name in nodes if "approve" in links[name]] == ["stalled"]
     assert {nodes[name]["extra_data"]["instance_repo_on_delete"] for name in ("delete", "force")} == {"archive"}
     for node in (each for each in nodes.values() if each["extra_data"]):
@@ -112,6 +122,15 @@ def test_a_second_set_up_rotates_one_secret_and_updates_the_project(asked):
     assert calls["inventory_source_update"][0]["inventory"] == calls["inventory_source"][0]["inventory"]
 
 
+def test_an_upgrade_changes_no_credential_type_that_is_in_use(asked):
+    calls = asked()
+    assert calls["credential_type"][0]["name"] != "Argo CD and Gitea"
+    assert str(calls["credential"][0]["credential_type"]) == "30"
+    assert "also give gitea_token" in asked(succeeds=False, awx_credential_values={"kubeconfig": "text"})
+    (made,) = asked(awx_credential_values={"kubeconfig": "text", "gitea_token": "new"})["credential"]
+    assert (made["credential_type"], "$encrypted$" in str(made)) == (calls["credential_type"][0]["name"], False)
+
+
 def test_the_setup_fits_the_real_options_of_awx_awx(lab, play):
     """The modules check their options first. What then fails is only the call to a closed port."""
     tasks = f"- {{ansible.builtin.import_tasks: {ROOT}/playbooks/tasks/awx.yml, ignore_errors: true}}"
@@ -124,5 +143,5 @@ def test_the_setup_fits_the_real_options_of_awx_awx(lab, play):
     }
     output = command("ansible-playbook", play(tasks, HEADER), "-e", json.dumps({**VARIABLES, **few}), env=env)
     failures = [line for line in output.splitlines() if line.startswith(("fatal:", "failed:", '    "msg"'))]
-    assert len(failures) == 12
+    assert len(failures) == 14
     assert all("Connection refused" in line for line in failures), output
