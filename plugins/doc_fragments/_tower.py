@@ -24,14 +24,14 @@ options:
     description:
       - The hosts that may get the git credentials, each as C(host), C(host:port) or, for plain HTTP, C(http://host:port).
       - If unset, it is read from E(GIT_HOSTS), separated by commas. It defaults to the hosts of O(gitea_url), of the
-        task's own C(values_repo), and of the instance's record.
+        task's own C(values_repo), and of the instance's record. An entry of a fleet adds none.
     type: list
     elements: str
     version_added: 2.0.0
   git_ssh_key:
     description:
       The private key for a values repository over SSH, as a path or as text. If unset, it is read from E(GIT_SSH_KEY),
-      or else from ssh's own keys and agent.
+      or else from ssh's own keys and agent. Text is kept in memory, which takes Linux.
     type: str
     version_added: 1.1.0
   git_known_hosts:
@@ -112,8 +112,8 @@ options:
   values:
     description:
       - The Helm values, as a mapping or as YAML text. If unset or blank, the present ones are kept.
-      - They are committed to git in clear, with a warning for what looks like a secret. With the Python package
-        C(ruamel.yaml), a change keeps the comments, order and quoting of the rest of the file.
+      - They are committed to git in clear, with a warning for what looks like a secret. A change leaves the rest of
+        the file as it is, or is refused.
     type: raw
   merge_values:
     description: Merge O(values) into the present ones, at every depth, instead of replacing them.

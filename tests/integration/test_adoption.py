@@ -134,7 +134,7 @@ def test_what_cannot_be_adopted_is_refused_untouched_and_the_audit_says_so(lab, 
         "common.yaml": "{}\n",
         "a.yaml": "{}\n",
         "b.yaml": "{}\n",
-        "c.yaml": "{}\n",
+        f"{name}-fixed.yaml": "{}\n",
         f"{name}-good.yaml": "{}\n",
         "plain/none.txt": "\n",
     }
@@ -143,8 +143,8 @@ def test_what_cannot_be_adopted_is_refused_untouched_and_the_audit_says_so(lab, 
     cases = {
         "good": ({"sources": reading(tenant, host, "common.yaml", f"{name}-good.yaml")}, ""),
         "shared": ({"sources": reading(tenant, host, "common.yaml")}, "reads its values file common.yaml too"),
-        "unclear": ({"sources": reading(tenant, host, "a.yaml", "b.yaml")}, "any of a.yaml, b.yaml"),
-        "fixed": ({"sources": reading(tenant, host, "c.yaml", targetRevision=commit)}, "a fixed commit"),
+        "unclear": ({"sources": reading(tenant, host, "a.yaml", "b.yaml")}, "that a.yaml or b.yaml is"),
+        "fixed": ({"sources": reading(tenant, host, f"{name}-fixed.yaml", targetRevision=commit)}, "a fixed commit"),
         "plain": ({"source": {"repoURL": host.url, "path": "plain"}}, "not render it with Helm"),
         "paused": ({"source": chart(tenant)}, "OutOfSync"),
     }
@@ -184,15 +184,16 @@ def test_a_charts_own_defaults_are_never_the_tenants(lab, tenant):
     files = {
         f"chart/{path.relative_to(CHARTS / 'instance')}": path.read_text() for path in CHARTS.glob("instance/**/*.*")
     }
-    host = OnGitea(lab, "x" + tenant.name, {**files, "customers/shop.yaml": VALUES})
-    sources = reading(tenant, host, "chart/values.yaml", "customers/shop.yaml")
+    own = f"customers/{tenant.name}.yaml"
+    host = OnGitea(lab, "x" + tenant.name, {**files, own: VALUES})
+    sources = reading(tenant, host, "chart/values.yaml", own)
     sources[0].update(repoURL=host.url, path="chart")
     theirs(tenant, sources=sources)
     # A delete that adopts removes no file that the task has not named, and a restore finds them.
     tenant.delete(adopt=True)
     assert len(host.subjects()) == 1
     ok(tenant.module, code=tenant.name, reuse_data=True)
-    assert (tenant.settings(), tenant.record()["values"]["files"]) == ({"born": "before"}, ["customers/shop.yaml"])
+    assert (tenant.settings(), tenant.record()["values"]["files"]) == ({"born": "before"}, [own])
 
 
 def test_a_change_is_rendered_although_the_application_limits_that_to_other_paths(lab, shared_tenant):

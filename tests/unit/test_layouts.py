@@ -7,11 +7,20 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._base import clea
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError, LifecycleError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._git import failures, urls
 from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.instance.overlay import Overlay
-from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.instance.values import layout
+from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.instance.values import entries, layout
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 
 
 @pytest.mark.parametrize(
-    "url", ["https://h.example/a/b.git", "ssh://git@h.example:22/a/b", "git@h.example:a/{code}.git", "h:b"]
+    "url",
+    [
+        "https://h.example/a/b.git",
+        "ssh://git@h.example:22/a/b",
+        "git@h.example:a/{code}.git",
+        "h:b",
+        "https://me@bitbucket.org/a/b.git",
+        "https://a-very-long-organisation@dev.azure.com/a-very-long-organisation/p/_git/t",
+    ],
 )
 def test_addresses_of_git(url):
     assert layout.asked({"values_repo": f" {url}\n"}, "acme") == {"values_repo": url.replace("{code}", "acme")}
@@ -22,7 +31,16 @@ def test_addresses_of_git(url):
     [
         *(
             ("values_repo", each)
-            for each in ("-x:y", "ext::sh", "file:///a", "/a/b", "https://u:p@h/a", "ssh://-o/a", "h:a b")
+            for each in (
+                "-x:y",
+                "ext::sh",
+                "file:///a",
+                "/a/b",
+                "https://u:p@h/a",
+                f"https://{'a1' * 20}@h/a",
+                "ssh://-o/a",
+                "h:a b",
+            )
         ),
         *(("values_path", each) for each in ("../a", "/a", "a//b", ".git/x", "a\nb")),
         *(("values_branch", each) for each in ("-f", "a b", "a:b", 1.1)),
@@ -42,6 +60,11 @@ def test_what_git_would_take_for_something_else_is_refused(name, value):
             "is protected",
         ),
         ("remote: denied by policy (pre-receive hook declined)", "a hook of"),
+        ("! [remote rejected] (TF402455: Pushes to this branch are not permitted)", "is protected"),
+        ("remote: TF401027: You need the Git 'GenericContribute' permission", "lacks a right"),
+        ("remote: TF401019: The Git repository does not exist or you do not have permissions", "no repository"),
+        ("remote: Permission denied to update branch main. (pre-receive hook declined)", "is protected"),
+        ("remote: GH006: Protected branch update failed. Commits must have verified signatures.", "only signed"),
         ("ERROR: Permission to a/b.git denied to deploy key", "lacks a right"),
         ("git@h: Permission denied (publickey).", "credentials"),
         ("fatal: unable to access 'https://h/denied.git/': Could not resolve host: h", "cannot be reached"),
@@ -89,6 +112,10 @@ def test_what_would_break_a_promise_is_refused_by_name(given, named):
             {"helm": {"values": "password: p"}, "existingUser": {"password": "p"}},
             ["helm.values.password", "existingUser.password"],
         ),
+        (
+            {"args": ["--db-password=p"], "env": "- name: API_KEY\n  value: k", "via": "git:secret:a/b"},
+            ["args[0]", "env"],
+        ),
         ({"existingSecret": "db", "secretKey": "password", "tlsSecret": "web", "password": ""}, []),
         ({"password": {"secretKeyRef": {"name": "db", "key": "p"}}, "secret": {"name": "db"}}, []),
         ({"token": "vault:kv/x#t", "password": "ENC[AES256_GCM,data:x]", "apiKey": "<path:kv/x#k>"}, []),
@@ -98,6 +125,7 @@ def test_what_would_break_a_promise_is_refused_by_name(given, named):
 def test_secrets_in_clear(values, found):
     assert clear_secrets.paths(values) == found
     assert clear_secrets.paths(values, values) == []
+    assert clear_secrets.values(clear_secrets.withheld(values)) <= {"********"}
 
 
 @pytest.mark.parametrize(
@@ -119,3 +147,46 @@ def test_secrets_in_clear(values, found):
 def test_which_hosts_get_the_git_credentials(url, named, is_allowed):
     with contextlib.nullcontext() if is_allowed else pytest.raises(LifecycleError, match="git_hosts"):
         urls.require_named(url, [named])
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "is_same"),
+    [
+        ("https://org@dev.azure.com/org/My%20App/_git/t", "git@ssh.dev.azure.com:v3/org/My%20App/t", True),
+        ("https://org.visualstudio.com/DefaultCollection/p/_git/t", "https://dev.azure.com/org/p/_git/t", True),
+        ("https://dev.azure.com/org/_git/t", "org@vs-ssh.visualstudio.com:v3/org/t/t", True),
+        ("https://dev.azure.com/org/Prod/_git/t", "https://dev.azure.com/org/Test/_git/t", False),
+        ("https://gitlab.com/eu/gitops/t.git", "git@gitlab.com:eu/gitops/t.git", True),
+        ("https://gitlab.com/eu/gitops/t.git", "git@gitlab.com:us/gitops/t.git", False),
+        ("https://gitlab.com/eu/gitops/t.git", "https://gitlab.com/gitops/t.git", False),
+        ("https://me@bitbucket.org/w/t.git", "git@bitbucket.org:w/t.git", True),
+        ("https://h.example/scm/p/t.git", "ssh://git@h.example:7999/p/t.git", True),
+        ("https://h.example/gitea/o/t.git", "http://gitea.git.svc:3000/o/t", True),
+    ],
+)
+def test_which_addresses_mean_one_repository(one, other, is_same):
+    assert urls.same_repository(one, other) == urls.same_repository(other, one) == is_same
+
+
+@pytest.mark.parametrize(
+    ("text", "ref", "path"),
+    [
+        ("$v/t/$ARGOCD_APP_NAME/values.yaml", "v", "t/apps_shop/values.yaml"),
+        ("$v//a/../${ARGOCD_APP_NAMESPACE}-$$x$UNSET.yaml", "v", "web-$x.yaml"),
+        ("../tenants/x.yaml", "", "charts/tenants/x.yaml"),
+        ("/tenants/x.yaml", "", "tenants/x.yaml"),
+        ("$ARGOCD_APP_PROJECT_NAME/x.yaml", "", "charts/web/default/x.yaml"),
+        ("secrets://x.yaml", None, ""),
+    ],
+)
+def test_an_entry_of_value_files_is_read_as_the_repo_server_does(text, ref, path):
+    sources = [{"repoURL": "r", "path": "charts/web"}, {"repoURL": "v", "ref": "v"}]
+    spec = {"sources": sources, "destination": {"namespace": "web"}}
+    app = Application({"metadata": {"name": "shop", "namespace": "apps"}, "spec": spec})
+    assert entries.read(text, app, sources[0], "argocd") == entries.Entry(text, ref, path)
+
+
+def test_a_pattern_leaves_a_named_file_in_its_place():
+    listed = [entries.Entry("", "", path) for path in ("t/**/*.{yaml,yml}", "t/a.yaml")]
+    paths = ["t/b/c.yml", "t/z.yaml", "t/a.yaml", "t/z.txt", "u/a.yaml"]
+    assert entries.expanded(listed, paths) == ["t/z.yaml", "t/b/c.yml", "t/a.yaml"]

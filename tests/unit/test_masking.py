@@ -1,3 +1,5 @@
+import base64
+
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.adapter import failure
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.advice import ANYONE
@@ -80,3 +82,9 @@ def test_a_password_that_is_a_word_garbles_no_name():
 )
 def test_what_follows_a_secrets_name_is_hidden_whole(text, shown):
     assert without_assignments([text]) == [shown]
+
+
+@pytest.mark.parametrize("user", ["a", "ab", "abc"])
+def test_a_secret_inside_base64_is_hidden(user):
+    shown = without({"hunter2-hunter2"}, "auth " + base64.b64encode(f"{user}:hunter2-hunter2".encode()).decode())
+    assert len(shown.removeprefix("auth ").replace("********", "")) <= 12

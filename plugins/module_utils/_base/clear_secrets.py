@@ -6,15 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .masking import as_data, has_url_password, holds_secret
+from .masking import MASK, as_data, assigned, has_url_password, holds_secret
+from .yaml_text import dump
 
 _ELSEWHERE = re.compile(
     r"\s*(ENC[\[(]|\$ANSIBLE_VAULT|-----BEGIN (AGE|PGP) (ENC|MESSAGE)|\{cipher\}|vault:|ref\+|op://|arn:aws"
     r"|<(path:|[\w-]+>)|\$[{(]|\{\{|Ag[A-Za-z0-9+/=]{100})"
 )
+_NO_SECRET = ("true", "false", "null", "~", "|", ">", "|-", ">-", "{}", "[]", MASK)
 # What is below one of these names a secret, or holds it sealed.
 _REFERENCE = re.compile(
-    r"^existing.*Secret|(Ref|From|^encryptedData|^sops|^externalSecrets?|PullSecrets?|^secretKeys)$"
+    r"^existing.*Secret|(Ref|From|^encryptedData|^sops|^externalSecrets?|PullSecrets?|pull-secret|^secretKeys)$"
 )
 _NAMES_A_SECRET = re.compile(
     r"(^|[-_])(tls|ca|cert|config)[-_]?secret$|[a-z](Tls|TLS|Cert|Config)Secret$", re.IGNORECASE
@@ -39,6 +41,24 @@ def dropped(before: list[Any], after: list[Any]) -> set[str]:
     return {str(value) for path, value in old if path not in places} - {str(value) for _, value in new}
 
 
+def withheld(data: Any) -> Any:
+    """Put the mask in the place of each. Unlike that of a result, it spares what only names a secret."""
+    places = set(paths(data))
+
+    def walk(value: Any, path: str) -> Any:
+        if isinstance(value, list):
+            return [walk(item, f"{path}[{index}]") for index, item in enumerate(value)]
+        if not isinstance(value, dict):
+            return MASK if path in places else value
+        found = {}
+        for key, item in value.items():
+            inner = walk(read := as_data(key, item), f"{path}.{key}" if path else key)
+            found[key] = item if inner == read else inner if read is item else dump(inner)
+        return found
+
+    return walk(data, "")
+
+
 def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[str, Any]]:
     if isinstance(data, dict):
         if data.get("kind") in ("ExternalSecret", "SealedSecret"):
@@ -56,7 +76,8 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
         for index, item in enumerate(data):
             yield from _found(item, f"{path}[{index}]", is_secret=is_secret)
     elif data not in (None, "") and not isinstance(data, bool) and not _ELSEWHERE.match(str(data)):
-        yield from [(path, data)] if is_secret or has_url_password(str(data)) else []
+        inside = [each for each in assigned(str(data)) if not (_ELSEWHERE.match(each) or each.lower() in _NO_SECRET)]
+        yield from [(path, data)] if is_secret or has_url_password(str(data)) else [(path, each) for each in inside]
 
 
 def _is_pointer(mapping: dict[str, Any], key: str) -> bool:

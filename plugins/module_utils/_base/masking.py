@@ -22,13 +22,15 @@ _SECRET_ENDING = (
 _SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(r"\s*(-----BEGIN [A-Z ]*-----[^-]*-----END [A-Z ]*-----\s*)*-----BEGIN [A-Z ]*PRIVATE KEY")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
-_URL_CREDENTIALS = re.compile(r"^(https?://)[^/]*@")
+# A short name alone is no token, and neither is the organisation that Azure DevOps puts there.
+_URL_CREDENTIALS = re.compile(r"^(https?://)(?![\w.-]{1,19}@[^@/]*/|([\w-]+)@[^@/]*/\2/)[^/]*@")
 # A value in quotes runs to the closing one, and any other to the end of its word.
 _ASSIGNMENT = re.compile(
     rf"""(?<![\w.-])((?!(?-i:existing))[\w.-]*{_SECRET_ENDING}\\?["']?[ ]*[=:][ ]*(\\?["'])?(?:Bearer |Basic )?)"""
     r"""(?(2)(?:(?!\2)(?:\\.|.))+|[^\s"',;&\\]+)""",
     re.IGNORECASE,
 )
+_PAIR = re.compile(rf"""(name: *["']?[\w.-]*{_SECRET_ENDING}["']?\s+value: *["']?)([^\s"']+)""", re.IGNORECASE)
 _YAML_TEXT_NAME = re.compile(
     r"^(values|definition|spec|config|application)$|\.(ya?ml|json)$|/last-applied-configuration$"
 )
@@ -36,6 +38,7 @@ _YAML_TEXT_NAME = re.compile(
 _SHORTEST_SECRET = 4
 # One shorter than this may be a word, such as "odoo", and is hidden only where it stands alone.
 _SHORTEST_UNMISTAKABLE = 12
+_SHORTEST_BYTES = 6
 # Programs act on these, and no secret is put there.
 _IDENTIFIERS = ("reason", "code", "uid", "commit", "name", "namespace", "app_namespace", "project")
 _DISGUISE = str.maketrans(
@@ -58,8 +61,10 @@ def secrets_in(arguments: Any, options: dict[str, Json]) -> set[str]:
 
 def without(secrets: Collection[str], data: Any) -> Any:
     """Blank out known secrets, and passwords in URLs, wherever they stand."""
-    encoded = {base64.b64encode(secret.encode()).decode() for secret in secrets if len(secret) >= _SHORTEST_SECRET}
-    hidden = sorted((each for each in {*secrets, *encoded} if len(each) >= _SHORTEST_SECRET), key=len, reverse=True)
+    known = [each for each in secrets if len(each) >= _SHORTEST_SECRET]
+    encoded = {base64.b64encode(each.encode()).decode() for each in known}
+    inside = {part for each in known for part in _inside_base64(each)}
+    hidden = sorted({*known, *encoded, *inside}, key=len, reverse=True)
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
@@ -72,13 +77,19 @@ def without(secrets: Collection[str], data: Any) -> Any:
         if not isinstance(value, str):
             return value
         for secret in hidden:
-            if len(secret) >= _SHORTEST_UNMISTAKABLE:
+            if len(secret) >= _SHORTEST_UNMISTAKABLE or secret in inside:
                 value = value.replace(secret, MASK)
             elif secret in value:
                 value = re.sub(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", MASK, value)
         return _URL_PASSWORD.sub(rf"\g<1>{MASK}@", value)
 
     return clean(data)
+
+
+def _inside_base64(secret: str) -> list[str]:
+    """Give what it becomes within a longer text, such as `user:password`. That depends on where it begins."""
+    parts = (secret.encode()[start:] for start in range(3))
+    return [base64.b64encode(part[: len(part) // 3 * 3]).decode() for part in parts if len(part) >= _SHORTEST_BYTES]
 
 
 def masked(data: Any, earlier: Any = None) -> Any:
@@ -105,7 +116,13 @@ def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
 
 def without_assignments(data: Any) -> Any:
     """Hide what follows a secret's name in free text, such as a line of a log."""
-    return _edited(data, lambda text: _ASSIGNMENT.sub(rf"\g<1>{MASK}", text))
+    return _edited(data, lambda text: _PAIR.sub(rf"\g<1>{MASK}", _ASSIGNMENT.sub(rf"\g<1>{MASK}", text)))
+
+
+def assigned(text: str) -> list[str]:
+    """Collect what free text gives to a secret's name. After a bare colon stands rather the name of a Secret."""
+    found = [each for each in _ASSIGNMENT.finditer(text) if not re.search(r"\w:$", each[1])]
+    return [each[0][len(each[1]) :] for each in [*found, *_PAIR.finditer(text)]]
 
 
 def _edited(data: Any, edit: Callable[[str], str]) -> Any:
@@ -155,7 +172,13 @@ def secret_values(data: Any) -> set[str]:
 
 def disguised(data: Any, secrets: Collection[str]) -> Any:
     """Put text of the same length and kind in the place of each secret, so that a chart still renders."""
-    return _edited(data, lambda text: text.translate(_DISGUISE) if text in secrets else text)
+
+    def disguise(text: str) -> str:
+        for part in [each for each in (text, *assigned(text)) if each in secrets]:
+            text = text.replace(part, part.translate(_DISGUISE))
+        return text
+
+    return _edited(data, disguise)
 
 
 def as_data(key: str, value: Any) -> Any:

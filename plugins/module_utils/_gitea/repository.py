@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import dataclasses
+import itertools
 from typing import Any
 from urllib.parse import quote
 
@@ -99,6 +100,15 @@ class Repository:
         if not isinstance(found, dict) or found["type"] != "file":
             raise InputError(f"{path} in {self} is a folder or a link, not a file")
         return File(found["sha"], None if found["content"] is None else base64.b64decode(found["content"]))
+
+    def paths(self, commit: str) -> list[str]:
+        found: list[str] = []
+        for page in itertools.count(1):
+            listed = self.gitea.get(f"{self.path}/git/trees/{commit}", {"recursive": "true", "page": page})
+            found += [each["path"] for each in listed["tree"] or [] if each["type"] == "blob"]
+            if not (listed["tree"] and listed["truncated"]):
+                break
+        return found
 
     def push_refusal(self, branch: str, edits: list[Edit], *, start: str = "") -> str:
         """Say why a branch's protection would refuse this commit, if it would."""

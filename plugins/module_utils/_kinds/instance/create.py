@@ -78,6 +78,7 @@ class NewInstance(DesiredInstance):
         if instance.app and instance.is_adopting and instance.layout != Layout(branch=instance.layout.branch):
             what = f"{instance.code} is not laid out as Tower does, so it must be adopted before it is re-created"
             raise LifecycleError("conflict", what, advice="Nothing was deleted. Run a create with adopt first.")
+        saved_application.require_whole(manifest)
         trial.rehearse(self.store, manifest, self.files, "POST")
 
     def differences(self, application: Difference) -> list[Difference]:

@@ -60,8 +60,8 @@ class DesiredInstance(Desired):
         yield trial.inline(self.store, new, self.files)
 
     def values(self, new: Application) -> ValuesChange:
-        files, app, names = self.files, self.instance.app, self.store.layout.files(new)
-        after = files.as_helm_sees(names)
+        files, app, names = self.files, self.instance.app, self.files.read_by(new)
+        after = files.as_helm_sees(new)
 
         def in_spec(each: Application | None) -> Json:
             return (

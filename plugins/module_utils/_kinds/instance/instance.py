@@ -23,6 +23,7 @@ from ..._model.plan import Action, Hazard, Item, Risk
 from ..._model.record import DELETE, ENDED_WELL, LeftBehind, signature
 from ..application.subject import InArgoCD
 from . import adoption, marks, own_namespace
+from .neighbours import Neighbours
 from .options import InstanceOptions
 from .platform import Platform
 from .steps import Archive, Commit, Propose, RemoveNamespace, SaveApplication
@@ -65,6 +66,9 @@ class Instance(InArgoCD):
     @functools.cached_property
     def layout(self) -> Layout:
         """Where the values of the tenant that this task is about are, or are to be."""
+        return dataclasses.replace(self._layout(), home=self.platform.home)
+
+    def _layout(self) -> Layout:
         record, app, options = self.record, self.app, self.options
         is_ending = options.state == "absent" or self.operation.is_unfinished_delete
         if app and not (is_ending and record.values):
@@ -89,14 +93,14 @@ class Instance(InArgoCD):
         if self.is_adopting:
             # What cannot be adopted can still be deleted.
             with contextlib.suppress(*([LifecycleError] if is_ending else [])):
-                found = adoption.layout_of(self.platform, app, self.options.layout, adoption.Neighbours(self.platform))
+                found = adoption.layout_of(self.platform, app, self.options.layout, Neighbours(self.platform))
                 if not is_ending or found.path in found.files(app):
                     return found
         # Whoever can edit the Application must not decide where the job's git credentials go.
         return dataclasses.replace(Layout.of(app), repo=self.record.values.repo if self.record.values else "")
 
     def _has_moved(self, app: Application) -> bool:
-        found, place = Layout.of(app), self.record.values
+        found, place = Layout.of(app, self.platform.home), self.record.values
         url, own = (
             found.source(app.sources).get("repoURL", ""),
             f"/{self.platform.org}/{marks.REPOSITORY_PREFIX}{self.code}",

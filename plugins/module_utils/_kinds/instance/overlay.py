@@ -17,7 +17,8 @@ from ..._decide.comparison import VERBATIM
 from ..._model.application import GENERATE_PATHS, Application
 from ..._model.tracking import INSTALLATION_ID, TRACKING_ID
 from .settings import LONGEST_RELEASE_NAME
-from .values.layout import Layout, chart_source, split
+from .values import entries
+from .values.layout import Layout, chart_source
 
 _OURS = "gitops.lifecycle/"
 _HAS_OPTION = "the option {} sets it"
@@ -115,8 +116,8 @@ class Overlay:
                 for part in ("labels", "annotations")
             }
         )
-        for part, entries in parts.items():
-            for name, value in entries.items():
+        for part, marks in parts.items():
+            for name, value in marks.items():
                 if why := "it is one of our own marks" if _OURS in name else _REFUSED_MARKS.get(name):
                     raise _refusal(f"{part}.{name}", why)
                 text("" if value is None else value, f"application.{part}.{name}")
@@ -152,14 +153,16 @@ def _lay(target: Json, changes: Json) -> None:
 
 def _value_files(given: list[str], layout: Layout, before: Application) -> list[str]:
     """The tenant's own files come last, and so win, unless the list places them."""
-    ours = [layout.entry(name) for name in layout.own_files(before)]
-    named = {split(each) for each in given}
-    files = given + [each for each in ours if split(each) not in named]
-    first = next(index for index, each in enumerate(files) if split(each) == split(ours[0]))
-    if unseen := [each for each in files[first:] if not each.startswith(layout.entry(""))]:
-        why = f"{unseen[0]} would override the tenant's values, and we cannot read it. List it before {ours[0]}"
+    chart, own = chart_source(before.sources), layout.own_files(before)
+    listed = [entries.read(each, before, chart, layout.home) for each in given]
+    unnamed = [name for name in own if not any(each.ref == layout.ref and each.covers(name) for each in listed)]
+    listed += [entries.read(layout.entry(name), before, chart, layout.home) for name in unnamed]
+    first = next(index for index, each in enumerate(listed) if each.ref == layout.ref and each.covers(own[0]))
+    if unseen := [each.text for each in listed[first:] if each.ref != layout.ref]:
+        ours = listed[first].text
+        why = f"{unseen[0]} would override the tenant's values, and we cannot read it. List it before {ours}"
         raise _refusal("spec.source.helm.valueFiles", why)
-    return files
+    return [each.text for each in listed]
 
 
 def _sync_options(given: list[str], present: list[str]) -> list[str]:

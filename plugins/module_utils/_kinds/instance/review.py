@@ -5,16 +5,17 @@ from __future__ import annotations
 import dataclasses
 import hashlib
 import json
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.masking import without
 from ..._base.task import Json
-from ..._base.yaml_text import same
+from ..._base.yaml_text import load_mapping, same
 from ..._engine.lease import Lease
 from ..._gitea import pulls
 from ..._gitea.repository import Repository
-from .values.files import ValuesFiles
+from .values.files import ValuesFiles, text_of
 from .values.store import ValuesStore
 
 MOST_REPEATS = 100
@@ -33,8 +34,7 @@ class Proposal:
     def of(cls, store: ValuesStore, files: ValuesFiles) -> Proposal:
         """The branch is named after the change, so the same change finds it again, and another leaves it alone."""
         code, repository = store.instance.code, store.in_gitea
-        change = [_delta(each.before or {}, each.after or {}) for each in files.differences(code)]
-        name = f"review/{code}/{hashlib.sha256(json.dumps(change, sort_keys=True).encode()).hexdigest()[:6]}"
+        name = _branch_for(code, [(each.before, each.after) for each in files.differences(code)])
         for branch in [name, *(f"{name}-{number}" for number in range(2, MOST_REPEATS))]:
             head = store.head_of(branch)
             pull = pulls.find(repository, store.branch, branch) if repository else None
@@ -75,6 +75,25 @@ class Proposal:
         what = f"the change of {code} awaits its review {where}"
         advice = f"Merge it into {self.store.branch}, and run this task again."
         return LifecycleError("awaiting_approval", what, advice=advice, **review)
+
+
+def has_brought(store: ValuesStore, branch: str, start: str, later: str) -> bool:
+    """Whether the proposal is all that has changed between two commits. Once its branch is gone, the name tells."""
+    if (head := store.head_of(branch)) and store.shas(head) == store.shas(later):
+        return True
+    names = (store.layout.path, store.layout.addons)
+    pairs = [[store.file(name, commit) for commit in (start, later)] for name in names]
+    meanings = [
+        [load_mapping(text_of(file, name), name, strict=False) if file else None for file in pair]
+        for name, pair in zip(names, pairs)
+        if pair[0] != pair[1]
+    ]
+    return branch.startswith(_branch_for(store.instance.code, meanings))
+
+
+def _branch_for(code: str, meanings: Iterable[Sequence[Json | None]]) -> str:
+    change = [_delta(before or {}, after or {}) for before, after in meanings]
+    return f"review/{code}/{hashlib.sha256(json.dumps(change, sort_keys=True).encode()).hexdigest()[:6]}"
 
 
 def _was_merged(store: ValuesStore, branch: str, head: str | None) -> bool:

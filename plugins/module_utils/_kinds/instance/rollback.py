@@ -17,7 +17,7 @@ from ..._git import urls
 from ..._model.application import Application
 from ..._model.options import DeleteOptions
 from ..._model.record import UPDATE, Operation, Version
-from . import versions
+from . import review, versions
 from .delete import InstanceDelete
 from .instance import Instance
 from .options import InstanceOptions
@@ -103,15 +103,11 @@ class _History:
         """Give the commit whose files should still be there at `later`, or None if a change of them may be its own."""
         if operation.commit or not operation.before:
             return operation.commit
-        if not follower:
-            return operation.before.commit
-        if not operation.proposal:
-            # It was killed, perhaps right after its commit.
-            return None
-        # Once the branch is gone, the sign of a merge is a task that had nothing to commit.
-        branch = self._store.head_of(operation.proposal)
-        is_merged = self._shas(branch) == self._shas(later) if branch else follower.commit in (None, later)
-        return None if is_merged else operation.before.commit
+        # One that was killed may have committed. Nothing tells that from someone's hotfix.
+        start, branch = operation.before.commit, operation.proposal
+        return (
+            None if follower and branch and later and review.has_brought(self._store, branch, start, later) else start
+        )
 
     def before(self, operation: str) -> Version:
         """Give what one operation began from, if nothing but its own rollback has followed it."""
@@ -151,7 +147,7 @@ class _History:
             elif name == layout.path:
                 raise LifecycleError("not_found", f"{self._store} does not have {name} at the commit {version.commit}")
             else:
-                change.files.set(name, {"addons": {}})
+                change.files.set(name, {})
         if not version.chart:
             instance.task.warn(f"The log does not say which chart {instance.code} had then, so the present one stays.")
         return change.run(UPDATE, f"Roll {instance.code} back to {version.commit[:10]}")

@@ -1,6 +1,6 @@
 """Saves an Application that differs from what its settings would make, so that a re-create or restore brings it back.
 
-Its spec may hold secrets, so it goes beside the values and not to the ledger.
+It goes to git, beside the values, so its secrets are kept out. Whoever brings it back must give them again.
 """
 
 from __future__ import annotations
@@ -10,8 +10,11 @@ import copy
 import json
 
 from ..._argocd.admission import STAMP
+from ..._base import clear_secrets
 from ..._base.errors import LifecycleError
 from ..._base.files import Edit, File
+from ..._base.masking import MASK, as_data, without_credentials
+from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide.approval import APPROVAL
 from ..._decide.comparison import comparable
@@ -26,10 +29,12 @@ from .steps import SaveApplication
 from .values.layout import Layout
 from .values.store import SAVED_BRANCH, ValuesStore
 
+_GIVE_AGAIN = "Give them to that task in the option application."
 # These speak of one Application's life, and would mislead about the next.
 _PASSING = (
     *(ANNOUNCED, SYNC_DUE),
     *(APPROVAL, STAMP, TRACKING_ID, INSTALLATION_ID, REFRESH, "argocd.argoproj.io/hydrate"),
+    *("argocd.argoproj.io/hydrate-timestamp", "argocd.argoproj.io/refresh-timestamp"),
     *("kubectl.kubernetes.io/last-applied-configuration", "notified.notifications.argoproj.io"),
 )
 
@@ -43,7 +48,28 @@ def snapshot(app: Application) -> Application:
     metadata["finalizers"] = [name for name in app.finalizers if not name.startswith(passing)]
     if app.is_held_for_hook:
         manifest["spec"]["syncPolicy"]["syncOptions"] = app.sync_options
-    return Application({**manifest, "metadata": {**metadata, "uid": app.uid}})
+    for source in Application(manifest).sources:
+        source["repoURL"] = without_credentials(source["repoURL"])
+    metadata["annotations"] = clear_secrets.withheld(metadata["annotations"])
+    return Application({"metadata": {**metadata, "uid": app.uid}, "spec": clear_secrets.withheld(manifest["spec"])})
+
+
+def require_whole(manifest: Json) -> None:
+    if missing := _withheld_in(manifest):
+        what = f"the Application {Application(manifest).name} is saved without its secrets, and needs {missing}"
+        raise LifecycleError("conflict", what, advice=f"Nothing was changed. {_GIVE_AGAIN}")
+
+
+def _withheld_in(manifest: Json) -> str:
+    def named(data: object, path: str) -> list[str]:
+        if isinstance(data, dict):
+            name = data.get("name") if "value" in data else ""
+            return [each for key, item in data.items() for each in named(as_data(key, item), name or f"{path}.{key}")]
+        return (
+            [each for item in data for each in named(item, path)] if isinstance(data, list) else [path] * (data == MASK)
+        )
+
+    return ", ".join(each.removeprefix(".") for each in named(manifest, ""))
 
 
 def load(store: ValuesStore, uid: str | None) -> Application | None:
@@ -70,8 +96,13 @@ def differences(store: ValuesStore, app: Application) -> list[Difference]:
 def steps(store: ValuesStore, app: Application, *, must: bool = False) -> list[Step]:
     if not (needed := edit(store, app)):
         return []
-    earlier = _parsed(store, needed.path, needed.before, strict=False)
-    store.warn_of_secrets(needed.path, json.loads(needed.content or b"")["spec"], earlier.spec if earlier else None)
+    warn = store.instance.task.warn
+    if missing := _withheld_in(snapshot(app).raw):
+        warn(f"The copy of {app.name} in git lacks {missing}, which a restore or a re-create will need. {_GIVE_AGAIN}")
+    if any(without_credentials(each["repoURL"]) != each["repoURL"] for each in app.sources):
+        warn(
+            f"The copy of {app.name} in git lacks the credentials in its URLs. Before a restore, use argocd_repository."
+        )
     return [SaveApplication(store, needed, must)]
 
 
@@ -86,12 +117,12 @@ def _is_customised(store: ValuesStore, app: Application) -> bool:
     )
 
 
-def _parsed(store: ValuesStore, path: str, file: File | None, *, strict: bool = True) -> Application | None:
+def _parsed(store: ValuesStore, path: str, file: File | None) -> Application | None:
     with contextlib.suppress(ValueError, KeyError, TypeError, AttributeError):
         app = Application(json.loads((file and file.content) or b""))
         if app.uid and app.name and app.sources:
             return app
-    if not (file and strict):
+    if not file:
         return None
     what = f"{path} on the branch {SAVED_BRANCH} of {store} is not an Application"
     raise LifecycleError("conflict", what, advice="Put back its last good version, or delete it.")

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 
 from ..._argocd import clusters
+from ..._base import clear_secrets
 from ..._base.advice import remedy
 from ..._base.errors import InputError, LifecycleError
 from ..._base.resources import Resource
@@ -84,6 +85,8 @@ class ChangedInstance(DesiredInstance):
         instance, app, options = self.instance, self._app, self._options
         self.kind, self._message = kind, message
         _require_same_release(app, Application(manifest := self._described(app)))
+        if self._moves_values:
+            self._require_no_secret_moves()
         if self.files.edits or instance.is_adopting or len(self.names) > len(self.store.layout.own_files(app)):
             self.files.complete(self.names)
         if (options.review or options.waiting.rolls_back) and not instance.task.previews:
@@ -231,6 +234,14 @@ class ChangedInstance(DesiredInstance):
         if self._moves_values and "gitea_clone_url" not in self._wanted:
             chosen = dataclasses.replace(chosen, gitea_clone_url=instance.platform.defaults.get("gitea_clone_url", ""))
         return describe(self.store, chosen, self.names, app, self._options.application)
+
+    def _require_no_secret_moves(self) -> None:
+        path, given = self.store.layout.path, self._options.values
+        allowed = merged(self.files.readable(path) or {}, given.data if given else {})
+        if found := clear_secrets.paths(self.files.meaning(path), allowed):
+            what = f"{self.instance.code} cannot be adopted: its inline {', '.join(found)} would go to git in clear"
+            advice = "Move that to a Secret or to a Helm parameter first. If it may go to git, give it in values."
+            raise LifecycleError("conflict", what, advice=advice)
 
     def _move_inline_values(self) -> None:
         instance, files, path = self.instance, self.files, self.store.layout.path

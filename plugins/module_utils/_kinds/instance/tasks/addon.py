@@ -51,7 +51,9 @@ def converge(task: Task) -> Json:
         if file not in change.names and options.state == "absent":
             addons = present = {}
         if not same(addons, present):
-            change.files.set(file, {**document, "addons": addons})
+            # Without an addon, the chart's own default holds.
+            rest = {key: value for key, value in document.items() if key != "addons"}
+            change.files.set(file, {**rest, "addons": addons} if addons else rest)
         if addons and file not in change.names:
             change.names.append(file)
         verb = "Remove" if options.state == "absent" else "Apply"

@@ -24,6 +24,7 @@ from ...._model.evidence import known
 from ...._model.record import DELETE, ENDED_WELL, Recorded
 from .. import adoption, dependencies, marks, settings
 from ..instance import Instance
+from ..neighbours import Neighbours
 from ..options import InstanceOptions
 from ..platform import Platform
 from ..values import layout, stores
@@ -56,7 +57,7 @@ def report(task: Task) -> Json:
 
 
 def _unmanaged(platform: Platform) -> list[Json]:
-    neighbours = adoption.Neighbours(platform)
+    neighbours = Neighbours(platform)
     found = applications.listing(platform.argocd)
     others = [app for app in found if not (app.is_temporary or platform.ledger.owns(marks.of_application(app)))]
     return [adoption.verdict(platform, app, layout.asked(platform.task.params, app.name), neighbours) for app in others]
@@ -141,7 +142,7 @@ def _in_full(instance: Instance) -> Json:
     if asked.diagnose and app and app.health != "Healthy":
         # A log may quote them.
         with contextlib.suppress(LifecycleError):
-            instance.task.secrets |= secret_values(store.files().as_helm_sees(store.layout.files(app)))
+            instance.task.secrets |= secret_values(store.files().as_helm_sees(app))
     return {
         **brief,
         "settings": brief["settings"]

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from typing import Callable
+from typing import Callable, Protocol
 
 from ...._base import yaml_edit
 from ...._base.errors import InputError
 from ...._base.files import Edit, File
 from ...._base.task import Json
 from ...._base.yaml_text import dump, load_mapping, merged, same
+from ...._model.application import Application
 from ...._model.difference import Difference
 from .layout import Layout
 
@@ -33,12 +34,19 @@ class Values:
         return cls(load_mapping(source, "values"), text, merge)
 
 
+class Readable(Protocol):
+    def file(self, path: str, commit: str, /) -> File | None: ...
+
+    def paths(self, commit: str, /) -> list[str]: ...
+
+
 class ValuesFiles:
     """The files at one commit, and the edits that are planned for them."""
 
-    def __init__(self, layout: Layout, where: str, head: str | None, read: Callable[[str, str], File | None]) -> None:
-        self.layout, self.head, self._where = layout, head, where
-        self._file = functools.cache(lambda name: read(name, head) if head else None)
+    def __init__(self, layout: Layout, repository: Readable, head: str | None) -> None:
+        self.layout, self.head, self._where = layout, head, str(repository)
+        self._file = functools.cache(lambda name: repository.file(name, head) if head else None)
+        self._paths = functools.cache(lambda: repository.paths(head) if head else [])
         self._parsed = functools.cache(self._parse)
         # The text that a change starts from, where that is not the stored one. None is a fresh start.
         self._origins: dict[str, str | None] = {}
@@ -83,10 +91,14 @@ class ValuesFiles:
         """Plan those that are missing, since Argo CD renders nothing without them."""
         for name in names:
             if not self.will_have(name):
-                self.set(name, {} if name == self.layout.path else {"addons": {}})
+                self.set(name, {})
 
-    def as_helm_sees(self, names: list[str]) -> Json:
-        return functools.reduce(merged, map(self.meaning, names), {})
+    def read_by(self, app: Application) -> list[str]:
+        has_pattern = any(each.is_pattern for each in self.layout.entries(app))
+        return self.layout.files(app, self._paths() if has_pattern else ())
+
+    def as_helm_sees(self, app: Application) -> Json:
+        return functools.reduce(merged, map(self.meaning, self.read_by(app)), {})
 
     @property
     def edits(self) -> list[Edit]:

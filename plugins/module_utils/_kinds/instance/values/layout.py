@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import posixpath
 import re
+from collections.abc import Iterable
 
 from ...._base.errors import LifecycleError
 from ...._base.files import branch_name, file_path
@@ -14,6 +15,8 @@ from ...._base.yaml_text import load_mapping, merged
 from ...._git import urls
 from ...._model.application import Application
 from ...._model.record import ValuesPlace
+from . import entries
+from .entries import Entry
 
 LAYOUT: dict[str, Json] = {
     "values_repo": {"type": "str"},
@@ -22,7 +25,7 @@ LAYOUT: dict[str, Json] = {
 }
 # An Application has these only where it differs from Tower's layout.
 VALUES_REPO, VALUES_FILE = "gitops.lifecycle/values-repo", "gitops.lifecycle/values-file"
-_ENTRY = re.compile(r"\$([\w-]+)/+(.+)")
+_ENTRY = re.compile(r"(?:\$([\w-]+))?/(.+)")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -32,12 +35,16 @@ class Layout:
     # Empty for the repository's default.
     branch: str = ""
     path: str = "values.yaml"
+    # Empty where the chart's own source has the values.
     ref: str = "values"
+    # Argo CD's own namespace, on which the name in a path depends.
+    home: str = dataclasses.field(default="", compare=False)
 
     @classmethod
-    def of(cls, app: Application) -> Layout:
-        ref, path = split(app.annotations.get(VALUES_FILE, "")) or (cls.ref, cls.path)
-        return cls(app.annotations.get(VALUES_REPO, ""), path=path, ref=ref).with_branch_of(app)
+    def of(cls, app: Application, home: str = "") -> Layout:
+        noted = _ENTRY.fullmatch(app.annotations.get(VALUES_FILE, "").replace("$$", "$"))
+        ref, path = (noted[1] or "", posixpath.normpath(noted[2])) if noted else (cls.ref, cls.path)
+        return cls(app.annotations.get(VALUES_REPO, ""), "", path, ref, home).with_branch_of(app)
 
     @classmethod
     def at(cls, place: ValuesPlace) -> Layout:
@@ -76,18 +83,30 @@ class Layout:
         return {name: value for name, value in marks.items() if value}
 
     def entry(self, name: str) -> str:
-        return f"${self.ref}/{name}"
+        return f"{'$' * bool(self.ref)}{self.ref}/{name.replace('$', '$$')}"
 
     def source(self, sources: list[Json]) -> Json:
+        if not self.ref:
+            return chart_source(sources)
         return next((source for source in sources if source.get("ref") == self.ref), {})
 
     def revision(self, app: Application) -> str | None:
         """Return the commit of the values that the Application's status is about."""
-        return next((found for source, found in zip(app.sources, app.revisions) if source.get("ref") == self.ref), None)
+        own = self.source(app.sources)
+        return next((found for source, found in zip(app.sources, app.revisions) if source is own), None)
 
-    def files(self, app: Application) -> list[str]:
-        """List the files that the chart reads from the values' repository, in their order."""
-        return [path for ref, path in referenced(chart_source(app.sources)) if ref == self.ref]
+    def entries(self, app: Application) -> list[Entry]:
+        """List those that are in the values' repository."""
+        chart = chart_source(app.sources)
+        found = [each for each in entries.of(app, chart, self.home) if each.ref == self.ref]
+        # Helm reads the chart's own values first, without being told.
+        defaults = entries.read("values.yaml", app, chart, self.home)
+        is_unlisted = not self.ref and defaults.path == self.path and not any(each.covers(self.path) for each in found)
+        return [defaults, *found] if is_unlisted else found
+
+    def files(self, app: Application, paths: Iterable[str] = ()) -> list[str]:
+        """List the files that the chart reads from there, in their order. A pattern finds ours, and `paths`."""
+        return entries.expanded(self.entries(app), [self.path, self.addons, *paths])
 
     def own_files(self, app: Application) -> list[str]:
         return [self.path, *([self.addons] if self.addons in self.files(app) else [])]
@@ -95,9 +114,9 @@ class Layout:
     def with_inline_values(self, manifest: Json, values: Json) -> Json:
         """Make a manifest that renders the same without the values' repository, to try values before a commit."""
         copied = Application(manifest).manifest()
-        sources = copied["spec"]["sources"]
+        sources, ours = copied["spec"]["sources"], {each.text for each in self.entries(Application(manifest))}
         own, helm = self.source(sources), chart_source(sources)["helm"]
-        helm["valueFiles"] = [name for name in helm["valueFiles"] if not name.startswith(self.entry(""))]
+        helm["valueFiles"] = [name for name in helm["valueFiles"] if name not in ours]
         helm["valuesObject"] = merged(values, inline_values(helm))
         helm.pop("values", None)
         if not (own.get("path") or self.entry("") in str(sources)):
@@ -112,19 +131,14 @@ def asked(params: Json, code: str) -> Json:
     return {name: checks[name](value, name) for name, value in found.items() if value}
 
 
-def split(entry: str) -> tuple[str, str] | None:
-    """Read `$ref/path`."""
-    return (match[1], posixpath.normpath(match[2])) if (match := _ENTRY.fullmatch(entry)) else None
-
-
-def referenced(source: Json) -> list[tuple[str, str]]:
-    return [found for entry in dig(source, "helm", "valueFiles") or [] if (found := split(entry))]
+def has_reference(source: Json) -> bool:
+    return any(re.match(r"\$(?!ARGOCD_)[\w-]+/", each) for each in dig(source, "helm", "valueFiles") or [])
 
 
 def chart_source(sources: list[Json]) -> Json:
     def doubt(source: Json) -> tuple[bool, ...]:
         is_helm = source.get("chart") or source.get("helm")
-        return not referenced(source), not is_helm, not source.get("path"), "ref" in source
+        return not has_reference(source), not is_helm, not source.get("path"), "ref" in source
 
     return min(sources, key=doubt) if sources else {}
 

@@ -69,7 +69,7 @@ class OwnRepository(ValuesStore):
 
     def files(self) -> ValuesFiles:
         source = self._source or self.instance.repository
-        return ValuesFiles(self.layout, str(source), self.head(), source.file)
+        return ValuesFiles(self.layout, source, self.head())
 
     def differences(self) -> list[Difference]:
         name, repo, found = str(self), self._repo, []

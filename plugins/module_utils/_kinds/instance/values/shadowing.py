@@ -22,7 +22,7 @@ Hidden = dict[Path, str]
 
 def refuse(manifest: Json, files: ValuesFiles) -> None:
     """Raise if a planned change of a value would have no effect."""
-    app, names, found = Application(manifest), files.layout.files(Application(manifest)), {}
+    app, names, found = Application(manifest), files.read_by(Application(manifest)), {}
     for name, before, after in files.changes:
         changed = {path: value for path, value in _leaves(after) if not _holds(before, path, value)}
         later = names[names.index(name) + 1 :] if name in names else []

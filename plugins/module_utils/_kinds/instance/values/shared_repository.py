@@ -21,8 +21,8 @@ from ...._model.difference import Difference
 from ...._model.evidence import NO, no, yes
 from ...._model.plan import Action, Hazard, Item, Risk
 from ...._model.record import Record, ValuesPlace, signature
-from ..adoption import Neighbours
 from ..instance import Instance
+from ..neighbours import Neighbours
 from .files import ValuesFiles, text_of
 from .layout import Layout
 from .store import SAVED_BRANCH, ValuesStore
@@ -47,7 +47,7 @@ class SharedRepository(ValuesStore):
             self.instance.options.layout.get("values_repo", ""),
             self._record.values or self._record.retired_values,
         )
-        named = [asked, *(each.repo for each in (self._record.values, self._record.retired_values) if each)]
+        named = [each.repo for each in (self._record.values, self._record.retired_values) if each]
         if urls.normal(asked) == urls.normal(self.layout.repo) or not urls.same_repository(asked, self.layout.repo):
             return self.instance.platform.remote(self.layout.repo, named)
         remote = self.instance.platform.remote(asked, named)
@@ -98,7 +98,7 @@ class SharedRepository(ValuesStore):
         platform = self.instance.platform
         if not (platform.has_gitea and urls.host(self._remote.url) == urls.host(platform.gitea.connection.url)):
             return None
-        owner, name = urls.identity(self._remote.url).split("/")
+        owner, name = f"/{urls.identity(self._remote.url)}".split("/")[-2:]
         repository = Repository(platform.gitea, owner, name)
         return repository if repository.read() else None
 
@@ -115,7 +115,7 @@ class SharedRepository(ValuesStore):
 
     def files(self) -> ValuesFiles:
         instance, retired, head = self.instance, self._record.retired_values, self.head()
-        files = ValuesFiles(self.layout, str(self), head, self._remote.file)
+        files = ValuesFiles(self.layout, self._remote, head)
         if not self._creating:
             return files
         if instance.is_same_tenant and retired and retired.commit and retired.files[0] == self.layout.path:

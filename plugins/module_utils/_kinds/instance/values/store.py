@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import dataclasses
 from collections.abc import Iterator
 
 from ...._base import clear_secrets
@@ -28,6 +29,14 @@ SAVED_BRANCH = "gitops-lifecycle/application"
 class ValuesStore(abc.ABC):
     def __init__(self, instance: Instance, layout: Layout) -> None:
         self.instance, self.layout = instance, layout
+
+    @property
+    def layout(self) -> Layout:
+        return self._layout
+
+    @layout.setter
+    def layout(self, layout: Layout) -> None:
+        self._layout = dataclasses.replace(layout, home=self.instance.platform.home)
 
     @abc.abstractmethod
     def __str__(self) -> str: ...

@@ -32,8 +32,8 @@ def rehearse(store: ValuesStore, manifest: Json, files: ValuesFiles, method: str
     if instance.options.application:
         schema.check(instance.argocd, "Application", new.spec)
     _require_readable(store, new, files)
-    values = files.as_helm_sees(layout.files(new))
-    secrets = secret_values(values)
+    values = files.as_helm_sees(new)
+    secrets = secret_values(values) | clear_secrets.values(values)
     instance.task.secrets |= secrets | secret_values([files.readable(edit.path) for edit in files.edits])
     if (size := len(json.dumps(values, separators=(",", ":")))) > MOST_BYTES:
         raise InputError(f"the values of {instance.code} take {size:,} bytes as JSON, and the limit is {MOST_BYTES:,}")
@@ -73,7 +73,7 @@ def at_commit(store: ValuesStore, new: Application, commit: str | None) -> Json 
 def inline(store: ValuesStore, new: Application, files: ValuesFiles) -> Iterator[Json]:
     """Give a spec that has the planned values in itself, for where git cannot have them yet."""
     instance, task = store.instance, store.instance.task
-    if task.previews and instance.app and clear_secrets.values(files.as_helm_sees(store.layout.files(new))):
+    if task.previews and instance.app and clear_secrets.values(files.as_helm_sees(new)):
         task.warn(f"What {new.name} makes of its secret values may show as changed, though they are not.")
     yield _with_values(store, new, files, is_run=not (task.previews or instance.options.preflight))
 
@@ -101,7 +101,7 @@ def _may_fill_a_secret(store: ValuesStore, new: Application, files: ValuesFiles,
 
 def _with_values(store: ValuesStore, new: Application, files: ValuesFiles, *, is_run: bool) -> Json:
     """Only a run, which is about to commit them, shows its passwords to a temporary Application."""
-    values = files.as_helm_sees(store.layout.files(new))
+    values = files.as_helm_sees(new)
     hidden = set() if is_run else clear_secrets.values(values)
     return dict(store.layout.with_inline_values(new.raw, disguised(values, hidden))["spec"])
 
@@ -109,8 +109,9 @@ def _with_values(store: ValuesStore, new: Application, files: ValuesFiles, *, is
 def _require_readable(store: ValuesStore, new: Application, files: ValuesFiles) -> None:
     """Check what the rehearsal cannot show, since it has the values inline."""
     layout, chart = store.layout, chart_source(new.sources)
-    for name in [] if chart["helm"].get("ignoreMissingValueFiles") else layout.files(new):
-        if not (files.will_have(name) or {*name} & {*"$*?["}):
+    named = [each.path for each in layout.entries(new) if not each.is_pattern]
+    for name in [] if chart["helm"].get("ignoreMissingValueFiles") else named:
+        if not files.will_have(name):
             raise InputError(f"{new.name} is to read {name}, which is not on the branch {store.branch} of {store}")
     values = layout.source(new.sources)
     if urls.normal(chart["repoURL"]) == urls.normal(values["repoURL"]):
