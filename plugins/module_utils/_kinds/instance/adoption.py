@@ -149,7 +149,7 @@ def _is_named_after(app: Application, layout: Layout) -> bool:
     name = re.compile(rf"({_AFFIX}[-_.])?{re.escape(app.name)}([-_.]{_AFFIX})?(\.(ya?ml|json))?")
     around = [*layout.branch.split("/"), urls.identity(_url(app, layout)).rpartition("/")[2]]
     is_in_path = any(map(name.fullmatch, layout.path.split("/")))
-    return not layout.repo or is_in_path or ("/" not in layout.path and any(map(name.fullmatch, around)))
+    return not layout.repo or is_in_path or (layout.path == Layout.path and any(map(name.fullmatch, around)))
 
 
 def _fits(app: Application, layout: Layout, asked: Json) -> bool:
