@@ -103,6 +103,7 @@ ROWS = {
     "one": one,
     "fleet": fleets.measure,
     "repository": shared_repository.measure,
+    "binaries": shared_repository.beside_binaries,
     "audit": lambda lab: scale.measure(lab, [100]),
     "scale": lambda lab: scale.measure(lab, [100, 1000]),
 }
