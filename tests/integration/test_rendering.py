@@ -88,6 +88,16 @@ def test_a_new_hook_does_not_replace_what_is_someone_elses(app):
     assert (app.object("ConfigMap", "-theirs"), refusal["changed"]) == (theirs, False)
 
 
+def test_nor_does_the_hook_of_a_sync_that_we_request(lab, app):
+    App(lab, f"{app.name}-owner").create(objects=[app.config("-theirs")])
+    theirs = app.object("ConfigMap", "-theirs")
+    app.create(spec=app.spec(automated=False), wait=False)
+    objects = [app.config(), app.config("-theirs", {"helm.sh/hook": "pre-upgrade"})]
+    app.create(spec=app.spec(objects, automated=False), wait=False)
+    fails("not_owned", "argocd_sync", name=app.name, wait_timeout=60)
+    assert app.object("ConfigMap", "-theirs") == theirs
+
+
 @pytest.mark.parametrize("stage", ["ignored", "compared"])
 @pytest.mark.essential
 def test_nothing_that_is_done_to_a_leftover_preview_reaches_the_tenant(lab, app, relay, stage):
