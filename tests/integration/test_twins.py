@@ -1,10 +1,13 @@
 """What one path checks, its twins check too."""
 
+import json
+
 import pytest
 
 from lab.processes import eventually
 
 from ..driver import fails, ok, playbook
+from ..support.git_hosts import OnGitea
 from .situations import (
     CLAIM,
     FORCE,
@@ -212,3 +215,31 @@ def test_a_preview_that_a_rival_removes_is_not_taken_for_a_missing_right(lab, ap
     argocd.before = remove_first
     app.create(objects=[app.config(data={"new": "value"})], argocd_url=argocd.url)
     assert app.object("ConfigMap", "-config")["data"] == {"new": "value"}
+
+
+@pytest.mark.parametrize("way", ["a revision", "a child", "a set"])
+def test_no_sync_that_a_task_causes_takes_a_neighbours_object(lab, app, way):
+    neighbour, below = App(lab, f"{app.name}-other"), App(lab, f"{app.name}-below")
+    neighbour.create(spec=neighbour.spec([neighbour.config(data={"owner": "them"})], syncPolicy={"automated": {}}))
+    rival = neighbour.config(data={"owner": "us"})
+
+    def owner_of(*objects):
+        if way == "a child":
+            return app.module, app.present([child_manifest(below, [below.config(), *objects])])
+        template = {"metadata": {"name": below.name}, "spec": below.spec([below.config(), *objects])}
+        spec = {"generators": [{"list": {"elements": [{"a": "b"}]}}], "template": template}
+        return "argocd_applicationset", {"name": app.name, "spec": spec}
+
+    if way == "a revision":
+        host = OnGitea(lab, app.name, {"a.json": json.dumps(app.config())})
+        host.git("branch", "next")
+        host.commit({"b.json": json.dumps(rival)}, "next")
+        app.create(spec=app.spec(source={"repoURL": host.url, "path": "."}, automated=False))
+        module, params = "argocd_sync", {"name": app.name, "revision": "next"}
+    else:
+        ok(owner_of()[0], **owner_of()[1])
+        eventually(below.is_well, "the Application below")
+        module, params = owner_of(rival)
+
+    assert neighbour.name in fails("not_owned", module, **params)["msg"]
+    assert neighbour.object("ConfigMap", "-config")["data"] == {"owner": "them"}

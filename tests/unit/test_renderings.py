@@ -11,7 +11,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking i
 from .snapshots import TRACKING, application, live, merged, snapshot
 
 APP, MANAGED = application("healthy"), snapshot("healthy").managed
-RENDERING = renderings.keyed([each.target.manifest for each in MANAGED], "tenants")
+RENDERING = renderings.keyed([each.target.manifest for each in MANAGED], {"destination": {"namespace": "tenants"}})
 
 
 def changed(name, patch):

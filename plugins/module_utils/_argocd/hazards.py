@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import time
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
-from .._decide import renderings, takeover
+from .._decide import takeover
 from .._decide.checks import comes_back, protected, shared_namespace, unapproved
 from .._model.application import APPLICATION, PREVIEW, Application
 from .._model.evidence import NO, Cause, Evidence, known, unknown
+from .._model.objects import Upcoming
 from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
 from . import applications, clusters
 from .client import ArgoCD
-from .handle import AppHandle, RenderError
-from .owned_objects import managed
 
 
 def of_removals(
@@ -59,19 +59,11 @@ def of_takeovers(argocd: ArgoCD, app: Application, found: list[Resource], unless
     return [takeover.item(app, each, other(each), exists(other(each)), unless_tracked) for each in found]
 
 
-def of_sync(handle: AppHandle) -> list[Item]:
-    """Argo CD warns of each rendered object that another Application tracks, so most syncs need no look.
-
-    What is there under the name of a hook gets no warning. It is listed as if it had left the source.
-    """
-    argocd, app = handle.argocd, handle.app
-    compared = managed(handle) if app.condition("SharedResourceWarning") or app.extra else []
-    if any(each.live and not each.target for each in compared):
-        # A sync of another revision may be the repair of one that does not render.
-        with contextlib.suppress(RenderError):
-            rendering = renderings.keyed(handle.manifests(), app.site.destination.get("namespace", ""))
-            compared += renderings.combined(renderings.sync_hooks(rendering), compared, ())
-    return of_takeovers(argocd, app, takeover.by_update(argocd.tracking, app, compared), Hazard.UNCLAIMED)
+def of_sync(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
+    """A sync writes tracking marks, so it may take over what nobody tracks."""
+    found = takeover.by_update(argocd.tracking, upcoming.app, upcoming.rendered)
+    items = of_takeovers(argocd, upcoming.app, found, Hazard.UNCLAIMED)
+    return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
 
 
 def of_owner(argocd: ArgoCD, app: Application) -> Risk:

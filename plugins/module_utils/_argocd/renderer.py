@@ -6,7 +6,7 @@ import contextlib
 import functools
 
 from .._base.resources import Key
-from .._base.task import Json, dig
+from .._base.task import Json
 from .._decide import renderings
 from .._decide.comparison import rebased
 from .._decide.readiness import has_error
@@ -29,31 +29,31 @@ class Renderer:
     def present(self) -> Rendering | None:
         """What the live Application renders now. A change may be the repair of one that renders nothing."""
         with contextlib.suppress(RenderError):
-            return _keyed(self._handle.manifests(), self._app.spec) if self._handle else None
+            return renderings.keyed(self._handle.manifests(), self._app.spec) if self._handle else None
         return None
 
     def _render(self, spec: Json, *, in_full: bool) -> Rendering:
         """Without `in_full`, only the names of the objects are sure to be exact."""
         if self._handle and (revisions := renderings.only_revisions(self._handle.app, spec)) is not None:
-            return _keyed(self._handle.manifests(revisions), spec)
-        after = _keyed(self._preview.manifests(spec), spec)
+            return renderings.keyed(self._handle.manifests(revisions), spec)
+        after = renderings.keyed(self._preview.manifests(spec), spec)
         if self.present is None or (self.present.keys() == after.keys() and not in_full):
             return after
         with contextlib.suppress(RenderError):
-            before = _keyed(self._preview.manifests(self._app.spec), self._app.spec)
+            before = renderings.keyed(self._preview.manifests(self._app.spec), self._app.spec)
             return dict(rebased(before, after, self.present))
         return after
 
     def compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
         """Without `in_full`, a preview looks only if there are Secrets, or objects that the Application lacks."""
-        compared = self._own()
+        compared = _compared(self._handle)
         has_secrets = any(key[:2] == ("", "Secret") for key in rendering)
         has_new_hooks = renderings.sync_hooks(rendering).keys() - (self.present or {}).keys()
         if in_full or has_secrets or has_new_hooks or self._new_in(rendering, compared):
             compared += self._preview.managed(spec)
         unseen = self._new_in(rendering, compared)
         # What a comparison leaves out of its own rendering is of a kind that Argo CD excludes.
-        excluded = _keyed(self._preview.manifests(spec), spec) if unseen else {}
+        excluded = renderings.keyed(self._preview.manifests(spec), spec) if unseen else {}
         return renderings.combined(rendering, compared, [key for key in unseen if key not in excluded])
 
     def upcoming(self, new: Application, spec: Json, *, in_full: bool = False) -> Upcoming:
@@ -62,21 +62,20 @@ class Renderer:
         app = Application({**new.raw, "status": self._app.status})
         return Upcoming(app, spec, rendering, self.compare(rendering, spec, in_full=in_full))
 
-    def as_it_stands(self) -> Upcoming:
-        """Give what a sync applies now. That takes no preview."""
-        rendering = self._render(self._app.spec, in_full=False)
-        return Upcoming(self._app, self._app.spec, rendering, renderings.combined(rendering, self._own(), ()))
-
-    def _own(self) -> list[Managed]:
-        with contextlib.suppress(DestinationError):
-            return managed(self._handle) if self._handle else []
-        return []
-
     def _new_in(self, rendering: Rendering, compared: list[Managed]) -> list[Key]:
         unknown = renderings.unknown_to(compared, rendering)
         is_compared = compared and self._handle and not has_error(self._handle.app)
         return [key for key in unknown if not (is_compared and key in (self.present or {}))]
 
 
-def _keyed(manifests: list[Json], spec: Json) -> Rendering:
-    return renderings.keyed(manifests, dig(spec, "destination", "namespace") or "")
+def as_it_stands(handle: AppHandle) -> Upcoming:
+    """Give what a sync applies now. That takes no preview."""
+    app = handle.app
+    rendering = renderings.keyed(handle.manifests(), app.spec)
+    return Upcoming(app, app.spec, rendering, renderings.combined(rendering, _compared(handle), ()))
+
+
+def _compared(handle: AppHandle | None) -> list[Managed]:
+    with contextlib.suppress(DestinationError):
+        return managed(handle) if handle else []
+    return []

@@ -15,7 +15,7 @@ from typing import Any
 
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig, given
-from .._base.yaml_text import same
+from .._base.yaml_text import merged, same
 from .._model.application import NO_FILES, Application, sources_of
 from .._model.objects import Managed
 from .._model.tracking import TRACKING_ID, Tracking
@@ -42,8 +42,9 @@ def only_revisions(app: Application, spec: Json) -> dict[int, str] | None:
     return {index: after for index, (before, after) in enumerate(zip(*revisions)) if before != after}
 
 
-def keyed(manifests: list[Json], namespace: str) -> Rendering:
+def keyed(manifests: list[Json], spec: Json) -> Rendering:
     """Argo CD adds the namespace only later. A hook may have just a generateName."""
+    namespace = dig(spec, "destination", "namespace") or ""
 
     def key(manifest: Json) -> Key:
         found = Resource.from_manifest(manifest)
@@ -87,6 +88,14 @@ def with_charts_of(spec: Json, earlier: Json) -> Json:
     for source, old in zip(sources_of(found), sources_of(earlier)):
         if any(source.get(kind) and old.get(kind) for kind in ("path", "chart")):
             source.update(given(old, *PLACE))
+    return found
+
+
+def with_values(spec: Json, values: Json) -> Json:
+    """Make a spec whose charts get these values over all others."""
+    found = copy.deepcopy(spec)
+    for helm in [source["helm"] for source in sources_of(found) if source.get("helm")]:
+        helm["valuesObject"] = merged(helm.get("valuesObject") or {}, values)
     return found
 
 

@@ -101,13 +101,13 @@ class Stake:
         handle, app = self.handle, self.handle.app
         new = Application({**app.raw, "spec": spec})
         is_changed = changes_deployment(app, new) or changes_policy(app, new)
-        if not (is_changed and app.may_have_volumes and app.has_deployed) or new.automation is None or app.terminating:
+        if not (is_changed and app.has_deployed) or new.automation is None or app.terminating:
             return []
         try:
             with previewing(handle.argocd, app) as preview:
                 upcoming = Renderer(app, handle, preview).upcoming(new, spec)
                 pruned = self.in_prune(upcoming, preview, [])[0] if new.prunes else []
-                return self.in_sync(upcoming, preview)[0] + pruned
+                return hazards.of_sync(handle.argocd, upcoming) + self.in_sync(upcoming, preview)[0] + pruned
         except UnavailableError as error:
             return self.blindly(new, str(error.advice))[0]
         except RenderError:

@@ -54,7 +54,7 @@ class Lookout:
     def hand_to_controller(self, *, must_render: bool) -> None:
         handle, manifest = self.handle, self.handle.app.annotated(dict.fromkeys(IGNORED))
         try:
-            rendering = renderings.keyed(handle.manifests(), handle.app.site.destination.get("namespace", ""))
+            rendering = renderings.keyed(handle.manifests(), self._spec)
         except RenderError:
             if must_render:
                 raise

@@ -10,6 +10,7 @@ from ..._argocd import hazards, prune, windows
 from ..._argocd.handle import AppHandle, GoneError
 from ..._argocd.owned_objects import managed
 from ..._argocd.progress import TreeReader
+from ..._argocd.renderer import as_it_stands
 from ..._argocd.troubles import unhealthy
 from ..._base.errors import LifecycleError
 from ..._base.resources import Resource, named
@@ -25,7 +26,7 @@ from ..._decide.readiness import Moment, Sync, has_error, rollout_progress
 from ..._model.application import SYNC_DUE, Application
 from ..._model.goal import Goal, Reached
 from ..._model.outcome import with_volumes
-from ..._model.plan import Action, Hazard, Item, Plan, resources_in
+from ..._model.plan import Action, Item, Plan, resources_in
 from . import chosen
 
 SYNC_MARK = "gitops.lifecycle/sync"
@@ -194,9 +195,10 @@ class Rollout:
         going = (
             [item for item in now.pruning if item.action is not Action.KEEP] if kind is Sync.PRUNE or app.prunes else []
         )
-        taken = hazards.of_sync(self.handle) if kind is Sync.ALL else []
-        # A sync writes tracking marks, so it may take over what nobody tracks.
-        check(Plan(taken + going, consent=self.goal.consent.plus(Hazard.UNCLAIMED)))
+        # Argo CD warns of each object that another Application tracks, or lists it as extra if a hook has its name.
+        may_take = kind is Sync.ALL and (app.condition("SharedResourceWarning") or app.extra)
+        taken = hazards.of_sync(self.handle.argocd, as_it_stands(self.handle)) if may_take else []
+        check(Plan(taken + going, consent=self.goal.consent))
         pruned, retry = resources_in(going, Action.PRUNE), dig(app.spec, "syncPolicy", "retry")
         request: Json = {"prune": bool(pruned), "retryStrategy": DEFAULT_RETRY if retry is None else retry}
         if kind is Sync.PRUNE:

@@ -11,7 +11,7 @@ from ..._argocd import hazards, prune
 from ..._argocd.handle import GoneError
 from ..._argocd.preview import UnavailableError, previewing
 from ..._argocd.progress import TreeReader
-from ..._argocd.renderer import Renderer
+from ..._argocd.renderer import Renderer, as_it_stands
 from ..._argocd.troubles import unhealthy
 from ..._base.errors import InputError
 from ..._base.options import text, typed
@@ -31,7 +31,7 @@ from ..._model.difference import compared
 from ..._model.goal import Reached
 from ..._model.objects import Effects
 from ..._model.options import WaitOptions
-from ..._model.plan import Action, Hazard, Item, Plan, resources_in, shown
+from ..._model.plan import Action, Item, Plan, resources_in, shown
 from ..._model.steps import Change, Retain
 from . import chosen, manual
 from .data import Stake
@@ -82,16 +82,14 @@ class _Sync:
                 self._chosen = chosen.among(app.rendered + app.extra, options.resources, app.name)
             applies, pruning = self._is_needed(app), self._pruning(app)
             pruned = resources_in(pruning, Action.PRUNE)
-            items = [item for item in hazards.of_sync(handle) if applies and self._is_chosen(item.resource)] + pruning
             effects = self._applying(app) if applies else Effects()
-            items += effects.items
+            items = effects.items + pruning
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if applies or pruned else before
             change = Change(f"Application {app.name}", before, after, lambda: self._sync(wait, applies, pruned))
             held, reached = None, Reached()
             if change.needed:
-                # A sync writes tracking marks, so it may take over what nobody tracks.
-                consent = self._subject.options.deleting.consent_to_change.plus(Hazard.UNCLAIMED)
+                consent = self._subject.options.deleting.consent_to_change
                 yield Plan([*items, *manual.at_window(handle)], consent=consent)
                 held = self._subject.holdings() if options.waiting.wait and not self._task.check_mode else None
                 yield Plan(steps=[*begin(), Retain(stranded(pruned, self._stake.found) if pruned else []), change])
@@ -142,16 +140,15 @@ class _Sync:
         return prune.plan(self._handle, leaving, leaving, self._stake.sparing_all_secrets()) if leaving else []
 
     def _applying(self, app: Application) -> Effects:
-        """Plan what the sync does to the data that stays in the source."""
+        """Plan what the sync takes over, and what it does to the data that stays in the source."""
         handle, revision = self._handle, self._options.revision
-        if not (app.may_have_volumes and app.sources):
+        if not app.sources:
             return Effects()
         spec = app.manifest()["spec"]
         sources_of(spec)[self._index].update({"targetRevision": revision} if revision else {})
         with previewing(handle.argocd, app) as preview:
             try:
-                renderer = Renderer(app, handle, preview)
-                upcoming = renderer.upcoming(app, spec) if revision else renderer.as_it_stands()
+                upcoming = Renderer(app, handle, preview).upcoming(app, spec) if revision else as_it_stands(handle)
             except UnavailableError as error:
                 return Effects(self._stake.blindly(app, str(error.advice))[0])
             if self._chosen is not None:
@@ -165,7 +162,7 @@ class _Sync:
                 rendered = [each for each in upcoming.rendered if self._is_chosen(Resource(*each.key))]
                 upcoming = dataclasses.replace(upcoming, rendering=rendering, rendered=rendered)
             items, passwords = self._stake.in_sync(upcoming, preview)
-        return Effects(items, passwords=passwords)
+        return Effects(hazards.of_sync(handle.argocd, upcoming) + items, passwords=passwords)
 
     def _at_revision(self) -> Json:
         if (revision := self._options.revision) and self._handle.app.spec.get("sources"):
