@@ -159,3 +159,17 @@ def test_a_password_that_a_merged_review_gives_takes_effect(lab, name):
     merge(Tenant(lab, name))
     ok(tenant.module, **asked)
     assert tenant.keys() == {"password": "given-password"}
+
+
+@pytest.mark.parametrize("beside", [{}, {"plain": ".Values.password"}], ids=["alone", "beside a key that follows"])
+def test_a_secret_is_found_wherever_in_a_key_it_goes(lab, name, beside):
+    keys = {
+        "inner": f"(print $random .Values.password {RANDOM})",
+        "hash": "(print $random (print $random .Values.password | sha256sum) | b64enc)",
+    }
+    tenant = OwnChart(lab, name, {**keys, **beside, "other": '(print "id" $random)'})
+    tenant.deploy({"password": "Given1Password"})
+
+    (asked,) = tenant.refused({"password": "Given2Password"})["suggested_options"]
+
+    assert asked == {"rotate_secrets": [f"{name}-auth/hash", f"{name}-auth/inner"]}

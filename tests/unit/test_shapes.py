@@ -53,10 +53,24 @@ def test_a_private_key_is_a_secret_under_any_name(labels, is_secret):
 @pytest.mark.parametrize(
     ("new", "expected"),
     [
-        ("pw = Zx81kQpLm3Vt\nlist = on", True),
-        ("pw = Zx81kQpLm3Vt\nlist = no", False),
-        ("pw = Zx81kQpL\nlist = on", False),
+        ("pw = Zx81kQpLm3Vt\nlist = on", "pw = aB3dE5gH7jK9\nlist = on"),
+        ("pw = Zx81kQpLm3Vt\nlist = no", "pw = aB3dE5gH7jK9\nlist = no"),
+        ("pw = Zx81kQpLm3Vt\nas = GivenUser1", "pw = aB3dE5gH7jK9\nas = GivenUser1"),
+        ("pw = Zx81kQpL\nlist = no", "pw = aB3dE5gH7jK9\nlist = on"),
     ],
 )
-def test_a_key_is_put_back_only_if_nothing_but_its_random_part_is_new(new, expected):
-    assert shapes.differs_only_at_random("pw = aB3dE5gH7jK9\nlist = on", new) == expected
+def test_a_password_is_put_back_with_what_else_has_changed_if_the_two_can_be_told_apart(new, expected):
+    assert shapes.put_back("pw = aB3dE5gH7jK9\nlist = on", new, {"GivenUser1"}) == expected
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        {"dsn": f"app:{ONE}@tcp(db)/app"},
+        {"db": {"connectionString": f"Server=db;Key={ONE}"}},
+        {"slack": {"webhook_url": f"https://hooks.example/{ONE}"}},
+        {"mirror": f"https://{ONE}{OTHER}@git.example/a.git"},
+    ],
+)
+def test_an_address_that_is_a_secret_is_withheld(values):
+    assert ONE not in str(clear_secrets.withheld(values))

@@ -92,8 +92,8 @@ class Examination:
         )
         added = secret_keys.without(new, first)
         outdated = self._outdated(held, values, hidden) if held else {}
-        if held and held == differing and not (outdated or new):
-            outdated = self._may_have_a_new_secret(held, values)
+        if held and not outdated:
+            outdated = self._may_have_a_new_secret(held, values, is_used=held != differing or bool(new))
         items = password_changes.outdated(app.name, outdated)
         items += password_changes.beyond_rollback(app.name, given if self.options.waiting.rolls_back else {})
         successors = self._questions.varying({key: added[key] for key in added if key in self._leaving})
@@ -126,14 +126,28 @@ class Examination:
         has_new_secret = clear_secrets.values(values.after, values.before)
         return secret_keys.union(found, unsure, questions.matching(held, IS_SALTED_HASH) if has_new_secret else {})
 
-    def _may_have_a_new_secret(self, held: SecretKeys, values: ValuesChange) -> SecretKeys:
-        """Of a secret that shows nowhere, either the chart makes no use, or it goes into one of these."""
-        if not clear_secrets.values(values.after, values.before) - words_in([*self.upcoming.rendering.values()]):
+    def _may_have_a_new_secret(self, held: SecretKeys, values: ValuesChange, *, is_used: bool) -> SecretKeys:
+        """A key that takes a secret in grows with it, unless it is a digest. `is_used` if another key changes too."""
+        if not (secrets := clear_secrets.values(values.after, values.before)):
             return {}
-        questions = self._questions
-        digests = questions.matching(held, shapes.IS_DIGEST)
-        others = questions.matching(secret_keys.without(held, digests), shapes.IS_NO_PEM)
-        return secret_keys.union(digests, questions.with_a_fixed_end(others))
+        questions, is_used = self._questions, is_used or secrets <= words_in([*self.upcoming.rendering.values()])
+        stretched = renderings.with_values(self.upcoming.spec, shapes.stretched(values.after, secrets))
+        if self._renders(stretched):
+            grown = Questions(self.preview, stretched).matching(held, shapes.IS_STRETCHED)
+            found, doubtful = secret_keys.without(grown, questions.matching(grown, shapes.IS_STRETCHED)), SecretKeys()
+        else:
+            found, doubtful = {}, questions.matching(held, shapes.IS_NO_PEM)
+        digests = questions.matching(held, shapes.HAS_DIGEST)
+        # A digest without a salt beside it is nearly always one of something random.
+        bare = questions.matching(digests, shapes.IS_BARE_DIGEST)
+        found, doubtful = (
+            secret_keys.union(found, secret_keys.without(digests, bare)),
+            secret_keys.union(doubtful, bare),
+        )
+        if doubtful and is_used:
+            told = secret_keys.described(doubtful)
+            self.handle.argocd.task.warn(f"These are kept. If the new secret goes into one too, rotate that: {told}.")
+        return secret_keys.union(found, {} if is_used else doubtful)
 
     def _hidden(self, values: ValuesChange) -> set[str]:
         """Collect the new texts that are secrets, or that the chart shows nowhere."""

@@ -8,7 +8,6 @@ value, since any may be a secret.
 from __future__ import annotations
 
 import dataclasses
-import functools
 import json
 from typing import Callable
 
@@ -42,13 +41,6 @@ class Questions:
     def varying(self, keys: SecretKeys) -> SecretKeys:
         """Pick those that differ from one rendering to the next."""
         return self._which(keys, self._vary)
-
-    def with_a_fixed_end(self, keys: SecretKeys) -> SecretKeys:
-        """Pick those that begin or end the same in each rendering."""
-        random = keys
-        for end in ("[:4]", "[-4:]"):
-            random = self._which(random, functools.partial(self._vary, number=f"(map(.{end}) | {_SUM})"))
-        return secret_keys.without(keys, random)
 
     def written_as_strings(self, keys: SecretKeys) -> SecretKeys:
         """Pick those of Secrets whose manifest has had stringData, which Argo CD turns into data before it compares."""

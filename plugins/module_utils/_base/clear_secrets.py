@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from .masking import MASK, as_data, assigned, has_url_password, holds_secret
+from .masking import MASK, as_data, assigned, has_url_password, holds_secret, without_credentials
 from .yaml_text import dump
 
 _ELSEWHERE = re.compile(
@@ -77,7 +77,10 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
             yield from _found(item, f"{path}[{index}]", is_secret=is_secret)
     elif data not in (None, "") and not isinstance(data, bool) and not _ELSEWHERE.match(str(data)):
         inside = [each for each in assigned(str(data)) if not (_ELSEWHERE.match(each) or each.lower() in _NO_SECRET)]
-        yield from [(path, data)] if is_secret or has_url_password(str(data)) else [(path, each) for each in inside]
+        has_login = has_url_password(str(data)) or (
+            "$" not in str(data) and without_credentials(str(data)) != str(data)
+        )
+        yield from [(path, data)] if is_secret or has_login else [(path, each) for each in inside]
 
 
 def _is_pointer(mapping: dict[str, Any], key: str) -> bool:

@@ -17,6 +17,7 @@ MASK = "********"
 CHANGED_MASK = "******** (changed)"
 _SECRET_ENDING = (
     r"(?:pass(?:word|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
+    r"|dsn|connection[-_]?string|webhook[-_]?url"
     r"|(?:api|access|private|secret|license|encryption|signing)[-_.]?key(?:[-_]?base)?)"
 )
 _SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)

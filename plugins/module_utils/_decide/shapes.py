@@ -7,10 +7,15 @@ being held back with it. What only looks random is a guess, so a shape counts on
 from __future__ import annotations
 
 import base64
+import functools
 import re
 from collections.abc import Iterable
+from typing import Any
 
-from .._base.masking import holds_secret
+from .._base import clear_secrets
+from .._base.masking import disguised, holds_secret, texts
+from .._base.task import Json
+from .._base.yaml_text import merged
 
 _RUN = "[A-Za-z0-9+/]{8,}"
 # A longer run is no word, whatever its case.
@@ -27,7 +32,11 @@ COARSE = f'{_KNOWN} | gsub("{_RUN}=*"; "")'
 _NAMED = "(?i)(?<name>(pass|secret|key|token|salt)[^=:\\n]{0,30}[=:])"
 UNNAMED = f'gsub("{_NAMED}[^\\n]{{7,}}"; .name) | {COARSE}'
 HAS_SETTINGS = f'any(test("\\n.|{_NAMED}"))'
-IS_DIGEST = r'any(test("^[0-9a-f]{32,}$|[$][0-9a-z]{1,8}[$].{20}|[{]S?SHA"))'
+HAS_DIGEST = 'any((., (try @base64d)) | test("[0-9a-f]{32}|[$][0-9a-z]{1,8}[$].{20}|[{]S?SHA"))'
+IS_BARE_DIGEST = 'any((., (try @base64d)) | test("^[0-9a-f]+$"))'
+# What stands in for a secret, to see where that goes.
+_STRETCHED = "z" * 1024
+IS_STRETCHED = f'any(length >= {len(_STRETCHED)} or test("z{{12}}"))'
 IS_NO_PEM = 'any(startswith("-----BEGIN") | not)'
 
 
@@ -48,7 +57,7 @@ def random_runs(text: str) -> set[str]:
 
 def is_made_anew(name: str, old: str, new: str, given: set[str]) -> bool:
     """For a key whose texts can be read. `given` are the texts and words of the values."""
-    given = given | {base64.b64encode(each.encode()).decode() for each in given}
+    given = given | {base64.b64encode(each.encode(errors="surrogateescape")).decode() for each in given}
     if {old, new} & given:
         return False
     # A checksum has one case.
@@ -59,8 +68,28 @@ def is_made_anew(name: str, old: str, new: str, given: set[str]) -> bool:
     return holds_secret({}, name) or bool(gone & come)
 
 
-def differs_only_at_random(old: str, new: str) -> bool:
-    def outline(text: str) -> str:
-        return re.sub(_RUN, lambda run: "x" * len(run[0]) if random_runs(run[0]) else run[0], text)
+def stretched(documents: list[Any], secrets: set[str]) -> Json:
+    """Give the values that put a long text in the place of these secrets. They hold no other secret."""
 
-    return outline(old) == outline(new)
+    def replaced(data: Any, *, is_whole: bool) -> Any:
+        if isinstance(data, dict):
+            wanted = (name for name in data if is_whole or secrets & {*texts(data[name])})
+            return {name: replaced(data[name], is_whole=is_whole) for name in wanted}
+        if isinstance(data, list):
+            # Helm does not merge lists.
+            return [replaced(each, is_whole=True) for each in data]
+        return _STRETCHED if str(data) in secrets else data
+
+    values = functools.reduce(merged, [each for each in documents if each], Json())
+    return dict(disguised(replaced(values, is_whole=False), clear_secrets.values(values)))
+
+
+def put_back(old: str, new: str, given: set[str]) -> str:
+    """Give the new text with the random parts of the old one, or the old one if those cannot be paired."""
+    gone, come = (
+        [*dict.fromkeys(run for run in re.findall(_RUN, one) if run in random_runs(one) - random_runs(other) - given)]
+        for one, other in ((old, new), (new, old))
+    )
+    if not gone or [*map(len, gone)] != [*map(len, come)] or "-----BEGIN" in old:
+        return old
+    return re.sub(_RUN, lambda run: dict(zip(come, gone)).get(run[0], run[0]), new)
