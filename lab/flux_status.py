@@ -93,8 +93,9 @@ def install(kube: Kubernetes, release: Json) -> None:
     dropped = [each for each in deployed.in_inventory(release) if not {each, (*each[:2], None)} & {*places}]
     deployed.delete(kube, dropped, KEEPS)
     for each in [each for each in objects if RANDOM in each["metadata"].get("annotations", {})]:
-        data = {"stringData": {"password": secrets.token_hex()}}
-        kube.patch("Secret", each["metadata"]["name"], namespace, data)
+        path, data = kube.path("Secret", each["metadata"]["name"], namespace), {"password": secrets.token_hex()}
+        media = {"Content-Type": "application/merge-patch+json"}
+        kube.call("PATCH", path, {"stringData": data}, headers=media, fieldManager="helm-controller")
     status = {"inventory": deployed.inventory(places)}
     kube.patch("HelmRelease", f"{name}/status", namespace, {"status": status}, allow=RACED)
 

@@ -97,3 +97,23 @@ def test_the_teardown_of_an_application_on_another_cluster_is_refused(app, clust
     app.create(cluster=cluster.name)
     assert "argocd_application" in fails("not_owned", "k8s_teardown", **APPLICATIONS, name=app.name)["msg"]
     assert app.is_well()
+
+
+@pytest.mark.parametrize("since", ["nothing", "a rotation by hand"])
+def test_a_password_is_put_back_by_the_run_that_sees_the_upgrade_end(kube, namespace, release, since):
+    def password():
+        return secret_data(kube.get("Secret", "auth", namespace))["password"]
+
+    objects = [claim_manifest("files"), manifest("Secret", "auth", {"lab.example/random": "true"})]
+    ok(MODULE, **release(*objects))
+    before, change = password(), release(*objects, manifest("ConfigMap", "more"))
+    ok(MODULE, **change, wait=False)
+    eventually(lambda: password() != before, "the upgrade")
+
+    if since == "nothing":
+        fails("data_lost", MODULE, **change)
+    else:
+        kube.patch("Secret", "auth", namespace, {"stringData": {"password": (before := "rotated-by-hand")}})
+    ok(MODULE, **change)
+
+    assert (password(), len(kube.list("Secret", namespace))) == (before, 1)

@@ -129,6 +129,15 @@ def changed_keys(before: Holdings, after: Holdings, watched: SecretKeys) -> Secr
     return secret_keys.filled(found)
 
 
+def writers(secret: Resource, name: str) -> set[str]:
+    """Name the managers of one key."""
+    return {
+        each["manager"]
+        for each in secret.metadata.get("managedFields") or []
+        if f"f:{name}" in (dig(each, "fieldsV1", "f:data") or {})
+    }
+
+
 def _why_replaced(app: Application, live: Resource, target: Resource, compared: Managed | None) -> str:
     if renderings.sync_hooks({live.key: target.manifest}):
         return "it is a hook"
@@ -163,14 +172,7 @@ def _born(resource: Resource) -> str:
 
 def _has_new_writer(before: Resource, after: Resource, name: str) -> bool:
     """Whoever changes a field takes it from all who had it."""
-    earlier, later = (
-        {
-            each["manager"]
-            for each in one.metadata.get("managedFields") or []
-            if f"f:{name}" in (dig(each, "fieldsV1", "f:data") or {})
-        }
-        for one in (before, after)
-    )
+    earlier, later = writers(before, name), writers(after, name)
     # With Replace and Force, Argo CD makes it anew, under the name of its program.
     strangers = {
         each for each in later - earlier - {_ARGOCD} if before.uid == after.uid or not each.startswith("argocd")

@@ -26,6 +26,7 @@ from ..teardown import delete, steps
 from ..teardown.steps import Selection
 from . import gate, reinstall, sources, upgrade
 from .manifests import Wanted, dependencies, key_as_source, key_of
+from .passwords import PasswordCopies
 from .readiness import FluxReadiness, is_ready, report
 from .upgrade import Upgrade
 
@@ -92,14 +93,16 @@ class _ReleaseState:
         plan = Plan(effects, consent=self._deleting.consent_to_change.plus(Hazard.EARLIER_DATA))
         execute(self._task, plan)
         self._announce(effects, why)
-        result = carry_out(self._task, [*(upgrading.marks() if upgrading else []), *changes], plan)
+        copies = PasswordCopies(self._cluster, release.live, release.manifest) if release.live else None
+        keeping = [*upgrading.marks(), *copies.set_aside(upgrading.secrets)] if upgrading and copies else []
+        result = carry_out(self._task, [*keeping, *changes], plan)
         live, proved = release.live, {}
         if waits and release.manifest["spec"].get("suspend"):
             self._task.warn(f"{release.subject} is suspended, so nothing is awaited.")
         elif waits and live and not (self._task.check_mode and result["changed"]):
             defined = [each.live for each in self._sources if each.live]
             readiness = FluxReadiness(self._cluster, live, defined, self._waiting, release.is_current)
-            live = readiness.predict() if self._task.check_mode else readiness.reach()
+            live = readiness.predict() if self._task.check_mode else _reach(readiness, copies)
             proved = upgrading.proved(live) if upgrading else {}
         items = [change.item for change in changes if change.needed] + effects
         lists = {"plan": shown(items), "inherited": listed(resources_in(effects, Action.TAKE_OVER))}
@@ -217,6 +220,19 @@ class _ReleaseState:
             self._cluster, target.kind, target.namespace, fieldSelector=f"metadata.name={target.name}"
         ) as wakeup:
             Wait(self._task, target.name, f"delete of {target.subject}", stall_timeout, wakeup, diagnose).until(look)
+
+
+def _reach(readiness: FluxReadiness, copies: PasswordCopies | None) -> Resource:
+    """A new password may be why the upgrade has failed."""
+    try:
+        live = readiness.reach()
+    except LifecycleError as error:
+        if copies and error.reason in ("stalled", "sync_failed", "timeout"):
+            copies.check(has_ended=False)
+        raise
+    if copies:
+        copies.check(has_ended=True)
+    return live
 
 
 def _described(release: Resource) -> Json:

@@ -1,0 +1,106 @@
+"""Puts back the passwords that an upgrade makes anew. Only Flux renders the chart, so nothing can hold them.
+
+Each Secret is copied first, in its own namespace. So whichever run sees the upgrade end still has the old ones.
+"""
+
+from __future__ import annotations
+
+import base64
+import functools
+import hashlib
+
+from ..._base.masking import words_in
+from ..._base.resources import Resource
+from ..._base.task import Json, dig
+from ..._decide import losses, secret_keys, shapes
+from ..._engine.executor import carry_out
+from ..._k8s.client import Cluster
+from ..._k8s.search import Search
+from ..._model.objects import SecretKeys
+from ..._model.outcome import data_lost
+from ..._model.plan import is_secret
+from ..._model.steps import Change
+
+# Its label on a copy names the release, and its annotation the Secret.
+COPY = "gitops.lifecycle/before-upgrade"
+_FLUX = "helm-controller"
+
+
+class PasswordCopies:
+    def __init__(self, cluster: Cluster, live: Resource, wanted: Json) -> None:
+        self._cluster, self._live, self._spec = cluster, live, wanted["spec"]
+        self._tag = hashlib.sha256(f"{live.namespace}/{live.name}".encode()).hexdigest()[:32]
+        self._namespaces = [live.namespace, dig(live.manifest, "spec", "targetNamespace") or live.namespace]
+
+    def set_aside(self, secrets: list[Resource]) -> list[Change]:
+        """The copy of an upgrade that no run has seen end has the older passwords, and so stays."""
+        copied = {(each.namespace, each.annotations[COPY]) for each in self._copies()} if secrets else set()
+        return [self._copying(each) for each in secrets if (each.namespace, each.name) not in copied]
+
+    def check(self, *, has_ended: bool) -> None:
+        """Raise if one was made anew."""
+        restored: SecretKeys = {}
+        for copy in self._copies():
+            secret = self._cluster.get(self._cluster.kind_of(copy), copy.namespace, copy.annotations[COPY])
+            if secret and (texts := self._put_back(copy, secret)):
+                restored[secret.key] = frozenset(texts)
+                carry_out(self._cluster.task, [self._writing(secret, texts)])
+            if has_ended:
+                removal = functools.partial(self._cluster.delete, copy, "background")
+                carry_out(self._cluster.task, [Change(str(copy), {"uid": copy.uid}, None, removal)])
+        if restored:
+            error = data_lost(self._live.name, secret_keys.described(restored))
+            error.advice = (
+                "These were put back. Restart the pods that have started meanwhile.",
+                "Each upgrade of this chart makes them anew, so give them in its values.",
+            )
+            raise error
+
+    def _copies(self) -> list[Resource]:
+        kind = self._cluster.kind("v1", "Secret")
+        return Search(self._cluster).wherever_allowed(kind, f"{COPY}={self._tag}", self._namespaces)
+
+    def _copying(self, secret: Resource) -> Change:
+        owner = {"apiVersion": "v1", "kind": "Secret", "name": secret.name, "uid": secret.uid}
+        metadata = {
+            **{"name": f"{secret.name[:200]}.before-{secret.uid[:8]}", "namespace": secret.namespace},
+            **{"labels": {COPY: self._tag}, "annotations": {COPY: secret.name}, "ownerReferences": [owner]},
+        }
+        copy = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": secret.manifest.get("data")}
+        return Change(f"copy of {secret}", None, {"name": metadata["name"]}, lambda: self._cluster.create(copy))
+
+    def _writing(self, secret: Resource, texts: dict[str, bytes]) -> Change:
+        patch = [{"op": "test", "path": "/metadata/uid", "value": secret.uid}]
+        patch += [
+            {"op": "add", "path": f"/data/{name}", "value": base64.b64encode(text).decode()}
+            for name, text in texts.items()
+        ]
+        return Change(str(secret), {"kept": False}, {"kept": True}, lambda: self._cluster.patch(secret, patch))
+
+    def _put_back(self, copy: Resource, secret: Resource) -> dict[str, bytes]:
+        """Give the right data of each key that Flux has changed, though the values give neither password."""
+        old, new = _data_of(copy), _data_of(secret)
+        return {
+            name: shapes.put_back(old[name], new[name], self._given).encode(errors="surrogateescape")
+            for name in old
+            if old[name] != new.get(name, old[name])
+            and _FLUX in losses.writers(secret, name)
+            and shapes.is_made_anew(name, old[name], new[name], self._given)
+        }
+
+    @functools.cached_property
+    def _given(self) -> set[str]:
+        """All that the values have, before and after."""
+        specs, cluster = [self._live.manifest["spec"], self._spec], self._cluster
+        found = [each.get("values") for each in specs]
+        for kind, name in {(each["kind"], each["name"]) for spec in specs for each in spec.get("valuesFrom") or []}:
+            source = cluster.get(cluster.kind("v1", kind), self._live.namespace, name)
+            found.append(_data_of(source))
+        return words_in(found)
+
+
+def _data_of(resource: Resource | None) -> dict[str, str]:
+    data: dict[str, str] = dig(resource and resource.manifest, "data") or {}
+    if resource and is_secret(resource):
+        return {name: base64.b64decode(text).decode(errors="surrogateescape") for name, text in data.items()}
+    return data
