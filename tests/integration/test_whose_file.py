@@ -5,9 +5,10 @@ import json
 import pytest
 
 from ..driver import converges, fails, ok
+from ..soak.product import of_commit
 from ..support.git_hosts import OnGitea
 from .situations import publish_chart, warnings_of
-from .subjects import App
+from .subjects import LEDGER_NAMESPACE, App
 from .test_adoption import chart, reading, theirs
 from .test_review import merge
 
@@ -121,3 +122,17 @@ def test_previous_tells_a_merged_review_from_a_hotfix(lab, tenant, is_merged):
     else:
         fails("conflict", tenant.module, code=tenant.name, rollback_to="previous")
     assert tenant.file() == (OLD if is_merged else "hotfix: true\n")
+
+
+def test_a_common_file_that_an_earlier_version_has_adopted_is_neither_changed_nor_removed(lab, tenant):
+    host = OnGitea(lab, f"cfg-{tenant.name}", {"common/production.yaml": OLD})
+    theirs(tenant, sources=reading(tenant, host, "common/production.yaml"))
+    with of_commit("4b82f82") as product:
+        assert product.job(tenant.module, code=tenant.name, adopt=True, ledger_namespace=LEDGER_NAMESPACE).result()[
+            "changed"
+        ]
+
+    refusal = fails("not_owned", tenant.module, code=tenant.name, values=NEW)
+    assert refusal["suggested_options"] == [{"values_path": "common/production.yaml"}]
+    assert "common/production.yaml" in warnings_of(tenant.delete())
+    assert host.read("common/production.yaml") == OLD

@@ -78,10 +78,10 @@ def _fields(presence: str = "written", /, **kinds: Any) -> list[_Field]:
     return [_Field(name, kind, presence=presence) for name, kind in kinds.items()]
 
 
-def _place(repo: str, branch: str, files: list[str], commit: str = "") -> ValuesPlace:
+def _place(repo: str, branch: str, files: list[str], commit: str = "", *, is_own: bool = False) -> ValuesPlace:
     if not (files and all(isinstance(each, str) for each in files)):
         raise _FieldError("files")
-    return ValuesPlace(repo, branch, tuple(files), commit)
+    return ValuesPlace(repo, branch, tuple(files), commit, is_own)
 
 
 _REQUIRED, _OPTIONAL = "required", "optional"
@@ -97,7 +97,14 @@ _SITE = _Shape(
 _LEFT_BEHIND = _fields(_REQUIRED, site=_SITE) + _fields(
     uid=str, leftovers=_RESOURCES, retained=_RESOURCES, sweepable=bool
 )
-_PLACE = _Shape(_place, _fields(_REQUIRED, repo=str, branch=str, files=list) + _fields(commit=str))
+_PLACE = _Shape(
+    _place,
+    [
+        *_fields(_REQUIRED, repo=str, branch=str, files=list),
+        *_fields(commit=str),
+        _Field("own", bool, "is_own", _OPTIONAL),
+    ],
+)
 _VERSION = _Shape(
     Version,
     [*_fields(_REQUIRED, commit=str, chart=dict, resolved=str), _Field("healthy", bool, "was_healthy", _REQUIRED)],

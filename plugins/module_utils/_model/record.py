@@ -129,6 +129,8 @@ class ValuesPlace:
     files: tuple[str, ...]
     # Once they are gone from the branch, the last commit that has them.
     commit: str = ""
+    # A task has named or made them. Version 1.1.0 also took a file of which it saw no other reader.
+    is_own: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

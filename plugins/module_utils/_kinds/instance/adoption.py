@@ -18,8 +18,6 @@ from .platform import Platform
 from .values import entries
 from .values.layout import Layout, chart_source, has_reference
 
-_AFFIX = "(values|tenant|customer|client|instance|app|config|cfg|settings|helm|env|gitops|deploy)s?"
-
 
 def layout_of(platform: Platform, app: Application, asked: Json, neighbours: Neighbours) -> Layout:
     """Raise if it cannot be adopted. The layout names a file that it reads, or a new one for its inline values."""
@@ -37,7 +35,7 @@ def _read_or_new(platform: Platform, app: Application, asked: Json, neighbours: 
     read = _files_of(platform, app, asked)
     readers = {each: neighbours.other_reader(app.name, _url(app, each), each.branch, each.path) for each in read}
     unshared = [each for each in read if not readers[each] and each.path not in {one.addons for one in read}]
-    named = [each for each in unshared if _is_named_after(app, each) or each.path == asked.get("values_path")]
+    named = [each for each in unshared if each.is_named_after(app.name) or each.path == asked.get("values_path")]
     if fitting := [each for each in named if _fits(app, each, asked)]:
         chosen = _tenants_own(app, fitting)
         if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", chosen.branch):
@@ -142,14 +140,6 @@ def _new_file(platform: Platform, app: Application, asked: Json) -> Layout:
         layout,
         ref=next(name for name in ("values", *(f"values{n}" for n in range(2, len(refs) + 3))) if name not in refs),
     )
-
-
-def _is_named_after(app: Application, layout: Layout) -> bool:
-    """`acme-eu.yaml` may be another tenant's than acme's, and a repository of that name may hold common files."""
-    name = re.compile(rf"({_AFFIX}[-_.])?{re.escape(app.name)}([-_.]{_AFFIX})?(\.(ya?ml|json))?")
-    around = [*layout.branch.split("/"), urls.identity(_url(app, layout)).rpartition("/")[2]]
-    is_in_path = any(map(name.fullmatch, layout.path.split("/")))
-    return not layout.repo or is_in_path or (layout.path == Layout.path and any(map(name.fullmatch, around)))
 
 
 def _fits(app: Application, layout: Layout, asked: Json) -> bool:

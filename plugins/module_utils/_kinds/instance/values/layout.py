@@ -25,6 +25,7 @@ LAYOUT: dict[str, Json] = {
 }
 # An Application has these only where it differs from Tower's layout.
 VALUES_REPO, VALUES_FILE = "gitops.lifecycle/values-repo", "gitops.lifecycle/values-file"
+_AFFIX = "(values|tenant|customer|client|instance|app|config|cfg|settings|helm|env|gitops|deploy)s?"
 _ENTRY = re.compile(r"(?:\$([\w-]+))?/(.+)")
 
 
@@ -81,6 +82,13 @@ class Layout:
         entry = self.entry(self.path)
         marks = {VALUES_REPO: self.repo, VALUES_FILE: "" if entry == Layout().entry(Layout.path) else entry}
         return {name: value for name, value in marks.items() if value}
+
+    def is_named_after(self, code: str) -> bool:
+        """`acme-eu.yaml` may be another tenant's than acme's, and a repository of that name may hold common files."""
+        name = re.compile(rf"({_AFFIX}[-_.])?{re.escape(code)}([-_.]{_AFFIX})?(\.(ya?ml|json))?")
+        around = [*self.branch.split("/"), urls.identity(self.repo).rpartition("/")[2]]
+        is_in_path = any(map(name.fullmatch, self.path.split("/")))
+        return not self.repo or is_in_path or (self.path == Layout.path and any(map(name.fullmatch, around)))
 
     def entry(self, name: str) -> str:
         return f"{'$' * bool(self.ref)}{self.ref}/{name.replace('$', '$$')}"

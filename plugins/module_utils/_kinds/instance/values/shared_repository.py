@@ -18,9 +18,9 @@ from ...._git.remote import Remote
 from ...._gitea.repository import Repository
 from ...._model.application import Application, inert_manifest
 from ...._model.difference import Difference
-from ...._model.evidence import NO, no, yes
+from ...._model.evidence import NO, Cause, no, unknown, yes
 from ...._model.plan import Action, Hazard, Item, Risk
-from ...._model.record import Record, ValuesPlace, signature
+from ...._model.record import CREATE, Record, ValuesPlace, signature
 from ..instance import Instance
 from ..neighbours import Neighbours
 from .files import ValuesFiles, text_of
@@ -150,6 +150,10 @@ class SharedRepository(ValuesStore):
                 items.append(self._taking(name, is_its_own=is_read or (self._is_restored(name) and name not in edits)))
             elif is_there and self._creating and (reader := self._rival(name, is_edited=name in edits)):
                 items.append(Item(self._resource(name), Action.OVERWRITE, no(f"the Application {reader} reads it")))
+            elif name in edits and is_there and not self._is_own:
+                advice = remedy("Nothing was changed. If it is, set", values_path=self.layout.path)
+                risk = Risk(Hazard.NOT_OWNED, unknown(Cause.NOT_RECORDED, self._doubt), advice)
+                items.append(Item(self._resource(name), Action.OVERWRITE, _ON_RECORD, (risk,)))
             elif name in edits:
                 items.append(Item(self._resource(name), Action.OVERWRITE if is_there else Action.CREATE, _ON_RECORD))
         return items
@@ -157,9 +161,8 @@ class SharedRepository(ValuesStore):
     def recorded(self, record: Record, names: list[str]) -> Record:
         # Later tasks trust the host on record, so this one must have been allowed to reach it.
         _ = self._remote
-        return record.but(
-            values=ValuesPlace(self.layout.repo, self.branch, tuple(dict.fromkeys([*names, *self._claimed])))
-        )
+        files = tuple(dict.fromkeys([*names, *self._claimed]))
+        return record.but(values=ValuesPlace(self.layout.repo, self.branch, files, is_own=self._is_own))
 
     def write(self, lease: Lease, files: ValuesFiles, subject: str) -> str | None:
         return self._commit(lease, self._shared(self.branch), files.edits, subject) if files.edits else files.head
@@ -225,7 +228,7 @@ class SharedRepository(ValuesStore):
         head, going = self._going
         last = head if head and self._remote.sha(place.files[0], head) else None
         if last and place.files[0] not in going:
-            # Another Application reads it, so it is kept.
+            # It may be another Application's too, so it is kept.
             return None
         # The files of a create that the gate refused must not hide the last tenant's.
         has_earlier = record.retired_values or record.retired_repository
@@ -267,10 +270,25 @@ class SharedRepository(ValuesStore):
         for name in [each for each in names if head and self._remote.sha(each, head)]:
             if reader := self._other_reader(name):
                 self.instance.task.warn(f"{name} stays in {self}, since the Application {reader} reads it too.")
+            elif not self._is_own:
+                self.instance.task.warn(f"{name} stays, since {self._doubt}. If it is, name it in values_path.")
             else:
                 going.append(name)
         stays = head and names and names[0] not in going and self._remote.sha(names[0], head)
         return head, [] if stays else going
+
+    @property
+    def _is_own(self) -> bool:
+        """Without a record, a create or an adoption has just decided that."""
+        place, instance = self._record.values, self.instance
+        if not (place and self._claimed) or place.is_own or self.layout.is_named_after(instance.code):
+            return True
+        was_made = any(each.kind == CREATE for each in self._record.log)
+        return was_made or instance.options.layout.get("values_path") == self.layout.path
+
+    @property
+    def _doubt(self) -> str:
+        return f"nothing shows that {self.layout.path} in {self} is the file of {self.instance.code} alone"
 
     @property
     def _claimed(self) -> tuple[str, ...]:
