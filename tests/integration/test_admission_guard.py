@@ -23,7 +23,7 @@ from .situations import (
     living_uid,
     own_project,
 )
-from .subjects import CASCADE, LONG_AGO, App, RecordedApp, Tenant, hook, manifest, names
+from .subjects import CASCADE, LEDGER_NAMESPACE, LONG_AGO, App, RecordedApp, Tenant, hook, manifest, names
 
 pytestmark = pytest.mark.disruptive
 GUARD, OVERRIDE = "argocd_admission_guard", {"gitops.lifecycle/unguarded": "true"}
@@ -314,4 +314,29 @@ def test_it_is_not_installed_if_it_would_refuse_argo_cds_own_controller(kube, na
     assert (policies(kube) in ([], [KEEPER]), kube.get("Application", "gitops-lifecycle-trial", "argocd")) == (
         True,
         None,
+    )
+
+
+def test_it_is_not_installed_if_it_would_refuse_the_controller_of_sets(kube):
+    clock = plugin("module_utils._base.clock").Clock()
+    clock.now = lambda: time.monotonic() * 4
+
+    refusal = fails("forbidden", GUARD, controllers=["argocd-application-controller"], clock=clock)
+
+    assert "ApplicationSet controller" in refusal["msg"]
+    assert (policies(kube) in ([], [KEEPER]), kube.list("ApplicationSet", "argocd")) == (True, [])
+
+
+@pytest.mark.parametrize("first", ["a job", "the guard"])
+def test_the_namespace_of_the_ledger_is_made_by_whatever_needs_it_first(kube, recorded, guard, first):
+    kube.delete("Namespace", LEDGER_NAMESPACE)
+    eventually(lambda: not kube.get("Namespace", LEDGER_NAMESPACE), "the Namespace to go")
+    module, params = (GUARD, {}) if first == "the guard" else (recorded.module, recorded.present())
+
+    assert ok(module, **params, check=True)["changed"]
+    assert not kube.get("Namespace", LEDGER_NAMESPACE)
+    ok(module, **params)
+
+    assert kube.list(
+        "ConfigMap", LEDGER_NAMESPACE, labelSelector="gitops.lifecycle/" + ("record" if params else "deleting")
     )

@@ -1,6 +1,7 @@
 """Tokens, certificates, GPG keys, and the CLI's login."""
 
 import base64
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -12,7 +13,7 @@ from lab.processes import eventually
 
 from ..driver import command, converges, fails, ok
 from ..support import keys
-from ..support.http_relay import LOSE_REPLY
+from ..support.http_relay import LOSE_REPLY, Answer
 
 
 @pytest.fixture(params=["account", "project"])
@@ -143,7 +144,7 @@ def test_certificates_and_host_keys(lab, name, tmp_path):
         fails("invalid_input", module, host=host, type="ssh", data=wrong)
 
 
-def test_a_gpg_key_is_added_renewed_and_kept_while_a_project_needs_it(lab, name):
+def test_a_gpg_key_is_added_renewed_and_kept_while_a_project_needs_it(lab, name, relay):
     module = "argocd_gpg_key"
     with keys.keyring(lab) as gpg:
         key = keys.gpg_key(gpg, f"{name}@lab.example")
@@ -160,6 +161,10 @@ def test_a_gpg_key_is_added_renewed_and_kept_while_a_project_needs_it(lab, name)
     ok("argocd_project", name=name, spec={"signatureKeys": [{"keyID": added["key_id"]}]})
     assert name in fails("protected", module, key_id=added["key_id"], state="absent")["msg"]
     ok("argocd_project", name=name, spec={"description": "Unsigned"})
+    spec = {"sourceIntegrity": {"git": {"policies": [{"gpg": {"keys": [added["key_id"]]}}]}}}
+    newer, projects = relay(lab.argocd_url), json.dumps({"items": [{"metadata": {"name": name}, "spec": spec}]})
+    newer.before = lambda request: Answer(200, projects.encode()) if "/projects" in request.path else None
+    assert name in fails("protected", module, key_id=added["key_id"], state="absent", argocd_url=newer.url)["msg"]
     converges(module, key_id=added["fingerprint"].lower(), state="absent")
     assert added["key_id"] not in lab.kube.get("ConfigMap", "argocd-gpg-keys-cm", "argocd").get("data", {})
 

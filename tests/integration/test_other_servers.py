@@ -9,7 +9,7 @@ import pytest
 from ..driver import converges, fails, ok
 from ..support.http_relay import Answer
 from .situations import warnings_of
-from .subjects import Progress
+from .subjects import Progress, workload
 
 
 def gitea_error(status, message=""):
@@ -119,3 +119,40 @@ def test_a_source_hydrator_is_refused(lab, app):
     spec = app.spec(source=None, sourceHydrator={"drySource": dry, "syncSource": {"targetBranch": "env", "path": "a"}})
     assert app.create_fails("invalid_input", spec=spec)["suggested_options"] == [{"guard": False, "wait": False}]
     assert app.live() is None
+
+
+def test_the_timestamps_of_argo_cd_3_6_save_no_application(lab, shared_tenant):
+    shared_tenant.create()
+    stamps = {f"argocd.argoproj.io/{each}-timestamp": "2026-01-01T00:00:00Z" for each in ("hydrate", "refresh")}
+    lab.kube.patch("Application", shared_tenant.name, "argocd", {"metadata": {"annotations": stamps}})
+
+    shared_tenant.create(values={"settings": {"a": "b"}})
+
+    assert shared_tenant.host.git("branch", "--format=%(refname:short)").split() == ["main"]
+
+
+def test_a_cluster_that_refuses_an_impersonated_account_is_not_called_unreachable(lab, app, relay):
+    app.create(objects=[workload(app.name)])
+    argocd, words = relay(lab.argocd_url), 'deployments.apps "x" is forbidden: User "team" cannot get resource'
+    refusal = Answer(403, json.dumps({"error": words, "code": 7}).encode())
+    argocd.before = lambda request: refusal if "/resource/actions" in request.path else None
+    restart = {"action": "restart", "resources": [{"kind": "Deployment", "name": app.name}]}
+
+    result = fails("forbidden", "argocd_resource_action", name=app.name, **restart, argocd_url=argocd.url)
+
+    assert "destinationServiceAccounts" in result["msg"]
+
+
+def test_a_context_that_forwards_a_port_gets_no_token(tmp_path, monkeypatch):
+    context = {"name": "forwarded", "server": "port-forward", "user": "me"}
+    config = {"contexts": [context], "servers": [{"server": "port-forward"}], "users": [{"name": "me"}]}
+    (tmp_path / "config").write_text(json.dumps(config))
+    monkeypatch.setenv("ARGOCD_CONFIG_DIR", str(tmp_path))
+
+    assert "--port-forward" in fails("invalid_input", "argocd_login", argocd_context="forwarded")["msg"]
+
+
+def test_a_cluster_may_be_named_by_its_arn(name):
+    arn = f"arn:aws:eks:eu-west-1:123456789012:cluster/{name}"
+
+    assert not ok("argocd_cluster", server=arn, state="absent")["changed"]

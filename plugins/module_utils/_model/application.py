@@ -30,7 +30,7 @@ TEMPORARY = "gitops.lifecycle/temporary"
 ANNOUNCED = "gitops.lifecycle/delete-announced-until"
 # A change needs a sync that auto-sync would not start. It stays until that has run, so it outlives a killed job.
 SYNC_DUE = "gitops.lifecycle/sync-due"
-REFRESH = "argocd.argoproj.io/refresh"
+REFRESH, SET_REFRESH = "argocd.argoproj.io/refresh", "argocd.argoproj.io/application-set-refresh"
 IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
 NO_FILES = {"include": "nothing-by-this-name"}
 # Argo CD ignores the second, which says that the first is ours.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._argocd.applications import ledger_marks
 from ..._argocd.client import ArgoCD
 from ..._base.options import object_name, typed
 from ..._base.task import Json, Task
@@ -25,6 +26,7 @@ def report(task: Task) -> Json:
     if not chosen.ledger:
         return result
     ledger = KubernetesLedger(chosen.cluster(task), chosen.namespace)
+    ledger.marks_in_use = lambda: ledger_marks(argocd)
     if options.name:
         entry = ledger.read(code_of(argocd, options.name, options.app_namespace))
         app = next((each for each in found if not each.is_temporary), None)

@@ -10,13 +10,14 @@ from ..._argocd import admission
 from ..._base.task import Json
 from ..._decide.approval import APPROVAL
 from ..._ledger.kubernetes import DELETING
-from ..._model.application import CASCADE_FINALIZER, GROUP, LEDGER, PROBE, REFRESH, TEMPORARY, WITNESS
+from ..._model.application import CASCADE_FINALIZER, GROUP, LEDGER, PROBE, REFRESH, SET_REFRESH, TEMPORARY, WITNESS
 from ..._model.plan import PROTECTED
 
 API = "admissionregistration.k8s.io/v1"
 POLICY, BINDING = "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"
 DELETE, GATE, KEEPER, TRIAL = (admission.POLICY_PREFIX + name for name in ("delete", "gate", "keeper", "trial"))
 NOWHERE = {"project": "default", "destination": {}}
+REFRESHES = (REFRESH, SET_REFRESH)
 OVERRIDE = "gitops.lifecycle/unguarded"
 CONTROLLERS = ("argocd-application-controller", "argocd-applicationset-controller", "argocd-notifications-controller")
 # Without these, an ApplicationSet's Applications would outlive it, and a Namespace would never go.
@@ -71,17 +72,22 @@ class Guard:
         return [_object(POLICY, KEEPER, spec), _object(BINDING, KEEPER, binding)]
 
     def trial(self) -> list[Json]:
-        """Make an Application that deploys nothing, and a policy by which only a controller can end its refresh."""
+        """Make an Application and a set that deploy nothing, and a policy by which only a controller ends a refresh."""
+        kinds = {**_APPLICATIONS, "resources": ["applications", "applicationsets"]}
         spec = {
-            "matchConstraints": {
-                "resourceRules": [{**_APPLICATIONS, "operations": ["UPDATE"], "resourceNames": [TRIAL]}]
-            },
+            "matchConstraints": {"resourceRules": [{**kinds, "operations": ["UPDATE"], "resourceNames": [TRIAL]}]},
             "matchConditions": self._exemptions(),
-            "validations": [{"expression": f"{_annotation('object', REFRESH)} != ''"}],
+            "validations": [{"expression": " || ".join(f"{_annotation('object', each)} != ''" for each in REFRESHES)}],
         }
         metadata = {"name": TRIAL, "namespace": self.argocd_namespace, "labels": {TEMPORARY: "true"}}
         app = {"apiVersion": f"{GROUP}/v1alpha1", "kind": "Application", "metadata": metadata, "spec": NOWHERE}
-        return [app, _object(POLICY, TRIAL, spec), self._binding(TRIAL)]
+        empty = {"generators": [{"list": {"elements": []}}], "template": {"metadata": {"name": TRIAL}, "spec": NOWHERE}}
+        return [
+            app,
+            {**app, "kind": "ApplicationSet", "spec": empty},
+            _object(POLICY, TRIAL, spec),
+            self._binding(TRIAL),
+        ]
 
     def manifests(self) -> list[Json]:
         """Each comes after what it names."""

@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-import functools
-import secrets
 
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.options import dns_label, object_name, typed
 from ..._base.task import Json, Task
-from ..._base.waiting import Diagnosis, Pending, Wait
+from ..._base.waiting import Pending, Wait
 from ..._engine.executor import carry_out
 from ..._k8s.apply import Applied
 from ..._k8s.client import Cluster, UnservedError
 from ..._ledger.kubernetes import KubernetesLedger
-from ..._model.application import GROUP, REFRESH
+from ..._model.application import GROUP
 from ..._model.steps import Change
+from . import trial
 from .policies import API, CONTROLLERS, DELETE, GATE, NOWHERE, POLICY, Guard, canary, is_user
-
-IN_FORCE_SECONDS = 60
-_NOT_ENFORCED = Diagnosis(
-    cause="The policies are stored, but the API server does not enforce them",
-    advice="Check that its admission plugin ValidatingAdmissionPolicy is on, or have it restarted.",
-)
+from .trial import IN_FORCE_SECONDS, NOT_ENFORCED
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,10 +56,10 @@ def converge(task: Task) -> Json:
         keeper = [Applied(cluster, each, force_conflicts=True) for each in guard.keeper()]
         changes = [each.change() for each in keeper + objects]
         if any(each.needed for each in changes) and not (task.check_mode or guard.warns_only):
-            _prove_controller_passes(cluster, guard)
+            trial.prove_controllers_pass(cluster, guard)
         result = carry_out(task, changes)
     else:
-        result = carry_out(task, map(_removal, reversed(objects + _trial(cluster, guard))))
+        result = carry_out(task, map(trial.removal, reversed(objects + trial.objects(cluster, guard))))
     if not task.check_mode:
         record = objects[0].live
         _await_verdicts(cluster, guard, record.uid if record and is_wanted else None)
@@ -84,58 +78,6 @@ def _require_accounts(cluster: Cluster, namespace: str, names: list[str]) -> Non
         if not cluster.get(cluster.kind("v1", "ServiceAccount"), namespace, name):
             advice = "Check argocd_namespace, or name the accounts of Argo CD's controllers in controllers."
             raise LifecycleError("not_found", f"there is no ServiceAccount {namespace}/{name}", advice=advice)
-
-
-def _trial(cluster: Cluster, guard: Guard) -> list[Applied]:
-    return [Applied(cluster, each, force_conflicts=True) for each in guard.trial()]
-
-
-def _prove_controller_passes(cluster: Cluster, guard: Guard) -> None:
-    """An account of that name may exist, and the controller run under another. No cascade would then end."""
-    task, app = cluster.task, _trial(cluster, guard)[0]
-
-    def refresh(value: str | None, **query: str) -> int:
-        patch, path = {"metadata": {"annotations": {REFRESH: value}}}, app.kind.path(app.namespace, app.name)
-        return cluster.request("PATCH", path, patch, media="merge-patch+json", query=query, accept=[422]).status
-
-    def remove_trial() -> None:
-        carry_out(task, map(_removal, reversed(_trial(cluster, guard))))
-
-    def is_in_force() -> bool | Pending:
-        return refresh(None, dryRun="All") == 422 or Pending(
-            "waiting for the API server to enforce a policy", soon=True
-        )
-
-    def is_refreshed() -> bool | Pending:
-        if (live := app.read()) and REFRESH not in live.annotations:
-            return True
-        # A new value also wakes a controller that has lost the last one.
-        refresh(secrets.token_hex(4))
-        return Pending("waiting for Argo CD's controller to pass")
-
-    wait = Wait(task, "guard", "the trial of the guard", IN_FORCE_SECONDS, diagnose=lambda: _NOT_ENFORCED)
-    try:
-        # What a killed job has left may name other controllers.
-        remove_trial()
-        carry_out(task, [each.change() for each in _trial(cluster, guard)])
-        wait.until(is_in_force)
-        refresh("normal")
-        has_passed = wait.unless_stalled(is_refreshed)
-    finally:
-        remove_trial()
-    if not has_passed:
-        what = f"Argo CD's application controller does not pass as any of {', '.join(guard.controllers)}"
-        advice = "Nothing was installed. Check that it runs, and name its ServiceAccount in controllers."
-        raise LifecycleError("forbidden", what, advice=advice)
-
-
-def _removal(target: Applied) -> Change:
-    def remove(uid: str) -> None:
-        path = target.kind.path(target.namespace, target.name)
-        target.cluster.request("DELETE", path, {"preconditions": {"uid": uid}}, accept=[404])
-
-    uid = target.live.uid if target.live else ""
-    return Change(target.subject, {"uid": uid} if uid else None, None, functools.partial(remove, uid))
 
 
 def _await_verdicts(cluster: Cluster, guard: Guard, record_uid: str | None) -> None:
@@ -162,4 +104,4 @@ def _await_verdicts(cluster: Cluster, guard: Guard, record_uid: str | None) -> N
         is_current = is_obeyed(DELETE, guard.version) and is_obeyed(GATE, f"{guard.version} {record_uid}")
         return is_current or Pending("waiting for the API server to enforce the policies", soon=True)
 
-    Wait(cluster.task, "guard", "the change of the guard", IN_FORCE_SECONDS, diagnose=lambda: _NOT_ENFORCED).until(look)
+    Wait(cluster.task, "guard", "the change of the guard", IN_FORCE_SECONDS, diagnose=lambda: NOT_ENFORCED).until(look)
