@@ -25,7 +25,7 @@ SERVERS = (
     "kubernetes-server==1.34.3",
     "redis-server==8.8.0",
 )
-TOOLS = ("gnupg==2.5.18", "openssh==10.5p1")
+TOOLS = ("gnupg==2.5.18", "kustomize==5.8.1", "openssh==10.5p1")
 
 
 def install(argocd_version: str) -> list[Path]:
