@@ -117,3 +117,23 @@ def test_a_password_is_put_back_by_the_run_that_sees_the_upgrade_end(kube, names
     ok(MODULE, **change)
 
     assert (password(), len(kube.list("Secret", namespace))) == (before, 1)
+
+
+@pytest.mark.parametrize("following", ["a delete", "a rotation and an upgrade"])
+def test_an_upgrade_that_nobody_has_awaited_costs_no_password_later(kube, namespace, release, following):
+    def password():
+        return secret_data(kube.get("Secret", "auth", namespace))["password"]
+
+    objects = [stateful_set("db"), manifest("Secret", "auth", {"lab.example/random": "true"})]
+    ok(MODULE, **release(*objects))
+    before = password()
+    ok(MODULE, **release(*objects, definition={"spec": {"commonMetadata": {"labels": {"a": "b"}}}}), wait=False)
+    eventually(lambda: password() != before, "the upgrade")
+
+    if following == "a delete":
+        ok(MODULE, **release(), state="absent")
+    else:
+        kube.patch("Secret", "auth", namespace, {"stringData": {"password": (before := "Rotated-by-hand")}})
+        fails("data_lost", MODULE, **release(*objects, manifest("ConfigMap", "more")))
+
+    assert (password(), len(kube.list("Secret", namespace))) == (before, 1)

@@ -94,6 +94,8 @@ class _ReleaseState:
         execute(self._task, plan)
         self._announce(effects, why)
         copies = PasswordCopies(self._cluster, release.live, release.manifest) if release.live else None
+        if upgrading and copies:
+            copies.settle()
         keeping = [*upgrading.marks(), *copies.set_aside(upgrading.secrets)] if upgrading and copies else []
         result = carry_out(self._task, [*keeping, *changes], plan)
         live, proved = release.live, {}
@@ -113,6 +115,8 @@ class _ReleaseState:
         if live and self._deleting.uid not in (None, live.uid):
             return steps.run(self._task, [], self._deleting)
         others = self._others()
+        if live:
+            PasswordCopies(self._cluster, live, live.manifest).settle()
         # No object has that uid, so one that is created meanwhile is not hit.
         gone = Selection(
             self._cluster, release.kind, release.namespace, release.name, uid="none", manifest=release.manifest

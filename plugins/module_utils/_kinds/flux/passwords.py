@@ -33,12 +33,24 @@ class PasswordCopies:
         self._namespaces = [live.namespace, dig(live.manifest, "spec", "targetNamespace") or live.namespace]
 
     def set_aside(self, secrets: list[Resource]) -> list[Change]:
-        """The copy of an upgrade that no run has seen end has the older passwords, and so stays."""
-        copied = {(each.namespace, each.annotations[COPY]) for each in self._copies()} if secrets else set()
-        return [self._copying(each) for each in secrets if (each.namespace, each.name) not in copied]
+        return [Change(f"copy of {each}", None, {}, functools.partial(self._copy, each)) for each in secrets]
+
+    def settle(self) -> None:
+        """Before a further upgrade or a delete, put back what an upgrade has made anew that no run saw end."""
+        if restored := secret_keys.described(self._restore(has_ended=True)):
+            self._cluster.task.warn(f"An earlier upgrade had made these anew, and they were put back: {restored}.")
 
     def check(self, *, has_ended: bool) -> None:
         """Raise if one was made anew."""
+        if restored := self._restore(has_ended=has_ended):
+            error = data_lost(self._live.name, secret_keys.described(restored))
+            error.advice = (
+                "These were put back. Restart the pods that have started meanwhile.",
+                "Each upgrade of this chart makes them anew, so give them in its values.",
+            )
+            raise error
+
+    def _restore(self, *, has_ended: bool) -> SecretKeys:
         restored: SecretKeys = {}
         for copy in self._copies():
             secret = self._cluster.get(self._cluster.kind_of(copy), copy.namespace, copy.annotations[COPY])
@@ -48,26 +60,21 @@ class PasswordCopies:
             if has_ended:
                 removal = functools.partial(self._cluster.delete, copy, "background")
                 carry_out(self._cluster.task, [Change(str(copy), {"uid": copy.uid}, None, removal)])
-        if restored:
-            error = data_lost(self._live.name, secret_keys.described(restored))
-            error.advice = (
-                "These were put back. Restart the pods that have started meanwhile.",
-                "Each upgrade of this chart makes them anew, so give them in its values.",
-            )
-            raise error
+        return restored
 
     def _copies(self) -> list[Resource]:
         kind = self._cluster.kind("v1", "Secret")
         return Search(self._cluster).wherever_allowed(kind, f"{COPY}={self._tag}", self._namespaces)
 
-    def _copying(self, secret: Resource) -> Change:
-        owner = {"apiVersion": "v1", "kind": "Secret", "name": secret.name, "uid": secret.uid}
-        metadata = {
-            **{"name": f"{secret.name[:200]}.before-{secret.uid[:8]}", "namespace": secret.namespace},
-            **{"labels": {COPY: self._tag}, "annotations": {COPY: secret.name}, "ownerReferences": [owner]},
-        }
-        copy = {"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": secret.manifest.get("data")}
-        return Change(f"copy of {secret}", None, {"name": metadata["name"]}, lambda: self._cluster.create(copy))
+    def _copy(self, listed: Resource) -> None:
+        """It has no owner, so that it outlives another tool's uninstall."""
+        if secret := self._cluster.get(self._cluster.kind_of(listed), listed.namespace, listed.name):
+            metadata = {"name": f"{secret.name[:200]}.before-{secret.uid[:8]}", "namespace": secret.namespace}
+            marks = {"labels": {COPY: self._tag}, "annotations": {COPY: secret.name}}
+            data = secret.manifest.get("data")
+            self._cluster.create(
+                {"apiVersion": "v1", "kind": "Secret", "metadata": {**metadata, **marks}, "data": data}
+            )
 
     def _writing(self, secret: Resource, texts: dict[str, bytes]) -> Change:
         patch = [{"op": "test", "path": "/metadata/uid", "value": secret.uid}]

@@ -26,7 +26,7 @@ from ..._model.tracking import KEPT
 from ..teardown.planning import DeletionScope
 from .reinstall import unsuspended
 
-_RENDERED_FROM = ("chart", "chartRef", "values", "valuesFrom", "postRenderers")
+_RENDERED_FROM = ("chart", "chartRef", "values", "valuesFrom", "postRenderers", "commonMetadata")
 
 
 def is_due(changes: Sequence[Change]) -> bool:
