@@ -173,3 +173,15 @@ def test_a_secret_is_found_wherever_in_a_key_it_goes(lab, name, beside):
     (asked,) = tenant.refused({"password": "Given2Password"})["suggested_options"]
 
     assert asked == {"rotate_secrets": [f"{name}-auth/hash", f"{name}-auth/inner"]}
+
+
+def test_a_long_file_holds_back_no_secret_under_any_name(lab, name):
+    lines = (
+        r'(repeat 40 "# a line of the default settings\n") $random .Values.smtpPassword .Values.extra .Values.stripe'
+    )
+    tenant = OwnChart(lab, name, {"app.ini": rf'(printf "%skey = %s\nsmtp://me:%s@mail\n%s\npay = %s\n" {lines})'})
+    old, new = "Aq3Zx8Lm2Np7Rt5V", "Bw4Yc9Kj1Hg6Fd0S"
+    tenant.deploy({"smtpPassword": old, "extra": f"db_password = {old}", "stripe": old})
+
+    for change in ({"smtpPassword": new}, {"extra": f"db_password = {new}"}, {"stripe": new}):
+        assert "app.ini" in tenant.refused(change)["msg"]

@@ -21,6 +21,8 @@ def test_a_question_gets_only_the_length_of_a_value():
         ("app.ini", f"key = {ONE}", f"key = {OTHER}", set(), True),
         ("app.ini", f"key = {ONE}", f"key = {OTHER}", {OTHER}, False),
         ("app.ini", f"key = {ONE}\nworkers = 2", f"key = {ONE}\nworkers = 8", set(), False),
+        ("erlang-cookie", "0a" * 16, "1b" * 16, set(), True),
+        ("dsn", "postgres://shop@db-old/shop", "postgres://shop@db-new/shop", {"db-new"}, False),
         ("checksum", "0a" * 16, "1b" * 16, set(), False),
     ],
 )
@@ -69,8 +71,26 @@ def test_a_password_is_put_back_with_what_else_has_changed_if_the_two_can_be_tol
         {"dsn": f"app:{ONE}@tcp(db)/app"},
         {"db": {"connectionString": f"Server=db;Key={ONE}"}},
         {"slack": {"webhook_url": f"https://hooks.example/{ONE}"}},
+        {"imagePullSecret": {"username": "me", "password": ONE}},
+        {"imagePullSecrets": [{"name": "hub", "password": ONE}]},
+        {"adminPassword": {"value": ONE}},
+        {"secret": {"DB": ONE}},
+        {"token": f"$({ONE}"},
+        {"values": f"# password: {ONE}\nreplicas: 1\n"},
+        *(
+            {"parameters": [{"name": each, "value": ONE}]}
+            for each in ("secrets.db", "a.password.value", "a.passwords[0]")
+        ),
+        {"parameters": [{"name": "env[0].name", "value": "DB_PASSWORD"}, {"name": "env[0].value", "value": ONE}]},
         {"mirror": f"https://{ONE}{OTHER}@git.example/a.git"},
     ],
 )
-def test_an_address_that_is_a_secret_is_withheld(values):
+def test_a_secret_is_withheld_in_any_of_its_forms(values):
     assert ONE not in str(clear_secrets.withheld(values))
+
+
+def test_what_only_names_a_secret_is_not_withheld():
+    names = {"imagePullSecret": "hub", "imagePullSecrets": [{"name": "hub"}], "secret": {"name": "db", "create": True}}
+    values = {**names, "token": "$(TOKEN)", "parameters": [{"name": "auth.existingSecret", "value": "db"}]}
+
+    assert clear_secrets.withheld(values) == values

@@ -128,13 +128,19 @@ class Examination:
 
     def _may_have_a_new_secret(self, held: SecretKeys, values: ValuesChange, *, is_used: bool) -> SecretKeys:
         """A key that takes a secret in grows with it, unless it is a digest. `is_used` if another key changes too."""
-        if not (secrets := clear_secrets.values(values.after, values.before)):
+        # What looks random is left out of a key's shape, whatever its name.
+        if not (
+            secrets := clear_secrets.values(values.after, values.before)
+            | {*filter(shapes.random_runs, self._hidden(values))}
+        ):
             return {}
         questions, is_used = self._questions, is_used or secrets <= words_in([*self.upcoming.rendering.values()])
         stretched = renderings.with_values(self.upcoming.spec, shapes.stretched(values.after, secrets))
         if self._renders(stretched):
-            grown = Questions(self.preview, stretched).matching(held, shapes.IS_STRETCHED)
-            found, doubtful = secret_keys.without(grown, questions.matching(grown, shapes.IS_STRETCHED)), SecretKeys()
+            found = doubtful = SecretKeys()
+            for test in (shapes.HAS_STRETCHED, shapes.IS_STRETCHED):
+                grown = Questions(self.preview, stretched).matching(secret_keys.without(held, found), test)
+                found = secret_keys.union(found, secret_keys.without(grown, questions.matching(grown, test)))
         else:
             found, doubtful = {}, questions.matching(held, shapes.IS_NO_PEM)
         digests = questions.matching(held, shapes.HAS_DIGEST)

@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
 
 from .masking import MASK, as_data, assigned, has_url_password, holds_secret, without_credentials
-from .yaml_text import dump
+from .task import Json, dig
+from .yaml_text import dump, merged
 
 _ELSEWHERE = re.compile(
     r"\s*(ENC[\[(]|\$ANSIBLE_VAULT|-----BEGIN (AGE|PGP) (ENC|MESSAGE)|\{cipher\}|vault:|ref\+|op://|arn:aws"
-    r"|<(path:|[\w-]+>)|\$[{(]|\{\{|Ag[A-Za-z0-9+/=]{100})"
+    r"|<(path:|[\w-]+>)|\$\{|\$\([\w.]+\)|\{\{|Ag[A-Za-z0-9+/=]{100})"
 )
 _NO_SECRET = ("true", "false", "null", "~", "|", ">", "|-", ">-", "{}", "[]", MASK)
 # What is below one of these names a secret, or holds it sealed.
-_REFERENCE = re.compile(
-    r"^existing.*Secret|(Ref|From|^encryptedData|^sops|^externalSecrets?|PullSecrets?|pull-secret|^secretKeys)$"
-)
+_REFERENCE = re.compile(r"^existing.*Secret|(Ref|From|^encryptedData|^sops|^externalSecrets?|^secretKeys)$")
 _NAMES_A_SECRET = re.compile(
-    r"(^|[-_])(tls|ca|cert|config)[-_]?secret$|[a-z](Tls|TLS|Cert|Config)Secret$", re.IGNORECASE
+    r"(^|[-_])(tls|ca|cert|config|pull)[-_]?secrets?$|[a-z](Tls|Cert|Config|Pull)Secrets?$", re.IGNORECASE
 )
 
 
@@ -53,7 +53,8 @@ def withheld(data: Any) -> Any:
         found = {}
         for key, item in value.items():
             inner = walk(read := as_data(key, item), f"{path}.{key}" if path else key)
-            found[key] = item if inner == read else inner if read is item else dump(inner)
+            is_clean = inner == read and (read is item or not commented(item))
+            found[key] = item if is_clean else inner if read is item else dump(inner)
         return found
 
     return walk(data, "")
@@ -64,14 +65,15 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
         if data.get("kind") in ("ExternalSecret", "SealedSecret"):
             return
         for key, item in data.items():
-            value = as_data(key, item)
-            if not (_REFERENCE.search(key) or _is_pointer(data, key)):
-                # Below `secret`, a mapping may be settings. Only that of a Secret's data is all secret.
-                is_named = holds_secret(data, key) and (not isinstance(value, dict) or key in ("data", "stringData"))
-                is_named |= (
-                    path.rpartition(".")[2] == "secrets" and isinstance(value, str) and not key.lower().endswith("name")
+            inner = f"{path}.{key}" if path else key
+            if key == "parameters" and isinstance(item, list):
+                secrets = values(_set_by(item))
+                given = (dig(each, "value") for each in item)
+                yield from (
+                    (f"{inner}[{index}].value", each) for index, each in enumerate(given) if str(each) in secrets
                 )
-                yield from _found(value, f"{path}.{key}" if path else key, is_secret=is_secret or is_named)
+            if not (_REFERENCE.search(key) or _is_pointer(data, key)):
+                yield from _found(as_data(key, item), inner, is_secret=is_secret or _is_named(data, key, path))
     elif isinstance(data, list):
         for index, item in enumerate(data):
             yield from _found(item, f"{path}[{index}]", is_secret=is_secret)
@@ -83,7 +85,35 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
         yield from [(path, data)] if is_secret or has_login else [(path, each) for each in inside]
 
 
+def _is_named(mapping: Json, key: str, path: str) -> bool:
+    """Below `secret`, a mapping may be settings. Only that of a Secret's data is all secret."""
+    above, value = path.rpartition(".")[2], as_data(key, mapping[key])
+    if isinstance(value, dict):
+        return holds_secret(mapping, key) and key in ("data", "stringData")
+    is_its_value = holds_secret({}, above) and (key == "value" or key.isupper() or key.isdigit())
+    is_listed = above == "secrets" and isinstance(value, str) and not key.lower().endswith("name")
+    return holds_secret(mapping, key) or is_its_value or is_listed
+
+
 def _is_pointer(mapping: dict[str, Any], key: str) -> bool:
     """Beside the name of a Secret, `secretKey` is the name of its key."""
     is_key_name = key == "secretKey" and (mapping.get("secretName") or mapping.get("existingSecret"))
-    return bool(is_key_name or _NAMES_A_SECRET.search(key))
+    items = mapping[key] if isinstance(mapping[key], list) else [mapping[key]]
+    return bool(is_key_name or _NAMES_A_SECRET.search(key)) and not any(isinstance(each, dict) for each in items)
+
+
+def commented(text: str) -> list[str]:
+    """Collect the secrets in the comments of a YAML text."""
+    found = (each for comment in re.findall(r"(?m)(?:^|\s)#(.*)", text) for each in assigned(comment))
+    return [each for each in found if not (_ELSEWHERE.match(each) or each.lower() in _NO_SECRET)]
+
+
+def _set_by(parameters: list[Any]) -> Json:
+    """Give the values that Helm's parameters amount to. An item of a list is a key here."""
+    found: Json = {}
+    for each in [each for each in parameters if isinstance(each, dict)]:
+        *above, last = re.sub(r"\[(\d+)\]", r".\1", str(each.get("name", ""))).split(".")
+        found = merged(
+            found, functools.reduce(lambda inner, key: {key: inner}, reversed(above), {last: each.get("value")})
+        )
+    return found

@@ -16,7 +16,7 @@ from .yaml_text import dump, load_mapping
 MASK = "********"
 CHANGED_MASK = "******** (changed)"
 _SECRET_ENDING = (
-    r"(?:pass(?:word|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
+    r"(?:pass(?:words?|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
     r"|dsn|connection[-_]?string|webhook[-_]?url"
     r"|(?:api|access|private|secret|license|encryption|signing)[-_.]?key(?:[-_]?base)?)"
 )
@@ -152,7 +152,8 @@ def holds_secret(mapping: Json, key: str) -> bool:
     if isinstance(text := mapping.get(key), str) and _PRIVATE_KEY.match(text):
         return True
     # Helm parameters and environment variables are pairs of a name and a value.
-    return bool(_SECRET_NAME.search(str(mapping.get("name", "")) if key == "value" else key))
+    name = str(mapping.get("name", "")) if key == "value" else key
+    return bool(_SECRET_NAME.search(name)) and not name.rpartition(".")[2].startswith("existing")
 
 
 def _mask_yaml_text(text: str, earlier: Any) -> str:

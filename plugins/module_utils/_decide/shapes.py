@@ -13,7 +13,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._base import clear_secrets
-from .._base.masking import disguised, holds_secret, texts
+from .._base.masking import disguised, holds_secret, texts, words_in
 from .._base.task import Json
 from .._base.yaml_text import merged
 
@@ -36,7 +36,8 @@ HAS_DIGEST = 'any((., (try @base64d)) | test("[0-9a-f]{32}|[$][0-9a-z]{1,8}[$].{
 IS_BARE_DIGEST = 'any((., (try @base64d)) | test("^[0-9a-f]+$"))'
 # What stands in for a secret, to see where that goes.
 _STRETCHED = "z" * 1024
-IS_STRETCHED = f'any(length >= {len(_STRETCHED)} or test("z{{12}}"))'
+HAS_STRETCHED = 'any(test("z{12}|(enp6){4}"))'
+IS_STRETCHED = f"any(length >= {len(_STRETCHED)})"
 IS_NO_PEM = 'any(startswith("-----BEGIN") | not)'
 
 
@@ -58,27 +59,28 @@ def random_runs(text: str) -> set[str]:
 def is_made_anew(name: str, old: str, new: str, given: set[str]) -> bool:
     """For a key whose texts can be read. `given` are the texts and words of the values."""
     given = given | {base64.b64encode(each.encode(errors="surrogateescape")).decode() for each in given}
-    if {old, new} & given:
+    fresh = words_in(new) - words_in(old) - {"", new}
+    if {old, new} & given or (fresh and fresh <= given):
         return False
-    # A checksum has one case.
     gone, come = (
-        {len(run) for run in random_runs(one) - random_runs(other) - given if run != run.lower()}
-        for one, other in ((old, new), (new, old))
+        {len(run) for run in random_runs(one) - random_runs(other) - given} for one, other in ((old, new), (new, old))
     )
-    return holds_secret({}, name) or bool(gone & come)
+    is_password = holds_secret({}, name) and (len(old) == len(new) or len(words_in(new)) == 1)
+    return is_password or bool(gone & come and not re.search("checksum|digest|revision|version", name.lower()))
 
 
 def stretched(documents: list[Any], secrets: set[str]) -> Json:
     """Give the values that put a long text in the place of these secrets. They hold no other secret."""
+    pattern = re.compile("|".join(rf"(?<!\w){re.escape(each)}(?!\w)" for each in secrets))
 
     def replaced(data: Any, *, is_whole: bool) -> Any:
         if isinstance(data, dict):
-            wanted = (name for name in data if is_whole or secrets & {*texts(data[name])})
+            wanted = (name for name in data if is_whole or any(map(pattern.search, texts(data[name]))))
             return {name: replaced(data[name], is_whole=is_whole) for name in wanted}
         if isinstance(data, list):
             # Helm does not merge lists.
             return [replaced(each, is_whole=True) for each in data]
-        return _STRETCHED if str(data) in secrets else data
+        return pattern.sub(_STRETCHED, str(data)) if pattern.search(str(data)) else data
 
     values = functools.reduce(merged, [each for each in documents if each], Json())
     return dict(disguised(replaced(values, is_whole=False), clear_secrets.values(values)))
