@@ -72,6 +72,8 @@ def test_only_the_change_differs(change, old, new, mark, line_end):
         ("a: # why\n  x: 1\nb: 1\n", {"a": None, "b": 1}, "a: null # why\nb: 1\n"),
         ("a: 1\n  # below\n", {"a": "x\ny\n"}, 'a: "x\\ny\\n"\n  # below\n'),
         ("a:\n- x: 1\n  z: 2\n", {"a": [{"z": 2}]}, "a:\n-\n  z: 2\n"),
+        ("a: | # why\n  x\nb: 1\n", {"a": "y\nz\n", "b": 1}, "a: | # why\n  y\n  z\nb: 1\n"),
+        ("a: >- # why\n  x\n", {"a": "y z"}, "a: y z # why\n"),
         ("a: [1, 2, 3]\n", {"a": [2]}, "a: [2]\n"),
         ("a: 1\nb: 2\na: 3\n", {"a": 4, "b": 2}, "a: 1\nb: 2\na: 4\n"),
         ("on: 1\n", {"true": 2}, "on: 2\n"),

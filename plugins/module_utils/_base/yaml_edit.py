@@ -178,6 +178,10 @@ class _Editor:
                 self._remove_lines(each)
         else:
             head = f"&{node.anchor} {head}".rstrip() if node.anchor else head
+            if node.style in ("|", ">") and (
+                note := re.search(r" +#.*?(?=\r?$)", text[node.start : line_end(text, node.start)])
+            ):
+                head += note[0]
             start = node.start if head else self._before_blanks(node.start)
             self._put(start, node.end, f" {head}" if head and node.start == node.end else head)
         if lines:
