@@ -8,7 +8,9 @@ action_groups:
     - argocd_application_info
     - argocd_applicationset
     - argocd_cluster
+    - argocd_commit
     - argocd_gpg_key
+    - argocd_impact
     - argocd_login
     - argocd_project
     - argocd_project_token
@@ -24,6 +26,8 @@ action_groups:
     - tower_ledger_migrate
     - tower_preflight
   gitea:
+    - argocd_commit
+    - argocd_impact
     - gitea_org
     - gitea_repo
     - gitea_repo_info

@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from lab.lab import running
 
 from .driver import ROOT, ansible_environment
+from .integration.monorepo import Monorepo
 from .integration.subjects import Progress, Tenant, uid
 
 CLAIM = ("PersistentVolumeClaim", "-data")
@@ -82,6 +83,28 @@ def replay(tenant, pool):
     play("instance_info", "auditor")
 
 
+def replay_in_git(lab, pool):
+    step("The same in git: a parent makes an Application of each file")
+    repo = Monorepo(lab, "shop", "parent", {"acme": None})
+    tenant, back = repo.app("acme"), {"files": repo.files_of("acme")}
+    old = uid(tenant.live())
+    step("Someone removes a file, while a finalizer holds its volume")
+    tenant.hold(CLAIM[0], "")
+    repo.by_hand(repo.without("acme"))
+    repo.have_owner_look()
+    tenant.await_held(CLAIM[0], "")
+    step("Put it back. The parent's sync would succeed, and the Application would vanish")
+    print(f"   [hasty] {repo.refuses('delete_in_progress', **back)['msg']}")
+    step("A commit that waits, and then the volume is released")
+    commit = pool.submit(repo.commit, **back, if_deleting="wait", report=(waiting := Progress()))
+    waiting.shows("waiting for the delete")
+    tenant.release(CLAIM[0], "")
+    commit.result()
+    assert tenant.is_well()
+    assert uid(tenant.live()) != old
+    print(f"   The commit has landed after the delete, and the new {tenant.name} is Synced and Healthy.")
+
+
 if __name__ == "__main__":
     started = time.monotonic()
     step("Start Kubernetes, Argo CD and Gitea")
@@ -89,6 +112,7 @@ if __name__ == "__main__":
         os.environ.update(lab.environment())
         try:
             replay(Tenant(lab, "odoo16"), threads)
+            replay_in_git(lab, threads)
         finally:
             # After a failure, they would wait ten minutes for the lab to come back.
             for playbook in _playbooks:

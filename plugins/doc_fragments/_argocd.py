@@ -52,7 +52,7 @@ options:
     description:
       - Change nothing, and return in C(changes) what would be created, changed and deleted in the cluster. With no
         change given, that is the drift.
-      - It makes a temporary Application for a moment, and for an instance a commit on no branch, also in check mode.
+      - Also in check mode, it makes a temporary Application, and for a change in git a commit on no branch.
     type: bool
     default: false
     version_added: 1.1.0

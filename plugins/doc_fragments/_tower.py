@@ -11,39 +11,6 @@ options:
       - The organisation that holds the tenants' repositories and the ledger. If unset, it is read from E(GITEA_ORG).
       - With the ledger in Kubernetes and values in another git repository, no Gitea is needed.
     type: str
-  git_username:
-    description: The account for a values repository over HTTPS. If unset, it is read from E(GIT_USERNAME).
-    type: str
-    version_added: 1.1.0
-  git_password:
-    description:
-      Its password or token. If unset, it is read from E(GIT_PASSWORD), or else from git's own credential helpers.
-    type: str
-    version_added: 1.1.0
-  git_hosts:
-    description:
-      - The hosts that may get the git credentials, each as C(host), C(host:port) or, for plain HTTP, C(http://host:port).
-      - If unset, it is read from E(GIT_HOSTS), separated by commas. It defaults to the hosts of O(gitea_url), of the
-        task's own C(values_repo), and of the instance's record. An entry of a fleet adds none.
-    type: list
-    elements: str
-    version_added: 2.0.0
-  git_ssh_key:
-    description:
-      The private key for a values repository over SSH, as a path or as text. If unset, it is read from E(GIT_SSH_KEY),
-      or else from ssh's own keys and agent. Text is kept in memory, which takes Linux.
-    type: str
-    version_added: 1.1.0
-  git_known_hosts:
-    description:
-      The trusted host keys, as a path or as text. If unset, it is read from E(GIT_KNOWN_HOSTS), or else from ssh's own
-      files. An unknown host is always refused.
-    type: str
-    version_added: 1.1.0
-  git_ca_cert:
-    description: A private CA for a values repository, as a path or as text. If unset, it is read from E(GIT_CA_CERT).
-    type: str
-    version_added: 1.1.0
   ledger:
     description:
       - Where the records and leases are. If unset, it is read from E(TOWER_LEDGER), and defaults to V(gitea).

@@ -31,6 +31,14 @@ extends_documentation_fragment:
   - gitops.lifecycle._ledger.plain
   - gitops.lifecycle._ledger.leasing
 options:
+  renamed_from:
+    description:
+      - Take over the objects of the Application of this name, and remove that. No object is replaced, and no pod
+        restarts.
+      - The spec must render the same objects, so a chart needs the old name as its C(releaseName).
+      - Once that Application has gone, the option does nothing.
+    type: str
+    version_added: 2.0.0
   reuse_data:
     description:
       With O(ledger), let a create take back the volumes and Secrets that an earlier one of this name has left.
@@ -216,6 +224,7 @@ OPTIONS = {
     **PLAIN_LEDGER,
     **LEASING,
     **REMEMBERING,
+    "renamed_from": {"type": "str"},
     "validate": {"type": "bool", "default": True},
     "guard": {"type": "bool", "default": True},
     "cascade": {"type": "bool", "default": True},

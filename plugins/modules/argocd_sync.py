@@ -30,7 +30,7 @@ options:
     required: true
   revision:
     description:
-      - Sync to this revision, as text, and not to the spec's. Argo CD refuses that under auto-sync.
+      - Sync to this revision, as text, and not to the spec's. Auto-sync, if it is on, goes back to the spec's.
       - Only a full commit id or a chart version can be recognised as done. A branch or a tag syncs on every run.
     type: raw
   source_position:
@@ -65,6 +65,14 @@ options:
     default: false
   delete_volumes:
     description: Let the sync, and O(prune), take volumes and Namespaces.
+    type: bool
+    default: false
+    version_added: 2.0.0
+  recreate:
+    description:
+      - Delete the O(resources) that differ from their source, and make them again. That is the way out of a field that
+        cannot change.
+      - A StatefulSet keeps its claims, and its pods unless its selector changes. A volume needs O(delete_volumes).
     type: bool
     default: false
     version_added: 2.0.0
@@ -139,6 +147,7 @@ OPTIONS = {
     "source_position": {"type": "int", "default": 1},
     "prune": {"type": "bool", "default": False},
     "delete_volumes": {"type": "bool", "default": False},
+    "recreate": {"type": "bool", "default": False},
     "always": {"type": "bool", "default": False},
 }
 MODULE = Module(OPTIONS, lambda task: run(asked, task))

@@ -9,15 +9,30 @@ short_description: Wait for many Argo CD Applications
 version_added: 1.1.0
 author: The gitops.lifecycle authors (!UNKNOWN)
 description:
-  - Waits until each is Synced and Healthy. It refreshes each once, so that no status is about an earlier commit, and
-    syncs none.
+  - Waits until each is Synced and Healthy. It refreshes each once, and each set, so that no status is about an
+    earlier commit. It syncs none.
   - It fails at once for one whose sync has failed, that a sync window holds, or that nothing will sync.
   - Check mode looks once, without a refresh, and returns RV(ready).
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._argocd
   - gitops.lifecycle._argocd.wait_for
+  - gitops.lifecycle._gitea
+  - gitops.lifecycle._git
 options:
+  names:
+    description: Wait for these Applications, also for those that do not exist yet.
+    type: list
+    elements: str
+    version_added: 2.0.0
+  revision:
+    description:
+      - Wait until each is at this commit or a later one. Below a parent or a set, that is asked only of those that
+        follow its branch.
+      - To tell whether another commit is a later one, the task reads the repository, which must be on Gitea or on a
+        host in O(git_hosts).
+    type: raw
+    version_added: 2.0.0
   selector:
     description: Wait for the Applications with these labels, such as C(team=blue,stage!=test).
     type: str
@@ -25,7 +40,7 @@ options:
     description: Wait for all Applications that this set generates, also those that it has yet to create.
     type: str
   parent:
-    description: Wait until this Application is Synced, and then for its children, and for theirs.
+    description: Wait until this Application is Synced, and then for all below it, through children and sets.
     type: str
   at_least:
     description: Wait until there are this many, so that a misspelt label is no success.
@@ -88,10 +103,14 @@ from ..module_utils._base.adapter import run_module
 from ..module_utils._base.options import WAITING
 from ..module_utils._base.task import Module
 from ..module_utils._kinds.application.wait import converge
+from ..module_utils._kinds.git_access import GIT_ACCESS
 from ..module_utils._model.options import WAIT_FOR
 
 WAYS = ("selector", "applicationset", "parent")
 OPTIONS = {
+    **GIT_ACCESS,
+    "names": {"type": "list", "elements": "str"},
+    "revision": {"type": "raw"},
     **ARGOCD.options,
     **PLACE,
     **WAIT_FOR,
@@ -99,7 +118,7 @@ OPTIONS = {
     **{name: {"type": "str"} for name in WAYS},
     "at_least": {"type": "int", "default": 1},
 }
-MODULE = Module(OPTIONS, converge, {"required_one_of": [WAYS], "mutually_exclusive": [WAYS]})
+MODULE = Module(OPTIONS, converge, {"required_one_of": [(*WAYS, "names")], "mutually_exclusive": [(*WAYS, "names")]})
 
 
 def main() -> None:

@@ -24,6 +24,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._tower.review
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._git
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.leasing
 options:

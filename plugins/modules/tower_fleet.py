@@ -28,6 +28,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.deleting
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._git
   - gitops.lifecycle._ledger
   - gitops.lifecycle._ledger.leasing
   - gitops.lifecycle._tower.instance

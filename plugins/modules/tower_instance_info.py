@@ -17,6 +17,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd.diagnose
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._git
   - gitops.lifecycle._tower.layout
   - gitops.lifecycle._ledger
 options:

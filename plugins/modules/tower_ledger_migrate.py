@@ -19,6 +19,7 @@ extends_documentation_fragment:
   - gitops.lifecycle._argocd
   - gitops.lifecycle._gitea
   - gitops.lifecycle._tower
+  - gitops.lifecycle._git
   - gitops.lifecycle._ledger
 options:
   stall_timeout:

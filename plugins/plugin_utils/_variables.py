@@ -21,6 +21,7 @@ _PREFIXES: dict[str, dict[str, tuple[str, ...]]] = {
     "preflight": _INSTANCE,
     "application": {"application": ("argocd_application",)},
     "admission_guard": {"admission_guard": ("argocd_admission_guard",)},
+    "pull_request_check": {"pull_request": ("argocd_impact",)},
     "ledger_migrate": _INSTANCE,
     "platform": {"platform": ()},
     "flux": {"flux": ()},

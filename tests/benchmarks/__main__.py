@@ -10,7 +10,7 @@ from lab.lab import shared
 
 from ..integration.conftest import drop_applications
 from ..integration.subjects import App, RecordedApp, Tenant, uid
-from . import fleets, rivals, scale, shared_repository
+from . import fleets, monorepo, rivals, scale, shared_repository
 from .measuring import play, row, timed
 
 SAMPLES = 5
@@ -104,6 +104,7 @@ ROWS = {
     "fleet": fleets.measure,
     "repository": shared_repository.measure,
     "binaries": shared_repository.beside_binaries,
+    "monorepo": monorepo.measure,
     "audit": lambda lab: scale.measure(lab, [100]),
     "scale": lambda lab: scale.measure(lab, [100, 1000]),
 }

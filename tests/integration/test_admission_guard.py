@@ -13,6 +13,7 @@ from lab.processes import LabError, eventually
 from ..driver import command, converges, fails, ok, playbook, plugin, run
 from ..support import tools
 from ..support.http_relay import Answer
+from .monorepo import OWNERS, Monorepo
 from .situations import (
     CLAIM,
     FORCE,
@@ -340,3 +341,31 @@ def test_the_namespace_of_the_ledger_is_made_by_whatever_needs_it_first(kube, re
     assert kube.list(
         "ConfigMap", LEDGER_NAMESPACE, labelSelector="gitops.lifecycle/" + ("record" if params else "deleting")
     )
+
+
+@pytest.mark.parametrize("owner", OWNERS)
+def test_an_owner_does_not_take_a_protected_application_until_a_task_releases_it(lab, name, guard, owner):
+    """For a set, this is a generator that returns nothing for a moment."""
+    repo = Monorepo(lab, name, owner, {"b": None}, annotations={"gitops.lifecycle/protected": "true"})
+    before = [living_uid(repo.app(each).live()) for each in "ab"]
+    guard()
+
+    def has_been_refused():
+        found = lab.kube.get("ApplicationSet" if owner == "set" else "Application", name, "argocd")
+        log = (lab.folder / "logs/argocd-applicationset-controller.log").read_text() if owner == "set" else ""
+        return f"no job has released the Application {name}-b" in str(found.get("status")) + log
+
+    repo.by_hand({"tenants": None} if owner == "set" else {"apps/b.yaml": None})
+    repo.have_owner_look()
+    eventually(has_been_refused, "the owner's delete to be refused")
+    repo.by_hand({**repo.files_of("a"), **repo.files_of("b")})
+    if owner == "parent":
+        lab.argocd.call("DELETE", f"/applications/{name}/operation", allow=[400])
+    ok("argocd_wait", **{"applicationset" if owner == "set" else "parent": name}, wait_timeout=120)
+    assert [living_uid(repo.app(each).live()) for each in "ab"] == before
+
+    repo.refuses("protected", files=repo.without("b"), delete_volumes=True)
+    repo.commit(files=repo.without("b"), delete_volumes=True, protected=False)
+    module = "argocd_applicationset" if owner == "set" else "argocd_application"
+    ok(module, name=name, state="absent", protected=False, wait_timeout=120)
+    assert [repo.app(each).live() for each in "ab"] == [None, None]

@@ -6,8 +6,8 @@ from lab.processes import eventually
 
 from ..driver import fails, ok
 from .habitual import OwnChart, in_kubernetes_only
-from .situations import CLAIM, claim_manifest, claim_uid
-from .subjects import CASCADE, manifest, names, stateful_set
+from .situations import CLAIM, child_manifest, claim_manifest, claim_uid
+from .subjects import CASCADE, App, manifest, names, stateful_set
 
 pytestmark = in_kubernetes_only
 PRUNING = {"automated": {"prune": True}}
@@ -71,3 +71,14 @@ def test_the_password_of_a_child_stays_with_its_volume(lab, app, way):
     else:
         assert f"Secret/{child.name}-auth" in names(app.delete()["retained"])
     assert (child.seen().keys, child.seen().volumes) == (before.keys, before.volumes)
+
+
+def test_a_child_that_does_not_render_yet_is_not_trusted_with_its_volume(lab, app):
+    child = App(lab, f"{app.name}-child")
+    found = child_manifest(child, [claim_manifest(child.name)])
+    found["spec"]["syncPolicy"] = PRUNING
+    app.create(objects=[found])
+    eventually(child.is_well, "the child")
+    found["spec"]["source"] = {"repoURL": f"{lab.gitea_url}/elsewhere/unreadable.git", "path": "."}
+
+    assert CLAIM in app.create_fails("protected", objects=[found])["msg"]

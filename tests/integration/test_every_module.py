@@ -137,6 +137,8 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
             for repo in ("manifests", f"tenant-{name}-a", "tower-operations"):
                 lab.gitea.call("POST", f"/repos/{name}/{repo}/branch_protections", {"rule_name": "**", **rule})
         walk.changes("gitea_repo", owner=name, name="manifests", files={"README.md": "hello"})
+        walk.changes("argocd_commit", repo=source["repoURL"], message="Note", files={"NOTES.md": "hello"})
+        walk.rests("argocd_impact", repo=source["repoURL"], revision="main")
         walk.changes("argocd_sync", name=app.name)
         walk.changes("tower_fleet", instances=[{"code": f"{name}-a", "values": {"settings": {"v": 2}}}])
         for state in ("present", "absent"):

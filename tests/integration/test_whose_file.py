@@ -6,9 +6,9 @@ import pytest
 
 from ..driver import converges, fails, ok
 from ..soak.product import of_commit
-from ..support.git_hosts import OnGitea
+from ..support.git_hosts import OnGitea, commit_text
 from .situations import publish_chart, warnings_of
-from .subjects import LEDGER_NAMESPACE, App
+from .subjects import LEDGER_NAMESPACE, App, Tenant
 from .test_adoption import chart, reading, theirs
 from .test_review import merge
 
@@ -136,3 +136,39 @@ def test_a_common_file_that_an_earlier_version_has_adopted_is_neither_changed_no
     assert refusal["suggested_options"] == [{"values_path": "common/production.yaml"}]
     assert "common/production.yaml" in warnings_of(tenant.delete())
     assert host.read("common/production.yaml") == OLD
+
+
+def test_a_file_that_only_lies_beside_the_tenants_or_its_chart_is_not_its_own(lab, tenant):
+    chart = {path.replace("chart/", f"{tenant.name}/"): text for path, text in CHART.items()}
+    files = {**chart, f"{tenant.name}/common.yaml": OLD, "prod/addons.yaml": OLD, "prod/values.yaml": OLD}
+    host = OnGitea(lab, f"cfg-{tenant.name}", files)
+    helm = {"valueFiles": ["common.yaml", "/prod/addons.yaml", "/prod/values.yaml"]}
+    theirs(tenant, source={"repoURL": host.url, "targetRevision": "main", "path": tenant.name, "helm": helm})
+
+    fails("conflict", tenant.module, code=tenant.name, adopt=True)
+    ok(tenant.module, code=tenant.name, adopt=True, values_path="prod/values.yaml")
+    tenant.delete()
+
+    assert host.files() == files.keys() - {"prod/values.yaml"}
+
+
+def test_a_file_that_a_neighbour_reads_through_a_link_stays(lab, shared_tenant):
+    tenant, host = shared_tenant, shared_tenant.host
+    tenant.create()
+    link = commit_text({"standby/values.yaml": f"../{tenant.path}"}, parent=host.git("rev-parse", "main"))
+    host.git("fast-import", "--quiet", text=link.replace("M 644", "M 120000"))
+    theirs(Tenant(lab, f"{tenant.name}-standby"), sources=reading(tenant, host, "standby/values.yaml"))
+
+    assert f"{tenant.name}-standby" in warnings_of(tenant.delete())
+    assert tenant.file() is not None
+
+
+def test_a_path_that_differs_only_in_case_is_another_file(shared_tenant, monkeypatch):
+    tenant, other = shared_tenant, {f"tenants/{shared_tenant.name.upper()}/values.yaml": OLD}
+    tenant.host.commit(other)
+    for name, value in {"COUNT": "1", "KEY_0": "core.ignoreCase", "VALUE_0": "true"}.items():
+        monkeypatch.setenv(f"GIT_CONFIG_{name}", value)
+
+    tenant.create(values=NEW)
+
+    assert {path: tenant.host.read(path) for path in other} == other

@@ -72,6 +72,7 @@ def main():
             if kinds[each.kind] <= TOLD_PER_KIND:
                 print(told(each, history))
         tries = "".join(f", {number} foreign {what}" for what, number in scene.stranger.tries.items())
+        tries += f", {scene.committers.commits} commits" if scene.committers else ""
         print(f"{scene.setting}: {len(scene.done)} operations, {summary(history)}{tries}", flush=True)
     counts = collections.Counter(each.outcome for each in done)
     print(f"{len(done)} operations in {time.monotonic() - started:.0f} s, seed {options.seed}")

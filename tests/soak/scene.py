@@ -11,9 +11,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 from lab.processes import LabError, eventually
 
-from ..driver import ok
+from ..driver import Job, ok
 from ..integration.subjects import NAMESPACE, Tenant
 from .actor import Actor
+from .committers import COMMITTERS, Committers
 from .freezer import freeze_until
 from .history import CLAIM, LAG_SECONDS, Done, History
 from .judge import Judge, Violation
@@ -43,7 +44,7 @@ class Scene:
         self.names = self.street.codes + ([self.street.plain] if setting.ledger == "kubernetes" else [])
         self.stranger = Stranger(lab, self.names, self.over)
         self._actors, self.patience = options.actors, options.patience
-        self.done, self.busy = [], []
+        self.done, self.busy, self.committers = [], [], None
 
     def record(self, done):
         self.done.append(done)
@@ -56,7 +57,7 @@ class Scene:
             self.street.build()
             # A blind judge would find nothing.
             eventually(lambda: self.watcher.lives, "the watch to show what the street began with")
-            with self._guard():
+            with self._guard(), self._with_committers():
                 freezes = self._act(operations, time.monotonic() + seconds, f"{seed}/{self.setting}")
                 self.person.await_releases()
                 with ThreadPoolExecutor(self._actors) as pool:
@@ -69,6 +70,7 @@ class Scene:
                 *self._survivors(history),
                 *(each for code in self.names for each in self._loose_ends(code)),
                 *self.stranger.violations,
+                *(self.committers.violations if self.committers else ()),
             ]
             self._clear()
             return history, [*Judge(history).violations(), *left]
@@ -80,6 +82,13 @@ class Scene:
                 stack.callback(ok, "argocd_admission_guard", state="absent")
                 ok("argocd_admission_guard")
             yield
+
+    def _with_committers(self):
+        """An earlier version has no argocd_commit."""
+        if self.product.job is Job:
+            owner = "parent" if self.setting.is_guarded else "set"
+            self.committers = Committers(self.lab, self.product, owner, self.over)
+        return contextlib.closing(self.committers) if self.committers else contextlib.nullcontext()
 
     def _clear(self):
         """Remove what stays by design, so that a shared lab does not fill up."""
@@ -96,9 +105,13 @@ class Scene:
             finally:
                 self.over.set()
 
-        with ThreadPoolExecutor(self._actors + 1) as pool:
+        with ThreadPoolExecutor(self._actors + COMMITTERS + 1) as pool:
             try:
                 results = [pool.submit(work, number) for number in range(self._actors)]
+                if self.committers:
+                    results += [
+                        pool.submit(self.committers.act_until_over, number, seed) for number in range(COMMITTERS)
+                    ]
                 if self.setting.is_guarded:
                     results.append(pool.submit(self.stranger.act_until_over, random.Random(seed)))
                 freezes = freeze_until(self.over, self.lab, random.Random(seed))

@@ -38,7 +38,10 @@ class GitHost:
 
 
 def commit_text(files, branch="main", parent=None):
-    changes = "".join(f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n" for path, text in files.items())
+    changes = "".join(
+        f"D {path}\n" if text is None else f"M 644 inline {path}\ndata {len(text.encode())}\n{text}\n"
+        for path, text in files.items()
+    )
     start = f"from {parent.strip()}\n" if parent else ""
     return f"commit refs/heads/{branch}\ncommitter lab <lab@lab.example> 1 +0000\ndata 7\nBy hand\n{start}{changes}"
 

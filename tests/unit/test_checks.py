@@ -6,6 +6,7 @@ import itertools
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.yaml_text import merged
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import checking, takeover
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.approval import APPROVAL
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks import (
@@ -25,6 +26,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks im
     unproved_leftovers,
     values_lost,
 )
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import NO, YES, Cause, unknown, yes
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.freeze import Freeze
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Owned
@@ -64,7 +66,8 @@ def going(resource, *risks):
 
 
 def deleting(app, parent=None):
-    return [Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (comes_back.risk(app, parent),))]
+    owner = parent.as_resource() if parent and comes_back.syncs(parent, app) else None
+    return [Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (comes_back.risk(app, owner),))]
 
 
 def taking(resource):
@@ -93,7 +96,7 @@ CASES = {
     "live_cluster": ("conflict", *both(lambda dead: going(CONFIG, live_cluster.risk(APP.site, dead)), UNKNOWN, YES)),
     "dependants": ("protected", *both(lambda each: going(CONFIG, dependants.risk("shop", each)), ["crm"], [])),
     "protected": ("protected", *both(going, GUARDED, CONFIG)),
-    "comes_back": ("not_owned", deleting(APP, parent(selfHeal=True)), deleting(APP, parent(selfHeal=False))),
+    "comes_back": ("not_owned", deleting(APP, parent(selfHeal=False)), deleting(APP, parent(enabled=False))),
     "in_use": ("protected", *both(lambda each: going(CONFIG, in_use.by_applications("it", each)), ["shop"], [])),
     "takes_data": ("protected", *both(going, VOLUME, CONFIG)),
     "shared_namespace": (
@@ -187,7 +190,38 @@ def test_a_planner_that_forgets_to_look_gets_a_refusal(item):
 
 
 def test_a_set_would_bring_its_application_back():
-    assert "the ApplicationSet shops" in next(checking.refusals(Plan(deleting(GENERATED)))).what
+    risk = comes_back.risk(GENERATED, Resource("argoproj.io", "ApplicationSet", "argocd", GENERATED.owning_set))
+
+    assert "the ApplicationSet shops, which would bring it back" in risk.evidence.detail
+
+
+def owner(kind, **spec):
+    return Resource("argoproj.io", kind, "argocd", "shops", manifest={"spec": spec})
+
+
+RESPECTED = {"syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]}}
+IGNORED = [{"kind": "Application", "jsonPointers": ["/spec/revisionHistoryLimit"]}]
+
+
+@pytest.mark.parametrize(
+    ("found", "change", "is_undone"),
+    [
+        (owner("Application"), {"spec": {"revisionHistoryLimit": 3}}, True),
+        (owner("Application"), {"metadata": {"labels": {"a": "b"}}}, False),
+        (owner("Application", ignoreDifferences=IGNORED), {"spec": {"revisionHistoryLimit": 3}}, True),
+        (owner("Application", ignoreDifferences=IGNORED, **RESPECTED), {"spec": {"revisionHistoryLimit": 3}}, False),
+        (owner("ApplicationSet"), {"metadata": {"labels": {"a": "b"}}}, True),
+        (owner("ApplicationSet", ignoreApplicationDifferences=IGNORED), {"spec": {"revisionHistoryLimit": 3}}, False),
+        (owner("ApplicationSet", ignoreApplicationDifferences=IGNORED), {"spec": {"project": "other"}}, True),
+        (
+            owner("ApplicationSet", ignoreApplicationDifferences=[{"jqPathExpressions": [".spec"]}]),
+            {"spec": {"project": "b"}},
+            False,
+        ),
+    ],
+)
+def test_an_owner_undoes_what_it_does_not_ignore(found, change, is_undone):
+    assert comes_back.undoes(found, APP, Application(merged(APP.raw, change))) == is_undone
 
 
 def test_a_delete_that_has_begun_is_past_refusing():

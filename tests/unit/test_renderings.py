@@ -2,7 +2,7 @@
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import previews, renderings
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import markdown, previews, renderings
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.comparison import rebased
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Action, Item, Plan
@@ -71,7 +71,7 @@ def shown(rendering=RENDERING, items=(), **task):
 
 
 def test_a_preview_shows_only_what_the_change_changes():
-    assert previews.as_markdown(shown()[0]) == "Nothing changes in the cluster."
+    assert markdown.of(shown()[0]) == "Nothing changes in the cluster."
     found, actions = shown(changed("shop-web", {"spec": {"replicas": 3}}))
     lines = [each for each in found["changes"][0]["diff"].splitlines()[2:] if each[0] in "+-"]
     assert (actions, lines, found["alerts"]) == (["update shop-web"], ["-  replicas: 1", "+  replicas: 3"], [])
@@ -90,9 +90,9 @@ def test_a_preview_warns_of_data_and_of_what_kubernetes_refuses():
 
 def test_a_preview_has_no_secret_and_no_markup_of_the_users():
     data = {"url": "db://hunter2-hunter2", "text": "\n```\n# Title"}
-    text = previews.as_markdown(shown(changed("shop-config", {"data": data}), secrets={"hunter2-hunter2"})[0])
+    text = markdown.of(shown(changed("shop-config", {"data": data}), secrets={"hunter2-hunter2"})[0])
     assert ("hunter2" in text, "Title" in text) == (False, True)
-    assert all(line.startswith("    ") for line in text.splitlines()[2:])
+    assert all(line.startswith("    ") for line in text.partition("### Diffs")[2].splitlines()[4:])
 
 
 def test_a_change_is_made_onto_what_the_server_has_added():

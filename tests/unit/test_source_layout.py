@@ -55,7 +55,7 @@ def test_the_modules_need_nothing_of_the_lab():
 def test_options_are_read_by_name_only_at_the_edge():
     assert files_with(r"params(\[|\.get\()") == {
         *("_base/connection", "_base/manifests", "_base/options", "_base/task", "_model/options"),
-        *("_argocd/cli_login", "_git/connection", "_k8s/connection"),
+        *("_argocd/cli_login", "_git/connection", "_k8s/connection", "_kinds/git_access"),
         *("_kinds/flux/manifests", "_kinds/gitea/attachments", "_kinds/instance/options", "_kinds/instance/platform"),
     }
 
@@ -96,8 +96,8 @@ def test_a_module_documents_its_options_and_is_wired_up(name):
         "tower": "gitea_org",
         "k8s": "kubeconfig",
     }.items():
-        # A play's defaults for instances were not meant for these two, which use Gitea only for the lock.
-        is_apart = group in ("gitea", "tower") and name in ("argocd_sync", "argocd_resource_action")
+        # A play's defaults for instances were not meant for these, which need no Gitea.
+        is_apart = group in ("gitea", "tower") and name in ("argocd_sync", "argocd_resource_action", "argocd_wait")
         assert (name in groups[group]) == (option in options and not is_apart)
 
 

@@ -253,6 +253,9 @@ class Shop(Subject):
     def accepts(self, site):
         return self.world.accepts
 
+    def would_be_undone(self, live, new):
+        return comes_back.risk(live, None)
+
     def freeze(self, site, live):
         answers = self.world.freezes
         return answers.pop(0) if len(answers) > 1 else answers[0]

@@ -7,6 +7,7 @@ carries an earlier stamp along.
 from __future__ import annotations
 
 import secrets
+from collections.abc import Mapping
 from typing import Callable, TypeVar
 
 from .._base.errors import RequestError
@@ -35,6 +36,10 @@ def admitted(plainly: Callable[[], T], otherwise: Callable[[], T]) -> T:
 def stamped(manifest: Json, uid: str, purpose: str) -> Json:
     annotations = {**(manifest["metadata"].get("annotations") or {}), STAMP: _stamp(uid, purpose)}
     return {**manifest, "metadata": {**manifest["metadata"], "annotations": annotations}}
+
+
+def is_released(annotations: Mapping[str, str], uid: str) -> bool:
+    return annotations.get(STAMP, "").startswith(f"{uid}/{DELETE}/")
 
 
 def stamping(uid: str) -> Json:

@@ -180,6 +180,11 @@ class AppHandle:
 
         admission.admitted(send, release_and_send)
 
+    def release(self) -> None:
+        """Let the admission guard pass a DELETE that its owner is about to send."""
+        if not (self.app.terminating or admission.is_released(self.app.annotations, self.app.uid)):
+            self._put(lambda app: admission.stamped(app.manifest(), app.uid, admission.DELETE))
+
     def end_sync(self) -> None:
         try:
             self._call("DELETE", "/operation")

@@ -6,11 +6,12 @@ import contextlib
 import dataclasses
 import functools
 import time
+from collections.abc import Collection
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
 from .._decide import takeover
-from .._decide.checks import comes_back, protected, shared_namespace, unapproved
+from .._decide.checks import protected, shared_namespace, unapproved
 from .._model.application import APPLICATION, PREVIEW, Application
 from .._model.evidence import NO, Cause, Evidence, known, unknown
 from .._model.objects import Upcoming
@@ -43,7 +44,11 @@ def of_removals(
     ]
 
 
-def of_takeovers(argocd: ArgoCD, app: Application, found: list[Resource], unless_tracked: Hazard) -> list[Item]:
+def of_takeovers(
+    argocd: ArgoCD, app: Application, found: list[Resource], unless_tracked: Hazard, heir_of: Collection[str] = ()
+) -> list[Item]:
+    """What the Applications in `heir_of` track is meant for this one."""
+
     @functools.cache
     def exists(tracker: str) -> Evidence:
         try:
@@ -56,7 +61,12 @@ def of_takeovers(argocd: ArgoCD, app: Application, found: list[Resource], unless
     def other(resource: Resource) -> str:
         return "" if (tracker := argocd.tracking.tracker(resource)) == argocd.tracking.name_of(app) else tracker
 
-    return [takeover.item(app, each, other(each), exists(other(each)), unless_tracked) for each in found]
+    return [
+        takeover.handed_over(each)
+        if other(each) in heir_of
+        else takeover.item(app, each, other(each), exists(other(each)), unless_tracked)
+        for each in found
+    ]
 
 
 def of_sync(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
@@ -64,19 +74,6 @@ def of_sync(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
     found = takeover.by_update(argocd.tracking, upcoming.app, upcoming.rendered)
     items = of_takeovers(argocd, upcoming.app, found, Hazard.UNCLAIMED)
     return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
-
-
-def of_owner(argocd: ArgoCD, app: Application) -> Risk:
-    """With its cluster unregistered, an Application must be able to go all the same."""
-    parent = None
-    with contextlib.suppress(RequestError):
-        tracker = argocd.tracking.tracker(app.as_resource())
-        parent = applications.find_tracker(argocd, tracker, app.project) if tracker else None
-    risk = comes_back.risk(app, parent)
-    if risk.evidence.is_yes and clusters.accepted(argocd, app.site).is_no:
-        argocd.task.warn(f"{risk.evidence.detail}. {risk.advice}")
-        return Risk(Hazard.COMES_BACK, NO)
-    return risk
 
 
 def namespace_uses(

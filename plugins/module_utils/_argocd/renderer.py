@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+from collections.abc import Mapping
 
 from .._base.resources import Key
 from .._base.task import Json
@@ -68,11 +69,12 @@ class Renderer:
         return [key for key in unknown if not (is_compared and key in (self.present or {}))]
 
 
-def as_it_stands(handle: AppHandle) -> Upcoming:
-    """Give what a sync applies now. That takes no preview."""
-    app = handle.app
-    rendering = renderings.keyed(handle.manifests(), app.spec)
-    return Upcoming(app, app.spec, rendering, renderings.combined(rendering, _compared(handle), ()))
+def as_it_stands(handle: AppHandle, revisions: Mapping[int, str] | None = None) -> Upcoming:
+    """Give what a sync applies. That takes no preview, so what only other revisions render is unseen."""
+    app, compared = handle.app, _compared(handle)
+    rendering = renderings.keyed(handle.manifests(revisions), app.spec)
+    unseen = renderings.unknown_to(compared, rendering) if revisions else []
+    return Upcoming(app, app.spec, rendering, renderings.combined(rendering, compared, unseen))
 
 
 def _compared(handle: AppHandle | None) -> list[Managed]:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from .._base.errors import InputError, RequestError
-from .._base.task import Json, dig
-from .._model.application import Application
+from .._base.http import segment
+from .._base.task import Json, dig, given
+from .._model.application import SET_REFRESH, Application
 from . import applications
 from .client import ArgoCD
 
@@ -12,16 +13,61 @@ APPLICATION_SET = ("argoproj.io", "ApplicationSet")
 _BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
 
 
+def generated(argocd: ArgoCD, manifest: Json) -> list[Application]:
+    """List the Applications that it would make now. Without the annotation, a branch would give a cached answer."""
+    body = {"applicationSet": _asking(manifest)}
+    found = argocd.request("POST", "/applicationsets/generate", body, writes=False).data.get("applications") or []
+    home = manifest["metadata"].get("namespace") or argocd.tracking.home
+    return [Application({**each, "metadata": {**each["metadata"], "namespace": home}}) for each in found]
+
+
 def generate(argocd: ArgoCD, manifest: Json) -> dict[str, Json] | None:
     """Give the spec of each Application that it will make, if Argo CD tells."""
     try:
-        found = argocd.send("POST", "/applicationsets/generate", {"applicationSet": manifest}, writes=False)
+        return {app.name: app.spec for app in generated(argocd, manifest)}
     except RequestError as error:
         if any(sign in error.quote for sign in _BROKEN_TEMPLATE):
             what = f"the template of the ApplicationSet {manifest['metadata']['name']} does not render"
             raise InputError(what, quote=error.quote) from None
         return None
-    return {app.name: app.spec for app in map(Application, found.data.get("applications") or [])}
+
+
+def find(argocd: ArgoCD, name: str, namespace: str | None) -> Json | None:
+    """Read from the server's cache, which is all that it offers."""
+    found: Json | None = argocd.find(f"/applicationsets/{segment(name)}", {"appsetNamespace": namespace or None})
+    return found
+
+
+def refresh(argocd: ArgoCD, found: Json) -> int | None:
+    """Have its controller look now, and not at its next poll. Return the version that asks, if Argo CD takes that."""
+    if found["metadata"].get("deletionTimestamp"):
+        return None
+    try:
+        with argocd.task.leaving_no_trace():
+            stored = argocd.request("POST", "/applicationsets", _asking(found), query={"upsert": "true"}).data
+    except RequestError as error:
+        if error.transient:
+            raise
+        name = found["metadata"]["name"]
+        argocd.task.warn(f"The ApplicationSet {name} cannot be refreshed, so its next poll is awaited. {error}")
+        return None
+    return int(stored["metadata"]["resourceVersion"])
+
+
+def has_looked(found: Json, asked: int) -> bool:
+    metadata = found["metadata"]
+    return int(metadata["resourceVersion"]) > asked and SET_REFRESH not in (metadata.get("annotations") or {})
+
+
+def _asking(manifest: Json) -> Json:
+    metadata = given(manifest["metadata"], "name", "namespace", "labels", "annotations", "finalizers")
+    metadata["annotations"] = {**metadata.get("annotations", {}), SET_REFRESH: "true"}
+    return {"metadata": metadata, "spec": manifest["spec"]}
+
+
+def is_rolling(manifest: Json) -> bool:
+    """Then its own controller syncs its Applications, and they have no auto-sync."""
+    return bool(dig(manifest, "spec", "strategy", "type") == "RollingSync")
 
 
 def members(argocd: ArgoCD, name: str, namespace: str, uid: str = "") -> list[Application]:
@@ -43,3 +89,14 @@ def owners(app: Application, name: str) -> list[str]:
 
 def forbids_updates(manifest: Json) -> bool:
     return dig(manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-delete")
+
+
+def error_of(live: Json | None) -> str:
+    conditions = dig(live, "status", "conditions") or []
+    return "".join(
+        each["message"] for each in conditions if (each["type"], each["status"]) == ("ErrorOccurred", "True")
+    )
+
+
+def forbids_deletes(manifest: Json) -> bool:
+    return dig(manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-update")

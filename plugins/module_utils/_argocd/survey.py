@@ -6,7 +6,7 @@ import contextlib
 import dataclasses
 
 from .._base.resources import Resource
-from .._decide import cascades, fates, secret_keys
+from .._decide import cascades, fates, pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.fates import Fate, Rules
 from .._decide.ownership import from_status
@@ -24,7 +24,7 @@ Found = dict[str, SecretKeys]
 
 
 def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] = frozenset()) -> CascadePlan:
-    app, found = handle.app, _last_inventory(handle)
+    app, found = handle.app, pruning.without(_last_inventory(handle), rules.handed_over)
     own_rules = dataclasses.replace(
         rules,
         secrets=rules.secrets | frozenset(secret_keys.kept(app)),
@@ -53,7 +53,8 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
 
 
 def without_cascade(handle: AppHandle, rules: Rules) -> CascadePlan:
-    found, made = _last_inventory(handle), cascades.created_namespace(handle.app, handle.argocd.platform_namespaces)
+    found = pruning.without(_last_inventory(handle), rules.handed_over)
+    made = cascades.created_namespace(handle.app, handle.argocd.platform_namespaces)
     decided = fates.decide(found, Rules(takes_namespace=True, remembered=(*rules.remembered, *made)))
     kept = [Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True) for each in decided]
     return CascadePlan(handle.app, found, kept)

@@ -34,6 +34,8 @@ class Rules:
     has_begun: bool = False
     # What an earlier delete has retained.
     retained: frozenset[Key] = frozenset()
+    # What another Application takes over. It is no longer this one's to delete or to retain.
+    handed_over: frozenset[Key] = frozenset()
     # What a record knows to stay, and Argo CD may no longer show.
     remembered: tuple[Resource, ...] = ()
 

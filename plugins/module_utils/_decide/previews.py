@@ -24,7 +24,7 @@ def of(task: Task, plan: Plan, rendered: list[Managed]) -> Json:
     changes, alerts = [], []
     for each in rendered:
         resource, (before, after) = Resource(*each.key), map(_comparable, (each.normal, each.predicted))
-        if not same(before, after):
+        if differs(each):
             changes.append(_change(task, resource, before, after))
             fields = immutable.changed(resource.kind, before, after) if before and after else []
             alerts += [f"Kubernetes refuses to change {', '.join(fields)} of {resource}."] if fields else []
@@ -41,13 +41,8 @@ def of(task: Task, plan: Plan, rendered: list[Managed]) -> Json:
     return {"changes": changes, "alerts": list(dict.fromkeys(alerts))}
 
 
-def as_markdown(found: Json) -> str:
-    parts = [f"**{alert}**" for alert in found["alerts"]]
-    for each in found["changes"]:
-        # No line of an indented block can end it.
-        block = "".join(f"    {line}\n" for line in each["diff"].splitlines())
-        parts.append(f"{each['action']} `{Resource.from_entry(each)}` {each['note']}".rstrip() + f"\n\n{block}")
-    return "\n\n".join(parts) or "Nothing changes in the cluster."
+def differs(rendered: Managed) -> bool:
+    return not same(_comparable(rendered.normal), _comparable(rendered.predicted))
 
 
 def _comparable(manifest: Json | None) -> Json | None:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping
 
 from .._base.resources import Key, Resource
 from .._model.application import Application
@@ -79,3 +80,10 @@ def dependents(owners: list[Resource], found: Inventory) -> list[Owned]:
     }
     below = {*keys[len(owners) :]} - passing
     return [each for each in found.objects if each.resource.key in below]
+
+
+def without(found: Inventory, keys: Collection[Key]) -> Inventory:
+    """Leave these objects out, with all that they own and the claims of the StatefulSets among them."""
+    roots = [each.resource for each in found.objects if each.resource.key in keys]
+    gone = {each.key for each in [*roots, *stranded(roots, found), *(one.resource for one in dependents(roots, found))]}
+    return dataclasses.replace(found, objects=[each for each in found.objects if each.resource.key not in gone])

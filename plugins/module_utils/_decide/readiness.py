@@ -58,6 +58,10 @@ class Moment:
         return is_same and not _is_dry_run(self.app)
 
     @property
+    def is_sync_due(self) -> bool:
+        return self.goal.is_sync_due or SYNC_DUE in self.app.annotations
+
+    @property
     def is_deployed_by_us(self) -> bool:
         return self.app.automation is not None or self.goal.first_sync
 
@@ -166,14 +170,14 @@ class Moment:
     @property
     def _needs_full_sync(self) -> bool:
         app = self.app
-        if self.unmarked or self._is_namespace_due or (self.goal.rotates and to_apply(app)):
+        if self.unmarked or self._is_namespace_due or ((self.goal.rotates or self.goal.is_sync_due) and to_apply(app)):
             return True
         if self.is_attempted:
             # Auto-sync does not try a revision again, whether it was a hook that failed or an object.
             return bool(app.last_sync.get("phase") != "Succeeded")
         # One that is Synced from the start has run no hook, and has marked no object.
         is_unsynced = not app.has_deployed and (_is_dry_run(app) or (self.goal.is_create and not app.last_sync))
-        return bool(to_apply(app)) or is_unsynced or SYNC_DUE in app.annotations
+        return bool(to_apply(app)) or is_unsynced or self.is_sync_due
 
     @property
     def _is_namespace_due(self) -> bool:

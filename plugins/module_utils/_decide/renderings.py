@@ -155,7 +155,7 @@ def combined(rendering: Rendering, compared: list[Managed], unseen: Collection[K
     known, found = {each.key: each for each in compared}, []
     for key, manifest in rendering.items():
         if key in unseen:
-            found.append(Managed(key, Resource.from_manifest(manifest), None, True, is_unseen=True))
+            found.append(Managed(key, Resource.from_manifest(manifest), None, True, None, manifest, is_unseen=True))
         # A comparison leaves hooks out. But it lists what is there under the name of one, which that would replace.
         elif (listed := _among(key, known)) and (known[listed].live or not hook_phases(manifest)):
             found.append(_rendered_as(known[listed], manifest))

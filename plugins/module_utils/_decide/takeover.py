@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from .._base.resources import Key, Resource
 from .._model.application import Application
 from .._model.claims import claims_of
-from .._model.evidence import YES, Evidence, no, yes
+from .._model.evidence import NO, YES, Evidence, no, yes
 from .._model.objects import Managed
 from .._model.plan import Action, Hazard, Item, Risk, volumes_in
 from .._model.tracking import Tracking
@@ -48,6 +48,10 @@ def item(app: Application, resource: Resource, tracker: str, exists: Evidence, u
         what = f"{app.name} would take over {resource}, which the Application {tracker} has left"
         return Item(resource, Action.TAKE_OVER, YES, (Risk(Hazard.UNCLAIMED, yes(what)),))
     return Item(resource, Action.TAKE_OVER, no(f"the Application {tracker} tracks it", exists.cause))
+
+
+def handed_over(resource: Resource) -> Item:
+    return Item(resource.because("it is handed over"), Action.TAKE_OVER, YES, (Risk(Hazard.UNCLAIMED, NO),))
 
 
 def unseen(rendered: list[Managed]) -> list[Item]:

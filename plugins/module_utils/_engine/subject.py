@@ -23,7 +23,7 @@ from .._model.objects import Effects, Holdings, SecretKeys
 from .._model.operation_options import OperationOptions
 from .._model.options import DeleteOptions
 from .._model.outcome import Outcome
-from .._model.plan import Item, volumes_in
+from .._model.plan import Item, Risk, volumes_in
 from .._model.record import DELETE, LeftBehind, Operation, Record
 from .._model.site import Site
 from .._model.steps import Begin, Journal
@@ -189,6 +189,9 @@ class Subject(abc.ABC):
     @abc.abstractmethod
     def accepts(self, site: Site) -> Evidence:
         """Whether the cluster is registered, and the project permits the destination."""
+
+    @abc.abstractmethod
+    def would_be_undone(self, live: Application, new: Application) -> Risk: ...
 
     @abc.abstractmethod
     def freeze(self, site: Site, live: Application | None) -> Freeze: ...

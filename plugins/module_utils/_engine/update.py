@@ -94,7 +94,8 @@ def plan_update(subject: Subject, desired: Desired, app: Application, *, syncs: 
     deploys = desired.edits_files or changes_deployment(app, new) or bool(desired.is_managed and options.rotate_secrets)
     if writes:
         action = Action.TAKE_OVER if desired.is_managed and LEDGER not in app.annotations else Action.OVERWRITE
-        plan = plan.joined(Plan([Item(app.as_resource(), action, NAMED_BY_TASK, _moving(subject, app, new))]))
+        risks = (*_moving(subject, app, new), subject.would_be_undone(app, new))
+        plan = plan.joined(Plan([Item(app.as_resource(), action, NAMED_BY_TASK, risks)]))
         desired.rehearse(manifest, app)
     if writes and not desired.is_proposal and new.automation is not None and (deploys or drift.to_apply(app)):
         plan = plan.joined(at_window(subject, new, app, options.waiting))

@@ -62,7 +62,9 @@ class GitOptions:
         """Give what is added to the inherited one."""
         found, address = dict[str, str](), urls.without_user(url) if self.git_password else url
         config = [("gc.auto", "0"), ("maintenance.auto", "false"), (f"remote.{REMOTE}.url", address)]
-        config += [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60")]
+        config += [("http.lowSpeedLimit", "1"), ("http.lowSpeedTime", "60"), ("core.ignoreCase", "false")]
+        # Also for an address that the user's insteadOf turns into one for HTTPS.
+        config += [("http.sslVerify", "true"), ("http.followRedirects", "false")]
         # The user's insteadOf may turn any address into one for SSH.
         found.update(GIT_SSH_COMMAND=self._ssh_command(task, url, dict(theirs)), GIT_SSH_VARIANT="ssh")
         if url.startswith("http"):

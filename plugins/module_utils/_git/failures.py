@@ -69,7 +69,7 @@ _CAUSES: tuple[tuple[str, Reason, str, str], ...] = (
         r"tf401019|not found|does not appear to be a git repository|could not be found",
         "not_found",
         "there is no repository {} that this account may see",
-        "Create it, or check values_repo and the account's rights.",
+        "Create it, or check its address and the account's rights.",
     ),
     (r"error: 30\d", "unreachable", "{} redirects, which is never followed", "Give its full address, with .git."),
     (_NO_ANSWER, "unreachable", "{} cannot be reached", ""),

@@ -58,9 +58,7 @@ class _SetState:
         self._query = {"appsetNamespace": self._declared.namespace or None}
 
     def _read(self) -> Json | None:
-        """Read from the server's cache, which is all that it offers."""
-        found: Json | None = self._argocd.find(self._path, self._query)
-        return found
+        return sets.find(self._argocd, self._name, self._declared.namespace)
 
     def present(self) -> Json:
         live = self._read()
@@ -81,6 +79,8 @@ class _SetState:
             for each in deletions:
                 each.prepare()
             self._write(manifest)
+            for each in deletions:
+                each.release_from_guard()
 
         change = Change(self._subject, comparable(live), comparable(manifest), write)
         if change.needed:
@@ -93,7 +93,7 @@ class _SetState:
         effects = [*(item for each in deletions for item in each.items), *changed]
         result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_drop))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
-        if error := _error_of(judged):
+        if error := sets.error_of(judged):
             self._task.warn(f"The controller reports an error for the {self._subject}: {error}")
         items = [*(item for each in planned for item in each.intended().plan), *changed]
         going = [item.resource for item in items if item.goes]
@@ -112,7 +112,7 @@ class _SetState:
         if not self._options.waiting.wait:
             return None
         conditions = dig(before, "status", "conditions")
-        is_due = _error_of(before) or not conditions
+        is_due = sets.error_of(before) or not conditions
         deadline = self._task.clock.now() + (VERDICT_SECONDS if is_due else QUIET_SECONDS)
 
         def look() -> Json | Pending:
@@ -126,7 +126,7 @@ class _SetState:
         self, live: Json, manifest: Json, staying: Collection[str] | None
     ) -> tuple[list[ApplicationDelete], list[ApplicationDelete]]:
         """Plan the deletes with which the controller will answer a change. One that may follow is checked as well."""
-        allows_deletes_again = _forbids_deletes(live) and not _forbids_deletes(manifest)
+        allows_deletes_again = sets.forbids_deletes(live) and not sets.forbids_deletes(manifest)
         if equivalent(_naming(live), _naming(manifest)) and not allows_deletes_again:
             return [], []
         if not (apps := [app for app in self._generated(live) if not app.terminating]):
@@ -139,7 +139,7 @@ class _SetState:
             return [self._deletion(app, preserving=False) for app in apps], []
         deletions = [self._deletion(app, preserving=False) for app in apps if app.name not in staying]
         # The controller's flags, which no API shows, may overrule the set's policy. So those are checked, not planned.
-        return deletions, [] if _forbids_deletes(manifest) else deletions
+        return deletions, [] if sets.forbids_deletes(manifest) else deletions
 
     def _plan_of(self, deletions: list[ApplicationDelete]) -> Plan:
         return Plan([item for each in deletions for item in each.items], consent=self._options.deleting.consent)
@@ -163,6 +163,8 @@ class _SetState:
             for each in deletions:
                 each.prepare()
             self._argocd.request("DELETE", self._path, query=self._query, accept=[404])
+            for each in deletions:
+                each.release_from_guard()
 
         result = carry_out(
             self._task, [Change(self._subject, comparable(live), None, delete)], self._plan_of(deletions)
@@ -224,7 +226,7 @@ class _SetState:
         if not live or CASCADE_FINALIZER not in (live["metadata"].get("finalizers") or []):
             return []
         if not watching:
-            return apps if _forbids_deletes(live) else []
+            return apps if sets.forbids_deletes(live) else []
         # The controller's own flags may set or overrule the policy, so only what it has done can tell.
         fresh = [(app, AppHandle(self._argocd, app).read()) for app in apps]
         return [app for app, found in fresh if found and not (found.terminating or sets.owners(found, self._name))]
@@ -297,17 +299,6 @@ def _naming(manifest: Json) -> list[object]:
     spec = manifest["spec"]
     fields = ("generators", "goTemplate", "applyNestedSelectors", "templatePatch")
     return [dig(spec, "template", "metadata", "name"), *map(spec.get, fields)]
-
-
-def _error_of(live: Json | None) -> str:
-    conditions = dig(live, "status", "conditions") or []
-    return "".join(
-        each["message"] for each in conditions if (each["type"], each["status"]) == ("ErrorOccurred", "True")
-    )
-
-
-def _forbids_deletes(manifest: Json) -> bool:
-    return dig(manifest, "spec", "syncPolicy", "applicationsSync") in ("create-only", "create-update")
 
 
 def _preserves(live: Json | None) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from .._base.clock import parse_time
 from .._base.manifests import overlaid
 from .._base.masking import masked, without_credentials
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .evidence import YES, Cause, Evidence, unknown
 from .site import Site
@@ -92,6 +92,15 @@ class Application:
     @property
     def is_temporary(self) -> bool:
         return any(self.temporary_mark)
+
+    @property
+    def key(self) -> Key:
+        return *APPLICATION, self.namespace, self.name
+
+    @property
+    def owning_set(self) -> str:
+        references = self.metadata.get("ownerReferences") or []
+        return next((each["name"] for each in references if each.get("kind") == "ApplicationSet"), "")
 
     @property
     def sources(self) -> list[Json]:

@@ -41,6 +41,8 @@ class Goal:
     changed: bool = False
     # Secret keys that are to be rendered anew, though the source is as it was.
     rotates: bool = False
+    # A sync must run though auto-sync may see no cause, as for a hook or a takeover.
+    is_sync_due: bool = False
     # An Application may tell Argo CD to keep its last rendering for a commit of the values.
     renders_anew: bool = False
     # A task without the lease may only watch.

@@ -34,6 +34,8 @@ class OperationOptions:
     adopt: bool = False
     rotate_secrets: Sequence[str] = ()
     lease_ttl: int = LEASE_SECONDS
+    # The tracking name of the Application that it is renamed from.
+    heir_of: tuple[str, ...] = ()
     # Where no ledger says whose an untracked object is, it is taken over with a warning.
     inherits: bool = False
 

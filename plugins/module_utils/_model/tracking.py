@@ -40,16 +40,16 @@ class Tracking:
         return resource.annotations.get(TRACKING_ID, "").partition(":")[0]
 
     def taking(self, resource: Resource, app: Application, installation: str) -> list[Json]:
-        """Make the JSON patch after which the Application's cascade takes an object."""
-        return marking(resource, *self.marks(resource, app, installation)) + no_longer_keeping(resource)
+        """Make the JSON patch after which the Application's cascade takes an object. No prune does so before it."""
+        unpruned = {} if self.tracker(resource) == self.name_of(app) else _unpruned(resource)
+        return self._tracked(resource, app, installation, unpruned) + no_longer_keeping(resource)
 
     def retaining(self, resource: Resource, app: Application, installation: str) -> list[Json]:
         """Make the JSON patch after which the Application shows an object that it does not render, and leaves it."""
         marks = {} if resource.annotations.get(HELM_POLICY) == "keep" else {HELM_POLICY: "keep", KEPT: "true"}
-        for name, option in {SYNC_OPTIONS: "Prune=false", COMPARE_OPTIONS: "IgnoreExtraneous"}.items():
-            marks[name] = ",".join(
-                filter(None, dict.fromkeys([option, *resource.annotations.get(name, "").split(",")]))
-            )
+        return self._tracked(resource, app, installation, {**marks, **_unpruned(resource)})
+
+    def _tracked(self, resource: Resource, app: Application, installation: str, marks: dict[str, str]) -> list[Json]:
         field, tracked = self.marks(resource, app, installation)
         if field == "annotations":
             return marking(resource, field, {**tracked, **marks})
@@ -61,6 +61,13 @@ class Tracking:
             return "labels", {self.label: self.name_of(app)}
         identity = f"{self.name_of(app)}:{resource.group}/{resource.kind}:{resource.namespace}/{resource.name}"
         return "annotations", {TRACKING_ID: identity, **({INSTALLATION_ID: installation} if installation else {})}
+
+
+def _unpruned(resource: Resource) -> dict[str, str]:
+    return {
+        name: ",".join(filter(None, dict.fromkeys([option, *resource.annotations.get(name, "").split(",")])))
+        for name, option in {SYNC_OPTIONS: "Prune=false", COMPARE_OPTIONS: "IgnoreExtraneous"}.items()
+    }
 
 
 def keeping(resource: Resource) -> list[Json]:

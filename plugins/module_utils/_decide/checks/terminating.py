@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from ..._model.evidence import Evidence, known
-from ..._model.plan import Action, Hazard, Item, Plan
+from ..._base.advice import ANYONE
+from ..._base.resources import Resource, listed
+from ..._base.waiting import Diagnosis
+from ..._model.evidence import YES, Evidence, known, yes
+from ..._model.plan import Action, Hazard, Item, Plan, Risk
+from ..gate import WAIT_ADVICE
 from .base import Check
 
 
@@ -13,3 +17,12 @@ def _judge(item: Item, plan: Plan) -> Evidence:
 
 
 CHECK = Check(Hazard.TERMINATING, "delete_in_progress", "Run again when it has ended.", _judge, is_optional=True)
+
+
+def brought_back(resource: Resource, found: Diagnosis) -> Item:
+    """`found` says what holds its delete."""
+    what = f"this change would bring back {resource}, whose delete is still in progress. {found.told(ANYONE)}".rstrip(
+        ". "
+    )
+    risk = Risk(Hazard.TERMINATING, yes(what), WAIT_ADVICE, {"blockers": listed(found.blockers or [resource])})
+    return Item(resource, Action.KEEP, YES, (risk,))

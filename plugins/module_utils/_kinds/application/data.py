@@ -19,9 +19,10 @@ from ..._decide import losses, pruning, secret_keys
 from ..._decide.checks import takes_data
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
+from ..._model.claims import claims_of
 from ..._model.evidence import YES, Cause, unknown
 from ..._model.goal import Sparing
-from ..._model.objects import Inventory, Passwords, SecretKeys, Upcoming, ValuesChange
+from ..._model.objects import Inventory, Owned, Passwords, SecretKeys, Upcoming, ValuesChange
 from ..._model.operation_options import OperationOptions
 from ..._model.plan import Action, Item, is_secret, is_volume_or_namespace
 
@@ -37,10 +38,12 @@ class Stake:
     values: ValuesChange | None = None
     # The uids of its parents, of which one may be its child too.
     above: frozenset[str] = frozenset()
+    # What one that is yet to be created will take over.
+    inherited: Inventory | None = None
 
     @functools.cached_property
     def found(self) -> Inventory:
-        found = inventory(self.handle)
+        found = self.inherited or inventory(self.handle)
         if not self.options.preflight:
             return found
         # The delete of a re-create will have taken all else.
@@ -48,13 +51,16 @@ class Stake:
         return dataclasses.replace(found, objects=data)
 
     def in_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
-        """Plan what is in the source. A prune is planned apart."""
+        """Plan what is in the source, and below it. A prune is planned apart."""
+        items, keys = self.in_own_sync(upcoming, preview)
+        return items + self._of_children(upcoming), keys
+
+    def in_own_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
         handle, found = self.handle, self.found
         if not found.seen.is_yes and handle.app.may_have_volumes:
             return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
         self._require_rotatable(upcoming)
         items = prune.with_cascades(handle, losses.foreseen(upcoming, found))
-        items += self._of_children(upcoming)
         try:
             has_volume = bool(found.volumes or self.recorded)
             more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
@@ -111,8 +117,8 @@ class Stake:
         except UnavailableError as error:
             return self.blindly(new, str(error.advice))[0]
         except RenderError:
-            # What does not render is not synced.
-            return []
+            # The same change may bring what it lacks, such as a credential.
+            return self.blindly(new, "It does not render yet.")[0]
 
     def in_set(self, live: Json, manifest: Json, specs: dict[str, Json] | None) -> list[Item]:
         """Plan what it does once its set is this manifest, which generates `specs`."""
@@ -165,3 +171,12 @@ class Stake:
         for entry in [each for each in self.options.rotate_secrets if each not in known]:
             what = f"rotate_secrets: {upcoming.app.name} has no key {entry}{nearest(entry, known)}"
             raise InputError(what, advice="Give each as <Secret>/<key>.")
+
+
+def of_inherited(preview: Preview, upcoming: Upcoming, found: list[Resource], options: OperationOptions) -> list[Item]:
+    """Plan what the first sync does to the data among these, which it takes over."""
+    data = [Owned(each) for each in found if is_secret(each) or is_volume_or_namespace(each)]
+    claims = tuple(claim for each in found if each.kind == "StatefulSet" for claim in claims_of(each))
+    if not (data and preview.handle):
+        return []
+    return Stake(preview.handle, options, claims, inherited=Inventory(data)).in_own_sync(upcoming, preview)[0]

@@ -66,7 +66,9 @@ class Foresight:
         kinds = (*_TELLING_KINDS, *(["Secret"] if self._desired.is_managed else []))
         is_telling = options.adopt or options.reuse_data or any(each.kind in kinds for each in app.rendered)
         rendered, keys = probe.managed() if is_telling else [], {each.key for each in app.rendered}
-        taken = hazards.of_takeovers(self._argocd, app, takeover.by_create(inherited), Hazard.EARLIER_DATA)
+        taken = hazards.of_takeovers(
+            self._argocd, app, takeover.by_create(inherited), Hazard.EARLIER_DATA, options.heir_of
+        )
         data: list[Item] = []
         new = secret_keys.compared(rendered)[2] if self._desired.is_managed else {}
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
@@ -133,7 +135,8 @@ class Foresight:
         argocd, tracking, handle = self._argocd, self._argocd.tracking, self._handle
         app = handle.app if handle else self._new
         found = takeover.by_update(tracking, app, rendered) if handle else takeover.live_in(rendered)
-        items = hazards.of_takeovers(argocd, app, found, Hazard.UNCLAIMED if self._is_update else Hazard.EARLIER_DATA)
+        hazard = Hazard.UNCLAIMED if self._is_update else Hazard.EARLIER_DATA
+        items = hazards.of_takeovers(argocd, app, found, hazard, self._subject.options.heir_of)
         items += takeover.unseen(rendered) + self._volumes_of_others(rendered)
         shares_objects = takeover.shares_objects(tracking, app, rendered)
         return Effects(items, rendered, shares_objects=shares_objects, needs_sync=bool(found))

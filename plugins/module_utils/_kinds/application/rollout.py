@@ -23,7 +23,7 @@ from ..._decide.comparison import compared_with_spec, without_nulls
 from ..._decide.drift import Drift, to_apply
 from ..._decide.freezes import Verdict
 from ..._decide.readiness import Moment, Sync, has_error, rollout_progress
-from ..._model.application import SYNC_DUE, Application
+from ..._model.application import Application
 from ..._model.goal import Goal, Reached
 from ..._model.outcome import with_volumes
 from ..._model.plan import Action, Item, Plan, resources_in
@@ -110,7 +110,7 @@ class Rollout:
         asked = app.extra if app.prunes else [each for each in goal.removed if each.key in extra]
         now = dataclasses.replace(now, pruning=prune.plan(handle, app.extra, asked, goal.sparing))
         self._spared = now.spared
-        if SYNC_DUE not in app.annotations or app.automation is None:
+        if not now.is_sync_due or app.automation is None:
             return now
         live = takeover.live_in(managed(handle))
         return dataclasses.replace(now, unmarked=takeover.unmarked(handle.argocd.tracking, app, live))
@@ -163,9 +163,7 @@ class Rollout:
         now, goal = self._moment(), self.goal
         if now.needs_first_sync:
             self._advance(now)
-        elif SYNC_DUE in now.app.annotations or (
-            goal.changed and goal.waiting.if_frozen == "override" and self._window().overrides
-        ):
+        elif now.is_sync_due or (goal.changed and goal.waiting.if_frozen == "override" and self._window().overrides):
             self.await_current()
             self._advance(self._moment())
         elif goal.changed and not now.is_current:

@@ -12,6 +12,7 @@ from ..._argocd import (
     clusters,
     hazards,
     owned_objects,
+    owners,
     paired_claims,
     preview,
     temporary_apps,
@@ -40,7 +41,7 @@ from ..._model.objects import Effects, Holdings
 from ..._model.operation_options import OperationOptions
 from ..._model.options import DeleteOptions
 from ..._model.outcome import Outcome
-from ..._model.plan import Action, Item
+from ..._model.plan import Action, Item, Risk
 from ..._model.record import DELETE, LeftBehind
 from ..._model.site import Site
 from ..._model.steps import (
@@ -116,6 +117,9 @@ class InArgoCD(Subject):
 
     def accepts(self, site: Site) -> Evidence:
         return clusters.accepted(self.argocd, site)
+
+    def would_be_undone(self, live: Application, new: Application) -> Risk:
+        return owners.of_update(self.argocd, live, new)
 
     def freeze(self, site: Site, live: Application | None) -> Freeze:
         return windows.read(self.argocd, site, live)

@@ -21,6 +21,7 @@ from ..._base.waiting import Pending, Wait
 from ..._decide import freezes
 from ..._decide.checking import check
 from ..._decide.comparison import compared_with_spec
+from ..._decide.drift import to_apply
 from ..._decide.pruning import stranded
 from ..._decide.readiness import is_ours, rollout_progress, stays_out_of_sync, sync_failure
 from ..._decide.renderings import hook_phases
@@ -36,6 +37,7 @@ from ..._model.steps import Change, Retain
 from . import chosen, manual
 from .data import Stake
 from .manual import Beginning, Work
+from .recreating import Recreation
 from .rollout import SYNC_MARK
 from .subject import Plain
 
@@ -49,6 +51,7 @@ class Options:
     source_position: int
     prune: bool
     always: bool
+    recreate: bool
     waiting: WaitOptions
     revision: str | None = None
     resources: list[Json] | None = None
@@ -58,6 +61,8 @@ def asked(task: Task) -> Work:
     options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
     if options.revision is not None:
         text(options.revision, "revision")
+    if options.recreate and (options.resources is None or options.revision):
+        raise InputError("recreate needs resources, and cannot be combined with revision")
     return lambda subject, begin: _Sync(subject, options).converge(begin)
 
 
@@ -77,22 +82,24 @@ class _Sync:
         """It applies first and prunes afterwards, since only a sync that names its objects takes no others."""
         handle, options, app = self._handle, self._options, self._handle.app
         with handle.watching(f"the sync of {app.name}", self._stall_timeout, lambda: unhealthy(handle)) as wait:
-            app = app if self._task.check_mode else wait.until(self._refreshed_and_idle)
+            app = app if self._task.check_mode else wait.until(self._may_begin)
             if options.resources is not None:
                 self._chosen = chosen.among(app.rendered + app.extra, options.resources, app.name)
             applies, pruning = self._is_needed(app), self._pruning(app)
             pruned = resources_in(pruning, Action.PRUNE)
             effects = self._applying(app) if applies else Effects()
-            items = effects.items + pruning
+            anew = self._recreation(app)
+            items = effects.items + pruning + (anew.plan() if anew else [])
             before = {"sync": app.sync_status, "revisions": revisions_of(app.last_sync.get("syncResult") or {})}
             after = {"sync": "requested", "revisions": self._targets(app)} if applies or pruned else before
-            change = Change(f"Application {app.name}", before, after, lambda: self._sync(wait, applies, pruned))
+            change = Change(f"Application {app.name}", before, after, lambda: self._sync(wait, anew, applies, pruned))
             held, reached = None, Reached()
             if change.needed:
                 consent = self._subject.options.deleting.consent_to_change
                 yield Plan([*items, *manual.at_window(handle)], consent=consent)
                 held = self._subject.holdings() if options.waiting.wait and not self._task.check_mode else None
-                yield Plan(steps=[*begin(), Retain(stranded(pruned, self._stake.found) if pruned else []), change])
+                going = pruned + (anew.objects if anew else [])
+                yield Plan(steps=[*begin(), Retain(stranded(going, self._stake.found) if going else []), change])
             if spared := [each for each in resources_in(pruning, Action.KEEP) if each.manifest]:
                 self._task.warn(stays_out_of_sync(app, spared))
             if options.waiting.wait and not self._task.check_mode:
@@ -112,7 +119,26 @@ class _Sync:
         }
         return {**compared(self._task, [change]), **found}
 
-    def _sync(self, wait: Wait, applies: bool, pruned: list[Resource]) -> None:
+    def _may_begin(self) -> Application | Pending:
+        """A sync that fails on the field would try again for minutes."""
+        if self._options.recreate and self._is_retrying(self._read()):
+            return self._handle.app
+        return self._refreshed_and_idle()
+
+    @staticmethod
+    def _is_retrying(app: Application) -> bool:
+        return app.syncing and bool(app.last_sync.get("retryCount"))
+
+    def _recreation(self, app: Application) -> Recreation | None:
+        drifted = {each.key for each in to_apply(app)}
+        wanted = [each for each in self._chosen or [] if self._options.always or each.key in drifted]
+        return (
+            Recreation(self._stake, wanted, as_it_stands(self._handle)) if self._options.recreate and wanted else None
+        )
+
+    def _sync(self, wait: Wait, anew: Recreation | None, applies: bool, pruned: list[Resource]) -> None:
+        if anew:
+            anew.delete(wait)
         if applies:
             self._request(wait, resources=self._named())
         if applies and pruned:
@@ -227,7 +253,15 @@ class _Sync:
         nonce = secrets.token_hex(8)
         request.update(self._at_revision(), infos=[{"name": SYNC_MARK, "value": nonce}, *infos])
         busy = Pending("waiting for another sync to end")
-        wait.until(lambda: is_ours(self._read().last_sync, nonce) or self._handle.sync(**request) or busy)
+
+        def look() -> bool | Pending:
+            if is_ours((app := self._read()).last_sync, nonce):
+                return True
+            if self._options.recreate and self._is_retrying(app):
+                self._handle.end_sync()
+            return self._handle.sync(**request) or busy
+
+        wait.until(look)
 
     def _ended(self) -> bool | Pending:
         app = self._read()

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Iterator
 
 from ..._argocd import applications, schema
 from ..._argocd.client import ArgoCD
+from ..._argocd.handle import AppHandle
 from ..._base.advice import remedy
 from ..._base.errors import InputError, LifecycleError
 from ..._base.manifests import overlaid
-from ..._base.options import typed
+from ..._base.options import object_name, typed
 from ..._base.task import Json, Task, dig
 from ..._decide.comparison import equivalent
 from ..._engine import converge as engine
@@ -35,7 +37,7 @@ from ..._model.plan import PROTECTED, Step
 from ..._model.steps import PutApplication
 from ..._model.tracking import app_option
 from ..declared import Declared
-from . import previous_spec
+from . import previous_spec, rename
 from .subject import Plain, code_of, warn_of_ledger
 
 
@@ -46,6 +48,7 @@ class Options:
     validate: bool
     guard: bool
     project: str | None = None
+    renamed_from: str | None = None
 
 
 def converge(task: Task) -> Json:
@@ -53,19 +56,16 @@ def converge(task: Task) -> Json:
     waiting, deleting = typed(WaitOptions, task.params), DeleteOptions.of(task.params)
     asked = typed(OperationOptions, task.params, waiting=waiting, deleting=deleting, inherits=not chosen.ledger)
     declared = Declared(task, "Application", options.ignore_fields)
+    _refuse_contradictions(options, asked, declared, chosen)
     in_spec = dig(declared.spec, "project")
-    if options.project and in_spec and in_spec != options.project:
-        raise InputError(f"project is {options.project}, but spec.project is {in_spec}")
-    if options.state == "absent" or asked.preflight:
-        deleting.refuse_contradictions()
-    asked.refuse_recreate_without_data()
-    if asked.forget_leftovers and not chosen.ledger:
-        raise InputError("forget_leftovers needs a ledger", advice=remedy("Set", ledger="kubernetes"))
     argocd = ArgoCD(task)
     ledger = KubernetesLedger(chosen.cluster(task), chosen.namespace) if chosen.ledger else NoLedger()
     project = options.project or (in_spec if isinstance(in_spec, str) else None)
     finder = applications.find_in_project if options.state == "absent" or options.project else applications.find
     seen: list[Application | None] = [None]
+    former = object_name(options.renamed_from, "renamed_from") if options.renamed_from else ""
+    if former:
+        asked = dataclasses.replace(asked, heir_of=(code_of(argocd, former, declared.namespace).replace("/", "_"),))
 
     def find() -> Application | None:
         seen.append(finder(argocd, declared.name, declared.namespace, project))
@@ -77,6 +77,21 @@ def converge(task: Task) -> Json:
 
     def present() -> Json:
         return engine.converge(look, lambda subject: _present(subject, PlainDesired(subject, declared, options)))
+
+    def look_at_former() -> Plain:
+        code = code_of(argocd, former, declared.namespace) if chosen.ledger else former
+        finding = functools.partial(applications.find, argocd, former, declared.namespace, project)
+        return Plain(argocd, ledger, chosen.signed, asked, code, finding)
+
+    def renamed() -> Json:
+        new = engine.converge(look, _in_turn)
+        is_released = engine.converge(
+            look_at_former, lambda old: rename.release(old, PlainDesired(new, declared, options))
+        )
+        result = present()
+        app = None if task.check_mode else find()
+        is_claimed = bool(app and rename.claim(AppHandle(argocd, app), asked.heir_of))
+        return {**result, "changed": result["changed"] or is_released or is_claimed}
 
     def undo(error: LifecycleError) -> bool:
         if not ((app := find()) and (spec := previous_spec.of(app))):
@@ -90,9 +105,29 @@ def converge(task: Task) -> Json:
     if options.state == "absent":
         result = previewed(task, lambda: absent(look, lambda subject: Deletion(subject, asked)))
     else:
-        result = previewed(task, lambda: rollback.on_failure(task, waiting, present, undo))
+        result = previewed(task, lambda: rollback.on_failure(task, waiting, renamed if former else present, undo))
     warn_of_ledger(task, seen[-1] if result["changed"] and not chosen.ledger else None)
     return result
+
+
+def _refuse_contradictions(
+    options: Options, asked: OperationOptions, declared: Declared, chosen: LedgerOptions
+) -> None:
+    in_spec = dig(declared.spec, "project")
+    if options.project and in_spec and in_spec != options.project:
+        raise InputError(f"project is {options.project}, but spec.project is {in_spec}")
+    if options.state == "absent" or asked.preflight:
+        asked.deleting.refuse_contradictions()
+    asked.refuse_recreate_without_data()
+    if asked.forget_leftovers and not chosen.ledger:
+        raise InputError("forget_leftovers needs a ledger", advice=remedy("Set", ledger="kubernetes"))
+    if options.renamed_from and (options.renamed_from == declared.name or options.state == "absent" or asked.preflight):
+        raise InputError("renamed_from needs state: present, no preflight, and another name than the Application's")
+
+
+def _in_turn(subject: Plain) -> Flow[Plain]:
+    yield from await_turn(subject, Deletion)
+    return subject
 
 
 def _present(subject: Plain, desired: PlainDesired) -> Flow[Json]:

@@ -1,68 +1,98 @@
-"""Waits for many Applications: those of a selector or a set, or the children of a parent."""
+"""Waits for many Applications: until each is ready, for its newest commit or from a given one on."""
 
 from __future__ import annotations
 
 import dataclasses
+import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from ..._argocd import applications
+from ..._argocd import sets
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
 from ..._argocd.troubles import unhealthy
-from ..._base.errors import InputError, LifecycleError, RequestError
-from ..._base.http import segment
-from ..._base.options import object_name, typed
-from ..._base.resources import Resource, counted
-from ..._base.task import Json, Task, dig
+from ..._base.errors import InputError, LifecycleError
+from ..._base.options import object_name, text, typed
+from ..._base.resources import counted
+from ..._base.task import Json, Task
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._decide import drift
 from ..._decide.comparison import compared_with_spec
-from ..._decide.readiness import is_unanswered, rollout_progress
-from ..._model.application import GROUP, Application
+from ..._decide.readiness import has_error, is_unanswered, rollout_progress
+from ..._git.urls import normal
+from ..._model.application import Application
 from ..._model.goal import Goal
 from ..._model.options import WaitOptions
+from ..git_access import GitAccess
+from ..revisions import AtOrAfter
+from .awaited import Awaited, Choice, Found
 from .rollout import Rollout
 
 REFRESHES_AT_ONCE, MOST_EXPLAINED = 8, 3
 # Any Application's event wakes the wait, and each look lists them all.
 SHORTEST_PAUSE = 0.5
-# An Application's namespace and name.
-_Key = tuple[str, str]
 
 
 @dataclasses.dataclass(frozen=True)
 class Options:
     at_least: int
     waiting: WaitOptions
-    selector: str | None = None
-    applicationset: str | None = None
-    parent: str | None = None
-    project: str | None = None
-    app_namespace: str | None = None
+    choice: Choice
+    revision: str | None = None
 
 
 def converge(task: Task) -> Json:
-    options = typed(Options, task.params, waiting=typed(WaitOptions, task.params))
-    if options.selector is not None and not options.selector.strip():
-        raise InputError("selector is empty", advice="Give a label selector, such as team=blue.")
-    for name, what in ((options.applicationset, "applicationset"), (options.parent, "parent")):
-        if name is not None:
+    choice = typed(Choice, task.params)
+    options = typed(Options, task.params, waiting=typed(WaitOptions, task.params), choice=choice)
+    if not choice.title.strip():
+        raise InputError("nothing is chosen", advice="Give names, or a label selector such as team=blue.")
+    named: dict[str, Sequence[str | None]] = {
+        "applicationset": [choice.applicationset],
+        "parent": [choice.parent],
+        "names": choice.names or [],
+    }
+    for what, names in named.items():
+        for name in filter(None, names):
             object_name(name, what)
+    if options.revision is not None and not re.fullmatch(r"[0-9a-f]{7,64}", text(options.revision, "revision")):
+        raise InputError(f"revision {options.revision!r} is not the id of a commit")
     return _Many(ArgoCD(task), options).await_all()
 
 
 class _Many:
     def __init__(self, argocd: ArgoCD, options: Options) -> None:
         self._argocd, self._task, self._options = argocd, argocd.task, options
-        self._home = options.app_namespace or argocd.settings["controllerNamespace"]
-        self._title = options.selector or options.applicationset or options.parent or ""
+        self._title, self._awaited, self._found = options.choice.title, Awaited(argocd, options.choice), Found()
         self._handles: dict[str, AppHandle] = {}
         self._refreshed: set[str] = set()
-        self._members: list[Application] = []
         self._late: list[Application] = []
-        self._missing: list[_Key] = []
-        self._set: Json = {}
-        self._generated: set[str] = set()
+        self._since = AtOrAfter(options.revision, GitAccess.of(self._task).remote) if options.revision else None
+        # The repositories and branches that have been seen to have that commit.
+        self._branches: set[tuple[str, str]] = set()
+
+    @property
+    def _members(self) -> list[Application]:
+        return self._found.members
+
+    def _list(self) -> list[Application]:
+        self._found = found = self._awaited.find()
+        return [*filter(None, [found.parent]), *found.members]
+
+    def _is_current(self, app: Application) -> bool:
+        """Below a parent or a set, the commit is not asked of one that reads other repositories or branches."""
+        since, choice = self._since, self._options.choice
+        if not since:
+            return True
+        branches = [(normal(each["repoURL"]), each.get("targetRevision") or "HEAD") for each in app.sources]
+        # A source that is at that very commit saves asking git about the others.
+        listed = sorted(zip(branches, app.sources, app.revisions), key=lambda each: not since.is_at(each[2]))
+        for branch, source, revision in listed:
+            if not source.get("chart") and since.holds_for(source, revision):
+                self._branches.add(branch)
+                return True
+        return (
+            bool(choice.parent or choice.applicationset) and bool(self._branches) and not self._branches & {*branches}
+        )
 
     def await_all(self) -> Json:
         if self._task.check_mode:
@@ -101,7 +131,7 @@ class _Many:
             watched = self._list()
         self._late = [app for app in watched if not self._is_ready(app)]
         ready = len([app for app in self._members if app not in self._late])
-        total = max(len(self._members) + len(self._missing), self._options.at_least)
+        total = max(len(self._members) + len(self._found.pending), self._options.at_least)
         if ready == total and not self._late:
             return True
         gauges: dict[str, float] = {"ready": ready, "there": len(self._members)}
@@ -112,7 +142,7 @@ class _Many:
     def _needs_refresh(self, app: Application) -> bool:
         """A status may be about the commit before, or lag behind a sync."""
         is_unsure = app.uid not in self._refreshed or drift.judged(app) is drift.Drift.UNCERTAIN
-        return not (app.terminating or app.syncing) and is_unsure
+        return not (app.terminating or app.syncing) and (is_unsure or not self._is_current(app))
 
     def _handle(self, app: Application) -> AppHandle:
         handle = self._handles.setdefault(app.uid, AppHandle(self._argocd, app))
@@ -123,8 +153,10 @@ class _Many:
         self._argocd.hide_secrets_of(app)
         if app.terminating or not (app.uid in self._refreshed or self._task.check_mode):
             return False
+        if not (has_error(app) or self._is_current(app)):
+            return False
         if app.automation is None and drift.to_apply(app) and compared_with_spec(app) and not app.syncing:
-            if dig(self._set, "spec", "strategy", "type") == "RollingSync":
+            if any(sets.is_rolling(each) and each["metadata"]["name"] == app.owning_set for each in self._found.sets):
                 return False
             stuck = Diagnosis(
                 [app.as_resource("it is OutOfSync, and has no auto-sync")], advice="Sync it with argocd_sync."
@@ -134,74 +166,11 @@ class _Many:
         wait_for = self._options.waiting.wait_for if app in self._members else "synced"
         return Rollout(self._handle(app), Goal(dataclasses.replace(self._options.waiting, wait_for=wait_for))).observe()
 
-    def _list(self) -> list[Application]:
-        """Find the members. Return all that must be ready, which includes their parent."""
-        options = self._options
-        if options.parent:
-            return self._list_family(options.parent)
-        namespace = self._home if options.applicationset else options.app_namespace
-        found = applications.listing(
-            self._argocd, selector=options.selector, projects=options.project, appNamespace=namespace
-        )
-        self._members = sorted((app for app in found if not app.is_temporary), key=_key)
-        if options.applicationset:
-            uid = self._read_set(options.applicationset)
-            self._members = [
-                app
-                for app in self._members
-                if any(ref["uid"] == uid for ref in app.metadata.get("ownerReferences") or [])
-            ]
-            absent = self._generated - {app.name for app in self._members}
-            self._missing = [(self._home, name) for name in sorted(absent)]
-        return self._members
-
-    def _read_set(self, name: str) -> str:
-        query = {"appsetNamespace": self._options.app_namespace}
-        if not (found := self._argocd.find(f"/applicationsets/{segment(name)}", query)):
-            raise LifecycleError("not_found", f"there is no ApplicationSet {name}")
-        if found["spec"] != self._set.get("spec"):
-            self._generated = self._generate(found)
-        self._set = found
-        return str(found["metadata"]["uid"])
-
-    def _generate(self, found: Json) -> set[str]:
-        body = {"applicationSet": {"metadata": found["metadata"], "spec": found["spec"]}}
-        try:
-            listed = self._argocd.request("POST", "/applicationsets/generate", body, writes=False).data.get(
-                "applications"
-            )
-        except RequestError as error:
-            self._task.warn(
-                f"Argo CD does not tell what {self._title} generates, so only the Applications that exist are awaited. "
-                f"Set at_least to their number. {error}"
-            )
-            return set()
-        apps = map(Application, listed or [])
-        return {app.name for app in apps if self._options.project in (None, app.project)}
-
-    def _list_family(self, name: str) -> list[Application]:
-        found = {_key(app): app for app in applications.listing(self._argocd)}
-        if (self._home, name) not in found:
-            if not (parent := applications.find_in_project(self._argocd, name, self._home, self._options.project)):
-                raise LifecycleError("not_found", f"there is no Application {name}")
-            found[self._home, name] = parent
-        family = [(self._home, name)]
-        for key in family:
-            rendered = found[key].rendered if key in found else []
-            children = [
-                (each.namespace, each.name) for each in rendered if (each.group, each.kind) == (GROUP, "Application")
-            ]
-            family += [child for child in children if child not in family]
-        self._members = [found[key] for key in family[1:] if key in found]
-        self._missing = [key for key in family if key not in found]
-        return [found[family[0]], *self._members]
-
     def _diagnose(self) -> Diagnosis:
-        blockers = [
-            Resource(GROUP, "Application", *key, why="it does not exist, or may not be seen") for key in self._missing
-        ]
+        blockers = [*self._found.pending]
         for index, app in enumerate(self._late):
             why = "it is being deleted" if app.terminating else f"{app.sync_status or 'not compared'}, {app.health}"
+            why += "" if self._is_current(app) else f"; it is at {', '.join(app.revisions)}, which lacks the revision"
             if index < MOST_EXPLAINED and not app.terminating:
                 found = unhealthy(self._handle(app))
                 why += "".join(
@@ -210,14 +179,9 @@ class _Many:
                     if part
                 )
             blockers.append(app.as_resource(why))
-        errors = [each for each in dig(self._set, "status", "conditions") or [] if each["type"] == "ErrorOccurred"]
-        cause = next((each.get("message", "") for each in errors if each["status"] == "True"), "")
+        cause = " ".join(filter(None, map(sets.error_of, self._found.sets)))
         if not (cause or blockers):
-            count, parent = len(self._members), self._options.parent
+            count, parent = len(self._members), self._options.choice.parent
             found_some = f"{parent} has {counted(count, 'child Application')}" if parent else f"It has found {count}"
             cause = f"{found_some}, and at_least is {self._options.at_least}"
         return Diagnosis(blockers, cause, "Correct the cause and run again, or raise stall_timeout if it is only slow.")
-
-
-def _key(app: Application) -> _Key:
-    return app.namespace, app.name

@@ -114,11 +114,14 @@ class Guard:
         ]
 
     def _exemptions(self) -> list[Json]:
+        """A parent's prune and a set's controller do not pass for an Application that is protected."""
         accounts = f"system:serviceaccount:{self.argocd_namespace}:"
-        users = [*(name if is_user(name) else accounts + name for name in self.controllers), *_KUBERNETES]
+        controllers = [name if is_user(name) else accounts + name for name in self.controllers]
+        is_kept = f"request.operation == 'DELETE' && {_annotation('oldObject', PROTECTED)} == 'true'"
+        exempt = f"(({is_kept}) ? [] : {json.dumps(controllers)}) + {json.dumps(_KUBERNETES)}"
         latest = "(request.operation == 'DELETE' ? oldObject : object)"
         return [
-            {"name": "not-a-controller", "expression": f"!(request.userInfo.username in {json.dumps(users)})"},
+            {"name": "not-a-controller", "expression": f"!(request.userInfo.username in {exempt})"},
             {"name": "not-overridden", "expression": f"{_annotation(latest, OVERRIDE)} != 'true'"},
         ]
 

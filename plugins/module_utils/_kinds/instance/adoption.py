@@ -21,7 +21,12 @@ from .values.layout import Layout, chart_source, has_reference
 
 def layout_of(platform: Platform, app: Application, asked: Json, neighbours: Neighbours) -> Layout:
     """Raise if it cannot be adopted. The layout names a file that it reads, or a new one for its inline values."""
-    if why := _obstacle(app, neighbours):
+    if name := app.owning_set or neighbours.syncing_parent(app):
+        what = (
+            f"{app.name} cannot be adopted: the Application{'Set' * bool(app.owning_set)} {name} would undo each change"
+        )
+        raise LifecycleError("not_owned", what, advice="Release it from there first, or change it with argocd_commit.")
+    if why := _obstacle(app):
         raise _refusal(app, *why)
     layout = _read_or_new(platform, app, asked, neighbours)
     if app.automation is None and to_apply(app):
@@ -35,7 +40,8 @@ def _read_or_new(platform: Platform, app: Application, asked: Json, neighbours: 
     read = _files_of(platform, app, asked)
     readers = {each: neighbours.other_reader(app.name, _url(app, each), each.branch, each.path) for each in read}
     unshared = [each for each in read if not readers[each] and each.path not in {one.addons for one in read}]
-    named = [each for each in unshared if each.is_named_after(app.name) or each.path == asked.get("values_path")]
+    chart = chart_source(app.sources).get("path", "")
+    named = [each for each in unshared if each.is_named_after(app.name, chart) or each.path == asked.get("values_path")]
     if fitting := [each for each in named if _fits(app, each, asked)]:
         chosen = _tenants_own(app, fitting)
         if re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", chosen.branch):
@@ -95,9 +101,8 @@ def verdict(platform: Platform, app: Application, asked: Json, neighbours: Neigh
     return {**found, "adoptable": True, "why": "", "settings": {**settings.of_application(app), **layout.as_options()}}
 
 
-def _obstacle(app: Application, neighbours: Neighbours) -> tuple[str, str] | None:
+def _obstacle(app: Application) -> tuple[str, str] | None:
     settings.instance_code(app.name, "its name")
-    sets = [ref["name"] for ref in app.metadata.get("ownerReferences") or [] if ref.get("kind") == "ApplicationSet"]
     types = app.status.get("sourceTypes") or [app.status.get("sourceType")]
     charts = [
         source
@@ -106,9 +111,6 @@ def _obstacle(app: Application, neighbours: Neighbours) -> tuple[str, str] | Non
     ]
     if app.terminating:
         return "it is being deleted", ""
-    if sets or (parent := neighbours.healing_parent(app)):
-        owner = f"the ApplicationSet {sets[0]}" if sets else f"the Application {parent}"
-        return f"{owner} would undo each change", "Release it from there first."
     if not charts or app.spec.get("sourceHydrator"):
         return "Argo CD does not render it with Helm", "Manage it with argocd_application."
     if len([each for each in charts if has_reference(each)] or charts) > 1 or chart_source(app.sources) not in charts:

@@ -54,11 +54,11 @@ class Neighbours:
     def is_instance(self, name: str) -> bool:
         return any(app.name == name and LEDGER in app.annotations for app in self._listed)
 
-    def healing_parent(self, app: Application) -> str:
+    def syncing_parent(self, app: Application) -> str:
         tracking = self._argocd.tracking
         tracker = tracking.tracker(app.as_resource())
         parents = (each for each in self._listed if tracking.name_of(each) == tracker and each.name != app.name)
-        return next((each.name for each in parents if (each.automation or {}).get("selfHeal")), "") if tracker else ""
+        return next((each.name for each in parents if each.automation is not None), "") if tracker else ""
 
 
 def _read_by(app: Application, home: str) -> list[tuple[Json, Entry]]:

@@ -5,8 +5,6 @@ from __future__ import annotations
 import functools
 import os
 import re
-import threading
-from collections.abc import Iterable
 
 from ..._argocd.applications import PLACE, ledger_marks
 from ..._argocd.client import ARGOCD, ArgoCD
@@ -15,7 +13,6 @@ from ..._base.options import text, typed
 from ..._base.task import Json, Task, given
 from ..._git import urls
 from ..._git.commits import Branch
-from ..._git.connection import GIT, GitOptions
 from ..._git.remote import Remote
 from ..._gitea.client import GITEA, Gitea
 from ..._gitea.names import plain_name
@@ -25,14 +22,13 @@ from ..._ledger.kubernetes import KubernetesLedger
 from ..._ledger.options import IN_KUBERNETES, LedgerOptions
 from ..._ledger.store import Ledger
 from ..._ledger.successor import SuccessorLedger
+from ..git_access import GIT_ACCESS, GitAccess
 from . import settings
 from .settings import Settings
 
 TOWER: dict[str, Json] = {
     **ARGOCD.options,
-    **GITEA.options,
-    **GIT,
-    "git_hosts": {"type": "list", "elements": "str"},
+    **GIT_ACCESS,
     "gitea_org": {"type": "str"},
     "ledger_repo": {"type": "str", "default": "tower-operations"},
     "ledger": {"type": "str", "choices": ["gitea", "kubernetes"]},
@@ -83,9 +79,7 @@ class Platform:
         self.actor = chosen.signed
         # How many instances this task works on at one time.
         self.concurrency = 1
-        self._git, self._lock = GitOptions.of(task.params), threading.Lock()
-        self._git_hosts = task.params["git_hosts"] or os.environ.get("GIT_HOSTS", "").replace(",", " ").split()
-        self._remotes: dict[str, Remote] = {}
+        self.git = GitAccess(task, self._gitea)
         self._branches: dict[tuple[str, str], Branch] = {}
 
     @property
@@ -103,28 +97,11 @@ class Platform:
     def in_kubernetes(self) -> SuccessorLedger:
         return SuccessorLedger(self.chosen.cluster(self.task), self.chosen.namespace, self.in_gitea)
 
-    def remote(self, url: str, named: Iterable[str]) -> Remote:
-        """`named` are the repositories on record. What a fleet's entry or a code says may be a survey's answer."""
-        own = [self._gitea and self._gitea.connection.url, (self.task.params.get("values_repo") or "").strip()]
-        urls.require_named(url, self._git_hosts or [each for each in [*own, *named] if each])
-        with self._lock:
-            return self._remotes.get(url) or self._remotes.setdefault(url, Remote(self.task, url, self._login_for(url)))
-
     def branch(self, remote: Remote, name: str) -> Branch:
         return self._branches.setdefault((remote.url, name), Branch(remote, name, self.concurrency))
 
     def defaults_for(self, code: str) -> Json:
         return settings.checked(self.defaults, code)
-
-    def _login_for(self, url: str) -> GitOptions:
-        """Gitea's own credentials serve for a repository there."""
-        if self._git.git_password or not (
-            self._gitea and urls.without_user(url).startswith(f"{self._gitea.connection.url}/")
-        ):
-            return self._git
-        login = self._gitea.connection
-        authority = self._git.git_ca_cert or (login.verify if isinstance(login.verify, str) else "")
-        return GitOptions(login.username or "", login.token or login.password or "", git_ca_cert=authority)
 
     def _connect_to_gitea(self) -> Gitea:
         if not (self.org and (self.has_gitea or GITEA.is_named(self.task))):

@@ -19,7 +19,6 @@ from .values.files import ValuesFiles, text_of
 from .values.store import ValuesStore
 
 MOST_REPEATS = 100
-LONGEST_BODY = 60_000
 
 
 @dataclasses.dataclass
@@ -57,7 +56,7 @@ class Proposal:
         instance = self.store.instance
         body = without(instance.task.secrets, instance.commit_message(f"What this does in the cluster:\n\n{preview}"))
         try:
-            self.pull = pulls.create(self.repository, self.store.branch, self.branch, title, body[:LONGEST_BODY])
+            self.pull = pulls.create(self.repository, self.store.branch, self.branch, title, body)
         except RequestError as error:
             if error.status not in (403, 404):
                 raise

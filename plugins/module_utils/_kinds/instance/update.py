@@ -12,7 +12,7 @@ from ..._base.errors import InputError, LifecycleError
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
 from ..._base.yaml_text import dump, merged, same
-from ..._decide import previews, secret_keys
+from ..._decide import markdown, previews, secret_keys
 from ..._decide.comparison import compared_with_spec, difference
 from ..._engine import results
 from ..._engine.executor import Flow
@@ -190,7 +190,7 @@ class ChangedInstance(DesiredInstance):
         shown = previews.of(instance.task, planned.plan, effects.rendered) if effects.is_exact else {}
         record = started(instance, self, effects).but(removed=instance.record.removed)
         record = record.with_operation(proposal=proposal.branch, removes=effects.removed if effects.is_exact else [])
-        text = previews.as_markdown(shown) if shown else "It could not be previewed."
+        text = markdown.of(shown) if shown else "It could not be previewed."
         steps = [
             instance.begin(record),
             # Auto-sync deploys the merge by itself, so what guards that must be there now.
@@ -238,7 +238,9 @@ class ChangedInstance(DesiredInstance):
     def _require_no_secret_moves(self) -> None:
         path, given = self.store.layout.path, self._options.values
         allowed = merged(self.files.readable(path) or {}, given.data if given else {})
-        if found := clear_secrets.paths(self.files.meaning(path), allowed):
+        text = dig(chart_source(self._app.sources), "helm", "values") or ""
+        comments = ["comment with a secret"] if self._moves_values and clear_secrets.commented(text) else []
+        if found := clear_secrets.paths(self.files.meaning(path), allowed) + comments:
             what = f"{self.instance.code} cannot be adopted: its inline {', '.join(found)} would go to git in clear"
             advice = "Move that to a Secret or to a Helm parameter first. If it may go to git, give it in values."
             raise LifecycleError("conflict", what, advice=advice)

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterable
 
-from ...._argocd import clusters, hazards, paired_claims, preview, survey, temporary_apps, windows
+from ...._argocd import clusters, hazards, owners, paired_claims, preview, survey, temporary_apps, windows
 from ...._argocd.client import DestinationError
 from ...._argocd.events import Subscription
 from ...._argocd.handle import AppHandle, GoneError
@@ -21,6 +21,7 @@ from ...._decide.cascades import CascadePlan
 from ...._decide.checking import check
 from ...._decide.stalls import FORCE_ADVICE, Stuck
 from ...._engine import delete_loop
+from ...._model.application import APPLICATION, Application
 from ...._model.evidence import NO
 from ...._model.objects import POST_DELETE, PRE_DELETE, SecretKeys
 from ...._model.options import DeleteOptions
@@ -38,7 +39,7 @@ class ApplicationDelete:
     """A target of the delete loop. Making one plans; only `run` writes.
 
     `earlier` is the record's word: `deleted` was seen before, and `retained` may be out of Argo CD's sight by now.
-    `with_owner` says that the ApplicationSet that owns it goes too. `secrets` stay with kept volumes.
+    `with_owner` says that its parent or its set starts the cascade. `secrets` stay with kept volumes.
     """
 
     def __init__(
@@ -49,7 +50,9 @@ class ApplicationDelete:
         *,
         with_owner: bool = False,
         secrets: Iterable[Key] = (),
+        handed_over: Iterable[Key] = (),
     ) -> None:
+        self._handed_over = frozenset(handed_over)
         self._handle, self._options, self._with_owner = handle, options, with_owner
         self._secrets, self._passwords = frozenset(secrets), survey.Found()
         self._argocd, self._task = handle.argocd, handle.argocd.task
@@ -84,6 +87,14 @@ class ApplicationDelete:
     @property
     def has_written(self) -> bool:
         return self._handle.has_written
+
+    @property
+    def handle(self) -> AppHandle:
+        return self._handle
+
+    @property
+    def levels(self) -> list[CascadePlan]:
+        return [*self._cascade.walk()]
 
     @property
     def passwords(self) -> SecretKeys:
@@ -139,9 +150,20 @@ class ApplicationDelete:
 
     def prepare(self) -> None:
         """Mark the objects, for a cascade that someone else is about to start."""
+        self.keep()
+        self._missed = marks.take(self._handle, self._cascade, must_reach=True)
+        self.release_from_guard()
+
+    def keep(self) -> None:
         if not self._cascade.is_complete.is_yes:
             raise DestinationError(self._cascade.is_complete.detail)
         marks.keep(self._handle, self._cascade)
+
+    def release_from_guard(self) -> None:
+        """A set's controller takes that back for as long as it generates the Application."""
+        going = self._cascade.all_going
+        children = [Application(each.manifest) for each in going if each.key[:2] == APPLICATION and each.manifest]
+        marks.release_protected(self._handle, [*children, *([self._handle.app] if self._with_owner else [])])
 
     def wake(self) -> None:
         for level in self._cascade.walk():
@@ -241,6 +263,7 @@ class ApplicationDelete:
     def _survey(self) -> CascadePlan:
         remembered = self._earlier.retained + paired_claims.named_after(self._handle)
         rules = fates.rules_of(self._options, remembered, self._secrets)
+        rules = dataclasses.replace(rules, handed_over=self._handed_over)
         if not self._options.cascade:
             return survey.without_cascade(self._handle, rules)
         # A set would turn the auto-sync on again that brings an orphaning owner back.
@@ -250,7 +273,7 @@ class ApplicationDelete:
         """What a cascade that has begun will take can no longer be refused."""
         app = self._handle.app
         is_exempt = self._with_owner or app.terminating or app.is_temporary
-        owner = Risk(Hazard.COMES_BACK, NO) if is_exempt else hazards.of_owner(self._argocd, app)
+        owner = Risk(Hazard.COMES_BACK, NO) if is_exempt else owners.of_delete(self._argocd, app)
         levels = [
             (level.app, [dataclasses.replace(item, has_begun=app.terminating) for item in level.items])
             for level in self._cascade.walk()
@@ -294,13 +317,14 @@ class ApplicationDelete:
     def _begin(self) -> None:
         handle, options, intended = self._handle, self._options, self.intended()
         self._journal.beginning(intended.deleted + intended.leftovers, intended.own_retained)
+        self.release_from_guard()
         if not handle.app.is_temporary:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
         if volumes := with_volumes(resources_in(self.items, Action.DELETE)):
             self._task.report(f"{self.subject}: deleting{volumes}")
-        if owners := [fate.resource for fate in self._cascade.fates if fate.orphans]:
+        if holders := [fate.resource for fate in self._cascade.fates if fate.orphans]:
             kept = [fate.resource for fate in self._cascade.fates if fate.needs_tracking]
-            orphaning = Orphaning(handle, owners, options, self.wakeup, self._forced, kept)
+            orphaning = Orphaning(handle, holders, options, self.wakeup, self._forced, kept)
             self._forced = delete_loop.delete(self._task, orphaning, dataclasses.replace(options, wait=True)).forced
         try:
             if self._first:

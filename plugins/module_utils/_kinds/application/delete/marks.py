@@ -13,8 +13,10 @@ from ...._base.resources import Resource, named
 from ...._base.task import Json
 from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from ...._decide.cascades import CascadePlan
+from ...._decide.checks import protected
 from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
+from ...._model.tracking import HELM_POLICY
 
 
 def keep(root: AppHandle, cascade: CascadePlan) -> None:
@@ -113,6 +115,8 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
                 if (changed := _mark(handle, read[0], patch)) is not None:
                     marked += changed
                     continue
+                if not handle.read_resource(read[0]):
+                    continue
             except DestinationError:
                 if must_reach:
                     raise
@@ -122,6 +126,22 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
             missed.append(fate.resource.because("it could not be marked for the cascade"))
         _await_cache(handle, marked)
     return missed
+
+
+def release_protected(root: AppHandle, apps: list[Application]) -> None:
+    """The task has consented to their delete, of which the admission guard knows nothing."""
+    for app in [app for app in apps if protected.is_marked(app.as_resource()).is_yes]:
+        with contextlib.suppress(GoneError, RequestError):
+            root.of(app).require()
+            root.of(app).release()
+
+
+def hand_over(handle: AppHandle, resources: list[Resource]) -> None:
+    """Keep a cascade from what another Application is about to take over."""
+    marked = []
+    for each in [each for each in _read(handle, resources) if each.annotations.get(HELM_POLICY) != "keep"]:
+        marked += _require_mark(handle, each, tracking.keeping(each))
+    _await_cache(handle, marked)
 
 
 def propagate(handle: AppHandle, policy: str) -> None:

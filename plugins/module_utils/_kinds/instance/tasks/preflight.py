@@ -109,7 +109,7 @@ class _Preflight:
         return ""
 
     def _values_are_writable(self) -> str:
-        remote, branch = self._platform.remote(self._values.repo, []), self._values.branch
+        remote, branch = self._platform.git.remote(self._values.repo, []), self._values.branch
         if branch and remote.heads() and branch not in remote.heads():
             return f"{remote} has no branch {branch}."
         if remote.push_refusal:

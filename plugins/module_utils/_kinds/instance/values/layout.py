@@ -83,11 +83,11 @@ class Layout:
         marks = {VALUES_REPO: self.repo, VALUES_FILE: "" if entry == Layout().entry(Layout.path) else entry}
         return {name: value for name, value in marks.items() if value}
 
-    def is_named_after(self, code: str) -> bool:
-        """`acme-eu.yaml` may be another tenant's than acme's, and a repository of that name may hold common files."""
+    def is_named_after(self, code: str, chart_folder: str = "") -> bool:
+        """`acme-eu.yaml` may not be acme's, and a repository or a chart of that name may hold common files."""
         name = re.compile(rf"({_AFFIX}[-_.])?{re.escape(code)}([-_.]{_AFFIX})?(\.(ya?ml|json))?")
         around = [*self.branch.split("/"), urls.identity(self.repo).rpartition("/")[2]]
-        is_in_path = any(map(name.fullmatch, self.path.split("/")))
+        is_in_path = any(map(name.fullmatch, self.path.removeprefix(f"{posixpath.normpath(chart_folder)}/").split("/")))
         return not self.repo or is_in_path or (self.path == Layout.path and any(map(name.fullmatch, around)))
 
     def entry(self, name: str) -> str:

@@ -14,13 +14,13 @@ from ...._base.resources import Resource
 from ...._engine.lease import Lease
 from ...._git import urls
 from ...._git.commits import Branch, Write
-from ...._git.remote import Remote
+from ...._git.remote import OWN_REFS, Remote
 from ...._gitea.repository import Repository
 from ...._model.application import Application, inert_manifest
 from ...._model.difference import Difference
 from ...._model.evidence import NO, Cause, no, unknown, yes
 from ...._model.plan import Action, Hazard, Item, Risk
-from ...._model.record import CREATE, Record, ValuesPlace, signature
+from ...._model.record import ADDON, CREATE, Record, ValuesPlace, signature
 from ..instance import Instance
 from ..neighbours import Neighbours
 from .files import ValuesFiles, text_of
@@ -29,8 +29,6 @@ from .store import SAVED_BRANCH, ValuesStore
 
 # A fleet's instances share a look at the branch for this long, unless their record has been written since.
 SHARED_LOOK_SECONDS = 5.0
-# No clone fetches these, and no generator lists them.
-CANDIDATE_REFS = "refs/gitops-lifecycle"
 _KEEP_ADVICE = by_delete("To leave the files where they are, delete with", repo_on_delete="keep")
 _ON_RECORD = yes("the record lists it")
 
@@ -49,8 +47,8 @@ class SharedRepository(ValuesStore):
         )
         named = [each.repo for each in (self._record.values, self._record.retired_values) if each]
         if urls.normal(asked) == urls.normal(self.layout.repo) or not urls.same_repository(asked, self.layout.repo):
-            return self.instance.platform.remote(self.layout.repo, named)
-        remote = self.instance.platform.remote(asked, named)
+            return self.instance.platform.git.remote(self.layout.repo, named)
+        remote = self.instance.platform.git.remote(asked, named)
         known = (each.commit for each in reversed(self._record.log))
         if (
             place
@@ -95,12 +93,7 @@ class SharedRepository(ValuesStore):
 
     @property
     def in_gitea(self) -> Repository | None:
-        platform = self.instance.platform
-        if not (platform.has_gitea and urls.host(self._remote.url) == urls.host(platform.gitea.connection.url)):
-            return None
-        owner, name = f"/{urls.identity(self._remote.url)}".split("/")[-2:]
-        repository = Repository(platform.gitea, owner, name)
-        return repository if repository.read() else None
+        return self.instance.platform.git.in_gitea(self._remote.url)
 
     def propose(self, lease: Lease, files: ValuesFiles, subject: str, branch: str) -> None:
         self._commit(lease, Branch(self._remote, branch, start=files.head), files.edits, subject)
@@ -170,11 +163,11 @@ class SharedRepository(ValuesStore):
     def _push_candidate(self, files: ValuesFiles, edits: list[Edit], subject: str) -> str:
         """Unless someone commits meanwhile, the branch gets this very commit, which Argo CD need not render again."""
         commit = self._remote.make_commit(files.head, edits, self._write(edits, subject, no_lock).message)
-        self._remote.push_ref(commit, f"{CANDIDATE_REFS}/{self.instance.code}")
+        self._remote.push_ref(commit, f"{OWN_REFS}/{self.instance.code}")
         return commit
 
     def _remove_candidate(self) -> None:
-        self._remote.push_ref("", f"{CANDIDATE_REFS}/{self.instance.code}")
+        self._remote.push_ref("", f"{OWN_REFS}/{self.instance.code}")
 
     @property
     def fate_in_re_create(self) -> str:
@@ -270,6 +263,8 @@ class SharedRepository(ValuesStore):
         for name in [each for each in names if head and self._remote.sha(each, head)]:
             if reader := self._other_reader(name):
                 self.instance.task.warn(f"{name} stays in {self}, since the Application {reader} reads it too.")
+            elif name != names[0] and not self._has_own_addons:
+                self.instance.task.warn(f"{name} stays in {self}, since no task has named or written it.")
             elif not self._is_own:
                 self.instance.task.warn(f"{name} stays, since {self._doubt}. If it is, name it in values_path.")
             else:
@@ -285,6 +280,11 @@ class SharedRepository(ValuesStore):
             return True
         was_made = any(each.kind == CREATE for each in self._record.log)
         return was_made or instance.options.layout.get("values_path") == self.layout.path
+
+    @property
+    def _has_own_addons(self) -> bool:
+        was_written = any(each.kind in (CREATE, ADDON) for each in self._record.log)
+        return was_written or self.layout.is_named_after(self.instance.code)
 
     @property
     def _doubt(self) -> str:
@@ -334,7 +334,17 @@ class SharedRepository(ValuesStore):
         return "" if is_harmless else reader
 
     def _other_reader(self, name: str) -> str:
-        return self._neighbours.other_reader(self.instance.code, self.layout.repo, self.branch, name)
+        """A neighbour may read it through a link."""
+        head = self.head()
+        links = self._remote.links(head).items() if head else ()
+        paths = [
+            name,
+            *(link + name.removeprefix(target) for link, target in links if f"{name}/".startswith(f"{target}/")),
+        ]
+        readers = (
+            self._neighbours.other_reader(self.instance.code, self.layout.repo, self.branch, each) for each in paths
+        )
+        return next(filter(None, readers), "")
 
     def _resource(self, name: str) -> Resource:
         return Resource("git", "File", urls.identity(self.layout.repo), name)

@@ -1,0 +1,304 @@
+"""The plan of a commit: all that it does to each Application that reads its branch, through parents and sets."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import itertools
+from concurrent.futures import ThreadPoolExecutor
+
+from ..._argocd import applications, hazards, sets, windows
+from ..._argocd.client import ArgoCD
+from ..._argocd.handle import AppHandle
+from ..._argocd.progress import Progress
+from ..._base.advice import remedy
+from ..._base.errors import InputError
+from ..._base.fence import no_lock
+from ..._base.masking import without
+from ..._base.resources import Key, Resource
+from ..._base.task import Json
+from ..._base.waiting import Diagnosis
+from ..._decide import freezes, markdown, previews, secret_keys
+from ..._decide.checks import terminating
+from ..._decide.fates import roots
+from ..._decide.ownership import keep_mark
+from ..._decide.takeover import handed_over
+from ..._model.application import APPLICATION, GENERATE_PATHS, LEDGER, Application
+from ..._model.claims import claims_of
+from ..._model.evidence import NO, no, yes
+from ..._model.operation_options import OperationOptions
+from ..._model.outcome import Outcome
+from ..._model.plan import Action, Consent, Hazard, Item, Plan, Risk, resources_in, shown, volumes_in
+from ..application.delete import witness
+from ..application.delete.cascade import ApplicationDelete
+from .due import Deleting, Deploying, Due
+from .reach import Reach
+from .visits import OWNERS, Call, Visit, Visitor
+
+VISITS_AT_ONCE = 8
+_UNSEEN_OWNER = "this account does not see its parent or its set"
+_KEEP = remedy("To keep that data, set", keep_volumes=True)
+
+
+class Impact:
+    """Making one only reads, but for temporary Applications."""
+
+    def __init__(self, argocd: ArgoCD, reach: Reach, options: OperationOptions) -> None:
+        self._argocd, self._task, self._reach, self._options = argocd, argocd.task, reach, options
+        self._apps = {app.key: app for app in applications.listing(argocd) if not app.is_temporary}
+        listed = argocd.request("GET", "/applicationsets", accept=[403]).data.get("items") or []
+        self._sets = {
+            (*sets.APPLICATION_SET, each["metadata"]["namespace"], each["metadata"]["name"]): each for each in listed
+        }
+        self._by_tracker = {argocd.tracking.name_of(app): app.key for app in self._apps.values()}
+        self._visitor = Visitor(argocd, reach, options, self._apps, self._sets)
+        self.visits: list[Visit] = []
+        # By the key of each Application, the objects that another takes over from it.
+        self.handed_over: dict[Key, list[Resource]] = {}
+        self._visit_all()
+        for visit in self.visits:
+            visit.items += self._of_takeovers(visit) + [self._of_dying(each) for each in visit.dying]
+        self.deletions = [(visit, self._deletion(app)) for visit in self.visits for app in visit.dropped]
+        self.holds = False
+
+    @property
+    def plan(self) -> Plan:
+        """What waits for someone's sync is shown, and checked when that comes."""
+        items = [item for visit in self.visits if visit.is_deployed for item in visit.items]
+        items += [item for visit, each in self.deletions if visit.is_deployed for item in each.items]
+        given = {
+            Hazard.EARLIER_DATA: self._options.reuse_data or self._options.adopt,
+            Hazard.UNCLAIMED: self._options.adopt,
+        }
+        consent = self._options.deleting.consent_to_drop
+        consent = dataclasses.replace(consent, hazards=consent.hazards | Consent.to(given).hazards)
+        return Plan([*items, *self._visitor.unforeseen(self._of_unseen_owners(), _UNSEEN_OWNER)], consent=consent)
+
+    def require_rendering(self) -> None:
+        for visit in [visit for visit in self.visits if visit.failure]:
+            what = f"with this change, Argo CD cannot render the {Resource(*visit.call.key)}"
+            advice = (
+                "Nothing was changed.",
+                (visit.failure and visit.failure.advice) or "Correct that, or remove it too.",
+            )
+            raise InputError(what, quote=visit.doubt, advice=advice)
+
+    def look_at_windows(self) -> None:
+        for visit in self._deployed(APPLICATION):
+            live = Application(visit.call.live) if visit.call.live else None
+            found = windows.read(self._argocd, visit.app.site, live)
+            verdict = freezes.before_change(visit.app, found, self._options.waiting, self._task)
+            self._task.warn(verdict.warning)
+            visit.items += verdict.items
+            self.holds |= verdict.holds
+
+    def look_for_earlier_claims(self) -> None:
+        """Only an Application of the same name sees the claims that an earlier one's StatefulSets have left."""
+        for visit in [visit for visit in self._deployed(APPLICATION) if not visit.call.live]:
+            targets = [
+                dataclasses.replace(each.target, namespace=each.key[2]) for each in visit.rendered if each.target
+            ]
+            wanted = {claim.key for each in targets if each.kind == "StatefulSet" for claim in claims_of(each)}
+            if wanted and visit.call.key not in self._apps and not visit.doubt:
+                left = witness.prove(self._argocd, visit.app.site, Outcome(), self._options.deleting, no_lock)
+                found = [each for each in left.retained + left.leftovers if each.key in wanted]
+                visit.items += hazards.of_takeovers(self._argocd, visit.app, found, Hazard.EARLIER_DATA)
+
+    @property
+    def due(self) -> Due:
+        deploying = [
+            Deploying(
+                visit.call.key,
+                visit.app.project,
+                bool(visit.below or visit.dropped),
+                bool(visit.changes_hooks or visit.inherited),
+                [each.live for each in visit.rendered if each.live and _lasts(each.live, visit)],
+            )
+            for visit in self._deployed(*OWNERS)
+        ]
+        deleting = [
+            Deleting(
+                level.app.site,
+                level.app.uid,
+                visit.call.key if level.app.uid == each.handle.app.uid else None,
+                level.app.cascades,
+                roots(level.fates),
+                level.retained,
+                self.handed_over.get(level.app.key, []),
+            )
+            for visit, each in self.deletions
+            for level in each.levels
+            if visit.is_deployed
+        ]
+        return Due(deploying, deleting)
+
+    def result(self) -> Json:
+        found = without(self._task.secrets, self._shown())
+        self._task.warn(
+            *(f"It is not known what becomes of {Resource(*key)}: {why}" for key, why in self.doubts.items())
+        )
+        return {**found, "plan": shown(self.plan.items), "markdown": markdown.of(found)}
+
+    def _shown(self) -> Json:
+        changes, alerts, actions = list[Json](), list[str](), dict[Key, str]()
+        parts = [(visit, visit.call.key, visit.items, visit.rendered) for visit in self.visits]
+        parts += [(visit, each.handle.app.key, each.items, []) for visit, each in self.deletions]
+        consent = self.plan.consent
+        for visit, key, items, rendered in parts:
+            found = previews.of(self._task, Plan(items, consent=consent), rendered)
+            note = "" if visit.is_deployed else "at its next sync, since there is no auto-sync"
+            changes += [{**each, "application": key[3], "note": each["note"] or note} for each in found["changes"]]
+            alerts += found["alerts"] if visit.is_deployed else []
+            actions.update({key: "update" if visit.call.live else "create"} if found["changes"] else {})
+        for key, why in self.doubts.items():
+            changes.append({**previews.entry(Resource(*key), "unknown", "", why), "application": key[3]})
+            actions[key] = "unknown"
+        actions.update(
+            {each.key: "delete" for _, one in self.deletions for each in resources_in(one.items, Action.DELETE)}
+        )
+        listed = [
+            {"name": key[3], "app_namespace": key[2], "action": actions[key]}
+            for key in actions
+            if key[:2] == APPLICATION
+        ]
+        return {"changes": changes, "alerts": [*dict.fromkeys(alerts)], "applications": listed}
+
+    @functools.cached_property
+    def doubts(self) -> dict[Key, str]:
+        found = {visit.call.key: visit.doubt for visit in self.visits if visit.doubt}
+        found.update({app.key: _UNSEEN_OWNER for app in self._of_unseen_owners()})
+        if not self._sees_all:
+            found[(*APPLICATION, "", "*")] = "this account does not see all Applications and sets"
+        return found
+
+    @functools.cached_property
+    def _sees_all(self) -> bool:
+        return all(self._argocd.can("get", kind, "*/*") for kind in ("applications", "applicationsets"))
+
+    def _of_unseen_owners(self) -> list[Application]:
+        """A file that goes may be the one from which such an owner makes them."""
+        tracker = self._argocd.tracking.tracker
+        owned = [app for app in self._apps.values() if app.owning_set or tracker(app.as_resource())]
+        found = [app for app in owned if self._owner_of(app.key) is None and self._reach.sources(app.spec)]
+        return found if found and self._reach.removes_files and not self._sees_all else []
+
+    def _deployed(self, *kinds: tuple[str, str]) -> list[Visit]:
+        return [visit for visit in self.visits if visit.is_deployed and visit.call.key[:2] in kinds and _acts(visit)]
+
+    def _visit_all(self) -> None:
+        """From the top down, so that each is seen with the spec that its owner is about to give it."""
+        reach, waiting = self._reach, dict[Key, Call]()
+        for key, app in self._apps.items():
+            if reach.sources(app.spec) and not app.terminating and (reach.touches(app) or _makes_passwords(app)):
+                waiting[key] = Call(key, app.raw, app.raw)
+        waiting.update(
+            {key: Call(key, each, each) for key, each in self._sets.items() if reach.touches_set(each["spec"])}
+        )
+        depths, adrift = {key: len(self._above(key)) for key in waiting}, set[Key]()
+        with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
+            for depth in itertools.takewhile(lambda _: waiting, itertools.count()):
+                calls = [waiting.pop(key) for key in [*waiting] if depths[key] <= depth]
+                calls = [dataclasses.replace(each, is_adrift=True) if each.key in adrift else each for each in calls]
+                self.visits += pool.map(self._visitor.visit, [each for each in calls if not self._goes(each.key)])
+                seen = {visit.call.key for visit in self.visits}
+                for visit in self.visits:
+                    waiting.update(
+                        {each.key: each for each in visit.below if each.key not in seen and not self._goes(each.key)}
+                    )
+                    depths.update({each.key: depth + 1 for each in visit.below})
+                    adrift.update(each.key for each in resources_in(visit.items, Action.KEEP))
+                    adrift.update(app.key for app in visit.dropped)
+
+    def _goes(self, key: Key) -> bool:
+        """With an owner that is dropped, it goes if each cascade on the way reaches it."""
+        dropped = {app.key for visit in self.visits if visit.is_deployed for app in visit.dropped}
+        dropped |= {
+            item.resource.key for visit in self.visits for item in visit.items if item.goes and visit.is_deployed
+        }
+        chain = [
+            key,
+            *itertools.takewhile(lambda each: each in self._sets or self._apps[each].cascades, self._above(key)),
+        ]
+        return bool(dropped.intersection(chain))
+
+    def _above(self, key: Key) -> list[Key]:
+        chain = [key]
+        while (owner := self._owner_of(chain[-1])) and owner not in chain:
+            chain.append(owner)
+        return chain[1:]
+
+    def _owner_of(self, key: Key) -> Key | None:
+        app = self._apps.get(key) or Application(self._sets.get(key) or {"metadata": {"name": key[3]}})
+        if app.owning_set:
+            return found if (found := (*sets.APPLICATION_SET, app.namespace, app.owning_set)) in self._sets else None
+        return self._by_tracker.get(self._argocd.tracking.tracker(app.as_resource()))
+
+    def _of_takeovers(self, visit: Visit) -> list[Item]:
+        """What one Application loses in this commit, another may take. Without a ledger, so it may what nobody has."""
+        items, tracking = [], self._argocd.tracking
+        hazard = Hazard.UNCLAIMED if visit.call.live else Hazard.EARLIER_DATA
+        for each in [each for each in visit.inherited if not each.terminating]:
+            giver = self._owner_of(each.key) if each.key[:2] in OWNERS else self._by_tracker.get(tracking.tracker(each))
+            if giver and (self._goes(giver) or self._goes(each.key) or self._loses(giver, each)):
+                self.handed_over.setdefault(giver, []).append(each)
+                items.append(handed_over(each).at_risk(self._in_hand_over(giver, each)))
+            elif giver and each.key[:2] in OWNERS:
+                items.append(Item(each, Action.TAKE_OVER, no(f"the {Resource(*giver)} owns it")))
+            else:
+                (item,) = hazards.of_takeovers(self._argocd, visit.app, [each], hazard)
+                is_free = item.owner.is_yes and not volumes_in([each]) and each.key[:2] not in OWNERS
+                items.append(dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) if is_free else item)
+        return items
+
+    def _loses(self, giver: Key, resource: Resource) -> bool:
+        return any(
+            resource.key in {each.key for each in visit.leaving} for visit in self.visits if visit.call.key == giver
+        )
+
+    def _in_hand_over(self, giver: Key, resource: Resource) -> list[Risk]:
+        """Its delete would land on the create of its new owner, unless a mark keeps it."""
+        app, deleting = self._apps.get(giver), self._options.deleting
+        is_taken = not app or (app.cascades if self._goes(giver) else app.prunes)
+        what = f"this change would delete {resource} with {giver[3]}, and create it again at the same time"
+        if is_taken and resource.key[:2] in OWNERS:
+            return [Risk(Hazard.MOVES, yes(what), "Nothing was changed. Make two commits of that.")]
+        if is_taken and volumes_in([resource]) and not (deleting.keep_volumes or keep_mark(resource)):
+            hazard = Hazard.MOVES if deleting.delete_volumes else Hazard.TAKES_DATA
+            return [Risk(hazard, yes(what), ("Nothing was changed.", _KEEP, "To start empty, make two commits."))]
+        return []
+
+    def _of_dying(self, resource: Resource) -> Item:
+        app = self._apps.get(resource.key)
+        found = Progress(AppHandle(self._argocd, app)).diagnose() if app and app.terminating else Diagnosis()
+        return terminating.brought_back(resource, found)
+
+    def _deletion(self, app: Application) -> ApplicationDelete:
+        options = dataclasses.replace(self._options.deleting, cascade=app.cascades)
+        keys = [each.key for listed in self.handed_over.values() for each in listed]
+        return ApplicationDelete(AppHandle(self._argocd, app), options, with_owner=True, handed_over=keys)
+
+
+def _makes_passwords(app: Application) -> bool:
+    """Any commit has Argo CD render it anew, and auto-sync would write what is random."""
+    renders_anew = app.automation is not None and GENERATE_PATHS not in app.annotations
+    return (
+        renders_anew
+        and app.may_be_random
+        and app.may_have_volumes
+        and secret_keys.has_secrets(app)
+        and LEDGER not in app.annotations
+    )
+
+
+def _acts(visit: Visit) -> bool:
+    """One that the commit only might have touched is not awaited, however it fares."""
+    return (
+        bool(visit.items or visit.below or visit.dropped or visit.doubt or not visit.call.live)
+        or visit.call.live is not visit.call.new
+        or any(map(previews.differs, visit.rendered))
+    )
+
+
+def _lasts(resource: Resource, visit: Visit) -> bool:
+    going = {item.resource.key for item in visit.items if item.goes}
+    return bool(volumes_in([resource])) and resource.key not in going

@@ -1,0 +1,122 @@
+"""Tells which Applications and sets follow a branch, and whether a commit can change what they render."""
+
+from __future__ import annotations
+
+import copy
+import functools
+import posixpath
+import re
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from typing import Any
+
+from ..._argocd.client import ArgoCD
+from ..._base.task import Json, dig
+from ..._git import history, urls
+from ..._git.remote import LINK, Remote
+from ..._model.application import Application, sources_of
+from ..instance.values import entries
+from .files import is_within
+
+# Only these can name something outside a source's folder.
+_POINTING = re.compile(r"(^|/)([Kk]ustomization(\.ya?ml)?|(Chart|requirements)\.yaml|\.argocd-source.*\.yaml)$")
+_OUTSIDE = re.compile(r"""(?:file://|[\s"'\[,=])((?:[\w.-]+/)*\.\.(?:/[^\s"',\]}]*)?|/[^\s"',\]}]+)""")
+
+
+class Reach:
+    """`commit` has the files that the branch is going to have, and `head` those that it has."""
+
+    def __init__(self, argocd: ArgoCD, remote: Remote, branch: str, head: str, commit: str) -> None:
+        self._argocd, self._remote, self._branch, self.commit = argocd, remote, branch, commit
+        self._changes, self._files = history.changes(remote, head, commit), history.files(remote, commit)
+        self._pointing = [path for path, entry in self._files.items() if entry[0] == LINK or _POINTING.search(path)]
+        self._targets = functools.cache(self._read_targets)
+
+    @property
+    def removes_files(self) -> bool:
+        return not all(self._changes.values())
+
+    def follows(self, url: str, revision: str | None) -> bool:
+        return follows(self._remote, self._branch, url, revision)
+
+    def sources(self, spec: Json) -> list[Json]:
+        dry = dig(spec, "sourceHydrator", "drySource")
+        listed = [*sources_of(spec), *([dry] if dry else [])]
+        return [each for each in listed if self.follows(each.get("repoURL", ""), each.get("targetRevision"))]
+
+    def generators(self, data: Any) -> Iterator[Json]:
+        """Yield those that read the branch, at any depth. One whose address is a template may."""
+        for name, value in (
+            data.items() if isinstance(data, dict) else enumerate(data if isinstance(data, list) else [])
+        ):
+            if name == "git" and isinstance(value, dict):
+                url, revision = value.get("repoURL", ""), value.get("revision", "")
+                yield from [value] if "{{" in url + revision or self.follows(url, revision) else []
+            elif name not in ("template", "elements"):
+                yield from self.generators(value)
+
+    def at_commit(self, spec: Json) -> Json:
+        """For the spec of an Application or of a set."""
+        found = copy.deepcopy(spec)
+        for source in self.sources(found):
+            source["targetRevision"] = self.commit
+        for each in self.generators(found.get("generators")):
+            each["revision"] = (
+                self.commit if self.follows(each.get("repoURL", ""), each.get("revision")) else each["revision"]
+            )
+        return found
+
+    def touches_set(self, spec: Json) -> bool:
+        """A pattern can find only what lies below its fixed beginning."""
+        generators = self.generators(spec.get("generators"))
+        listed = [one for each in generators for one in [*(each.get("directories") or []), *(each.get("files") or [])]]
+        beginnings = tuple(re.split(r"[*?\[{]", each.get("path", "").lstrip("./"))[0] for each in listed)
+        return any(path.lstrip("./").startswith(beginnings) for path in self._changes)
+
+    def touches(self, app: Application) -> bool:
+        """Unless this is sure to be false, it is true."""
+        own, home = self.sources(app.spec), self._argocd.tracking.home
+        types = {*(app.status.get("sourceTypes") or [app.status.get("sourceType") or "unknown"])}
+        is_unbounded = "Kustomize" in types and dig(self._argocd.settings, "kustomizeOptions", "BuildOptions")
+        if is_unbounded or types - {"Directory", "Helm", "Kustomize", ""} or app.spec.get("sourceHydrator"):
+            return bool(own and self._changes)
+        refs = {each.get("ref") for each in own}
+        for source in app.sources:
+            texts = [*(dig(source, "helm", "valueFiles") or [])]
+            texts += [each.get("path", "") for each in dig(source, "helm", "fileParameters") or []]
+            for entry in [entries.read(each, app, source, home) for each in texts]:
+                is_here = entry.ref in refs - {None} or (entry.ref == "" and source in own)
+                if is_here and (any(map(entry.covers, self._changes)) or self._may_read_changes(entry.path)):
+                    return True
+        folders = [each.get("path") for each in own if each.get("path") or not each.get("ref")]
+        parts = [(each, one) for each in own for one in dig(each, "kustomize", "components") or []]
+        folders += [posixpath.join(each.get("path", ""), one) for each, one in parts]
+        return any(self._may_read_changes(posixpath.normpath(each or ".")) for each in folders)
+
+    def _may_read_changes(self, start: str) -> bool:
+        places = [start]
+        for place in places:
+            if any(is_within(path, place) for path in self._changes) or place in self._with_jsonnet:
+                return True
+            pointing = (path for path in self._pointing if is_within(path, place) or is_within(place, path))
+            places += {each for path in pointing for each in self._targets(path)} - {*places}
+        return False
+
+    @functools.cached_property
+    def _with_jsonnet(self) -> set[str]:
+        """That can import any file."""
+        paths = [PurePosixPath(path) for path in self._files if path.endswith(".jsonnet")]
+        return {str(folder) for path in paths for folder in path.parents}
+
+    def _read_targets(self, path: str) -> list[str]:
+        mode, sha = self._files[path]
+        content = self._remote.run("cat-file", "blob", sha).decode(errors="replace")
+        named = [content] if mode == LINK else _OUTSIDE.findall(content)
+        return [posixpath.normpath(posixpath.join(posixpath.dirname(path), each)).lstrip("/") for each in named]
+
+
+def follows(remote: Remote, branch: str, url: str, revision: str | None) -> bool:
+    if not urls.same_repository(url, remote.url):
+        return False
+    is_default = revision in (None, "", "HEAD") and branch == remote.default_branch
+    return is_default or revision in (branch, f"refs/heads/{branch}")

@@ -1,0 +1,58 @@
+"""The branch that a commit or an impact is about, and what the task allows a change of it to do."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..._argocd.client import ARGOCD, ArgoCD
+from ..._base.errors import LifecycleError
+from ..._base.files import branch_name
+from ..._base.options import text, typed
+from ..._base.task import Json, Task
+from ..._git import urls
+from ..._model.operation_options import REMEMBERING, OperationOptions
+from ..._model.options import DELETE_OPTIONS, ROTATING, DeleteOptions, WaitOptions
+from ..git_access import GIT_ACCESS, GitAccess
+from .impact import Impact
+from .reach import Reach
+
+REPOSITORY: dict[str, Json] = {
+    **ARGOCD.options,
+    **GIT_ACCESS,
+    **ROTATING,
+    **{name: REMEMBERING[name] for name in ("reuse_data", "adopt")},
+    **{
+        name: DELETE_OPTIONS[name]
+        for name in ("delete_volumes", "keep_volumes", "delete_shared_namespace", "protected")
+    },
+    "repo": {"type": "str", "required": True},
+    "branch": {"type": "raw"},
+}
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    repo: str
+    branch: str = ""
+    revision: str = ""
+    message: str = ""
+    review: bool = False
+
+
+class Target:
+    def __init__(self, task: Task) -> None:
+        self.task, self.asked = task, typed(Options, task.params)
+        waiting, deleting = typed(WaitOptions, task.params), typed(DeleteOptions, task.params)
+        deleting.refuse_contradictions()
+        self.options = typed(OperationOptions, task.params, waiting=waiting, deleting=deleting)
+        self.argocd, self.access = ArgoCD(task), GitAccess.of(task)
+        self.remote = self.access.remote(urls.checked(self.asked.repo.strip(), "repo"))
+        self.branch = branch_name(text(self.asked.branch, "branch").strip() or self.remote.default_branch, "branch")
+
+    def head(self) -> str:
+        if not (found := self.remote.head(self.branch)):
+            raise LifecycleError("not_found", f"{self.remote} has no branch {self.branch}", advice="A tag will not do.")
+        return found
+
+    def impact(self, head: str, commit: str, options: OperationOptions) -> Impact:
+        return Impact(self.argocd, Reach(self.argocd, self.remote, self.branch, head, commit), options)

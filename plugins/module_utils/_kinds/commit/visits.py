@@ -1,0 +1,284 @@
+"""Asks Argo CD what one Application or one set makes of a commit."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..._argocd import clusters, hazards, sets
+from ..._argocd.client import ArgoCD
+from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd.preview import Preview, UnavailableError, previewing
+from ..._argocd.renderer import Renderer, as_it_stands
+from ..._base.errors import InputError, LifecycleError, RequestError
+from ..._base.masking import secret_values
+from ..._base.resources import Key, Resource, named
+from ..._base.task import Json
+from ..._base.yaml_text import same
+from ..._decide import pruning, renderings, secret_keys, takeover
+from ..._decide.checks import moves, takes_data
+from ..._decide.comparison import equivalent, meaning
+from ..._decide.renderings import Rendering
+from ..._model.application import APPLICATION, Application
+from ..._model.evidence import YES, Cause, known, unknown, yes
+from ..._model.objects import Managed, Passwords, Upcoming
+from ..._model.operation_options import OperationOptions
+from ..._model.plan import Action, Hazard, Item, Risk, is_secret, is_volume_or_namespace, volumes_in
+from ..._model.site import IN_CLUSTER
+from ..._model.tracking import SYNC_OPTIONS, own_option
+from ..application import data
+from ..application.data import Stake
+from .reach import Reach
+
+OWNERS = (APPLICATION, sets.APPLICATION_SET)
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    """An Application or a set, as it is and as its owner will have it."""
+
+    key: Key
+    live: Json | None
+    new: Json
+    # Whether the commit alone brings that about. If not, it waits for someone's sync.
+    is_deployed: bool = True
+    # The commit may bring what it lacks to render now, such as its project.
+    may_render_later: bool = False
+    # It has left its owner's source and stays, so its own source may go.
+    is_adrift: bool = False
+
+
+@dataclasses.dataclass
+class Visit:
+    call: Call
+    is_deployed: bool = False
+    rendered: list[Managed] = dataclasses.field(default_factory=list)
+    items: list[Item] = dataclasses.field(default_factory=list)
+    passwords: Passwords = dataclasses.field(default_factory=Passwords)
+    # Live objects that it renders, and that are not its own yet.
+    inherited: list[Resource] = dataclasses.field(default_factory=list)
+    # Those that it renders anew while they are being deleted.
+    dying: list[Resource] = dataclasses.field(default_factory=list)
+    # What leaves its source, and of that the data that keep_volumes must mark.
+    leaving: list[Resource] = dataclasses.field(default_factory=list)
+    kept: list[Resource] = dataclasses.field(default_factory=list)
+    below: list[Call] = dataclasses.field(default_factory=list)
+    dropped: list[Application] = dataclasses.field(default_factory=list)
+    changes_hooks: bool = False
+    # Why some of this is not known, and what Argo CD will fail with.
+    doubt: str = ""
+    failure: LifecycleError | None = None
+
+    @property
+    def app(self) -> Application:
+        return Application(self.call.new)
+
+
+class Visitor:
+    """`apps` and `all_sets` are those that this account sees."""
+
+    def __init__(
+        self,
+        argocd: ArgoCD,
+        reach: Reach,
+        options: OperationOptions,
+        apps: dict[Key, Application],
+        all_sets: dict[Key, Json],
+    ) -> None:
+        self._argocd, self._reach, self._options, self._apps, self._sets = argocd, reach, options, apps, all_sets
+
+    def visit(self, call: Call) -> Visit:
+        visit = Visit(call)
+        self._argocd.task.secrets |= secret_values(call.new.get("spec"))
+        try:
+            (self._of_application if call.key[:2] == APPLICATION else self._of_set)(visit)
+        except UnavailableError as error:
+            visit.doubt = str(error)
+            visit.items += self._stake(visit).blindly(visit.app, str(error.advice))[0] if call.live else []
+        except LifecycleError as error:
+            if error.reason != "invalid_input":
+                raise
+            visit.doubt, visit.failure = str(error), None if call.may_render_later or call.is_adrift else error
+            visit.is_deployed &= not call.is_adrift
+            if call.may_render_later and call.live and call.key[:2] == APPLICATION:
+                visit.items += self._stake(visit).blindly(visit.app, "It does not render yet.")[0]
+        return visit
+
+    def members(self, key: Key) -> list[Application]:
+        return [app for app in self._apps.values() if (app.namespace, app.owning_set) == key[2:]]
+
+    def unforeseen(self, apps: list[Application], why: str) -> list[Item]:
+        """For those that an owner may delete, of which nothing tells."""
+        doubt = unknown(Cause.FORBIDDEN, why)
+        return [takes_data.in_doubt(app.as_resource(), doubt) for app in apps if app.may_have_volumes]
+
+    def _of_application(self, visit: Visit) -> None:
+        call, argocd, new = visit.call, self._argocd, visit.app
+        is_rolled = sets.is_rolling(self._sets.get((*sets.APPLICATION_SET, new.namespace, new.owning_set), {}))
+        visit.is_deployed = call.is_deployed and (new.automation is not None or is_rolled)
+        spec, live = self._reach.at_commit(new.spec), Application(call.live) if call.live else None
+        if new.spec.get("sourceHydrator"):
+            raise UnavailableError("invalid_input", "only Argo CD's hydrator renders it")
+        if live and not (is_same := clusters.same(argocd, live.site, new.site)).is_yes:
+            visit.items.append(Item(live.as_resource(), Action.OVERWRITE, YES, (moves.risk(live, new, is_same),)))
+            return
+        with previewing(argocd, live or new) as preview:
+            if live:
+                self._of_live(visit, self._stake(visit), spec, preview)
+                return
+            upcoming = Renderer(new, None, preview).upcoming(new, spec, in_full=True)
+            visit.rendered, visit.inherited = upcoming.rendered, takeover.live_in(upcoming.rendered)
+            visit.items += data.of_inherited(preview, upcoming, visit.inherited, self._options_for(upcoming.rendered))
+            self._find_below(visit, {})
+
+    def _of_live(self, visit: Visit, stake: Stake, spec: Json, preview: Preview) -> None:
+        handle, new = stake.handle, visit.app
+        renderer = Renderer(handle.app, handle, preview)
+        try:
+            upcoming = renderer.upcoming(new, spec)
+        except UnavailableError as error:
+            if (revisions := renderings.only_revisions(handle.app, spec)) is None:
+                raise
+            upcoming = as_it_stands(handle, revisions)
+            visit.doubt = f"nothing shows how its Secrets change, or whether its new objects are there: {error}"
+            if new.may_be_random and secret_keys.has_secrets(handle.app):
+                visit.items += stake.blindly(new, str(error.advice))[0]
+        except RenderError:
+            if renderer.present is not None:
+                raise
+            visit.doubt, visit.is_deployed = "it does not render, with this change or without", False
+            return
+        present, stake = (
+            renderer.present or {},
+            dataclasses.replace(stake, options=self._options_for(upcoming.rendered)),
+        )
+        hooks = [
+            each for each in renderings.hooks_as_shown(present, upcoming.rendering) if each.key[:2] != ("", "Secret")
+        ]
+        visit.rendered = upcoming.rendered + [each for each in hooks if not same(each.normal, each.predicted)]
+        visit.changes_hooks = len(visit.rendered) > len(upcoming.rendered)
+        visit.inherited = takeover.by_update(self._argocd.tracking, handle.app, upcoming.rendered)
+        if new.may_have_volumes or handle.app.may_have_volumes:
+            items, visit.passwords = stake.in_own_sync(upcoming, preview)
+            visit.items += items
+        self._plan_prune(visit, stake, upcoming, preview)
+        visit.items += self._with_the_old_spec(visit, stake, preview)
+        self._find_below(visit, present)
+
+    def _plan_prune(self, visit: Visit, stake: Stake, upcoming: Upcoming, preview: Preview) -> None:
+        """Children and sets are planned as deletes of their own, and what keep_volumes keeps is not pruned."""
+        app, new = stake.handle.app, visit.app
+        keys = {each.key for each in pruning.leaving(app, upcoming.rendered)}
+        if not keys:
+            return
+        visit.leaving = [each.resource for each in stake.found.objects if each.resource.key in keys]
+        if new.prunes and not upcoming.rendering and not (new.automation or {}).get("allowEmpty"):
+            what = f"{app.name} would render nothing, and auto-sync refuses to prune all its objects"
+            raise InputError(what, advice="If it is meant to be empty, set syncPolicy.automated.allowEmpty.")
+        owners = [each for each in visit.leaving if each.key[:2] in OWNERS]
+        if new.prunes and self._options.deleting.keep_volumes and stake.found.volumes:
+            found = (each for each in visit.leaving if is_volume_or_namespace(each) or is_secret(each))
+            visit.kept = [each for each in found if own_option("Prune", each) != "false"]
+            visit.items += [_kept(new, each) for each in visit.kept]
+        apart = [Managed(each.key, each, each, False) for each in owners + visit.kept]
+        visit.items += stake.in_prune(dataclasses.replace(upcoming, rendered=upcoming.rendered + apart), preview, [])[0]
+        for item in pruning.decide(new, owners, owners if new.prunes else [], stake.found, {}):
+            child = self._apps.get(item.resource.key)
+            is_planned_apart = item.goes and child and not item.risks
+            visit.items += [] if is_planned_apart else hazards.of_removals(self._argocd, [(app, [item])])
+            if item.goes:
+                visit.dropped += [child] if child else self.members(item.resource.key)
+            if item.goes and not child and item.resource.key not in self._sets:
+                visit.doubt = f"this account does not see what goes with {item.resource}"
+                visit.items.append(takes_data.in_doubt(item.resource, unknown(Cause.FORBIDDEN, visit.doubt)))
+
+    def _with_the_old_spec(self, visit: Visit, stake: Stake, preview: Preview) -> list[Item]:
+        """It may see the commit before its owner has given it the new spec."""
+        handle, app = stake.handle, stake.handle.app
+        revisions = renderings.only_revisions(app, self._reach.at_commit(app.spec))
+        if not (revisions and app.prunes and app.may_have_volumes) or equivalent(app.spec, visit.app.spec):
+            return []
+        try:
+            pruned = stake.in_prune(as_it_stands(handle, revisions), preview, [])[0]
+        except RenderError:
+            return []
+        planned = {each.key for each in [*visit.kept, *(item.resource for item in visit.items if item.goes)]}
+        found = [item.resource for item in pruned if item.goes and item.resource.key not in planned]
+        what = f"{app.name} may sync this change with its old spec first, and prune {named(volumes_in(found))}"
+        risk = Risk(Hazard.TAKES_DATA, yes(what), "Nothing was changed. Change its spec in a commit of its own first.")
+        return [Item(each, Action.KEEP, YES, (risk,)) for each in volumes_in(found)]
+
+    def _find_below(self, visit: Visit, present: Rendering) -> None:
+        app, arriving = Application(visit.call.live or visit.call.new), [each for each in visit.rendered if each.target]
+        returning = [each.live for each in arriving if each.live and not renderings.manifest_of(each.key, present)]
+        # A sync that runs is about to prune what has left.
+        pruned = {each.key for each in app.extra if app.syncing and app.prunes}
+        visit.dying = [each for each in returning if each.terminating or each.key in pruned]
+        brings_access = any(not each.live and each.key[1] in ("AppProject", "Secret") for each in arriving)
+        for each in [each for each in arriving if each.key[:2] in OWNERS]:
+            seen = self._apps[each.key].raw if each.key in self._apps else self._sets.get(each.key)
+            new = each.target.manifest if each.target else {}
+            if each.live and seen and each.live not in returning and equivalent(seen["spec"], new.get("spec")):
+                continue
+            if (each.live and not seen) or clusters.located(self._argocd, app.site).url not in ("", IN_CLUSTER):
+                visit.doubt = f"this account does not see {Resource(*each.key)} in this Argo CD"
+            elif each.live not in visit.dying:
+                new = {**new, "metadata": {**new["metadata"], "namespace": each.key[2]}}
+                visit.below.append(Call(each.key, seen, new, visit.is_deployed, brings_access))
+
+    def _of_set(self, visit: Visit) -> None:
+        call, members = visit.call, {app.key: app for app in self.members(visit.call.key)}
+        visit.is_deployed, spec = call.is_deployed, self._reach.at_commit(call.new.get("spec") or {})
+        try:
+            if any(
+                "{{" in each.get("repoURL", "") + each["revision"]
+                for each in self._reach.generators(spec["generators"])
+            ):
+                raise UnavailableError("invalid_input", "the repository of its generator is a template")
+            generated = {app.key: app for app in sets.generated(self._argocd, {**call.new, "spec": spec})}
+        except LifecycleError as error:
+            if isinstance(error, RequestError) and error.status in (400, 500) and "templated" not in error.quote:
+                raise InputError(f"the ApplicationSet {call.key[3]} does not generate", quote=error.quote) from None
+            visit.doubt = f"Argo CD does not tell what it will generate: {error}"
+            visit.items += self.unforeseen([*members.values()], visit.doubt)
+            return
+        for key, app in generated.items():
+            live = self._apps.get(key)
+            if live and live.terminating:
+                visit.dying.append(live.as_resource())
+            elif (
+                not live
+                or key not in members
+                or not (sets.forbids_updates(call.new) or equivalent(live.spec, app.spec))
+            ):
+                visit.inherited += [live.as_resource()] if live and key not in members else []
+                visit.rendered.append(
+                    Managed(key, app.as_resource(), None, True, _shown(live) if live else None, _shown(app))
+                )
+                owner = [{"kind": sets.APPLICATION_SET[1], "name": call.key[3]}]
+                new = {**app.raw, "metadata": {**app.metadata, "ownerReferences": owner}}
+                visit.below.append(Call(key, live.raw if live else None, new, call.is_deployed))
+        dropped = [app for key, app in members.items() if key not in generated]
+        if sets.forbids_deletes(call.new):
+            visit.items += [Item(app.as_resource("its set's policy keeps it"), Action.KEEP, YES) for app in dropped]
+        else:
+            visit.dropped = dropped
+
+    def _stake(self, visit: Visit) -> Stake:
+        return Stake(AppHandle(self._argocd, Application(visit.call.live or {})), self._options_for([]))
+
+    def _options_for(self, rendered: list[Managed]) -> OperationOptions:
+        """rotate_secrets may name the keys of several Applications."""
+        names = {each.key[3] for each in rendered if each.key[:2] == ("", "Secret")}
+        own = [each for each in self._options.rotate_secrets if each.partition("/")[0] in names]
+        return dataclasses.replace(self._options, rotate_secrets=own)
+
+
+def _kept(app: Application, resource: Resource) -> Item:
+    is_healed = (app.automation or {}).get("selfHeal") and SYNC_OPTIONS in resource.annotations
+    what = f"keep_volumes cannot keep {resource}: self-heal would take Prune=false out of its sync options again"
+    risk = Risk(Hazard.CANNOT_KEEP, known(bool(is_healed), what), "Nothing was changed. Commit that option first.")
+    return Item(resource.because("keep_volumes keeps it"), Action.KEEP, YES, (risk,))
+
+
+def _shown(app: Application) -> Json:
+    return {"kind": APPLICATION[1], "metadata": {"name": app.name, "labels": app.labels}, "spec": meaning(app.spec)}

@@ -1,0 +1,102 @@
+"""One repository with a folder for each tenant, of which a set or a parent makes the Applications."""
+
+import json
+
+from lab.processes import eventually
+
+from ..driver import fails, ok
+from ..support.git_hosts import OnGitea
+from .situations import claim_manifest, claim_uid
+from .subjects import CASCADE, NAMESPACE, App, manifest
+
+OWNERS = ("set", "parent")
+PRUNING = {"automated": {"prune": True}}
+
+
+def as_file(*objects):
+    return "".join(f"---\n{json.dumps(each, indent=1)}\n" for each in objects)
+
+
+class Monorepo:
+    """It starts with the tenant `a` and any `others`. One without files gets a ConfigMap and a volume."""
+
+    def __init__(self, lab, name, owner, others=None, finalizers=(CASCADE,), annotations=None, project="default"):
+        self.lab, self.kube, self.name, self.owner = lab, lab.kube, name, owner
+        self.url, self._project = f"{lab.gitea_url}/{lab.org}/{name}.git", project
+        self._metadata = {"finalizers": [*finalizers], "annotations": annotations or {}}
+        tenants = {"a": None, **(others or {})}
+        files = {path: text for each in tenants for path, text in self.files_of(each, tenants[each]).items()}
+        self.host = OnGitea(lab, name, {"README.md": "Our tenants.\n", **files})
+        if owner == "set":
+            ok("argocd_applicationset", name=name, spec=self.set_spec(), wait=False)
+        else:
+            ok("argocd_application", name=name, spec=self.spec("apps", "argocd"), wait=False, guard=False)
+        ok("argocd_wait", **{"applicationset" if owner == "set" else "parent": name}, wait_timeout=240)
+
+    def app(self, tenant):
+        return App(self.lab, f"{self.name}-{tenant}")
+
+    def spec(self, path, namespace=NAMESPACE):
+        source = {"repoURL": self.url, "targetRevision": "main", "path": path}
+        destination = {"name": "in-cluster", "namespace": namespace}
+        return {"project": self._project, "source": source, "destination": destination, "syncPolicy": PRUNING}
+
+    def set_spec(self):
+        generator = {"git": {"repoURL": self.url, "revision": "main", "directories": [{"path": "tenants/*"}]}}
+        metadata = {"name": self.name + "-{{path.basename}}", **self._metadata}
+        policy = {"preserveResourcesOnDeletion": not self._metadata["finalizers"]}
+        template = {"metadata": metadata, "spec": self.spec("{{path}}")}
+        return {"generators": [generator], "template": template, "syncPolicy": policy}
+
+    def child(self, tenant):
+        metadata = {"namespace": "argocd", **self._metadata}
+        return manifest("Application", self.app(tenant).name, None, metadata, spec=self.spec(f"tenants/{tenant}"))
+
+    def files_of(self, tenant, files=None):
+        app = self.app(tenant)
+        files = files or {
+            "config.yaml": as_file(app.config(data={"v": "1"})),
+            "claim.yaml": as_file(claim_manifest(app.name)),
+        }
+        own = {f"apps/{tenant}.yaml": as_file(self.child(tenant))} if self.owner == "parent" else {}
+        return {**own, **{f"tenants/{tenant}/{path}": text for path, text in files.items()}}
+
+    def without(self, tenant):
+        return {f"tenants/{tenant}": None, f"apps/{tenant}.yaml": None}
+
+    def params(self, **params):
+        return {"repo": self.url, "message": "Change the tenants", "wait_timeout": 240, **params}
+
+    def commit(self, **params):
+        return ok("argocd_commit", **self.params(**params))
+
+    def refuses(self, reason, **params):
+        head, result = self.head(), fails(reason, "argocd_commit", **self.params(**params))
+        assert (self.head(), self.own_refs()) == (head, [])
+        return result
+
+    def by_hand(self, files, branch="main"):
+        """None removes a file or a folder."""
+        if not self.head(branch):
+            self.host.git("branch", branch, "main")
+        self.host.commit(files, branch)
+        return self.head(branch)
+
+    def have_owner_look(self):
+        if self.owner == "parent":
+            App(self.lab, self.name).refresh()
+        else:
+            asking = {"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}}
+            self.kube.patch("ApplicationSet", self.name, "argocd", asking)
+
+    def head(self, branch="main"):
+        return (self.host.git("rev-parse", "--verify", "--quiet", branch) or "").strip()
+
+    def own_refs(self):
+        return self.host.git("for-each-ref", "--format=%(refname)", "refs/gitops-lifecycle").split()
+
+    def volume(self, tenant):
+        return claim_uid(self.kube, self.app(tenant).name)
+
+    def await_gone(self, tenant):
+        eventually(lambda: not self.app(tenant).live(), "the Application to go")
