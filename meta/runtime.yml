@@ -18,7 +18,9 @@ action_groups:
     - argocd_repository_certificate
     - argocd_resource_action
     - argocd_sync
+    - argocd_teardown
     - argocd_wait
+    - k8s_orphans_info
     - tower_addon
     - tower_fleet
     - tower_instance
@@ -47,4 +49,5 @@ action_groups:
   k8s:
     - argocd_admission_guard
     - flux_helmrelease
+    - k8s_orphans_info
     - k8s_teardown

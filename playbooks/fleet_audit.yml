@@ -25,6 +25,11 @@
             msg: "{{ audit.unmanaged | gitops.lifecycle.table(['name', 'adoptable', 'settings.values_repo', 'settings.values_path', 'why']) }}"
           when: audit.unmanaged is defined
 
+        - name: Print the operations
+          ansible.builtin.debug:
+            msg: "{{ audit.operations | gitops.lifecycle.table(['started_at', 'code', 'kind', 'status', 'actor.user', 'deleted_volumes']) }}"
+          when: audit.operations is defined
+
         - name: Publish the codes that need attention as an artifact
           ansible.builtin.set_stats:
             aggregate: false

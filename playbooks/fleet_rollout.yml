@@ -1,7 +1,7 @@
 ---
 # Run it with the inventory instances.tower.yml, and narrow it with --limit.
 - name: Roll values or a chart revision across the fleet
-  hosts: state_present
+  hosts: ~state_(present|suspended)$
   connection: local
   gather_facts: false
   serial: "{{ fleet_batch | default(5, true) | trim }}"

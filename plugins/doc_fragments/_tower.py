@@ -160,6 +160,24 @@ options:
       Drop leftovers and retained data from the record, for this destination, or with O(state=absent) for all.
     type: bool
     default: false
+  suspended:
+    description:
+      - V(true) stops its Deployments, StatefulSets and CronJobs, and keeps all data. C(still_running) lists the rest.
+      - V(false) starts what ran before, and takes back a delete that is due later.
+      - If unset, it stays as it is. A change of a suspended instance is checked and stored, and deployed at the resume.
+    type: bool
+    version_added: 2.0.0
+  delete_after:
+    description:
+      - With O(state=absent), check the delete and suspend the instance now. It is due after this time, such as V(30d).
+      - The delete's options go on record, and the playbook C(fleet_purge) carries it out.
+    type: str
+    version_added: 2.0.0
+  if_due:
+    description: With O(state=absent), delete it only if its grace period is over, with the options on record.
+    type: bool
+    default: false
+    version_added: 2.0.0
   must_exist:
     description: Only change an instance that is there, and never create one.
     type: bool

@@ -37,6 +37,7 @@ _value:
 
 from typing import Any
 
+from ..module_utils._base.resources import Resource
 from ..module_utils._base.task import Json, dig
 from ..plugin_utils._data import as_plain
 
@@ -51,7 +52,9 @@ def table(rows: list[Json], columns: list[str]) -> list[str]:
 def _cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
-    text = ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
+    if isinstance(value, dict) and {"kind", "name"} <= value.keys():
+        return str(Resource.from_entry(value))
+    text = ", ".join(map(_cell, value)) if isinstance(value, list) else "" if value is None else str(value)
     return " ".join(text.split()) or "-"
 
 

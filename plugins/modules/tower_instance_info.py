@@ -24,6 +24,13 @@ options:
   code:
     description: One instance, as text.
     type: raw
+  since:
+    description:
+      - In the audit, also return in C(operations) what was done to all instances from then on, oldest first.
+      - It is a date, a time such as V(2026-03-01T08:00:00Z), or an age such as V(7d).
+      - Each has its C(code) and C(actor), and a delete its C(deleted_volumes).
+    type: raw
+    version_added: 2.0.0
   include_unmanaged:
     description:
       - In the audit, also list the Applications that are not this ledger's, and whether each could be adopted.
@@ -54,6 +61,12 @@ instances:
   returned: without O(code)
   type: list
   elements: dict
+due:
+  description: The codes whose grace period is over, by the ledger's clock. Each instance has its C(due_at).
+  returned: in the audit
+  type: list
+  elements: str
+  version_added: 2.0.0
 needing_attention:
   description: The codes of the instances with findings.
   returned: without O(code)
@@ -177,7 +190,14 @@ from ..module_utils._kinds.instance.tasks.audit import report
 from ..module_utils._kinds.instance.values.layout import LAYOUT
 
 MODULE = Module(
-    {**TOWER, **LAYOUT, **DIAGNOSE, "code": {"type": "raw"}, "include_unmanaged": {"type": "bool", "default": False}},
+    {
+        **TOWER,
+        **LAYOUT,
+        **DIAGNOSE,
+        "code": {"type": "raw"},
+        "since": {"type": "raw"},
+        "include_unmanaged": {"type": "bool", "default": False},
+    },
     report,
 )
 

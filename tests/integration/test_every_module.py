@@ -147,6 +147,9 @@ def test_every_module(lab, name, namespace, monkeypatch, setting):
         paused = [{"kind": "Deployment", "name": f"{name}-a"}]
         walk.changes("argocd_resource_action", name=f"{name}-a", action="resume", resources=paused)
         walk.rests("argocd_wait", selector=f"gitops.lifecycle/instance={name}-a")
+        walk.rests("k8s_orphans_info", namespaces=[namespace])
+        App(lab, f"{name}-brief").create(spec=app.spec([], **place))
+        walk.changes("argocd_teardown", names=[f"{name}-brief"])
         walk.rests("argocd_application_info", name=app.name)
         walk.rests("argocd_login", argocd_username="admin", argocd_password=lab.secrets["argocd_password"])
         walk.rests("gitea_repo_info", owner=name)

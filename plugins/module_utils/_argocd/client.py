@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import threading
+from email.utils import parsedate_to_datetime
 from typing import Any, Callable
 
 from .._base.errors import LifecycleError, RequestError
@@ -97,6 +98,13 @@ class ArgoCD(Client):
     @functools.cached_property
     def version(self) -> str:
         return str(self.get("//api/version").get("Version", "")).partition("+")[0]
+
+    def now(self) -> float:
+        """By the server's clock."""
+        return parsedate_to_datetime(self.request("GET", "//api/version").headers["Date"]).timestamp()
+
+    def sees_all(self, kind: str) -> bool:
+        return self.can("get", kind, "*/*")
 
     def has(self, behaviour: Since) -> bool:
         return behaviour.holds_for(self.version)

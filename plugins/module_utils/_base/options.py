@@ -37,10 +37,12 @@ _LEAST = {
     "cluster_dead_for": 1,
     "log_lines": 0,
     "at_least": 0,
+    "at_most": 1,
     "expires_in": 0,
     "renew_before": 0,
     "renew_after": 1,
 }
+_SECONDS = {"w": 604800, "d": 86400, "h": 3600, "m": 60, "s": 1}
 _DNS_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 
 
@@ -97,3 +99,13 @@ def nearest(name: str, known: Iterable[str]) -> str:
 def describe(value: Any) -> str:
     kinds = {bool: "a boolean", dict: "a mapping", list: "a list", str: "text", type(None): "null"}
     return kinds.get(type(value), "a number")
+
+
+def duration(value: Any, what: str) -> int:
+    """Give the seconds of a text such as `3d` or `1h30m`. A bare number could mean any unit."""
+    if not re.fullmatch(r"(\d{1,9}[wdhms])+", spelled := "".join(str(value).split())):
+        raise InputError(f"{what} {value!r} is not a time such as 30d", advice="Its units are w, d, h, m and s.")
+    seconds = sum(int(number) * _SECONDS[unit] for number, unit in re.findall(r"(\d+)(\w)", spelled))
+    if seconds > 100 * 365 * _SECONDS["d"]:
+        raise InputError(f"{what} {value!r} is more than a hundred years")
+    return seconds

@@ -100,7 +100,7 @@ class _Tree:
         resource = self._read.get(bare.key, bare)
         real = (resource.metadata.get("ownerReferences") or []) if paired else refs
         if parents := self._parents(resource, real):
-            return Owned(resource, yes("an object of this Application owns it"), parents)
+            return Owned(resource, yes("an object of this Application owns it"), parents, is_alive=_is_alive(node))
         if real:
             theirs = f"it is owned by {real[0].get('kind')} {real[0].get('name')}, which is not this Application's"
             return Owned(resource, no(theirs), cascades=False)
@@ -113,6 +113,7 @@ class _Tree:
             kept_by=kept_by(resource, self._app, self._targets.get(resource.key)),
             hook=delete_hook(resource),
             health=dig(node, "health", "status") or "",
+            is_alive=_is_alive(node),
         )
         if paired:
             return self._as_claim(found, tracker, own_name)
@@ -170,6 +171,11 @@ class _Tree:
 def delete_hook(resource: Resource) -> str:
     phases = ",".join(resource.annotations.get(name, "") for name in ("argocd.argoproj.io/hook", "helm.sh/hook"))
     return next((_DELETE_HOOKS[phase.strip()] for phase in phases.split(",") if phase.strip() in _DELETE_HOOKS), "")
+
+
+def _is_alive(node: Json) -> bool:
+    reasons = {each.get("value") for each in node.get("info") or [] if each.get("name") == "Status Reason"}
+    return node["kind"] == "Pod" and not reasons & {"Completed", "Succeeded", "Error", "Failed", "Evicted"}
 
 
 def _is_paired(node: Json) -> bool:

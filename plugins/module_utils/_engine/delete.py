@@ -15,6 +15,7 @@ from .._decide.phases import Holder, Next, Request, next_step
 from .._model.application import PROBE, Application
 from .._model.difference import compared
 from .._model.evidence import Cause, unknown
+from .._model.objects import SecretKeys
 from .._model.operation_options import OperationOptions
 from .._model.outcome import Outcome
 from .._model.plan import Item, Plan, Step, volumes_in
@@ -24,7 +25,7 @@ from .._model.steps import Await, Cascade, Close, LookAgain, RemovePreviews, Rem
 from . import leftovers, purging
 from .converge import converge
 from .executor import Flow
-from .subject import Subject
+from .subject import PlannedCascade, Subject
 
 S = TypeVar("S", bound=Subject)
 # The outcome, and `changed` with `diff`.
@@ -98,15 +99,23 @@ class Deletion(Generic[S]):
             purging.require_reach(self._subject, volumes_in(self._subject.record.claims), self.RESTORE)
         return self._verify(may_sweep=True) if step is Next.VERIFY or self._subject.witness else self._sweep()
 
-    def _delete(self, app: Application) -> Flow[Ended]:
+    @property
+    def _secrets_on_record(self) -> SecretKeys:
+        return secret_keys.parsed(self._subject.record.generated_secrets if self._resuming else "")
+
+    def plan(self, app: Application) -> Flow[PlannedCascade]:
         subject, options, last, resuming = self._subject, self._options, self._subject.operation, self._resuming
         yield Plan(self._plan_tenant(app, app.site, is_living=not resuming), consent=options.consent)
         going, retained = (last.going, last.retained) if resuming else ([], leftovers.remembered(subject))
-        earlier = Outcome(app.uid, going, retained=retained)
-        secrets = secret_keys.parsed(subject.record.generated_secrets if resuming else "")
-        cascade = subject.plan_cascade(options, earlier, secrets)
+        cascade = subject.plan_cascade(options, Outcome(app.uid, going, retained=retained), self._secrets_on_record)
         yield Plan(cascade.items, consent=options.consent)
-        secrets = secret_keys.union(secrets, cascade.passwords)
+        return cascade
+
+    def _delete(self, app: Application) -> Flow[Ended]:
+        subject, options, last, resuming = self._subject, self._options, self._subject.operation, self._resuming
+        cascade = yield from self.plan(app)
+        going = last.going if resuming else []
+        secrets = secret_keys.union(self._secrets_on_record, cascade.passwords)
         is_new = not app.terminating or bool(subject.ledger.mark and not resuming)
         changes = {**self._changes(app), "changed": options.wait or is_new}
         if self._task.check_mode or (resuming and not changes["changed"]):
@@ -165,6 +174,7 @@ class Deletion(Generic[S]):
             lease.note(left_behind=leftovers.replaced(subject, lease.record, site, outcome), claims=[], removed=[])
         outcome = outcome.accepted(subject.code, force=self._options.force or self._accepts_leftovers or outcome.forced)
         outcome = yield from self._after_proof((yield from self._purge(outcome)))
+        lease.note_operation(took=volumes_in(outcome.deleted))
         if self._asked.forget_leftovers:
             lease.note(left_behind=[])
         yield from self._close("forced" if outcome.forced else "succeeded")
@@ -199,6 +209,7 @@ class Deletion(Generic[S]):
         for each in reachable:
             outcome = outcome.joined((yield from leftovers.sweep(subject, each, self._options)))
         outcome = yield from self._after_proof((yield from self._purge(outcome)))
+        lease.note_operation(took=volumes_in(outcome.deleted))
         yield from self._close("forced" if lease.record.leftovers else "succeeded")
         outcome = outcome.but(leftovers=lease.record.leftovers, retained=lease.record.retained)
         outcome = self._with_last_step(outcome, lease.record) if changes["changed"] else outcome
@@ -243,6 +254,7 @@ class Deletion(Generic[S]):
 
     def _close(self, status: str) -> Flow[None]:
         self._lease.note_operation(going=[], retained=[])
+        self._lease.note(grace=None)
         yield Plan(steps=[Close(status)])
 
     def _with_last_step(self, outcome: Outcome, record: Record | None = None) -> Outcome:

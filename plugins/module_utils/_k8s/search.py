@@ -42,6 +42,24 @@ class Search:
             return []
         return [each for namespace in dict.fromkeys(namespaces) for each in self.of_kind(kind, namespace, selector)]
 
+    def everywhere(self, is_wanted: Callable[[Resource], bool], namespaces: list[str] | None) -> list[Resource]:
+        """Only one page of each kind is held at a time, beside what is wanted."""
+
+        def of_kind(kind: Kind) -> list[Resource]:
+            places: list[str | None] = [*dict.fromkeys(namespaces or [])] if kind.namespaced else []
+            try:
+                return [
+                    each for place in places or [None] for each in self.cluster.select(kind, place) if is_wanted(each)
+                ]
+            except RequestError as error:
+                if error.status not in (403, 405):
+                    raise
+                self.unseen.add(kind.name)
+                return []
+
+        kinds = [kind for kind in self._kinds if kind.namespaced or not namespaces]
+        return [each for found in in_parallel(of_kind, kinds) for each in found]
+
     def in_namespace(self, namespace: str) -> list[Resource]:
         kinds = [kind for kind in self._kinds if kind.namespaced]
         return [each for found in in_parallel(lambda kind: self.of_kind(kind, namespace), kinds) for each in found]

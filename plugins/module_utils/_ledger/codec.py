@@ -13,7 +13,7 @@ from typing import Any, Callable, NamedTuple, cast
 from .._base.errors import LifecycleError
 from .._base.resources import Resource
 from .._base.task import Json, given
-from .._model.record import DELETE, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace, Version
+from .._model.record import DELETE, Grace, Intent, LeftBehind, Operation, Record, Stage, Terms, ValuesPlace, Version
 from .._model.site import Site
 
 # Format 1 is format 2 without its optional fields.
@@ -122,6 +122,7 @@ _SUMMARY = [
 _PAST = [
     *_SUMMARY,
     *_fields(_OPTIONAL, before=_VERSION, after=_VERSION, restores=_VERSION, proposal=str, removes=_RESOURCES),
+    _Field("volumes", _RESOURCES, "took", _OPTIONAL),
     _Field("same_tenant", bool, "is_same_tenant", _OPTIONAL),
 ]
 _OPERATION = [
@@ -129,6 +130,9 @@ _OPERATION = [
     *_fields(intent=_Shape(Intent, _INTENT), retained=_RESOURCES),
     _Field("resources", _RESOURCES, "going"),
 ]
+_GRACE = _fields(_REQUIRED, uid=str, since=str, due_at=str, intent=_Shape(Intent, _INTENT)) + _fields(
+    force=bool, remove_finalizers=list, ignore_dependants=bool
+)
 _RECORD = _Shape(
     Record,
     [
@@ -140,7 +144,7 @@ _RECORD = _Shape(
         ),
         _Field("remains", [_Shape(LeftBehind, _LEFT_BEHIND)], "left_behind", _REQUIRED),
         *_fields(_OPTIONAL, removed=_RESOURCES, generated_secrets=str, mark=str, moved_to=str),
-        *_fields(_OPTIONAL, values=_PLACE, retired_values=_PLACE),
+        *_fields(_OPTIONAL, values=_PLACE, retired_values=_PLACE, grace=_Shape(Grace, _GRACE)),
     ],
 )
 

@@ -85,6 +85,11 @@ class KubernetesLedger(Ledger):
                 except LifecycleError:
                     yield each.manifest["data"]["code"], None
 
+    def all_records(self) -> dict[str, Record | None]:
+        """Those of plain Applications too."""
+        marks = (self.mark, self.mark.partition("/")[0])
+        return {code: record for code, record in self.records() if not record or record.mark in marks}
+
     def unlist(self, code: str) -> None:
         """A sealed record that has been copied no longer says that this ledger is in use."""
         patch, path = {"metadata": {"labels": {RECORD: None}}}, CONFIG_MAPS.path(self.namespace, _name_of(code))

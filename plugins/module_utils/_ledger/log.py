@@ -22,5 +22,6 @@ def _more(operation: Operation) -> Json:
     return {
         "chart_revision": operation.after.chart.get("chart_revision") if operation.after else None,
         "rolled_back_to": operation.restores.commit if operation.restores else None,
+        "deleted_volumes": listed(operation.took),
         "review_branch": operation.proposal or None,
     }

@@ -8,6 +8,7 @@ import email.utils
 import secrets
 import time
 from collections.abc import Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
 from .._base.clock import format_time
@@ -99,6 +100,11 @@ class Ledger(abc.ABC):
     def doubts_identity(self, entry: Entry) -> str:
         """For an Application with our mark, say why this may yet be another ledger than the one that it means."""
         return ""
+
+    def all_records(self) -> dict[str, Record | None]:
+        codes = [*self.summaries()]
+        with ThreadPoolExecutor(8) as pool:
+            return dict(zip(codes, pool.map(self.legible, codes)))
 
     def legible(self, code: str) -> Record | None:
         """Return None for a damaged or newer record, which must not hide all the others from an audit."""

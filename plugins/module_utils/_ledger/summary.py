@@ -14,6 +14,7 @@ MOVED, UNREADABLE = "moved", "unreadable"
 _VOLUMES = re.compile(r"^Volumes: (.*)$", re.MULTILINE)
 _LEFT_IN = re.compile(r"^Volumes left in: (.*)$", re.MULTILINE)
 _VALUES = re.compile(r"^Values: (.*)$", re.MULTILINE)
+_DUE = re.compile(r"^Delete due: (.*)$", re.MULTILINE)
 _HEADLINE = re.compile(r"\S+: (?P<kind>\S+) (?P<status>[a-z]+)(?P<leftovers> with leftovers)?")
 
 
@@ -26,13 +27,15 @@ def of(record: Record) -> str:
     volumes = f"\nVolumes: {' '.join(names) if len(names) <= MOST_VOLUMES_NAMED else '*'}" if names else ""
     left_in = " ".join(sorted({each.namespace for _, each in record.left_volumes})) or "-"
     values = "\nValues: present" if record.values else "\nValues: archived" if record.retired_values else ""
-    return f"{first}\n\nStarted by {signature(operation.actor)}.{volumes}\nVolumes left in: {left_in}{values}"
+    due = f"\nDelete due: {record.due_at}" if record.due_at else ""
+    return f"{first}\n\nStarted by {signature(operation.actor)}.{volumes}\nVolumes left in: {left_in}{values}{due}"
 
 
 def headline(summary: str) -> Json:
-    """Give the last operation's `kind` and `status`, whether there are `leftovers`, and the `values`' state."""
-    match, values = _HEADLINE.match(summary), _VALUES.search(summary)
-    return {**match.groupdict(), "values": values and values[1]} if match else {"kind": "unknown", "status": UNREADABLE}
+    """Give the last operation's `kind` and `status`, any `leftovers`, the `values`' state and `due_at`."""
+    match, values, due = _HEADLINE.match(summary), _VALUES.search(summary), _DUE.search(summary)
+    more = {"values": values and values[1], "due_at": due and due[1]}
+    return {**match.groupdict(), **more} if match else {"kind": "unknown", "status": UNREADABLE}
 
 
 def may_name(code: str, summary: str, claims: Collection[Key]) -> bool:

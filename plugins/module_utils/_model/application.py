@@ -30,6 +30,8 @@ TEMPORARY = "gitops.lifecycle/temporary"
 ANNOUNCED = "gitops.lifecycle/delete-announced-until"
 # A change needs a sync that auto-sync would not start. It stays until that has run, so it outlives a killed job.
 SYNC_DUE = "gitops.lifecycle/sync-due"
+# What a suspended instance had running, and its auto-sync.
+SUSPENDED = "gitops.lifecycle/suspended"
 REFRESH, SET_REFRESH = "argocd.argoproj.io/refresh", "argocd.argoproj.io/application-set-refresh"
 IGNORED = {"argocd.argoproj.io/skip-reconcile": "true"}
 NO_FILES = {"include": "nothing-by-this-name"}
@@ -84,6 +86,10 @@ class Application:
     @property
     def terminating(self) -> bool:
         return bool(self.metadata.get("deletionTimestamp"))
+
+    @property
+    def is_suspended(self) -> bool:
+        return SUSPENDED in self.annotations
 
     @property
     def temporary_mark(self) -> tuple[str | None, ...]:

@@ -39,6 +39,8 @@ class Owned:
     # For a delete hook, the finalizer that waits for it, and its health.
     hook: str = ""
     health: str = ""
+    # For a pod, whether it has yet to end.
+    is_alive: bool = False
 
     @property
     def has_succeeded(self) -> bool:

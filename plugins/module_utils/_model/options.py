@@ -18,14 +18,14 @@ IF_FROZEN: dict[str, Json] = {"if_frozen": {"type": "str", "choices": ["fail", "
 ON_FAILURE: dict[str, Json] = {"on_failure": {"type": "str", "choices": ["keep", "rollback"], "default": "keep"}}
 PREVIEWING: dict[str, Json] = {"preview": {"type": "bool", "default": False}}
 ROTATING: dict[str, Json] = {"rotate_secrets": {"type": "list", "elements": "str", "default": [], "no_log": False}}
+CONSENTING: dict[str, Json] = {
+    name: {"type": "bool"} for name in ("delete_volumes", "keep_volumes", "delete_shared_namespace", "protected")
+}
 DELETE_OPTIONS: dict[str, Json] = {
     **options.FORCING,
     **options.UID,
     "delete_first": {"type": "list", "elements": "str"},
-    "delete_volumes": {"type": "bool"},
-    "keep_volumes": {"type": "bool"},
-    "delete_shared_namespace": {"type": "bool"},
-    "protected": {"type": "bool"},
+    **CONSENTING,
     "already_stalled": {"type": "bool", "default": False},
 }
 

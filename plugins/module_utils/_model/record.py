@@ -13,6 +13,7 @@ from .site import Site
 CREATE, UPDATE, DELETE, ADDON = "instance-create", "instance-update", "instance-delete", "addon-apply"
 # A sync or a resource action. It changes neither values nor spec.
 SYNC = "instance-sync"
+SUSPEND = "instance-suspend"
 ENDED_WELL = ("succeeded", "forced")
 HISTORY_LENGTH = 50
 
@@ -95,6 +96,8 @@ class Operation:
     stage: Stage = Stage.NOT_BEGUN
     going: list[Resource] = dataclasses.field(default_factory=list)
     retained: list[Resource] = dataclasses.field(default_factory=list)
+    # The volumes that it has proved gone. They stay in the history.
+    took: list[Resource] = dataclasses.field(default_factory=list)
 
     @property
     def is_unfinished_delete(self) -> bool:
@@ -134,6 +137,19 @@ class ValuesPlace:
 
 
 @dataclasses.dataclass(frozen=True)
+class Grace:
+    """A delete that is due later, of the Application with this uid. The times are the ledger's server's."""
+
+    uid: str
+    since: str
+    due_at: str
+    intent: Intent = Intent()
+    force: bool = False
+    remove_finalizers: list[str] = dataclasses.field(default_factory=list)
+    ignore_dependants: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
 class Terms:
     """A lease. It counts from the time of the write, by the server's clock."""
 
@@ -165,6 +181,7 @@ class Record:
     # The files that this code may have now, and those of the deleted tenant, until a create has passed the gate.
     values: ValuesPlace | None = None
     retired_values: ValuesPlace | None = None
+    grace: Grace | None = None
     # In Kubernetes, the mark of whoever wrote it last: the plain Applications, or one organisation's instances.
     mark: str = ""
     # In Gitea, the mark of the ledger that has taken it over.
@@ -186,6 +203,11 @@ class Record:
         return operation.kind.replace("instance", "application") if is_plain else operation.kind
 
     @property
+    def due_at(self) -> str | None:
+        """A grace period is void for any other Application, and once its own has gone."""
+        return self.grace.due_at if self.grace and self.grace.uid == self.living_uid else None
+
+    @property
     def shuts_the_gate(self) -> bool:
         """Whether a delete is unfinished, or has left objects and no successor has been through our gate."""
         is_over = self.recorded in (Recorded.NOTHING, Recorded.SWEEPING)
@@ -201,7 +223,7 @@ class Record:
         """List the creates and updates of the present tenant, newest first."""
         found = []
         for each in reversed(self.log):
-            found += [each] if each.kind not in (DELETE, SYNC) and each.uid else []
+            found += [each] if each.kind not in (DELETE, SYNC, SUSPEND) and each.uid else []
             if each.kind == CREATE and each.uid and not each.is_same_tenant:
                 break
         return found

@@ -15,7 +15,7 @@ from ..._base.errors import InputError
 from ..._base.options import nearest
 from ..._base.resources import Resource
 from ..._base.task import Json
-from ..._decide import losses, pruning, secret_keys
+from ..._decide import losses, pruning, secret_keys, suspension
 from ..._decide.checks import takes_data
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
@@ -43,7 +43,7 @@ class Stake:
 
     @functools.cached_property
     def found(self) -> Inventory:
-        found = self.inherited or inventory(self.handle)
+        found = self.inherited or suspension.as_running(self.handle.app, inventory(self.handle))
         if not self.options.preflight:
             return found
         # The delete of a re-create will have taken all else.

@@ -26,6 +26,9 @@ Work = Callable[[Plain, Beginning], Flow[Json]]
 def in_turn(subject: Plain, work: Work) -> Flow[Json]:
     if not (app := (yield from await_turn(subject, Deletion))):
         raise GoneError(subject.name)
+    if app.is_suspended:
+        what = f"{app.name} is suspended, and this would start it"
+        raise LifecycleError("conflict", what, advice="Run the playbook instance_resume, or set suspended: false.")
     last, has_begun = subject.operation, False
     was_killed = last.status == "running" and not subject.entry.is_held
 

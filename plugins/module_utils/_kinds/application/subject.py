@@ -254,7 +254,7 @@ class InArgoCD(Subject):
                 lambda: handle.refresh(hard=True) or waiting
             )
         rollout = Rollout(handle, goal)
-        if goal.changed and secret_keys.unsettled(handle.app):
+        if goal.changed and secret_keys.unsettled(handle.app) and not handle.app.is_suspended:
             settling.once_there(rollout)
         reached = rollout.reach()
         if not goal.may_write:

@@ -173,7 +173,7 @@ class Impact:
 
     @functools.cached_property
     def _sees_all(self) -> bool:
-        return all(self._argocd.can("get", kind, "*/*") for kind in ("applications", "applicationsets"))
+        return all(map(self._argocd.sees_all, ("applications", "applicationsets")))
 
     def _of_unseen_owners(self) -> list[Application]:
         """A file that goes may be the one from which such an owner makes them."""

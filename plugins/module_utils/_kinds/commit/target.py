@@ -11,7 +11,7 @@ from ..._base.options import text, typed
 from ..._base.task import Json, Task
 from ..._git import urls
 from ..._model.operation_options import REMEMBERING, OperationOptions
-from ..._model.options import DELETE_OPTIONS, ROTATING, DeleteOptions, WaitOptions
+from ..._model.options import CONSENTING, ROTATING, DeleteOptions, WaitOptions
 from ..git_access import GIT_ACCESS, GitAccess
 from .impact import Impact
 from .reach import Reach
@@ -21,10 +21,7 @@ REPOSITORY: dict[str, Json] = {
     **GIT_ACCESS,
     **ROTATING,
     **{name: REMEMBERING[name] for name in ("reuse_data", "adopt")},
-    **{
-        name: DELETE_OPTIONS[name]
-        for name in ("delete_volumes", "keep_volumes", "delete_shared_namespace", "protected")
-    },
+    **CONSENTING,
     "repo": {"type": "str", "required": True},
     "branch": {"type": "raw"},
 }

@@ -12,17 +12,19 @@ from ..._base.task import Json
 from ..._decide.checks import live_cluster
 from ..._decide.phases import Next
 from ..._engine import delete
+from ..._engine.converge import converge
 from ..._engine.delete import Deletion, Ended
 from ..._engine.executor import Flow
+from ..._engine.turn import await_turn
 from ..._model.application import APPLICATION, Application
 from ..._model.difference import Difference, compared
 from ..._model.evidence import known, yes
 from ..._model.operation_options import OperationOptions
-from ..._model.outcome import Outcome
+from ..._model.outcome import Outcome, with_volumes
 from ..._model.plan import Action, Hazard, Item, Plan, Risk, Step
 from ..._model.record import Intent, Record, Stage
 from ..._model.site import Site
-from . import dependencies, namespace_steps, saved_application, settings
+from . import dependencies, grace, marks, namespace_steps, saved_application, settings, suspending
 from .instance import Instance
 from .options import InstanceOptions
 from .platform import Platform
@@ -33,11 +35,30 @@ from .values.store import ValuesStore
 
 
 def absent(platform: Platform, options: InstanceOptions, going_too: frozenset[str] = frozenset()) -> Json:
-    """`going_too` are instances that check mode must take for deleted."""
-    found = delete.absent(
-        lambda: Instance(platform, options), lambda instance: InstanceDelete(instance, options, going_too)
-    )
+    """`going_too` are instances that check mode and a grace period must take for deleted."""
+    look = functools.partial(Instance, platform, options)
+    if options.delete_after:
+        return {"code": options.code, **converge(look, lambda instance: _begin_grace(instance, going_too))}
+    found = delete.absent(look, lambda instance: InstanceDelete(instance, instance.options, going_too))
     return {"code": options.code, **found}
+
+
+def _begin_grace(instance: Instance, going_too: frozenset[str]) -> Flow[Json]:
+    """The delete is checked now, and again when it is due."""
+    options, code = instance.options, instance.code
+    app = yield from await_turn(instance, InstanceDelete)
+    if not app and instance.is_repair:
+        what = f"the Application of {code} has gone, so there is nothing to suspend"
+        raise LifecycleError("conflict", what, advice="Create it again, or delete it without delete_after.")
+    if not app or options.uid not in (None, app.uid):
+        return {"changed": False, **Outcome(options.uid).result(), "msg": f"{code}: there is nothing to delete."}
+    marks.require(f"the Application {code}", marks.of_application(app))
+    deletion = InstanceDelete(instance, options, going_too)
+    cascade = yield from deletion.plan(app)
+    period = grace.of(instance.record, app, options, deletion.intent, instance.entry.now())
+    found = yield from suspending.suspend(instance, app, period)
+    told = f"{code}: is suspended, and due for its delete at {period.due_at}{with_volumes(cascade.intended().deleted)}."
+    return {**Outcome(app.uid).result(), **found, "due_at": period.due_at, "msg": told}
 
 
 class InstanceDelete(Deletion[Instance]):
@@ -51,6 +72,9 @@ class InstanceDelete(Deletion[Instance]):
         *,
         accepts_leftovers: bool = False,
     ) -> None:
+        self._only_if_due, period = isinstance(options, InstanceOptions) and options.if_due, instance.record.grace
+        if isinstance(options, InstanceOptions) and options.if_due and period:
+            options = grace.as_recorded(options, period)
         super().__init__(instance, options, accepts_leftovers=accepts_leftovers)
         self._going_too, fate = going_too, self._intent.repo_on_delete
         self._place: Json = {}
@@ -73,9 +97,25 @@ class InstanceDelete(Deletion[Instance]):
 
     def run(self, step: Next) -> Flow[Ended]:
         instance = self._subject
+        if self._only_if_due and not self._is_due():
+            return Outcome(), {"changed": False, "msg": f"{instance.code}: is not due."}
         if not (instance.entry.version or instance.occupant or instance.repo):
             self._task.warn(f"There has never been an instance {instance.code} in the ledger {instance.ledger.mark}.")
-        return super().run(step)
+        return (yield from super().run(step))
+
+    @property
+    def intent(self) -> Intent:
+        return self._intent
+
+    def _is_due(self) -> bool:
+        """The lease is taken against this record, so a task that takes the instance back comes before or not at all."""
+        instance, app, period = self._subject, self._subject.app, self._subject.record.grace
+        if not (period and grace.is_over(instance.record.due_at, instance.entry.now())):
+            return False
+        if app and not (app.uid == period.uid and (app.is_suspended or app.terminating)):
+            what = f"{instance.code} is due for its delete, but someone has started it again by hand"
+            raise LifecycleError("conflict", what, advice="Take it back with suspended: false, or delete it.")
+        return True
 
     def _plan_tenant(self, app: Application | None, site: Site | None, *, is_living: bool) -> list[Item]:
         """Plan the end of the tenant as a whole. That is more than its Application, which may be gone or going."""

@@ -45,6 +45,9 @@ INSTANCE: dict[str, Json] = {
     "merge_values": {"type": "bool", "default": False},
     "repo_on_delete": {"type": "str", "choices": ["archive", "delete", "keep"]},
     "keep_namespace": {"type": "bool"},
+    "suspended": {"type": "bool"},
+    "delete_after": {"type": "str"},
+    "if_due": {"type": "bool", "default": False},
     "must_exist": {"type": "bool", "default": False},
     "ignore_dependants": {"type": "bool", "default": False},
     "cluster_dead_for": {"type": "int"},
@@ -67,6 +70,9 @@ class InstanceOptions(OperationOptions):
     must_exist: bool = False
     review: bool = False
     rollback_to: str = ""
+    suspended: bool | None = None
+    delete_after: str = ""
+    if_due: bool = False
 
     @classmethod
     def of(cls, params: Json) -> InstanceOptions:
@@ -92,6 +98,10 @@ class InstanceOptions(OperationOptions):
                 raise InputError(
                     "only an update can be reviewed, and this task deletes or re-creates", advice="Nothing was changed."
                 )
+        if found.delete_after:
+            options.duration(found.delete_after, "delete_after")
+        if found.delete_after and (found.preflight or found.if_due or (absent and found.reuse_data)):
+            raise InputError("delete_after cannot be combined with a re-create or with if_due")
         found.refuse_recreate_without_data()
         return found if absent else found._checked_for_change()
 

@@ -18,6 +18,7 @@ from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide.approval import APPROVAL
 from ..._decide.comparison import comparable
+from ..._decide.suspension import resumed
 from ..._model.application import ANNOUNCED, REFRESH, SYNC_DUE, Application
 from ..._model.difference import Difference
 from ..._model.plan import Step
@@ -40,9 +41,10 @@ _PASSING = (
 
 
 def snapshot(app: Application) -> Application:
-    manifest = app.manifest()
+    """What is brought back runs."""
+    manifest = resumed(app.manifest())
     metadata = manifest["metadata"]
-    metadata["annotations"] = {name: value for name, value in app.annotations.items() if name not in _PASSING}
+    metadata["annotations"] = {name: value for name, value in metadata["annotations"].items() if name not in _PASSING}
     # Argo CD adds those of the hooks, and Kubernetes these two to what it deletes.
     passing = ("pre-delete-finalizer.argocd", "post-delete-finalizer.argocd", "foregroundDeletion", "orphan")
     metadata["finalizers"] = [name for name in app.finalizers if not name.startswith(passing)]

@@ -12,7 +12,7 @@ from ..._base.errors import InputError, LifecycleError
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
 from ..._base.yaml_text import dump, merged, same
-from ..._decide import markdown, previews, secret_keys
+from ..._decide import markdown, previews, secret_keys, suspension
 from ..._decide.comparison import compared_with_spec, difference
 from ..._engine import results
 from ..._engine.executor import Flow
@@ -24,7 +24,7 @@ from ..._model.objects import Effects
 from ..._model.plan import Plan, Step
 from ..._model.record import UPDATE, Record, Version
 from ..._model.steps import Close, PutApplication, Retain
-from . import adoption, dependencies, namespace_steps, saved_application, settings, versions
+from . import adoption, dependencies, namespace_steps, saved_application, settings, suspending, versions
 from .desired import DesiredInstance
 from .instance import Instance
 from .manifest import describe
@@ -52,6 +52,8 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
         )
     if wanted.depends_on != present.depends_on:
         yield Plan(steps=dependencies.awaiting(instance, wanted.depends_on, coming))
+    if (due_at := instance.record.due_at) and options.suspended is not False:
+        instance.task.warn(f"{instance.code} is due for its delete at {due_at}. suspended: false takes that back.")
     change = ChangedInstance(instance, app, asked)
     if options.values:
         change.files.set_values(options.values)
@@ -129,15 +131,27 @@ class ChangedInstance(DesiredInstance):
         trial.rehearse(self.store, manifest, self.files, "PUT")
         if Application(manifest).automation is not None or self._options.review:
             return
-        paused = f"auto-sync of {instance.code} is turned off, so nothing deploys a change"
+        why = (
+            f"{instance.code} is suspended" if self._app.is_suspended else f"auto-sync of {instance.code} is turned off"
+        )
+        paused = f"{why}, so nothing deploys a change"
         if self._options.waiting.wait:
             advice = ("Nothing was changed. Turn it on again.", remedy("To only store the change, set", wait=False))
             raise LifecycleError("conflict", paused, advice=advice)
-        instance.task.warn(f"The change is only stored: {paused}. argocd_sync does.")
+        instance.task.warn(
+            f"The change is only stored: {paused}. {'A resume' if self._app.is_suspended else 'argocd_sync'} does."
+        )
 
     @property
     def is_pending(self) -> bool:
-        return any(each.key in secret_keys.unsettled(self._app) for each in self._app.rendered)
+        if self._options.suspended is False and self.instance.record.due_at:
+            return True
+        is_unsettled = any(each.key in secret_keys.unsettled(self._app) for each in self._app.rendered)
+        return is_unsettled and not self._app.is_suspended
+
+    @property
+    def _resumes(self) -> bool:
+        return self._app.is_suspended and self._options.suspended is False
 
     @property
     def is_proposal(self) -> bool:
@@ -159,13 +173,16 @@ class ChangedInstance(DesiredInstance):
         removed = {each.key: each for each in self._removed_earlier + (effects.removed if effects.is_exact else [])}
         record = self.store.recorded(record, self.names).with_operation(before=before, restores=self._restores)
         return record.but(
-            settings=Settings.of(Application(self._described(app))).as_options(), removed=[*removed.values()]
+            grace=None if self._options.suspended is False else record.grace,
+            settings=Settings.of(Application(self._described(app))).as_options(),
+            removed=[*removed.values()],
         )
 
     def first_steps(self, effects: Effects) -> list[Step]:
         """What guards the rollout must be there before the commit that starts it."""
         guarding = PutApplication(lambda app: results.with_sync_due(self._guarded(app.manifest(), effects), effects))
-        return [*([guarding] if self.edits_files else []), Commit(self.store, self.files, self._message)]
+        waking = [suspending.waking(self.instance.handle)] if self._resumes else []
+        return [*([guarding] if self.edits_files else []), Commit(self.store, self.files, self._message), *waking]
 
     def edited(self, latest: Application, effects: Effects) -> Json:
         """Only a rendering tells whether FailOnSharedResource would fail each sync."""
@@ -176,7 +193,11 @@ class ChangedInstance(DesiredInstance):
 
     def goal(self, goal: Goal, effects: Effects) -> Goal:
         removed, rotates = self._removed_earlier + effects.removed, bool(effects.passwords.released)
-        return super().goal(goal, effects).but(removed=removed, rotates=rotates, renders_anew=True)
+        return (
+            super()
+            .goal(goal, effects)
+            .but(removed=removed, rotates=rotates, renders_anew=True, is_sync_due=self._resumes)
+        )
 
     def _propose(self) -> Flow[Json]:
         instance, proposal = self.instance, Proposal.of(self.store, self.files)
@@ -233,7 +254,8 @@ class ChangedInstance(DesiredInstance):
         chosen = Settings.of(app).overlaid(self._wanted)
         if self._moves_values and "gitea_clone_url" not in self._wanted:
             chosen = dataclasses.replace(chosen, gitea_clone_url=instance.platform.defaults.get("gitea_clone_url", ""))
-        return describe(self.store, chosen, self.names, app, self._options.application)
+        manifest = describe(self.store, chosen, self.names, app, self._options.application)
+        return suspension.resumed(manifest) if self._options.suspended is False else manifest
 
     def _require_no_secret_moves(self) -> None:
         path, given = self.store.layout.path, self._options.values

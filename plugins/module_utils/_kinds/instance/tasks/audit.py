@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import datetime
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 from ...._argocd import applications, troubles
 from ...._argocd.handle import AppHandle
 from ...._argocd.troubles import unhealthy
+from ...._base.clock import parse_time
 from ...._base.errors import LifecycleError
 from ...._base.http import segment
 from ...._base.masking import secret_values
-from ...._base.options import typed
+from ...._base.options import duration, typed
 from ...._base.resources import listed
 from ...._base.task import Json, Task, given
 from ...._base.waiting import Diagnosis
@@ -21,8 +24,8 @@ from ...._ledger import codec, log
 from ...._ledger.summary import UNREADABLE
 from ...._model.application import Application
 from ...._model.evidence import known
-from ...._model.record import DELETE, ENDED_WELL, Recorded
-from .. import adoption, dependencies, marks, settings
+from ...._model.record import DELETE, ENDED_WELL, HISTORY_LENGTH, Recorded
+from .. import adoption, dependencies, grace, marks, settings
 from ..instance import Instance
 from ..neighbours import Neighbours
 from ..options import InstanceOptions
@@ -37,6 +40,7 @@ class Options:
     include_unmanaged: bool
     diagnose: bool
     log_lines: int
+    since: object = None
 
 
 def report(task: Task) -> Json:
@@ -47,13 +51,37 @@ def report(task: Task) -> Json:
             "changed": False,
             **_in_full(Instance(platform, InstanceOptions.of({**task.params, "state": "absent"}))),
         }
-    instances = survey(platform)
+    instances, asked = survey(platform), typed(Options, task.params)
+    is_timed = asked.since is not None or any(each["due_at"] for each in instances)
+    now = platform.ledger.read("rehearsal.invalid").now() if is_timed else 0
     return {
         "changed": False,
         "instances": instances,
         "needing_attention": [each["code"] for each in instances if each["findings"]],
-        **({"unmanaged": _unmanaged(platform)} if typed(Options, task.params).include_unmanaged else {}),
+        "due": [each["code"] for each in instances if grace.is_over(each["due_at"], now)],
+        **({"unmanaged": _unmanaged(platform)} if asked.include_unmanaged else {}),
+        **({"operations": _operations(platform, _moment(asked.since, now))} if asked.since is not None else {}),
     }
+
+
+def _moment(since: object, now: float) -> float:
+    """A time without a zone is in UTC, as the ledger's are."""
+    with contextlib.suppress(ValueError):
+        found = datetime.datetime.fromisoformat(re.sub("Z$", "+00:00", str(since).strip()))
+        return found.replace(tzinfo=found.tzinfo or datetime.timezone.utc).timestamp()
+    return now - duration(since, "since, unless it is a date or a time,")
+
+
+def _operations(platform: Platform, since: float) -> list[Json]:
+    records, found = platform.ledger.all_records(), list[Json]()
+    for code, record in records.items():
+        listed = log.of(record)["operations"] if record else []
+        recent = [each for each in listed if not each["ended_at"] or parse_time(each["ended_at"]) >= since]
+        found += [{"code": code, **each} for each in recent]
+        if not record or len(recent) > HISTORY_LENGTH:
+            why = f"it keeps only the last {HISTORY_LENGTH}" if record else "it cannot be read"
+            platform.task.warn(f"Operations may be missing from the record of {code}, since {why}.")
+    return sorted(found, key=lambda each: (each["started_at"], each["code"]))
 
 
 def _unmanaged(platform: Platform) -> list[Json]:
@@ -105,10 +133,11 @@ def _repository_states(platform: Platform) -> dict[str, str]:
 def _in_brief(code: str, app: Application | None, repository: str, last: Json, facts: Facts) -> Json:
     deleted = last.get("kind") == DELETE and last.get("status") in ENDED_WELL
     unfinished = bool(last) and last["status"] not in (*ENDED_WELL, UNREADABLE)
+    is_suspended = bool(app and app.is_suspended and facts.state == "present")
     findings = {
         "terminating": app and app.terminating,
-        "unhealthy": app and app.health != "Healthy",
-        "out_of_sync": app and app.sync_status != "Synced",
+        "unhealthy": app and not is_suspended and app.health != "Healthy",
+        "out_of_sync": app and not is_suspended and app.sync_status != "Synced",
         "unfinished_operation": unfinished,
         "unreadable_record": last.get("status") == UNREADABLE,
         "forced": last.get("status") == "forced",
@@ -119,7 +148,9 @@ def _in_brief(code: str, app: Application | None, repository: str, last: Json, f
     chosen = settings.of_application(app) if app else {}
     return {
         "code": code,
-        "state": facts.state,
+        "state": "suspended" if is_suspended else facts.state,
+        "suspended": is_suspended,
+        "due_at": last.get("due_at"),
         "health": app and app.health,
         "sync": app and app.sync_status,
         "settings": chosen,
@@ -136,7 +167,7 @@ def _in_full(instance: Instance) -> Json:
         instance.operation,
         stores.at(instance, instance.layout),
     )
-    last = {**codec.summary(operation), "leftovers": record.leftovers} if operation.id else {}
+    last = {**codec.summary(operation), "leftovers": record.leftovers, "due_at": record.due_at} if operation.id else {}
     brief = _in_brief(instance.code, app, store.state, last, instance.facts)
     diagnosis, asked = _diagnosis(instance), typed(Options, instance.task.params)
     if asked.diagnose and app and app.health != "Healthy":
@@ -175,6 +206,6 @@ def _diagnosis(instance: Instance) -> Diagnosis | None:
     app = instance.app
     if instance.operation.is_unfinished_delete or (app and app.terminating):
         return instance.diagnose_delete()
-    if app and (app.health, app.sync_status) != ("Healthy", "Synced"):
+    if app and not app.is_suspended and (app.health, app.sync_status) != ("Healthy", "Synced"):
         return dataclasses.replace(unhealthy(AppHandle(instance.argocd, app)), advice="")
     return None

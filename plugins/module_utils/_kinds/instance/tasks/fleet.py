@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import collections
 import dataclasses
-import graphlib
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 
 from ...._base import ordering
 from ...._base.adapter import failure, validated
-from ...._base.errors import InputError, LifecycleError, Reason
+from ...._base.errors import InputError, LifecycleError
 from ...._base.options import typed
 from ...._base.task import Json, Task, given
+from ...._engine.batch import Batch
 from ...._engine.previewing import previewed
 from ...._git import urls
 from .. import dependencies
@@ -21,8 +19,6 @@ from ..platform import Platform
 from ..values.layout import Layout
 from .instance import present
 
-# Each read costs Argo CD and Kubernetes some work, which would slow the rollouts that it waits for.
-LOOKS_A_SECOND = 16
 # What is about one Application, or one task's time, makes no sense for all, or for one, of a list.
 SHARED = {
     name: option
@@ -81,41 +77,16 @@ class _Fleet:
         self._absent = frozenset(code for code, item in items.items() if item.state == "absent")
         self._present = frozenset(items) - self._absent
         platform.concurrency = min(options.concurrency, len(items))
-        self._task.look_interval = min((platform.concurrency - 1) / LOOKS_A_SECOND, 1)
-        self._results: dict[str, Json] = {}
         self._before = self._order()
         self._followed = frozenset().union(*self._before.values())
 
     def converge(self) -> Json:
-        with self._platform.argocd.events.shared(), ThreadPoolExecutor(self._options.concurrency) as pool:
-            try:
-                self._run(pool)
-            except BaseException:
-                # The pool would wait for the others to end their work.
-                self._task.cancel()
-                raise
-        results = [self._results.get(code) or _skipped(code, self._stop) for code in self._items]
+        batch = Batch(self._task, "code", self._before, self._options.concurrency, self._options.max_failures)
+        with self._platform.argocd.events.shared():
+            results = batch.run(self._converge_one)
         diff = [change for each in results for change in each.pop("diff", [])]
         summary: Json = {"changed": any(each["changed"] for each in results), "instances": results, "diff": diff}
-        if failed := [each for each in results if each.get("failed")]:
-            skipped = sum("skipped" in each for each in results)
-            what = f"{len(failed)} of {len(results)} instances failed, and {skipped} were skipped"
-            quote = " ".join(f"[{each['code']}] {each['msg']}" for each in failed)
-            reason: Reason = "data_lost" if self._has_lost_data else failed[0]["reason"]
-            raise LifecycleError(reason, what, quote=quote, **summary)
-        return summary
-
-    @property
-    def _has_lost_data(self) -> bool:
-        return any(each.get("reason") == "data_lost" for each in self._results.values())
-
-    @property
-    def _stop(self) -> str:
-        """Say why no further instance is begun."""
-        limit, failures = self._options.max_failures, sum("failed" in each for each in self._results.values())
-        if self._has_lost_data:
-            return "another instance has lost data"
-        return "max_failures was exceeded" if limit is not None and failures > limit else ""
+        return batch.require_success(results, "instances", summary)
 
     def _order(self) -> dict[str, set[str]]:
         """Map each code to those that must be done before it."""
@@ -138,45 +109,17 @@ class _Fleet:
         ordering.refuse_cycle(before)
         return before
 
-    def _run(self, pool: ThreadPoolExecutor) -> None:
-        sorter = graphlib.TopologicalSorter(self._before)
-        sorter.prepare()
-        position = {code: index for index, code in enumerate(self._items)}
-        ready: collections.deque[str] = collections.deque()
-        running: dict[Future[Json], str] = {}
-        counts: collections.Counter[str] = collections.Counter()
-        while True:
-            ready.extend(sorted(sorter.get_ready(), key=position.__getitem__))
-            while ready and len(running) < self._options.concurrency and not (counts["failed"] and self._stop):
-                code = ready.popleft()
-                running[pool.submit(self._converge_one, code)] = code
-            if not running:
-                return
-            for future in wait(running, return_when=FIRST_COMPLETED).done:
-                code = running.pop(future)
-                result = self._results[code] = future.result()
-                word = next((name for name in ("failed", "skipped", "changed") if result.get(name)), "unchanged")
-                counts[word] += 1
-                sorter.done(code)
-                tally = ", ".join(f"{number} {name}" for name, number in sorted(counts.items()))
-                self._task.report(f"{code}: {word} ({len(self._results)} of {len(self._items)} done: {tally})")
-
     def _converge_one(self, code: str) -> Json:
-        if stopped := sorted(name for name in self._before[code] if self._results[name].keys() & {"failed", "skipped"}):
-            return _skipped(code, f"{', '.join(stopped)} had to come first, and did not succeed")
         item = self._items[code]
         if code in self._followed:
             waiting = dataclasses.replace(item.waiting, wait=True, wait_for="healthy")
             item = dataclasses.replace(item, waiting=waiting, deleting=dataclasses.replace(item.deleting, wait=True))
         try:
             if code in self._absent:
-                done_before = frozenset(self._before[code]) if self._task.check_mode else frozenset()
+                is_later = self._task.check_mode or item.delete_after
+                done_before = frozenset(self._before[code] if is_later else ())
                 return absent(self._platform, item, going_too=done_before)
             return present(self._platform, item, coming=self._present)
         except LifecycleError as error:
             reader = dataclasses.replace(self._task.reader, params={**self._task.params, **item.params})
-            return {"code": code, "changed": False, **error.details, **failure(self._task, error, reader)}
-
-
-def _skipped(code: str, why: str) -> Json:
-    return {"code": code, "changed": False, "skipped": True, "msg": f"Not tried: {why}."}
+            return {"changed": False, **error.details, **failure(self._task, error, reader)}

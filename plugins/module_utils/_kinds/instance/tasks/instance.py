@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+
 from ...._base.errors import InputError
 from ...._base.masking import secret_values
 from ...._base.task import Json, Task
+from ...._engine import converge as engine
 from ...._engine.create import create
 from ...._engine.executor import Flow
 from ...._engine.previewing import previewed
 from ...._engine.turn import await_turn, unless_replaced
-from .. import rollback, update
+from .. import marks, rollback, suspending, update
 from ..create import NewInstance
 from ..delete import InstanceDelete, absent
 from ..instance import Instance
@@ -37,6 +40,8 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
         if not app and options.must_exist:
             raise instance.missing()
         if app := unless_replaced(instance, app):
+            if options.suspended or (app.is_suspended and options.suspended is None):
+                instance.stay_suspended()
             changing = (
                 rollback.on_request(instance, app) if options.rollback_to else update.to_options(instance, app, coming)
             )
@@ -46,4 +51,17 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
             raise InputError(what, advice="Create it without review.")
         return (yield from create(instance, NewInstance(instance, coming)))
 
-    return rollback.on_failure(platform, options, work)
+    def suspend(instance: Instance) -> Flow[Json]:
+        app = yield from await_turn(instance, InstanceDelete)
+        is_ours = app and marks.of_application(app) and app.uid != options.uid
+        return (yield from suspending.suspend(instance, app, instance.record.grace)) if app and is_ours else {}
+
+    if not options.suspended or options.preflight:
+        return rollback.on_failure(platform, options, work)
+    # A change is only stored for one that is stopped first. A new one must have run, to have its passwords.
+    look = functools.partial(Instance, platform, options)
+    stopped = engine.converge(look, suspend)
+    result = rollback.on_failure(platform, options, work)
+    stopped = stopped or engine.converge(look, suspend)
+    joined = {name: [*stopped.get(name, []), *result.get(name, [])] for name in ("plan", "diff")}
+    return {**result, **stopped, **joined, "changed": result["changed"] or stopped.get("changed", False)}

@@ -1,0 +1,26 @@
+"""Tells which Application of this Argo CD an object is marked for."""
+
+from __future__ import annotations
+
+from .._base.resources import Resource
+from .._model.tracking import INSTALLATION_ID, TRACKING_ID, Tracking
+
+_HELMS_LABEL = "app.kubernetes.io/instance"
+
+
+def marked_for(resource: Resource, tracking: Tracking) -> str:
+    """What has an owner goes with that, and may have a copy of its mark."""
+    if resource.metadata.get("ownerReferences") or resource.kind == "CustomResourceDefinition":
+        return ""
+    tracker = tracking.tracker(resource)
+    if tracking.by_label:
+        writers = [each.get("manager", "") for each in resource.metadata.get("managedFields") or []]
+        is_argo_cds = tracking.label != _HELMS_LABEL or any(each.startswith("argocd") for each in writers)
+        return tracker if is_argo_cds and TRACKING_ID not in resource.annotations else ""
+    kind, _, place = resource.annotations.get(TRACKING_ID, "").partition(":")[2].partition(":")
+    namespace, _, name = place.partition("/")
+    is_its_own = (kind, name) == (f"{resource.group}/{resource.kind}", resource.name) and resource.namespace in (
+        "",
+        namespace,
+    )
+    return tracker if is_its_own and resource.annotations.get(INSTALLATION_ID, "") == tracking.installation else ""

@@ -1,0 +1,39 @@
+"""The grace period of a delete: what goes on record when it begins, and what the delete then gets from that."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ..._base.clock import format_time, parse_time
+from ..._base.options import duration
+from ..._decide.intents import applied
+from ..._model.application import Application
+from ..._model.plan import PROTECTED
+from ..._model.record import Grace, Intent, Record
+from .options import InstanceOptions
+
+
+def of(record: Record, app: Application, options: InstanceOptions, intent: Intent, now: float) -> Grace:
+    """A second run counts from the first. Consent to a protected delete holds only for a protection of now."""
+    since = record.grace.since if record.grace and record.due_at else format_time(now)
+    due_at, deleting = format_time(parse_time(since) + duration(options.delete_after, "delete_after")), options.deleting
+    is_protected = app.annotations.get(PROTECTED) == "true"
+    intent = dataclasses.replace(intent, protected=intent.protected if is_protected else None)
+    return Grace(app.uid, since, due_at, intent, deleting.force, deleting.remove_finalizers, deleting.ignore_dependants)
+
+
+def is_over(due_at: str | None, now: float) -> bool:
+    return bool(due_at) and parse_time(str(due_at)) <= now
+
+
+def as_recorded(options: InstanceOptions, grace: Grace) -> InstanceOptions:
+    intent, asked = grace.intent, options.deleting
+    deleting = dataclasses.replace(
+        applied(intent, asked),
+        force=asked.force or grace.force,
+        remove_finalizers=[*dict.fromkeys([*asked.remove_finalizers, *grace.remove_finalizers])],
+        ignore_dependants=grace.ignore_dependants,
+    )
+    return dataclasses.replace(
+        options, deleting=deleting, repo_on_delete=intent.repo_on_delete, keep_namespace=intent.keep_namespace
+    )

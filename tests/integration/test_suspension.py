@@ -1,0 +1,142 @@
+"""An instance is stopped and started again, also as the grace period of its delete."""
+
+import pytest
+
+from lab.processes import eventually
+
+from ..driver import Job, converges, fails, ok, playbook
+from .habitual import OwnChart
+from .situations import CLAIM, claim_uid, living_uid, warnings_of
+from .subjects import NAMESPACE, Tenant, hook, manifest, names, pod_template, stateful_set, workload
+
+pytestmark = pytest.mark.usefixtures("in_kubernetes")
+
+
+def busy(name, replicas=2):
+    database = stateful_set(f"{name}-db")
+    database["spec"].update(replicas=replicas, persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"})
+    job = {"spec": {"template": pod_template(name, restartPolicy="Never")}}
+    nightly = {
+        **manifest("CronJob", name, spec={"schedule": "0 0 1 1 *", "jobTemplate": job}),
+        "apiVersion": "batch/v1",
+    }
+    return {"extraObjects": [database, nightly, workload(f"{name}-scaled"), hook(name, "PostDelete")]}
+
+
+def running(tenant):
+    pods = [each for each in tenant.kube.list("Pod", NAMESPACE) if each["metadata"]["name"].startswith(tenant.name)]
+    nightly = tenant.kube.call("GET", f"/apis/batch/v1/namespaces/{NAMESPACE}/cronjobs/{tenant.name}")
+    return len(pods), not nightly["spec"].get("suspend")
+
+
+def volumes(tenant):
+    return [
+        claim_uid(tenant.kube, each)
+        for each in (f"{tenant.name}-data", *(f"data-{tenant.name}-db-{n}" for n in (0, 1)))
+    ]
+
+
+@pytest.mark.essential
+def test_nothing_wakes_it_but_a_resume_which_brings_back_what_ran(lab, tenant):
+    tenant.create(values=busy(tenant.name))
+    lab.kube.patch("Deployment", f"{tenant.name}-scaled", NAMESPACE, {"spec": {"replicas": 3}})
+    eventually(lambda: running(tenant) == (6, True), "the autoscaler's pods")
+    before = volumes(tenant)
+
+    converges(tenant.module, code=tenant.name, suspended=True)
+    change = {"code": tenant.name, "values": {"settings": {"v": "2"}}, "merge_values": True}
+    assert "only stored" in warnings_of(ok("tower_fleet", instances=[change]))
+    assert not ok("tower_fleet", instances=[change])["changed"]
+    fails("protected", tenant.module, code=tenant.name, values=busy(tenant.name, 1))
+    fails("conflict", "argocd_sync", name=tenant.name)
+    tenant.refresh()
+    (audited,) = (each for each in ok("tower_instance_info")["instances"] if each["code"] == tenant.name)
+    assert (running(tenant), volumes(tenant), audited["state"], audited["findings"]) == (
+        (0, False),
+        before,
+        "suspended",
+        [],
+    )
+
+    converges(tenant.module, code=tenant.name, suspended=False)
+
+    assert (running(tenant), volumes(tenant), tenant.settings(), tenant.is_well()) == (
+        (6, True),
+        before,
+        {"v": "2"},
+        True,
+    )
+    assert tenant.object("StatefulSet", "-db")["spec"]["persistentVolumeClaimRetentionPolicy"]["whenScaled"] == "Delete"
+
+
+def test_a_killed_suspension_forgets_nothing(lab, tenant, relay):
+    tenant.create(values=busy(tenant.name))
+    argocd = relay(lab.argocd_url)
+    argocd.after = lambda request: job.kill() if request.writes and "/resource?" in request.path else None
+    job = Job(tenant.module, code=tenant.name, suspended=True, argocd_url=argocd.url)
+    assert job.result() is None
+    tenant.age_lease()
+
+    playbook("instance_suspend", instance_code=tenant.name)
+    assert running(tenant) == (0, False)
+    playbook("instance_resume", instance_code=tenant.name)
+    assert running(tenant) == (4, True)
+
+
+def test_a_new_instance_can_start_suspended_and_keeps_its_password(lab, name):
+    tenant = OwnChart(lab, name, {"password": "$random"})
+    tenant.deploy({}, suspended=True)
+    before = tenant.keys()
+
+    tenant.deploy({})
+    lab.expire_renderings(name)
+    tenant.deploy({}, suspended=False)
+
+    assert (tenant.keys(), tenant.is_well()) == (before, True)
+
+
+def test_what_cannot_be_stopped_is_named(tenant):
+    tenant.create(values={"extraObjects": [{**manifest("Pod", tenant.name), "spec": pod_template("bare")["spec"]}]})
+
+    assert names(ok(tenant.module, code=tenant.name, suspended=True)["still_running"]) == {f"Pod/{tenant.name}"}
+
+
+@pytest.mark.parametrize("ledger", ["kubernetes", "gitea"])
+def test_a_delete_is_taken_back_in_its_grace_period_and_purged_after_it(lab, name, monkeypatch, ledger):
+    if ledger == "gitea":
+        monkeypatch.setenv("TOWER_LEDGER", "gitea")
+        monkeypatch.setenv("GITEA_ORG", lab.org)
+    back, later, due = tenants = [Tenant(lab, f"{name}-{each}") for each in ("back", "later", "due")]
+    for each in tenants:
+        each.create(values={"extraObjects": [stateful_set(f"{each.name}-db")]}, protected=each is later)
+    volume = claim_uid(lab.kube, f"{back.name}-data")
+
+    later.delete_fails("protected", delete_after="30d")
+    converges(later.module, **later.absent(delete_after="30d", protected=False))
+    back.delete(delete_after="0s")
+    playbook(
+        "instance_delete",
+        instance_code=due.name,
+        instance_delete_after="0s",
+        instance_delete_volumes=True,
+        awx_user_name="ann",
+    )
+    assert {back.name, due.name} == {*ok("tower_instance_info")["due"]} & {each.name for each in tenants}
+    ok(back.module, code=back.name, suspended=False)
+    assert not any(each.delete(if_due=True)["changed"] for each in (back, later))
+    playbook("fleet_purge")
+
+    assert (back.is_well(), claim_uid(lab.kube, f"{back.name}-data"), bool(living_uid(later.live())), due.live()) == (
+        True,
+        volume,
+        True,
+        None,
+    )
+    log = [each for each in ok("tower_instance_info", since="1h")["operations"] if each["code"] == due.name]
+    assert [each["kind"] for each in log] == ["instance-create", "instance-suspend", "instance-delete"]
+    assert (log[1]["actor"]["user"], names(log[2]["deleted_volumes"])) == (
+        "ann",
+        {f"{CLAIM}/{due.name}-data", f"{CLAIM}/data-{due.name}-db-0"},
+    )
+    assert [each for each in ok("tower_instance_info", since="2999-01-01")["operations"] if name in each["code"]] == []
+    assert not due.delete(delete_after="0s")["changed"]
