@@ -62,8 +62,8 @@
     source_project: "{{ awx_project }}"
     source_path: playbooks/instances.tower.yml
     credential: "{{ awx_made_credential.id | string }}"
-    # AWX puts these into the environment of the update.
-    source_vars: "{{ {'TOWER_LEDGER': awx_ledger, 'TOWER_LEDGER_NAMESPACE': awx_ledger_namespace} if awx_ledger != 'gitea' else omit }}"
+    # AWX puts these into the environment of the update. If none were sent, it would keep an earlier set-up's.
+    source_vars: "{{ {'TOWER_LEDGER': awx_ledger} | combine({'TOWER_LEDGER_NAMESPACE': awx_ledger_namespace} if awx_ledger != 'gitea' else {}) }}"
     overwrite: true
     overwrite_vars: true
     update_on_launch: true
@@ -85,7 +85,12 @@
     msg: >-
       The inventory {{ awx_fleet_inventory }} could not be synced, so a rollout cannot start yet.
       {{ 'Its last update in AWX says why.' if awx_synced.id is defined else awx_synced.msg | default('') }}
-      {{ 'It gets no second credential, so give kubeconfig in awx_credential_values.' if awx_ledger == 'kubernetes' else '' }}
+      On a new platform, launch "Bootstrap the platform" first.
+      {{ 'The update gets no second credential, so give kubeconfig in awx_credential_values.' if lacks_kubeconfig else '' }}
+  vars:
+    lacks_kubeconfig: >-
+      {{ awx_ledger == 'kubernetes'
+         and not (awx_earlier.inputs | default({}) | combine(awx_credential_values | default({}))).kubeconfig | default('') }}
   when: awx_synced.status | default('') != 'successful'
 
 - name: Create a job template with a survey for each playbook

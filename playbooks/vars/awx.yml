@@ -126,7 +126,9 @@ awx_templates:
   - {name: Audit the fleet, playbook: fleet_audit, asks: [gitea_org, include_unmanaged]}
   - name: Converge the fleet
     playbook: fleet_converge
-    asks: "{{ ['instances', 'chart_repo', 'wait', 'protected', 'ignore_dependants'] + awx_asked_to_deploy + awx_asked_to_create }}"
+    asks: >-
+      {{ ['instances', 'chart_repo', 'wait', 'protected', 'ignore_dependants', 'concurrency', 'max_failures']
+         + awx_asked_to_deploy + awx_asked_to_create }}
   - name: Roll out to the fleet
     playbook: fleet_rollout
     asks: "{{ ['values', 'chart_revision', 'batch', 'rollback', 'if_deleting'] + awx_asked_to_deploy }}"
@@ -145,8 +147,8 @@ awx_templates:
 
 # A workflow's answers reach all its nodes, and win over theirs. So it asks nothing that a node sets.
 awx_workflow_asks:
-  [code, values, keep_volumes, remove_finalizers, if_frozen, protected, ignore_dependants, delete_shared_namespace,
-   adopt, forget_leftovers, rotate_secrets]
+  [code, values, keep_volumes, remove_finalizers, stall_timeout, if_frozen, protected, ignore_dependants,
+   delete_shared_namespace, adopt, forget_leftovers, rotate_secrets]
 # A node may set only what its template's survey has.
 awx_workflow_nodes:
   - {identifier: create, template: Restore an instance}
@@ -217,6 +219,8 @@ awx_questions:
   addon_state: {variable: addon_state, question_name: "State", type: multiplechoice, required: false, choices: [present, absent]}
   addon_config: {variable: addon_config, question_name: "Settings, as YAML", type: textarea, required: false, max: 1000000}
   instances: {variable: fleet_instances, question_name: "Instances, as a YAML list", type: textarea, required: true, max: 1000000}
+  concurrency: {variable: fleet_concurrency, question_name: "Instances at once", type: integer, required: false, min: 1, max: 1000}
+  max_failures: {variable: fleet_max_failures, question_name: "Failures to tolerate", type: integer, required: false, min: 0, max: 100000}
   batch: {variable: fleet_batch, question_name: "Instances at a time", type: integer, required: false, min: 0, max: 86400}
   cluster: {variable: cluster_destination, question_name: "Dead cluster, by name or URL", type: text, required: true}
   dead_for: {variable: cluster_dead_for, question_name: "Seconds that it must stay dead", type: integer, required: false, min: 1, max: 86400}

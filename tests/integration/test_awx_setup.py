@@ -22,6 +22,7 @@ VARIABLES = {
     "awx_made_inventories": {"results": [{"id": 2}, {"id": 3}]},
 }
 HEADER = f"hosts: localhost\nvars_files: [{ROOT}/playbooks/vars/awx.yml]"
+TASKS = yaml.safe_load((ROOT / "playbooks/tasks/awx.yml").read_text())
 
 
 @pytest.fixture
@@ -30,7 +31,7 @@ def asked(play, tmp_path):
 
     def work_out(succeeds=True, **variables):
         tasks = []
-        for task in yaml.safe_load((ROOT / "playbooks/tasks/awx.yml").read_text()):
+        for task in TASKS:
             tasks += [task] if task.keys() & {"ansible.builtin.set_fact", "ansible.builtin.assert"} else []
             for module in (key for key in task if key.startswith("awx.awx.")):
                 call = {"module": module.rpartition(".")[2], "arguments": task[module]}
@@ -85,6 +86,7 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
     assert {f"instance_{name}" for name in advised - {"guard", "ledger", "git_hosts"}} <= variables
     # Whoever may launch a job must not choose where its git credentials go.
     assert "instance_git_hosts" not in variables
+    assert {"fleet_concurrency", "fleet_max_failures"} <= survey(by_playbook["fleet_converge"]).keys()
 
 
 def test_every_job_is_given_the_ledger_in_kubernetes(asked):
@@ -92,6 +94,23 @@ def test_every_job_is_given_the_ledger_in_kubernetes(asked):
     assert {each["extra_vars"]["instance_ledger"] for each in calls["job_template"]} == {"kubernetes"}
     assert {tuple(map(str, each["credentials"])) for each in calls["job_template"]} == {("4", "5")}
     assert calls["inventory_source"][0]["source_vars"]["TOWER_LEDGER"] == "kubernetes"
+
+
+def test_the_inventory_follows_the_jobs_back_to_the_ledger_in_gitea(asked):
+    """AWX keeps the variables of an earlier set-up if none are sent."""
+    assert asked()["inventory_source"][0]["source_vars"] == {"TOWER_LEDGER": "gitea"}
+
+
+@pytest.mark.parametrize(
+    ("given", "stored", "is_advised"),
+    [({}, {}, True), ({"kubeconfig": "text"}, {}, False), ({}, {"kubeconfig": "$encrypted$"}, False)],
+)
+def test_a_failed_sync_asks_for_a_kubeconfig_only_if_there_is_none(play, given, stored, is_advised):
+    tasks = [each for each in TASKS if "ansible.builtin.debug" in each]
+    variables = {"awx_ledger": "kubernetes", "awx_synced": {"id": 1, "status": "failed"}}
+    variables |= {"awx_earlier": {"inputs": stored}, **({"awx_credential_values": given} if given else {})}
+    output = command("ansible-playbook", play(yaml.safe_dump(tasks), HEADER), "-e", json.dumps(variables))
+    assert ("Bootstrap the platform" in output, "give kubeconfig" in output) == (True, is_advised)
 
 
 def test_the_workflow_checks_first_and_never_deletes_the_repository(asked):
@@ -103,6 +122,8 @@ def test_the_workflow_checks_first_and_never_deletes_the_repository(asked):
     assert set(nodes) - {name for following in links.values() for name in following} == {"check"}
     assert [name for name in nodes if "approve" in links[name]] == ["stalled"]
     assert {nodes[name]["extra_data"]["instance_repo_on_delete"] for name in ("delete", "force")} == {"archive"}
+    # Or else the approval comes only after the default of ten minutes.
+    assert "instance_stall_timeout" in survey(calls["workflow_job_template"][0])
     for node in (each for each in nodes.values() if each["extra_data"]):
         questions = survey(templates[node["unified_job_template"]])
         assert all(answer in questions[name]["choices"] for name, answer in node["extra_data"].items())
