@@ -68,7 +68,8 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
         each["playbook"].removeprefix("playbooks/").removesuffix(".yml"): each for each in calls["job_template"]
     }
     for_administrators = {"awx_setup", "instances.tower", "admission_guard", "ledger_migrate", "lab_start", "lab_stop"}
-    assert set(by_playbook) == {path.stem for path in ROOT.glob("playbooks/*.yml")} - for_administrators
+    without_template = {*for_administrators, "pull_request_check"}
+    assert set(by_playbook) == {path.stem for path in ROOT.glob("playbooks/*.yml")} - without_template
     # Each question is one object, and so means the same everywhere if its answer is always merged.
     assert all(
         each["extra_vars"]["instance_merge_values"] for each in templates[:-1] if "instance_values" in survey(each)
@@ -83,7 +84,8 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
         for name in re.findall(r"(\w+)=", call)
     }
     assert {"force", "remove_finalizers", "if_frozen"} <= advised
-    assert {f"instance_{name}" for name in advised - {"guard", "ledger", "git_hosts"}} <= variables
+    # No playbook runs argocd_teardown, which alone has at_most.
+    assert {f"instance_{name}" for name in advised - {"guard", "ledger", "git_hosts", "at_most"}} <= variables
     # Whoever may launch a job must not choose where its git credentials go.
     assert "instance_git_hosts" not in variables
     assert {"fleet_concurrency", "fleet_max_failures"} <= survey(by_playbook["fleet_converge"]).keys()
