@@ -369,10 +369,3 @@ def test_files_are_moved_whole_over_ssh_and_bad_requests_write_nothing(host):
     assert [ok(MODULE, **params, **change)["changed"] for _ in range(2)] == [True, False]
     assert (len(host.read("large/data.bin")), host.read("big/data.bin"), len(host.subjects())) == (50_000, None, 3)
     assert host.read("two.yaml") == "kind: A\nsize: 1\n---\nkind: B  # kept\nsize: 2\n"
-
-
-def test_a_child_that_may_see_the_commit_before_its_new_spec_keeps_its_volume(lab, name):
-    repo = Monorepo(lab, name, "parent")
-    sparing = {"apps/a.yaml": {"spec": {"syncPolicy": {"automated": {"prune": False}}}}}
-
-    assert "old spec" in repo.refuses("protected", files={"tenants/a/claim.yaml": None}, edits=sparing)["msg"]

@@ -10,6 +10,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import ma
 from ansible_collections.gitops.lifecycle.plugins.module_utils._git import history
 from ansible_collections.gitops.lifecycle.plugins.module_utils._git.connection import GitOptions
 from ansible_collections.gitops.lifecycle.plugins.module_utils._git.remote import Remote
+from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.commit import files
 from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.commit.due import Deleting, Deploying, Due
 from ansible_collections.gitops.lifecycle.plugins.module_utils._kinds.commit.reach import Reach
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
@@ -23,7 +24,7 @@ SET = ("argoproj.io", "ApplicationSet", "argocd", "tenants")
 DUE = Due(
     [
         Deploying(SET, "default", is_owner=True),
-        Deploying(("argoproj.io", "Application", "argocd", "b"), "team", False, True, [CLAIM]),
+        Deploying(("argoproj.io", "Application", "argocd", "b"), "team", False, True, [CLAIM], ["a"]),
     ],
     [Deleting(Site("a", "argocd", "default", {"name": "in-cluster"}, URL), "uid-2", SET, True, [CLAIM], [], [CLAIM])],
 )
@@ -125,3 +126,58 @@ def test_an_application_is_left_out_only_if_it_cannot_read_what_changes(remote, 
 
     app = Application({"metadata": {"name": "shop"}, "spec": spec, "status": {"sourceTypes": [kind]}})
     assert reach.touches(app) == is_touched
+
+
+@pytest.mark.parametrize(
+    ("generator", "changed", "is_touched"),
+    [
+        ({"directories": [{"path": "*"}]}, "plain/b.yaml", False),
+        ({"directories": [{"path": "*"}]}, "new/b.yaml", True),
+        ({"directories": [{"path": "tenants/*"}]}, "new/b.yaml", False),
+        ({"files": [{"path": "./plain/**/*.yaml"}]}, "plain/a.yaml", True),
+        ({"files": [{"path": "plain/*.yaml"}], "revision": "v1"}, "plain/a.yaml", False),
+    ],
+)
+def test_a_set_is_left_out_only_if_its_patterns_cannot_find_what_changes(remote, generator, changed, is_touched):
+    head = commit_of(remote, remote.commit_tree(remote.run("mktree").decode().strip(), None, "Start"), FILES)
+    nested = {"matrix": {"generators": [{"list": {}}, {"git": {"repoURL": URL, "revision": "main", **generator}}]}}
+
+    reach = Reach(None, remote, "main", head, commit_of(remote, head, {changed: "new"}))
+
+    assert reach.touches_set({"generators": [nested]}) == is_touched
+
+
+SECRET = "Sk4Live9Value"
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"a/kustomization.yaml": f"secretGenerator: [{{name: s, literals: [STRIPE={SECRET}]}}]"},
+        {
+            "a/kustomization.yaml": "secretGenerator: [{name: s, envs: [.env]}]",
+            "a/.env": f"# Ours.\nLICENCE={SECRET}\n",
+        },
+        {"a/kustomization.yaml": "secretGenerator: [{name: s, files: [key=keys/db]}]", "a/keys/db": SECRET},
+        {
+            "a/kustomization.yaml": "patches:\n- target: {kind: Secret}\n  patch: |\n"
+            f"    - {{op: add, path: /stringData/a, value: {SECRET}}}"
+        },
+        {
+            "t/secret.yaml": "kind: Secret\nmetadata:\n  name: {{ .Release.Name }}-a\n"
+            f"stringData:\n  licence: {SECRET}\n"
+        },
+        {"secret.yaml": f"kind: Secret\nstringData: {{a: {SECRET}}}"},
+    ],
+)
+def test_neither_a_preview_nor_a_diff_has_a_secret(remote, written):
+    head = commit_of(remote, remote.commit_tree(remote.run("mktree").decode().strip(), None, "Start"), FILES)
+    entries = files.Request({}, written, {}).entries(remote, head)
+
+    pushed = [
+        remote.run("cat-file", "blob", sha).decode()
+        for _, sha in files.without_new_secrets(remote, head, entries).values()
+    ]
+
+    assert ("Aa1Aaaa1Aaaaa" in str(pushed), SECRET in str(pushed)) == (True, False)
+    assert SECRET not in str([each.diff() for each in files.differences(remote, head, entries)])

@@ -69,10 +69,10 @@ def of_takeovers(
     ]
 
 
-def of_sync(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
+def of_sync(argocd: ArgoCD, upcoming: Upcoming, heir_of: Collection[str] = ()) -> list[Item]:
     """A sync writes tracking marks, so it may take over what nobody tracks."""
     found = takeover.by_update(argocd.tracking, upcoming.app, upcoming.rendered)
-    items = of_takeovers(argocd, upcoming.app, found, Hazard.UNCLAIMED)
+    items = of_takeovers(argocd, upcoming.app, found, Hazard.UNCLAIMED, heir_of)
     return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
 
 

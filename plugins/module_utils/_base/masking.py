@@ -42,7 +42,7 @@ _SHORTEST_UNMISTAKABLE = 12
 _SHORTEST_BYTES = 6
 # Programs act on these, and no secret is put there.
 _IDENTIFIERS = ("reason", "code", "uid", "commit", "name", "namespace", "app_namespace", "project")
-_DISGUISE = str.maketrans(
+DISGUISE = str.maketrans(
     string.ascii_lowercase + string.ascii_uppercase + string.digits, "a" * 26 + "A" * 26 + "1" * 10
 )
 
@@ -177,7 +177,7 @@ def disguised(data: Any, secrets: Collection[str]) -> Any:
 
     def disguise(text: str) -> str:
         for part in [each for each in (text, *assigned(text)) if each in secrets]:
-            text = text.replace(part, part.translate(_DISGUISE))
+            text = text.replace(part, part.translate(DISGUISE))
         return text
 
     return _edited(data, disguise)

@@ -43,6 +43,8 @@ class Goal:
     rotates: bool = False
     # A sync must run though auto-sync may see no cause, as for a hook or a takeover.
     is_sync_due: bool = False
+    # What these Applications still track is meant for this one.
+    heir_of: Sequence[str] = ()
     # An Application may tell Argo CD to keep its last rendering for a commit of the values.
     renders_anew: bool = False
     # A task without the lease may only watch.

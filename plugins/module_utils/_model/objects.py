@@ -136,6 +136,14 @@ class Holdings:
     volumes: list[Resource] = dataclasses.field(default_factory=list)
     secrets: list[Managed] = dataclasses.field(default_factory=list)
 
+    def without(self, keys: set[Key]) -> Holdings:
+        objects = [each for each in self.found.objects if each.resource.key not in keys]
+        volumes, secrets = (
+            [each for each in self.volumes if each.key not in keys],
+            [each for each in self.secrets if each.key not in keys],
+        )
+        return Holdings(self.app, dataclasses.replace(self.found, objects=objects), volumes, secrets)
+
 
 @dataclasses.dataclass(frozen=True)
 class Passwords:

@@ -79,6 +79,13 @@ def no_longer_keeping(resource: Resource) -> list[Json]:
     return unmarking("annotations", [KEPT, HELM_POLICY] if KEPT in resource.annotations else [])
 
 
+def as_rendered(live: Resource, target: Resource) -> list[Json]:
+    """Make the JSON patch that takes all our keep marks off an object which a source renders again."""
+    names = (KEPT, HELM_POLICY, SYNC_OPTIONS, COMPARE_OPTIONS)
+    own = {name: target.annotations[name] for name in names if name in target.annotations}
+    return marking(live, "annotations", own) + unmarking("annotations", [name for name in names if name not in own])
+
+
 def unmarking(field: str, names: list[str]) -> list[Json]:
     """A bare "remove" would fail when the patch is sent again after a lost reply, as if it had never applied."""
     return [

@@ -195,7 +195,7 @@ class Rollout:
         )
         # Argo CD warns of each object that another Application tracks, or lists it as extra if a hook has its name.
         may_take = kind is Sync.ALL and (app.condition("SharedResourceWarning") or app.extra)
-        taken = hazards.of_sync(self.handle.argocd, as_it_stands(self.handle)) if may_take else []
+        taken = hazards.of_sync(self.handle.argocd, as_it_stands(self.handle), self.goal.heir_of) if may_take else []
         check(Plan(taken + going, consent=self.goal.consent))
         pruned, retry = resources_in(going, Action.PRUNE), dig(app.spec, "syncPolicy", "retry")
         request: Json = {"prune": bool(pruned), "retryStrategy": DEFAULT_RETRY if retry is None else retry}

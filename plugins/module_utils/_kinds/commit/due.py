@@ -11,7 +11,9 @@ import re
 
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
+from ..._model.evidence import YES
 from ..._model.outcome import Outcome
+from ..._model.plan import Action, Item, volumes_in
 from ..._model.site import Site
 
 _TRAILER = "Gitops-Lifecycle"
@@ -29,6 +31,8 @@ class Deploying:
     is_sync_due: bool = False
     # Those that must still be there afterwards.
     volumes: list[Resource] = dataclasses.field(default_factory=list)
+    # The Applications that hand objects over to it, as their tracking marks name them.
+    heir_of: list[str] = dataclasses.field(default_factory=list)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +48,13 @@ class Deleting:
 
     @property
     def intended(self) -> Outcome:
-        return Outcome(self.uid, self.going, retained=self.retained)
+        """The proof looks for the volumes that were to stay."""
+        kept = [
+            dataclasses.replace(each, manifest={"kind": each.kind}) for each in volumes_in(self.retained) if each.uid
+        ]
+        return Outcome(
+            self.uid, self.going, retained=self.retained, plan=[Item(each, Action.KEEP, YES) for each in kept]
+        )
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +66,7 @@ class Due:
     def trailers(self) -> str:
         entries: list[Json] = [
             {"deploys": each.key, "project": each.project, "owns": each.is_owner, "syncs": each.is_sync_due}
-            | {"volumes": _encoded(each.volumes)}
+            | {"volumes": _encoded(each.volumes), "heir_of": each.heir_of}
             for each in self.deploying
         ]
         entries += [
@@ -73,7 +83,14 @@ class Due:
         lines = re.findall(rf"^{_TRAILER}: (.+)$", message.rpartition("\n\n")[2], re.MULTILINE)
         entries = [*map(json.loads, lines)]
         deploying = [
-            Deploying(tuple(each["deploys"]), each["project"], each["owns"], each["syncs"], _decoded(each["volumes"]))
+            Deploying(
+                tuple(each["deploys"]),
+                each["project"],
+                each["owns"],
+                each["syncs"],
+                _decoded(each["volumes"]),
+                each["heir_of"],
+            )
             for each in entries
             if "deploys" in each
         ]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import hashlib
 import itertools
 import json
+import posixpath
+import re
 
-from ..._base import clear_secrets
 from ..._base.errors import InputError, LifecycleError
 from ..._base.files import file_path
-from ..._base.masking import disguised, without_assignments
+from ..._base.masking import DISGUISE, disguised, without, without_assignments
 from ..._base.options import text
 from ..._base.resources import Resource
 from ..._base.task import Json, dig, given
@@ -23,6 +23,7 @@ from ..._git.remote import PLAIN_FILE, Remote
 from ..._git.urls import identity
 from ..._model.difference import Difference
 from ..._model.plan import NAMED_BY_TASK, Action, Item
+from . import secrets
 
 FILES: dict[str, Json] = {name: {"type": "dict", "default": {}} for name in ("files", "edits", "moves")}
 Entries = dict[str, Entry]
@@ -71,7 +72,6 @@ class Request:
                 raise LifecycleError("not_found", f"edits: {remote} has no file {path}", advice="Create it with files.")
             texts[path] = _edited(texts[path] if path in texts else _read(remote, wanted[path], path), change, path)
         for path, content in texts.items():
-            remote.task.secrets |= clear_secrets.values(_meaning(content))
             wanted[path] = wanted.get(path, (PLAIN_FILE,))[0], history.stored(remote, content.encode())
         found = {
             path: wanted.get(path) for path in sorted({*present, *wanted}) if present.get(path) != wanted.get(path)
@@ -95,8 +95,9 @@ def differences(remote: Remote, head: str, entries: Entries) -> list[Difference]
     def shown(entry: Entry) -> Json | None:
         if not entry or entry in moved or not entry[0].startswith("100"):
             return entry and {"id": entry[1]}
-        found = [each for each in _meaning(_content(remote, entry)) if isinstance(each, dict)]
-        return {"id": entry[1], "documents": without_assignments(found)}
+        found = [each for each in secrets.meaning(_content(remote, entry)) if isinstance(each, dict)]
+        hidden = secrets.found_in(_content(remote, entry), is_generators=False)
+        return {"id": entry[1], "documents": without(hidden, without_assignments(found))}
 
     return [Difference(path, shown(present.get(path)), shown(entry)) for path, entry in entries.items()]
 
@@ -112,15 +113,40 @@ def items(remote: Remote, head: str, entries: Entries) -> list[Item]:
 
 def without_new_secrets(remote: Remote, head: str, entries: Entries) -> Entries:
     """A mere preview puts no secret into git, so it gets text of the same length and kind."""
-    present, found = history.files(remote, head), dict(entries)
-    for path, entry in entries.items():
-        if entry and entry not in present.values():
-            before = _meaning(_content(remote, present[path])) if path in present else []
-            after = _meaning(_content(remote, entry))
-            if secrets := clear_secrets.values(after, before):
-                parts = (each if isinstance(each, str) else dump(each) for each in disguised(after, secrets))
-                found[path] = entry[0], history.stored(remote, "---\n".join(parts).encode())
+    found = dict(entries)
+    for path, (before, after) in secrets_in(remote, head, entries).items():
+        if (entry := entries[path]) and (fresh := after - before):
+            parts = disguised(secrets.meaning(content := _content(remote, entry)), fresh)
+            is_same = parts == secrets.meaning(content)
+            content = (
+                content if is_same else "---\n".join(each if isinstance(each, str) else dump(each) for each in parts)
+            )
+            for each in sorted(fresh, key=len, reverse=True):
+                content = re.sub(
+                    rf"(?<!\w){re.escape(each)}(?!\w)", lambda found: found[0].translate(DISGUISE), content
+                )
+            found[path] = entry[0], history.stored(remote, content.encode())
     return found
+
+
+def secrets_in(remote: Remote, head: str, entries: Entries) -> dict[str, tuple[set[str], set[str]]]:
+    """For each file that is written, give its secrets before and after."""
+    present = history.files(remote, head)
+    known = {*present.values()}
+    written = {path: entry for path, entry in entries.items() if entry and entry not in known}
+    above = [
+        (path, entry)
+        for path, entry in {**present, **entries}.items()
+        if entry
+        and secrets.KUSTOMIZATION.search(path)
+        and any(is_within(each, posixpath.dirname(path)) for each in written)
+    ]
+    generators = {each for path, entry in above for each in secrets.read_by_generators(path, _content(remote, entry))}
+
+    def found(path: str, entry: Entry) -> set[str]:
+        return secrets.found_in(_content(remote, entry), is_generators=path in generators) if entry else set()
+
+    return {path: (found(path, present.get(path)), found(path, entry)) for path, entry in written.items()}
 
 
 def _path(given: object, what: str) -> str:
@@ -162,10 +188,3 @@ def _read(remote: Remote, entry: tuple[str, str], path: str) -> str:
 
 def _content(remote: Remote, entry: tuple[str, str]) -> str:
     return remote.run("cat-file", "blob", entry[1]).decode(errors="replace")
-
-
-def _meaning(content: str) -> list[Json | str]:
-    """A template, or any other file that is no YAML, is one text."""
-    with contextlib.suppress(InputError):
-        return [*load_documents(content, "a file", strict=False)]
-    return [content]

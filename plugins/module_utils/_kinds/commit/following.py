@@ -7,18 +7,17 @@ import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable, cast
 
-from ..._argocd import applications, sets
+from ..._argocd import applications, hazards, sets
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import managed
 from ..._argocd.troubles import unhealthy
 from ..._base.fence import no_lock
-from ..._base.resources import Key, Resource
+from ..._base.resources import Key, Resource, named
 from ..._base.task import Json
 from ..._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
 from ..._decide.comparison import compared_with_spec, meaning
 from ..._decide.drift import to_apply
-from ..._decide.takeover import live_in
 from ..._engine import proving
 from ..._engine.executor import Executor, carry_out, execute
 from ..._ledger.none import NoLedger
@@ -29,7 +28,7 @@ from ..._model.operation_options import OperationOptions
 from ..._model.outcome import Outcome
 from ..._model.plan import Plan
 from ..._model.steps import Cascade, Change
-from ..._model.tracking import KEPT, no_longer_keeping
+from ..._model.tracking import KEPT, as_rendered
 from ..application.delete import witness
 from ..application.delete.cascade import ApplicationDelete
 from ..application.rollout import Rollout
@@ -193,18 +192,29 @@ class Follower:
         subject = Plain(self._argocd, NoLedger(), {}, self._options, handle.app.name, lambda: handle.app)
         if handle.app.automation is None:
             self._await_rolling_sync(handle)
+        if stuck := [
+            each for each in handle.app.extra if each.key[:2] == APPLICATION and self._is_dying(each, handle.app)
+        ]:
+            # It is not healthy until those have gone, which is no part of this commit.
+            self._task.warn(f"The health of {handle.app.name} is not awaited, since it still deletes {named(stuck)}.")
+            return Rollout(handle, self._goal).reach(lambda app: self._goal.is_current(app) and not to_apply(app))
         before, effects = self.before.get(wanted.key) or (Holdings(handle.app), Effects())
         known = {each.uid for each in before.volumes}
         before = dataclasses.replace(
             before, volumes=before.volumes + [each for each in wanted.volumes if each.uid not in known]
         )
-        goal = self._goal.but(is_sync_due=wanted.is_sync_due, is_create=not handle.app.has_deployed)
+        goal = self._goal.but(
+            is_sync_due=wanted.is_sync_due, is_create=not handle.app.has_deployed, heir_of=wanted.heir_of
+        )
         flow = proving.deploy(subject, goal, before if before.volumes or before.found.objects else None, effects)
         reached = cast(Reached, Executor(self._task, subject.lease, subject.carriers()).run(flow))
-        proving.tell_of_empty(subject, reached if before.volumes else Reached())
+        proving.tell_of_empty(subject, reached if wanted.key in self.before else Reached())
         if wanted.is_sync_due:
             self._unmark(subject.handle)
         return reached
+
+    def _is_dying(self, resource: Resource, parent: Application) -> bool:
+        return bool((found := hazards.child(self._argocd, parent, resource)) and found.terminating)
 
     def _await_rolling_sync(self, handle: AppHandle) -> None:
         def look() -> bool | Pending:
@@ -217,17 +227,16 @@ class Follower:
             wait.until(look)
 
     def _unmark(self, handle: AppHandle) -> None:
-        """What was kept from its earlier owner's cascade goes with its new one's."""
-        given = {each.uid for level in self._due.deleting for each in level.handed_over}
-        marked = [each for each in live_in(managed(handle)) if each.uid in given and KEPT in each.annotations]
+        """What was kept from its earlier owner is now as its new source has it."""
         changes = [
             Change(
-                str(each),
+                str(each.live),
                 {"kept": True},
                 {"kept": False},
-                functools.partial(handle.patch_resource, each, no_longer_keeping(each)),
+                functools.partial(handle.patch_resource, each.live, as_rendered(each.live, each.target)),
             )
-            for each in marked
+            for each in managed(handle)
+            if each.live and each.target and KEPT in each.live.annotations
         ]
         carry_out(self._task, changes)
 

@@ -19,16 +19,31 @@ from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.waiting import Diagnosis
 from ..._decide import freezes, markdown, previews, secret_keys
+from ..._decide.cascades import CascadePlan
+from ..._decide.checking import refusals
 from ..._decide.checks import terminating
 from ..._decide.fates import roots
 from ..._decide.ownership import keep_mark
 from ..._decide.takeover import handed_over
 from ..._model.application import APPLICATION, GENERATE_PATHS, LEDGER, Application
 from ..._model.claims import claims_of
-from ..._model.evidence import NO, no, yes
+from ..._model.evidence import NO, YES, no, yes
+from ..._model.objects import POST_DELETE, PRE_DELETE
 from ..._model.operation_options import OperationOptions
 from ..._model.outcome import Outcome
-from ..._model.plan import Action, Consent, Hazard, Item, Plan, Risk, resources_in, shown, volumes_in
+from ..._model.plan import (
+    Action,
+    Consent,
+    Hazard,
+    Item,
+    Plan,
+    Risk,
+    is_secret,
+    is_volume_or_namespace,
+    resources_in,
+    shown,
+    volumes_in,
+)
 from ..application.delete import witness
 from ..application.delete.cascade import ApplicationDelete
 from .due import Deleting, Deploying, Due
@@ -36,29 +51,41 @@ from .reach import Reach
 from .visits import OWNERS, Call, Visit, Visitor
 
 VISITS_AT_ONCE = 8
+# The Applications and the sets that this account sees.
+Listed = tuple[dict[Key, Application], dict[Key, Json]]
 _UNSEEN_OWNER = "this account does not see its parent or its set"
 _KEEP = remedy("To keep that data, set", keep_volumes=True)
+
+
+def list_all(argocd: ArgoCD) -> Listed:
+    apps = {app.key: app for app in applications.listing(argocd) if not app.is_temporary}
+    listed = argocd.request("GET", "/applicationsets", accept=[403]).data.get("items") or []
+    by_key = {(*sets.APPLICATION_SET, each["metadata"]["namespace"], each["metadata"]["name"]): each for each in listed}
+    return apps, by_key
 
 
 class Impact:
     """Making one only reads, but for temporary Applications."""
 
-    def __init__(self, argocd: ArgoCD, reach: Reach, options: OperationOptions) -> None:
+    def __init__(self, argocd: ArgoCD, reach: Reach, options: OperationOptions, listed: Listed) -> None:
         self._argocd, self._task, self._reach, self._options = argocd, argocd.task, reach, options
-        self._apps = {app.key: app for app in applications.listing(argocd) if not app.is_temporary}
-        listed = argocd.request("GET", "/applicationsets", accept=[403]).data.get("items") or []
-        self._sets = {
-            (*sets.APPLICATION_SET, each["metadata"]["namespace"], each["metadata"]["name"]): each for each in listed
-        }
+        self._apps, self._sets = listed
         self._by_tracker = {argocd.tracking.name_of(app): app.key for app in self._apps.values()}
         self._visitor = Visitor(argocd, reach, options, self._apps, self._sets)
         self.visits: list[Visit] = []
         # By the key of each Application, the objects that another takes over from it.
         self.handed_over: dict[Key, list[Resource]] = {}
         self._visit_all()
+        self.interim = [visit for visit in self.visits if visit.is_interim]
+        self.visits = [visit for visit in self.visits if not visit.is_interim]
         for visit in self.visits:
             visit.items += self._of_takeovers(visit) + [self._of_dying(each) for each in visit.dying]
+        for visit in [visit for visit in self.visits + self.interim if visit.app.prunes]:
+            given = {each.key for each in self.handed_over.get(visit.call.key, [])}
+            visit.keep([each for each in visit.leaving if each.key in given and each.key[:2] not in OWNERS])
         self.deletions = [(visit, self._deletion(app)) for visit in self.visits for app in visit.dropped]
+        for visit, deletion in self.deletions:
+            visit.items += [item for level in deletion.levels for item in self._of_delete_hooks(level.app)]
         self.holds = False
 
     @property
@@ -66,6 +93,7 @@ class Impact:
         """What waits for someone's sync is shown, and checked when that comes."""
         items = [item for visit in self.visits if visit.is_deployed for item in visit.items]
         items += [item for visit, each in self.deletions if visit.is_deployed for item in each.items]
+        items += [item for visit in self.interim if visit.is_deployed for item in self._of_interim(visit)]
         given = {
             Hazard.EARLIER_DATA: self._options.reuse_data or self._options.adopt,
             Hazard.UNCLAIMED: self._options.adopt,
@@ -106,6 +134,7 @@ class Impact:
 
     @property
     def due(self) -> Due:
+        tracker, given = self._argocd.tracking.tracker, {each.key for one in self.handed_over.values() for each in one}
         deploying = [
             Deploying(
                 visit.call.key,
@@ -113,6 +142,7 @@ class Impact:
                 bool(visit.below or visit.dropped),
                 bool(visit.changes_hooks or visit.inherited),
                 [each.live for each in visit.rendered if each.live and _lasts(each.live, visit)],
+                sorted({tracker(each) for each in visit.inherited if each.key in given}),
             )
             for visit in self._deployed(*OWNERS)
         ]
@@ -123,7 +153,7 @@ class Impact:
                 visit.call.key if level.app.uid == each.handle.app.uid else None,
                 level.app.cascades,
                 roots(level.fates),
-                level.retained,
+                [each for each in level.retained if each.key not in _foreign(level)],
                 self.handed_over.get(level.app.key, []),
             )
             for visit, each in self.deletions
@@ -150,6 +180,7 @@ class Impact:
             changes += [{**each, "application": key[3], "note": each["note"] or note} for each in found["changes"]]
             alerts += found["alerts"] if visit.is_deployed else []
             actions.update({key: "update" if visit.call.live else "create"} if found["changes"] else {})
+        alerts += [f"The change is refused, since {each.what}." for each in refusals(self.plan)]
         for key, why in self.doubts.items():
             changes.append({**previews.entry(Resource(*key), "unknown", "", why), "application": key[3]})
             actions[key] = "unknown"
@@ -186,40 +217,57 @@ class Impact:
         return [visit for visit in self.visits if visit.is_deployed and visit.call.key[:2] in kinds and _acts(visit)]
 
     def _visit_all(self) -> None:
-        """From the top down, so that each is seen with the spec that its owner is about to give it."""
-        reach, waiting = self._reach, dict[Key, Call]()
+        """Each is seen as it is, and with the spec that its owner is about to give it. Owners come first."""
+        reach, waiting = self._reach, list[tuple[int, Call]]()
         for key, app in self._apps.items():
             if reach.sources(app.spec) and not app.terminating and (reach.touches(app) or _makes_passwords(app)):
-                waiting[key] = Call(key, app.raw, app.raw)
-        waiting.update(
-            {key: Call(key, each, each) for key, each in self._sets.items() if reach.touches_set(each["spec"])}
-        )
-        depths, adrift = {key: len(self._above(key)) for key in waiting}, set[Key]()
+                waiting.append((len(self._above(key)), Call(key, app.raw, app.raw)))
+        for key, each in self._sets.items():
+            waiting += [(len(self._above(key)), Call(key, each, each))] if reach.touches_set(each["spec"]) else []
+        called, adrift = set[Key](), set[Key]()
         with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
-            for depth in itertools.takewhile(lambda _: waiting, itertools.count()):
-                calls = [waiting.pop(key) for key in [*waiting] if depths[key] <= depth]
-                calls = [dataclasses.replace(each, is_adrift=True) if each.key in adrift else each for each in calls]
-                self.visits += pool.map(self._visitor.visit, [each for each in calls if not self._goes(each.key)])
-                seen = {visit.call.key for visit in self.visits}
-                for visit in self.visits:
-                    waiting.update(
-                        {each.key: each for each in visit.below if each.key not in seen and not self._goes(each.key)}
-                    )
-                    depths.update({each.key: depth + 1 for each in visit.below})
+            while waiting:
+                depth = min(each for each, _ in waiting)
+                calls = [
+                    dataclasses.replace(call, is_adrift=call.key in adrift) for each, call in waiting if each == depth
+                ]
+                waiting = [each for each in waiting if each[0] != depth]
+                for visit in [*pool.map(self._visitor.visit, calls)]:
+                    self.visits.append(visit)
+                    is_replaced = visit.call.is_as_it_is and (visit.call.key in called or self._goes(visit.call.key))
+                    below = [] if is_replaced else [each for each in visit.below if each.key not in called]
+                    waiting += [(depth + 1, each) for each in below]
+                    called.update(each.key for each in below)
                     adrift.update(each.key for each in resources_in(visit.items, Action.KEEP))
-                    adrift.update(app.key for app in visit.dropped)
+                    visit.is_interim = is_replaced
+        for visit in self.visits:
+            visit.is_interim |= visit.call.is_as_it_is and (visit.call.key in called or self._goes(visit.call.key))
+
+    @property
+    def _dropped(self) -> set[Key]:
+        final = [visit for visit in self.visits if visit.is_deployed and not visit.is_interim]
+        owners = (item.resource for visit in final for item in visit.items if item.goes)
+        return {app.key for visit in final for app in visit.dropped} | {
+            each.key for each in owners if each.key[:2] in OWNERS
+        }
+
+    def _of_interim(self, visit: Visit) -> list[Item]:
+        """Only what it may do to data counts. A new spec may be the very cure of a password that nothing holds."""
+        goes, kept = self._goes(visit.call.key), {each.key for each in visit.kept}
+        items = [
+            item
+            for item in visit.items
+            if is_volume_or_namespace(item.resource) or item.resource.key in kept or (goes and is_secret(item.resource))
+        ]
+        why = f"{visit.call.key[3]} may sync this change with its old spec first"
+        children = [app for app in visit.dropped if not self._goes(app.key)]
+        told = [dataclasses.replace(item, resource=item.resource.because(why)) if item.goes else item for item in items]
+        return told + self._visitor.unforeseen(children, why)
 
     def _goes(self, key: Key) -> bool:
         """With an owner that is dropped, it goes if each cascade on the way reaches it."""
-        dropped = {app.key for visit in self.visits if visit.is_deployed for app in visit.dropped}
-        dropped |= {
-            item.resource.key for visit in self.visits for item in visit.items if item.goes and visit.is_deployed
-        }
-        chain = [
-            key,
-            *itertools.takewhile(lambda each: each in self._sets or self._apps[each].cascades, self._above(key)),
-        ]
-        return bool(dropped.intersection(chain))
+        above = itertools.takewhile(lambda each: each in self._sets or self._apps[each].cascades, self._above(key))
+        return bool(self._dropped.intersection([key, *above]))
 
     def _above(self, key: Key) -> list[Key]:
         chain = [key]
@@ -267,6 +315,22 @@ class Impact:
             return [Risk(hazard, yes(what), ("Nothing was changed.", _KEEP, "To start empty, make two commits."))]
         return []
 
+    def _of_delete_hooks(self, app: Application) -> list[Item]:
+        """Argo CD renders a delete hook from the source as it is by then, and waits for ever if it cannot."""
+        if not {PRE_DELETE, POST_DELETE} & {*app.finalizers}:
+            return []
+        if self.handed_over.get(app.key):
+            what = f"the delete hook of {app.name} would run on objects that another Application takes over"
+            advice = "Nothing was changed. Take the hook out in a commit of its own first."
+        elif any(visit.failure for visit in self.interim if visit.call.key == app.key):
+            what = f"this change removes the source of the delete hook of {app.name}, whose delete would never end"
+            advice = (
+                "Nothing was changed. Remove the Application first, as by a set's exclude, and its files afterwards."
+            )
+        else:
+            return []
+        return [Item(app.as_resource(), Action.KEEP, YES, (Risk(Hazard.MOVES, yes(what), advice),))]
+
     def _of_dying(self, resource: Resource) -> Item:
         app = self._apps.get(resource.key)
         found = Progress(AppHandle(self._argocd, app)).diagnose() if app and app.terminating else Diagnosis()
@@ -276,6 +340,10 @@ class Impact:
         options = dataclasses.replace(self._options.deleting, cascade=app.cascades)
         keys = [each.key for listed in self.handed_over.values() for each in listed]
         return ApplicationDelete(AppHandle(self._argocd, app), options, with_owner=True, handed_over=keys)
+
+
+def _foreign(level: CascadePlan) -> set[Key]:
+    return {fate.resource.key for fate in level.fates if not fate.owned.owner.is_yes}
 
 
 def _makes_passwords(app: Application) -> bool:
@@ -294,7 +362,7 @@ def _acts(visit: Visit) -> bool:
     """One that the commit only might have touched is not awaited, however it fares."""
     return (
         bool(visit.items or visit.below or visit.dropped or visit.doubt or not visit.call.live)
-        or visit.call.live is not visit.call.new
+        or not visit.call.is_as_it_is
         or any(map(previews.differs, visit.rendered))
     )
 

@@ -18,7 +18,7 @@ from ..._model.operation_options import OperationOptions
 from ..._model.options import WaitOptions
 from ..._model.plan import Action, volumes_in
 from ..application.delete import marks
-from .impact import Impact
+from .impact import Impact, list_all
 from .target import Target
 
 
@@ -27,7 +27,7 @@ def planned(target: Target, options: OperationOptions, head: str, candidate: str
     task, dying, blockers = target.task, list[Resource](), list[Resource]()
 
     def look() -> Impact | Pending:
-        found = target.impact(head, candidate, options)
+        found = target.impact(head, candidate, options, list_all(target.argocd))
         found.look_at_windows()
         dying[:] = [each for visit in found.visits if visit.is_deployed for each in visit.dying]
         if dying and options.waiting.awaits_delete and not task.previews:
@@ -58,7 +58,10 @@ def require_safe(task: Task, found: Impact, waiting: WaitOptions) -> None:
 def data_of(argocd: ArgoCD, found: Impact) -> dict[Key, tuple[Holdings, Effects]]:
     awaited = {each.key for each in found.due.deploying if each.key[:2] == APPLICATION}
     return {
-        app.key: (holdings(AppHandle(argocd, app)), Effects(visit.items, passwords=visit.passwords))
+        app.key: (
+            holdings(AppHandle(argocd, app)).without({each.key for each in found.handed_over.get(app.key, [])}),
+            Effects(visit.items, passwords=visit.passwords),
+        )
         for visit in found.visits
         if visit.call.key in awaited
         and visit.call.live
@@ -68,7 +71,7 @@ def data_of(argocd: ArgoCD, found: Impact) -> dict[Key, tuple[Holdings, Effects]
 
 def mark(argocd: ArgoCD, found: Impact, *, is_reviewed: bool) -> None:
     """An owner may look the moment that the commit lands."""
-    for visit in [visit for visit in found.visits if visit.is_deployed and visit.call.live]:
+    for visit in [visit for visit in found.visits + found.interim if visit.is_deployed and visit.call.live]:
         stranded = [
             item.resource
             for item in visit.items

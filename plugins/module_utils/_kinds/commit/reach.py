@@ -29,6 +29,8 @@ class Reach:
     def __init__(self, argocd: ArgoCD, remote: Remote, branch: str, head: str, commit: str) -> None:
         self._argocd, self._remote, self._branch, self.commit = argocd, remote, branch, commit
         self._changes, self._files = history.changes(remote, head, commit), history.files(remote, commit)
+        before, after = ({*remote.tree(each)} - {*history.files(remote, each)} for each in (head, commit))
+        self._changed_folders = before ^ after
         self._pointing = [path for path, entry in self._files.items() if entry[0] == LINK or _POINTING.search(path)]
         self._targets = functools.cache(self._read_targets)
 
@@ -67,11 +69,14 @@ class Reach:
         return found
 
     def touches_set(self, spec: Json) -> bool:
-        """A pattern can find only what lies below its fixed beginning."""
-        generators = self.generators(spec.get("generators"))
-        listed = [one for each in generators for one in [*(each.get("directories") or []), *(each.get("files") or [])]]
-        beginnings = tuple(re.split(r"[*?\[{]", each.get("path", "").lstrip("./"))[0] for each in listed)
-        return any(path.lstrip("./").startswith(beginnings) for path in self._changes)
+        """A pattern finds only what lies below its fixed beginning. One for folders does not look into them."""
+        for generator in self.generators(spec.get("generators")):
+            for kind, changed in (("directories", self._changed_folders), ("files", self._changes)):
+                patterns = (each.get("path", "").lstrip("./") for each in generator.get(kind) or [])
+                beginnings = tuple(re.split(r"[*?\[{]", each)[0] for each in patterns)
+                if any(path.lstrip("./").startswith(beginnings) for path in changed):
+                    return True
+        return False
 
     def touches(self, app: Application) -> bool:
         """Unless this is sure to be false, it is true."""

@@ -13,7 +13,7 @@ from ..._git import urls
 from ..._model.operation_options import REMEMBERING, OperationOptions
 from ..._model.options import CONSENTING, ROTATING, DeleteOptions, WaitOptions
 from ..git_access import GIT_ACCESS, GitAccess
-from .impact import Impact
+from .impact import Impact, Listed
 from .reach import Reach
 
 REPOSITORY: dict[str, Json] = {
@@ -51,5 +51,5 @@ class Target:
             raise LifecycleError("not_found", f"{self.remote} has no branch {self.branch}", advice="A tag will not do.")
         return found
 
-    def impact(self, head: str, commit: str, options: OperationOptions) -> Impact:
-        return Impact(self.argocd, Reach(self.argocd, self.remote, self.branch, head, commit), options)
+    def impact(self, head: str, commit: str, options: OperationOptions, listed: Listed) -> Impact:
+        return Impact(self.argocd, Reach(self.argocd, self.remote, self.branch, head, commit), options, listed)

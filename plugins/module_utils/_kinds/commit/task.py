@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
 from ..._base.errors import InputError, LifecycleError, RequestError
@@ -34,6 +35,7 @@ from . import files, preparing, proposal
 from .due import Due
 from .files import Entries, Request
 from .following import Follower
+from .impact import list_all
 from .reach import follows
 from .target import Target
 
@@ -41,13 +43,15 @@ from .target import Target
 def impact(task: Task) -> Json:
     target = Target(task)
     remote, revision = target.remote, branch_name(text(target.asked.revision, "revision").strip(), "revision")
-    head, commit, is_new = history.merged(remote, target.branch, revision)
+    with ThreadPoolExecutor(1) as pool:
+        listing = pool.submit(list_all, target.argocd)
+        head, commit, is_new = history.merged(remote, target.branch, revision)
     if is_new and task.check_mode:
         what = f"{revision} is behind {target.branch}, and check mode pushes no merge for Argo CD to render"
         raise InputError(what, advice="Give this task check_mode: false. It changes nothing.")
     task.previews = True
     with history.as_candidate(remote, f"merge-{commit[:16]}", commit) if is_new else contextlib.nullcontext():
-        found = target.impact(head, commit, target.options)
+        found = target.impact(head, commit, target.options, listing.result())
         found.look_at_windows()
     result = {"changed": False, **found.result()}
     try:
@@ -61,8 +65,8 @@ def impact(task: Task) -> Json:
 
 def commit(task: Task) -> Json:
     target, request = Target(task), Request.checked(typed(Request, task.params))
-    if not (message := target.asked.message.strip()):
-        raise InputError("message is empty")
+    if not (message := target.asked.message.strip()) or "\0" in message:
+        raise InputError("message is empty, or holds a NUL")
     wanted = functools.partial(request.entries, target.remote)
     change = _Commit(target, target.options, request.digest(target.branch), message, wanted)
     return previewed(task, lambda: rollback.on_failure(task, target.options.waiting, change.converge, change.undo))
@@ -119,6 +123,9 @@ class _Commit:
     def _make(self, head: str, entries: Entries) -> Json | LookAgain:
         task, remote, argocd = self._task, self._remote, self._target.argocd
         own = files.items(remote, head, entries)
+        task.secrets.update(
+            each for pair in files.secrets_in(remote, head, entries).values() for side in pair for each in side
+        )
         result = {**compared(task, files.differences(remote, head, entries) if task.diff_mode else []), "changed": True}
         earlier = history.own_ref(remote, self._unproved) if self._is_reviewed and not task.previews else None
         if (
@@ -165,11 +172,12 @@ class _Commit:
             return again
         if self._is_reviewed:
             raise proposal.awaiting(self._target.access, remote, self._branch, made, result["markdown"])
+        given = {each.key for listed in found.handed_over.values() for each in listed}
         left = [
             item.resource
             for visit in found.visits
             for item in visit.items
-            if item.action is Action.KEEP and item.resource.why
+            if item.action is Action.KEEP and item.resource.why and item.resource.key not in given
         ]
         manual = [
             visit.call.key[3]

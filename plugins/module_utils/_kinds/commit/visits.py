@@ -11,18 +11,18 @@ from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer, as_it_stands
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.masking import secret_values
-from ..._base.resources import Key, Resource, named
+from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide import pruning, renderings, secret_keys, takeover
 from ..._decide.checks import moves, takes_data
 from ..._decide.comparison import equivalent, meaning
 from ..._decide.renderings import Rendering
-from ..._model.application import APPLICATION, Application
-from ..._model.evidence import YES, Cause, known, unknown, yes
-from ..._model.objects import Managed, Passwords, Upcoming
+from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
+from ..._model.evidence import YES, Cause, known, unknown
+from ..._model.objects import Inventory, Managed, Passwords, Upcoming
 from ..._model.operation_options import OperationOptions
-from ..._model.plan import Action, Hazard, Item, Risk, is_secret, is_volume_or_namespace, volumes_in
+from ..._model.plan import Action, Hazard, Item, Risk, is_secret, is_volume_or_namespace
 from ..._model.site import IN_CLUSTER
 from ..._model.tracking import SYNC_OPTIONS, own_option
 from ..application import data
@@ -46,11 +46,18 @@ class Call:
     # It has left its owner's source and stays, so its own source may go.
     is_adrift: bool = False
 
+    @property
+    def is_as_it_is(self) -> bool:
+        return self.live is self.new
+
 
 @dataclasses.dataclass
 class Visit:
     call: Call
     is_deployed: bool = False
+    # Its owner is about to change or delete it, but it may see the commit before that.
+    is_interim: bool = False
+    found: Inventory = dataclasses.field(default_factory=Inventory)
     rendered: list[Managed] = dataclasses.field(default_factory=list)
     items: list[Item] = dataclasses.field(default_factory=list)
     passwords: Passwords = dataclasses.field(default_factory=Passwords)
@@ -71,6 +78,14 @@ class Visit:
     @property
     def app(self) -> Application:
         return Application(self.call.new)
+
+    def keep(self, resources: list[Resource]) -> None:
+        """Take these out of its prune, with all that they own."""
+        fresh = [each for each in resources if own_option("Prune", each) != "false" and each not in self.kept]
+        keys = {each.key for each in [*fresh, *(one.resource for one in pruning.dependents(fresh, self.found))]}
+        self.kept += fresh
+        self.items = [item for item in self.items if item.resource.key not in keys]
+        self.items += [_kept(self.app, each) for each in fresh]
 
 
 class Visitor:
@@ -161,7 +176,6 @@ class Visitor:
             items, visit.passwords = stake.in_own_sync(upcoming, preview)
             visit.items += items
         self._plan_prune(visit, stake, upcoming, preview)
-        visit.items += self._with_the_old_spec(visit, stake, preview)
         self._find_below(visit, present)
 
     def _plan_prune(self, visit: Visit, stake: Stake, upcoming: Upcoming, preview: Preview) -> None:
@@ -170,15 +184,18 @@ class Visitor:
         keys = {each.key for each in pruning.leaving(app, upcoming.rendered)}
         if not keys:
             return
+        visit.found = stake.found
         visit.leaving = [each.resource for each in stake.found.objects if each.resource.key in keys]
+        if new.prunes and app.key in keys:
+            advice = "To remove it with all that it has, delete it with argocd_application."
+            raise InputError(f"{app.name} would prune itself", advice=advice)
         if new.prunes and not upcoming.rendering and not (new.automation or {}).get("allowEmpty"):
             what = f"{app.name} would render nothing, and auto-sync refuses to prune all its objects"
             raise InputError(what, advice="If it is meant to be empty, set syncPolicy.automated.allowEmpty.")
         owners = [each for each in visit.leaving if each.key[:2] in OWNERS]
-        if new.prunes and self._options.deleting.keep_volumes and stake.found.volumes:
-            found = (each for each in visit.leaving if is_volume_or_namespace(each) or is_secret(each))
-            visit.kept = [each for each in found if own_option("Prune", each) != "false"]
-            visit.items += [_kept(new, each) for each in visit.kept]
+        has_data = stake.found.volumes or any(map(is_volume_or_namespace, visit.leaving))
+        if new.prunes and self._options.deleting.keep_volumes and has_data:
+            visit.keep([each for each in visit.leaving if is_volume_or_namespace(each) or is_secret(each)])
         apart = [Managed(each.key, each, each, False) for each in owners + visit.kept]
         visit.items += stake.in_prune(dataclasses.replace(upcoming, rendered=upcoming.rendered + apart), preview, [])[0]
         for item in pruning.decide(new, owners, owners if new.prunes else [], stake.found, {}):
@@ -186,26 +203,12 @@ class Visitor:
             is_planned_apart = item.goes and child and not item.risks
             visit.items += [] if is_planned_apart else hazards.of_removals(self._argocd, [(app, [item])])
             if item.goes:
-                visit.dropped += [child] if child else self.members(item.resource.key)
+                visit.dropped += [
+                    app for app in ([child] if child else self.members(item.resource.key)) if not app.terminating
+                ]
             if item.goes and not child and item.resource.key not in self._sets:
                 visit.doubt = f"this account does not see what goes with {item.resource}"
                 visit.items.append(takes_data.in_doubt(item.resource, unknown(Cause.FORBIDDEN, visit.doubt)))
-
-    def _with_the_old_spec(self, visit: Visit, stake: Stake, preview: Preview) -> list[Item]:
-        """It may see the commit before its owner has given it the new spec."""
-        handle, app = stake.handle, stake.handle.app
-        revisions = renderings.only_revisions(app, self._reach.at_commit(app.spec))
-        if not (revisions and app.prunes and app.may_have_volumes) or equivalent(app.spec, visit.app.spec):
-            return []
-        try:
-            pruned = stake.in_prune(as_it_stands(handle, revisions), preview, [])[0]
-        except RenderError:
-            return []
-        planned = {each.key for each in [*visit.kept, *(item.resource for item in visit.items if item.goes)]}
-        found = [item.resource for item in pruned if item.goes and item.resource.key not in planned]
-        what = f"{app.name} may sync this change with its old spec first, and prune {named(volumes_in(found))}"
-        risk = Risk(Hazard.TAKES_DATA, yes(what), "Nothing was changed. Change its spec in a commit of its own first.")
-        return [Item(each, Action.KEEP, YES, (risk,)) for each in volumes_in(found)]
 
     def _find_below(self, visit: Visit, present: Rendering) -> None:
         app, arriving = Application(visit.call.live or visit.call.new), [each for each in visit.rendered if each.target]
@@ -217,7 +220,8 @@ class Visitor:
         for each in [each for each in arriving if each.key[:2] in OWNERS]:
             seen = self._apps[each.key].raw if each.key in self._apps else self._sets.get(each.key)
             new = each.target.manifest if each.target else {}
-            if each.live and seen and each.live not in returning and equivalent(seen["spec"], new.get("spec")):
+            is_same = seen and each.live not in returning and equivalent(seen["spec"], new.get("spec"))
+            if each.live and seen and (is_same or not visit.is_deployed):
                 continue
             if (each.live and not seen) or clusters.located(self._argocd, app.site).url not in ("", IN_CLUSTER):
                 visit.doubt = f"this account does not see {Resource(*each.key)} in this Argo CD"
@@ -248,16 +252,16 @@ class Visitor:
             elif (
                 not live
                 or key not in members
-                or not (sets.forbids_updates(call.new) or equivalent(live.spec, app.spec))
+                or not (sets.forbids_updates(call.new) or same(_shown(live, app), _shown(app, app)))
             ):
                 visit.inherited += [live.as_resource()] if live and key not in members else []
                 visit.rendered.append(
-                    Managed(key, app.as_resource(), None, True, _shown(live) if live else None, _shown(app))
+                    Managed(key, app.as_resource(), None, True, _shown(live, app) if live else None, _shown(app, app))
                 )
                 owner = [{"kind": sets.APPLICATION_SET[1], "name": call.key[3]}]
                 new = {**app.raw, "metadata": {**app.metadata, "ownerReferences": owner}}
                 visit.below.append(Call(key, live.raw if live else None, new, call.is_deployed))
-        dropped = [app for key, app in members.items() if key not in generated]
+        dropped = [app for key, app in members.items() if not (key in generated or app.terminating)]
         if sets.forbids_deletes(call.new):
             visit.items += [Item(app.as_resource("its set's policy keeps it"), Action.KEEP, YES) for app in dropped]
         else:
@@ -275,10 +279,14 @@ class Visitor:
 
 def _kept(app: Application, resource: Resource) -> Item:
     is_healed = (app.automation or {}).get("selfHeal") and SYNC_OPTIONS in resource.annotations
-    what = f"keep_volumes cannot keep {resource}: self-heal would take Prune=false out of its sync options again"
+    what = f"nothing can keep {resource}: self-heal would take Prune=false out of its sync options again"
     risk = Risk(Hazard.CANNOT_KEEP, known(bool(is_healed), what), "Nothing was changed. Commit that option first.")
-    return Item(resource.because("keep_volumes keeps it"), Action.KEEP, YES, (risk,))
+    return Item(resource.because("it is marked to be kept"), Action.KEEP, YES, (risk,))
 
 
-def _shown(app: Application) -> Json:
-    return {"kind": APPLICATION[1], "metadata": {"name": app.name, "labels": app.labels}, "spec": meaning(app.spec)}
+def _shown(app: Application, generated: Application) -> Json:
+    """Argo CD and others add annotations of their own."""
+    annotations = {name: value for name, value in app.annotations.items() if name in generated.annotations}
+    finalizers = [each for each in app.finalizers if each.startswith(CASCADE_FINALIZER)]
+    metadata = {"name": app.name, "labels": app.labels, "annotations": annotations, "finalizers": finalizers}
+    return {"kind": APPLICATION[1], "metadata": metadata, "spec": meaning(app.spec)}

@@ -1,0 +1,82 @@
+"""Finds the secrets in a repository's files: by their names, or because Kustomize or a template makes a Secret."""
+
+from __future__ import annotations
+
+import contextlib
+import posixpath
+import re
+from typing import Any
+
+from ..._base import clear_secrets
+from ..._base.errors import InputError
+from ..._base.masking import texts
+from ..._base.task import Json, dig
+from ..._base.yaml_text import load_documents, load_value
+
+KUSTOMIZATION = re.compile(r"(^|/)[Kk]ustomization(\.ya?ml)?$")
+_DATA = re.compile(r"^(?:stringData|data):(.*(?:\n(?:[ \t{].*)?)*)", re.MULTILINE)
+
+
+def meaning(content: str) -> list[Json | str]:
+    """A template, or any other file that is no YAML, is one text."""
+    with contextlib.suppress(InputError):
+        return [*load_documents(content, "a file", strict=False)]
+    return [content]
+
+
+def found_in(content: str, *, is_generators: bool) -> set[str]:
+    """With `is_generators`, a secretGenerator reads this file."""
+    documents = meaning(content)
+    found = clear_secrets.values(documents)
+    if is_generators:
+        found |= {line.partition("=")[2] or line for line in content.splitlines() if not line.startswith("#")}
+    for each in documents:
+        found |= _in_template(each) if isinstance(each, str) else _in_kustomization(each)
+    return {each.strip().strip("\"'") for each in found} - {""}
+
+
+def read_by_generators(path: str, content: str) -> set[str]:
+    """List the files of which the kustomization at `path` makes Secrets."""
+    generators = [one for each in meaning(content) for one in _listed(each, "secretGenerator")]
+    names = (
+        str(name).rpartition("=")[2]
+        for each in generators
+        for field in ("envs", "files")
+        for name in _listed(each, field)
+    )
+    return {posixpath.normpath(posixpath.join(posixpath.dirname(path), each)) for each in names}
+
+
+def _in_kustomization(document: Json) -> set[str]:
+    found = {
+        str(each).partition("=")[2] for one in _listed(document, "secretGenerator") for each in _listed(one, "literals")
+    }
+    for each in [*_listed(document, "patches"), *_listed(document, "patchesJson6902")]:
+        patch = str(dig(each, "patch") or "")
+        found |= clear_secrets.values(meaning(patch))
+        with contextlib.suppress(InputError):
+            steps = load_value(patch, "a patch") if dig(each, "target", "kind") == "Secret" else None
+            values = (
+                [dig(step, "value") for step in steps if str(dig(step, "path")).startswith(("/data", "/stringData"))]
+                if isinstance(steps, list)
+                else []
+            )
+            found |= {*texts([values, dig(steps, "data"), dig(steps, "stringData")])}
+    return found
+
+
+def _in_template(text: str) -> set[str]:
+    blocks = [
+        block
+        for part in re.split(r"(?m)^---", text)
+        if re.search(r"(?m)^kind: *Secret\b", part)
+        for block in _DATA.findall(part)
+    ]
+    lines = (line for block in blocks for line in block.splitlines() if "{{" not in line)
+    return {
+        line.partition(": ")[2] or line for line in lines if not line.rstrip().endswith((":", "|", ">", "|-", ">-"))
+    }
+
+
+def _listed(holder: object, name: str) -> list[Any]:
+    return found if isinstance(found := dig(holder, name), list) else []

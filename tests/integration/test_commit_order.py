@@ -1,0 +1,132 @@
+"""A commit reaches an owner and what it owns in any order, and its plan must hold for each."""
+
+import json
+
+import pytest
+
+from ..driver import ok
+from .monorepo import Monorepo, as_file
+from .situations import CLAIM, POST_DELETE, SYNC_OPTIONS, await_finalizer, claim_manifest, claim_uid, living_uid
+from .subjects import NAMESPACE, App, hook, manifest, workload
+
+
+@pytest.mark.parametrize("automated", [{"prune": False}, None, "its parent has none"], ids=str)
+def test_a_child_that_may_see_the_commit_before_its_new_spec_keeps_its_volume(lab, name, automated):
+    repo, change = Monorepo(lab, name, "parent"), {"syncPolicy": {"automated": automated}}
+    if isinstance(automated, str):
+        lab.kube.patch("Application", name, "argocd", {"spec": {"syncPolicy": None}})
+        change = {"revisionHistoryLimit": 3}
+
+    assert (
+        CLAIM
+        in repo.refuses("protected", files={"tenants/a/claim.yaml": None}, edits={"apps/a.yaml": {"spec": change}})[
+            "msg"
+        ]
+    )
+
+
+def test_a_root_that_manages_itself_is_planned_with_its_new_spec_and_does_not_prune_itself(lab, name):
+    repo = Monorepo(lab, name, "parent")
+
+    def root(path):
+        return as_file(manifest("Application", name, None, {"namespace": "argocd"}, spec=repo.spec(path, "argocd")))
+
+    repo.commit(files={"apps/root.yaml": root("apps")}, adopt=True)
+
+    assert (
+        CLAIM
+        in repo.refuses("protected", files={"apps/root.yaml": root("next"), "next/root.yaml": root("next")})["msg"]
+    )
+    assert "itself" in repo.refuses("invalid_input", files={"apps/root.yaml": None})["msg"]
+
+
+def test_a_tenant_that_looks_before_its_set_does_not_prune_what_is_kept(lab, name, relay):
+    repo, tenant, argocd = Monorepo(lab, name, "set"), App(lab, f"{name}-b"), relay(lab.argocd_url)
+    claim = json.dumps(claim_manifest("{{ .Release.Name }}"))
+    chart = {
+        "Chart.yaml": "{apiVersion: v2, name: own, version: 1.0.0}",
+        "templates/c.yaml": json.dumps(tenant.config()),
+    }
+    chart["templates/claim.yaml"] = f"{{{{ if .Values.persistence }}}}\n{claim}\n{{{{ end }}}}"
+    repo.by_hand({**{f"chart/{path}": text for path, text in chart.items()}, "more/b/values.yaml": "persistence: true"})
+    spec = repo.set_spec()
+    spec["generators"][0]["git"]["directories"] = [{"path": "more/*"}]
+    spec["template"]["spec"]["source"].update(
+        path="chart", helm={"valueFiles": ["/{{path}}/values.yaml"], "ignoreMissingValueFiles": True}
+    )
+    ok("argocd_applicationset", name=f"{name}-more", spec=spec, wait=False)
+    ok("argocd_wait", applicationset=f"{name}-more")
+    volume, head, looks = repo.volume("b"), repo.head(), [tenant]
+
+    def look_first(request):
+        if repo.head() != head and looks:
+            looks.pop().refresh()
+            ok("argocd_wait", names=[tenant.name], wait_timeout=60)
+
+    argocd.before = look_first
+    repo.commit(files={"more/b": None}, keep_volumes=True, argocd_url=argocd.url)
+
+    assert (looks, tenant.live(), repo.volume("b")) == ([], None, volume)
+
+
+def test_a_delete_hook_is_not_robbed_of_its_source(lab, name):
+    repo = Monorepo(
+        lab, name, "set", {"b": {"all.yaml": as_file(manifest("ConfigMap", name), hook(name, "PostDelete"))}}
+    )
+    await_finalizer(repo.app("b"), POST_DELETE)
+
+    for change in ({"files": repo.without("b")}, {"moves": {"tenants/b": "tenants/c"}}):
+        assert "delete hook" in repo.refuses("conflict", **change)["msg"]
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_a_stuck_delete_does_not_hold_up_another_tenants_commit(lab, name, owner):
+    repo = Monorepo(lab, name, owner, {"b": None})
+    repo.app("b").hold()
+    repo.by_hand(repo.without("b"))
+    repo.have_owner_look()
+    repo.app("b").await_held()
+
+    result = repo.commit(files=repo.files_of("c"), stall_timeout=60)
+
+    assert (result["deleted"], repo.app("c").is_well()) == ([], True)
+    repo.app("b").release()
+
+
+def test_objects_move_between_two_applications_as_they_are(lab, name):
+    moving = as_file(workload(name), manifest("Namespace", name))
+    repo = Monorepo(lab, name, "set", {"b": {"stays.yaml": as_file(manifest("ConfigMap", name)), "moves.yaml": moving}})
+
+    def live():
+        return lab.kube.get("Deployment", name, NAMESPACE), lab.kube.get("Namespace", name)
+
+    before = [*map(living_uid, live())]
+    result = repo.commit(moves={"tenants/b/moves.yaml": "tenants/a/moves.yaml"})
+
+    assert ([*map(living_uid, live())], result["deleted"], result["retained"]) == (before, [], [])
+    assert not [each for each in live() if SYNC_OPTIONS in each["metadata"]["annotations"]]
+
+
+def test_a_volume_that_moves_between_two_applications_is_not_taken_for_lost(lab, name):
+    files = {"stays.yaml": as_file(manifest("ConfigMap", name)), "moves.yaml": as_file(claim_manifest(name))}
+    repo = Monorepo(lab, name, "set", {"b": files})
+    before = claim_uid(lab.kube, name)
+
+    result = repo.commit(moves={"tenants/b/moves.yaml": "tenants/a/moves.yaml"}, keep_volumes=True)
+
+    assert (claim_uid(lab.kube, name), result["deleted"]) == (before, [])
+
+
+def test_a_change_of_only_the_labels_that_a_set_gives_takes_effect(lab, name):
+    repo = Monorepo(lab, name, "set")
+    repo.by_hand(
+        {"configs/b.yaml": "tier: gold", **{f"more/{path}": text for path, text in repo.files_of("b").items()}}
+    )
+    generator = {"git": {"repoURL": repo.url, "revision": "main", "files": [{"path": "configs/*.yaml"}]}}
+    template = {"metadata": {"name": f"{name}-b", "labels": {"tier": "{{tier}}"}}, "spec": repo.spec("more/tenants/b")}
+    ok("argocd_applicationset", name=f"{name}-more", spec={"generators": [generator], "template": template}, wait=False)
+    ok("argocd_wait", applicationset=f"{name}-more")
+
+    repo.commit(edits={"configs/b.yaml": {"tier": "silver"}})
+
+    assert repo.app("b").live()["metadata"]["labels"] == {"tier": "silver"}
