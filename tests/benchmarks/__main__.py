@@ -10,7 +10,7 @@ from lab.lab import shared
 
 from ..integration.conftest import drop_applications
 from ..integration.subjects import App, RecordedApp, Tenant, uid
-from . import fleets, monorepo, rivals, scale, shared_repository
+from . import fleets, monorepo, plain, rivals, scale, shared_repository
 from .measuring import play, row, timed
 
 SAMPLES = 5
@@ -37,18 +37,20 @@ def idle(lab):
 
     runs, k8s = [(each(tasks[0], 100, 3), each(tasks[1], 10, 3)) for _ in range(3)], each(tasks[2], 10, 1)
     ours, cli = map(median, zip(*runs))
+    empty = each({"ansible.builtin.debug": {"msg": ""}}, 100, 3)
     ratios = ", ".join(f"{theirs / mine:.1f}" for mine, theirs in runs)
     row(
         "Task with nothing to change",
-        f"**{ours:.3f} s**; CLI {cli:.2f} s ({ratios} times); `k8s` {k8s:.2f} s",
+        f"**{ours:.3f} s**; CLI {cli:.2f} s ({ratios} times); `k8s` {k8s:.2f} s; "
+        f"{ours / empty:.1f} times an empty task",
         "10 times faster than the CLI, in each of three runs",
         all(mine * 10 <= theirs for mine, theirs in runs),
     )
 
 
 def ending(lab):
-    plain, recorded = App(lab, "ending"), RecordedApp(lab, "ending-recorded")
-    where = {"api_version": "argoproj.io/v1alpha1", "kind": "Application", "namespace": "argocd", "name": plain.name}
+    bare, recorded = App(lab, "ending"), RecordedApp(lab, "ending-recorded")
+    where = {"api_version": "argoproj.io/v1alpha1", "kind": "Application", "namespace": "argocd", "name": bare.name}
 
     def lag(app, task):
         old = app.create()["uid"]
@@ -67,10 +69,10 @@ def ending(lab):
         raise AssertionError("the watch ended early")
 
     tasks = [
-        (plain, {OURS: plain.absent()}),
+        (bare, {OURS: bare.absent()}),
         (recorded, {OURS: recorded.absent()}),
-        (plain, {"command": f"argocd app delete {plain.name} --wait --yes"}),
-        (plain, {"kubernetes.core.k8s": {**where, "state": "absent", "wait": True}}),
+        (bare, {"command": f"argocd app delete {bare.name} --wait --yes"}),
+        (bare, {"kubernetes.core.k8s": {**where, "state": "absent", "wait": True}}),
     ]
     ours, with_ledger, cli, k8s = (median(lag(*each) for _ in range(SAMPLES)) for each in tasks)
     row(
@@ -101,7 +103,10 @@ ROWS = {
     "idle": idle,
     "ending": ending,
     "one": one,
+    "update": plain.update,
+    "teardown": plain.teardown,
     "fleet": fleets.measure,
+    "gitea": fleets.in_gitea,
     "repository": shared_repository.measure,
     "binaries": shared_repository.beside_binaries,
     "monorepo": monorepo.measure,

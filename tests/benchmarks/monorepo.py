@@ -33,9 +33,8 @@ def bare_calls(repo, branch):
         ):
             changed = subprocess.run(["git", "-C", folder, *words], capture_output=True, check=True, text=True).stdout
     argocd.call("GET", "/applications")
-    found, commit = argocd.call("GET", "/applicationsets")["items"][0], repo.head(branch)
-    found["spec"]["generators"][0]["git"]["revision"] = commit
-    argocd.call("POST", "/applicationsets/generate", {"applicationSet": found})
+    argocd.call("GET", "/applicationsets")
+    commit = repo.head(branch)
     for path in [f"/applications/{repo.app(each.split('/')[1]).name}" for each in changed.split()]:
         argocd.call("GET", f"{path}/manifests", revision=commit)
         argocd.call("GET", f"{path}/managed-resources")

@@ -61,11 +61,3 @@ def stock_tasks(lab, codes):
             "loop": codes,
         },
     ]
-
-
-def stock_delete(codes):
-    """One task starts all the deletes, and a second waits for them."""
-    kind = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}
-    gone = {"definition": [{**kind, "metadata": {"name": code, "namespace": "argocd"}} for code in codes]}
-    gone["state"] = "absent"
-    return [{"kubernetes.core.k8s": gone}, {"kubernetes.core.k8s": {**gone, "wait": True, "wait_sleep": 1}}]
