@@ -32,7 +32,7 @@ EXAMPLES = r"""
 
 - name: Print it
   ansible.builtin.debug:
-    msg: "{{ found.orphans | gitops.lifecycle.table(['application', 'kind', 'namespace', 'name', 'size', 'age']) }}"
+    msg: "{{ found.orphans | gitops.lifecycle.table(['application', 'kind', 'namespace', 'name', 'size', 'used_by']) }}"
 """
 
 RETURN = r"""
@@ -40,6 +40,7 @@ orphans:
   description:
     - The objects, with the volumes first. Those include the claims of an orphaned StatefulSet.
     - Each has the C(application) that it names, C(created_at), its C(age) in seconds, and for a volume its C(size).
+    - For a claim, C(used_by) names the pods that still mount it.
   returned: success
   type: list
   elements: dict

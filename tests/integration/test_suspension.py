@@ -140,3 +140,50 @@ def test_a_delete_is_taken_back_in_its_grace_period_and_purged_after_it(lab, nam
     )
     assert [each for each in ok("tower_instance_info", since="2999-01-01")["operations"] if name in each["code"]] == []
     assert not due.delete(delete_after="0s")["changed"]
+
+
+def test_no_other_change_starts_it_and_a_refused_task_does_not_stop_it(tenant):
+    declared = {"code": tenant.name, "application": {"spec": {"syncPolicy": {"automated": {"allowEmpty": True}}}}}
+    tenant.create(values=busy(tenant.name))
+    fails("conflict", tenant.module, code=tenant.name, suspended=True, namespace="elsewhere")
+    fails("protected", tenant.module, code=tenant.name, suspended=True, values=busy(tenant.name, 1))
+    assert running(tenant) == (4, True)
+
+    converges(tenant.module, **declared, suspended=True)
+    assert not ok(tenant.module, **declared)["changed"]
+    assert "only stored" in warnings_of(ok("tower_addon", code=tenant.name, name="mail"))
+    assert (
+        "suspended: false" in fails("conflict", tenant.module, code=tenant.name, preflight=True, reuse_data=True)["msg"]
+    )
+    assert ("automated" in tenant.live()["spec"]["syncPolicy"], running(tenant)) == (False, (0, False))
+
+    ok(tenant.module, code=tenant.name, suspended=False)
+    assert tenant.live()["spec"]["syncPolicy"]["automated"]["allowEmpty"]
+
+
+@pytest.mark.parametrize("asked", ["at first", "at the purge"])
+def test_a_purge_keeps_what_any_task_asked_to_keep(lab, tenant, asked):
+    tenant.create()
+    volume = claim_uid(lab.kube, f"{tenant.name}-data")
+    tenant.delete_fails("invalid_input", delete_after="")
+
+    tenant.delete(delete_after="30d", **({"keep_volumes": True} if asked == "at first" else {}))
+    tenant.delete(delete_after="0s")
+    tenant.delete(if_due=True, **({"keep_volumes": True} if asked == "at the purge" else {}))
+
+    assert (tenant.live(), claim_uid(lab.kube, f"{tenant.name}-data")) == (None, volume)
+
+
+@pytest.mark.parametrize("by", ["auto-sync", "scaling"])
+def test_one_that_was_started_by_hand_is_not_purged(lab, tenant, by):
+    tenant.create()
+    tenant.delete(delete_after="0s")
+    if by == "scaling":
+        lab.kube.patch("Deployment", tenant.name, NAMESPACE, {"spec": {"replicas": 1}})
+    else:
+        lab.kube.patch("Application", tenant.name, "argocd", {"spec": {"syncPolicy": {"automated": {}}}})
+
+    assert "by hand" in tenant.delete_fails("conflict", if_due=True)["msg"]
+
+    ok(tenant.module, code=tenant.name, suspended=False)
+    assert (tenant.is_well(), tenant.delete(if_due=True)["changed"]) == (True, False)

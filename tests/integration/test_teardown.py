@@ -24,7 +24,7 @@ def test_all_are_checked_first_and_one_that_stalls_holds_up_no_other(lab, name):
         each.create(labels={"batch": name}, protected=each is apps[2])
 
     for reason, params in (
-        ("invalid_input", {"selector": " "}),
+        ("invalid_input", {"selector": " ,\r"}),
         ("invalid_input", {**chosen, "older_than": "3"}),
         ("protected", chosen),
     ):
@@ -91,5 +91,7 @@ def test_orphans_are_found_with_their_claims_first_and_nothing_else_is_one(lab, 
         ("db", None),
     ]
     assert {(each["application"], 0 <= each["age"] < 3600) for each in found} == {(gone.name, True)}
+    assert [each["used_by"] for each in found] == [["db-0"], [], [], []]
+    fails("invalid_input", ORPHANS, namespaces=["a/b"])
     token = accounts.argocd_token(lab, "scoped", f"applications, get, {name}/*")
     fails("forbidden", ORPHANS, argocd_token=token)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from .._base.resources import Resource
+from .._base.task import dig
 from .._model.tracking import INSTALLATION_ID, TRACKING_ID, Tracking
 
 _HELMS_LABEL = "app.kubernetes.io/instance"
@@ -24,3 +25,14 @@ def marked_for(resource: Resource, tracking: Tracking) -> str:
         namespace,
     )
     return tracker if is_its_own and resource.annotations.get(INSTALLATION_ID, "") == tracking.installation else ""
+
+
+def users(resource: Resource, pods: list[Resource]) -> list[str]:
+    """Name the pods that mount it, if it is a claim. Those may be another Application's."""
+    return [
+        pod.name
+        for pod in pods
+        for volume in dig(pod.manifest, "spec", "volumes") or []
+        if resource.key[1:]
+        == ("PersistentVolumeClaim", pod.namespace, dig(volume, "persistentVolumeClaim", "claimName"))
+    ]

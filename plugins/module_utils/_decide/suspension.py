@@ -58,10 +58,10 @@ def unstoppable(found: Inventory) -> list[Resource]:
     return listed
 
 
-def suspended(app: Application, running: list[Resource]) -> Json:
+def suspended(app: Application, stopped: list[Resource]) -> Json:
     """Give its manifest with auto-sync off, and with a note of what these have. An earlier note stands."""
     note = _note(app) or {"automated": dig(app.spec, "syncPolicy", "automated"), "objects": {}}
-    for each in running:
+    for each in stopped:
         spec = each.manifest["spec"]
         note["objects"].setdefault(_name(each), {field: spec.get(field, False) for field in stopping(each)})
     manifest = app.annotated({SUSPENDED: json.dumps(note, sort_keys=True)})
@@ -71,12 +71,18 @@ def suspended(app: Application, running: list[Resource]) -> Json:
 
 def resumed(manifest: Json) -> Json:
     app = Application(manifest)
-    if not app.is_suspended:
+    if not app.awaits_resume:
         return manifest
     found, automated = app.annotated({SUSPENDED: None}), _note(app).get("automated")
     if automated is not None:
         found["spec"]["syncPolicy"] = {"automated": automated, **(found["spec"].get("syncPolicy") or {})}
     return found
+
+
+def still_suspended(app: Application, manifest: Json) -> Json:
+    """Give a changed manifest of the resumed `app`, with its auto-sync put aside for the resume."""
+    note = {**_note(app), "automated": dig(manifest, "spec", "syncPolicy", "automated")}
+    return suspended(Application(Application(manifest).annotated({SUSPENDED: json.dumps(note)})), [])
 
 
 def waking(app: Application, resource: Resource) -> Json:

@@ -68,13 +68,16 @@ class Deletion(Generic[S]):
     # How to get at volumes again that Argo CD no longer sees.
     RESTORE = "Create it again with reuse_data"
 
-    def __init__(self, subject: S, options: OperationOptions, *, accepts_leftovers: bool = False) -> None:
+    def __init__(
+        self, subject: S, options: OperationOptions, earlier: Intent | None = None, *, accepts_leftovers: bool = False
+    ) -> None:
+        """`earlier` is what was asked of a delete that is on record and has not begun."""
         self._subject, self._task, self._lease, self._asked = subject, subject.task, subject.lease, options
         self._accepts_leftovers = accepts_leftovers or options.forget_leftovers
         last = subject.operation
         continues = last.kind == DELETE and last.stage is not Stage.NOT_BEGUN and subject.uid == last.uid
         self._resuming = continues and last.is_unfinished_delete
-        self._intent = intents.of(options, last.intent if continues else Intent())
+        self._intent = intents.of(options, last.intent if continues else earlier or Intent())
         self._options = intents.applied(self._intent, options.deleting)
         has_purged = last.intent.delete_volumes and (last.status == "succeeded" or last.is_unfinished_delete)
         # Whether it is for the data that a delete without delete_volumes has retained.

@@ -84,3 +84,11 @@ def carry_out(task: Task, changes: Iterable[Change], effects: Plan | None = None
     needed = [change for change in changes if change.needed]
     execute(task, (effects or Plan()).joined(Plan([change.item for change in needed], needed)))
     return compared(task, needed)
+
+
+def until_begun(flow: Flow[T]) -> Flow[None]:
+    """Give the part of a flow that only checks."""
+    with contextlib.closing(flow), contextlib.suppress(StopIteration):
+        plan = next(flow)
+        while not any(isinstance(step, Begin) for step in plan.steps):
+            plan = flow.send((yield plan))

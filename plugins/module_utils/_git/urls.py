@@ -83,5 +83,6 @@ def require_named(url: str, named: Iterable[str]) -> None:
     # A host without a port may be reached over HTTPS or SSH.
     if not any(origin(each) == found or (each.lower(), port, is_plain) == (host, 22, False) for each in named):
         wanted = f"{'http://' if is_plain else ''}{f'[{host}]' if ':' in host else host}:{port}"
-        advice = remedy("Nothing was sent there. If it may have the git credentials, set", git_hosts=[wanted])
+        lead = "Nothing was sent there. If it may have the git credentials, add it to GIT_HOSTS, or set"
+        advice = remedy(lead, git_hosts=[wanted])
         raise LifecycleError("forbidden", f"{url} is on a host that this task does not name", advice=advice)

@@ -9,7 +9,7 @@ from .._argocd import applications
 from .._argocd.client import ArgoCD
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
-from .._base.options import typed
+from .._base.options import dns_label, typed
 from .._base.resources import Resource, listed
 from .._base.task import Json, Task, dig
 from .._decide import orphans
@@ -28,13 +28,14 @@ class Options:
 
 def report(task: Task) -> Json:
     options, argocd, search = typed(Options, task.params), ArgoCD(task), Search(Cluster(task))
+    namespaces = [dns_label(each, "the namespace") for each in options.namespaces or []]
     _require_all_applications(argocd)
     tracking, now = argocd.tracking, argocd.now()
 
     def is_wanted(resource: Resource) -> bool:
         return bool(orphans.marked_for(resource, tracking)) or is_numbered(resource) or resource.key[:2] == APPLICATION
 
-    found = search.everywhere(is_wanted, options.namespaces)
+    found = search.everywhere(is_wanted, namespaces)
     # These are read afterwards, so that an Application which is made meanwhile is known. Another Argo CD's count too.
     living = {tracking.name_of(app) for app in applications.listing(argocd, ("spec.project",))}
     living |= {
@@ -61,11 +62,13 @@ def report(task: Task) -> Json:
                 if claim_owner(each, [stateful_set], orphans.marked_for(each, tracking)).is_yes
             }
         )
+    places = sorted({each.namespace for each in volumes_in(left) if each.namespace})
+    pods = [pod for place in places for pod in search.of_kind(search.cluster.kind("v1", "Pod"), place)]
     search.warn()
     ordered = sorted(left, key=lambda each: (not volumes_in([each]), left[each], each.key))
     return {
         "changed": False,
-        "orphans": [_entry(each, left[each], now) for each in ordered],
+        "orphans": [{**_entry(each, left[each], now), "used_by": orphans.users(each, pods)} for each in ordered],
         "applications": sorted({*left.values()}),
         "unseen_kinds": sorted(search.unseen),
     }

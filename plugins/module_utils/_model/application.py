@@ -88,8 +88,13 @@ class Application:
         return bool(self.metadata.get("deletionTimestamp"))
 
     @property
-    def is_suspended(self) -> bool:
+    def awaits_resume(self) -> bool:
         return SUSPENDED in self.annotations
+
+    @property
+    def is_suspended(self) -> bool:
+        """Whoever turns auto-sync on again has started it."""
+        return self.awaits_resume and self.automation is None
 
     @property
     def temporary_mark(self) -> tuple[str | None, ...]:

@@ -77,7 +77,7 @@ def converge(task: Task) -> Json:
 
 
 def _chosen(argocd: ArgoCD, options: Options) -> list[Application]:
-    if not ((options.selector or "").strip(", \t\n") or options.names):
+    if not ((options.selector or "").replace(",", "").strip() or options.names):
         raise InputError("nothing is chosen", advice="Give names, or a label selector such as purpose=preview.")
     born_by = argocd.now() - duration(options.older_than, "older_than") if options.older_than is not None else None
     if options.names:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from ..._argocd import applications
+from ..._base.advice import remedy
 from ..._base.errors import InputError, LifecycleError
 from ..._base.task import Json
 from ..._decide import secret_keys
@@ -117,6 +118,11 @@ class NewInstance(DesiredInstance):
 
     def preflight(self, new: Application) -> Json:
         instance, app = self.instance, self.instance.app
+        asked = self._options.suspended
+        if (app and app.is_suspended and asked is None) or (instance.record.due_at and asked is not False):
+            what = f"{instance.code} is suspended, and a re-create would start it and take back any delete that is due"
+            advice = ("Nothing was deleted. Resume it first.", remedy("To do both at once, set", suspended=False))
+            raise LifecycleError("conflict", what, advice=advice)
         applications.require_update_right(instance.argocd, new.site)
         self.store.require_rebuildable(new)
         present = stores.at(instance, instance.layout)

@@ -75,7 +75,9 @@ class InstanceDelete(Deletion[Instance]):
         self._only_if_due, period = isinstance(options, InstanceOptions) and options.if_due, instance.record.grace
         if isinstance(options, InstanceOptions) and options.if_due and period:
             options = grace.as_recorded(options, period)
-        super().__init__(instance, options, accepts_leftovers=accepts_leftovers)
+        renews = isinstance(options, InstanceOptions) and options.delete_after and instance.record.due_at
+        earlier = period.intent if period and renews else None
+        super().__init__(instance, options, earlier, accepts_leftovers=accepts_leftovers)
         self._going_too, fate = going_too, self._intent.repo_on_delete
         self._place: Json = {}
         keeps_namespace = self._intent.keep_namespace
@@ -112,7 +114,7 @@ class InstanceDelete(Deletion[Instance]):
         instance, app, period = self._subject, self._subject.app, self._subject.record.grace
         if not (period and grace.is_over(instance.record.due_at, instance.entry.now())):
             return False
-        if app and not (app.uid == period.uid and (app.is_suspended or app.terminating)):
+        if app and not (app.uid == period.uid and (app.terminating or suspending.is_stopped(instance.handle))):
             what = f"{instance.code} is due for its delete, but someone has started it again by hand"
             raise LifecycleError("conflict", what, advice="Take it back with suspended: false, or delete it.")
         return True

@@ -12,6 +12,8 @@ from ..._model.plan import PROTECTED
 from ..._model.record import Grace, Intent, Record
 from .options import InstanceOptions
 
+_BY_WHAT_STAYS = ("delete", "archive", "keep")
+
 
 def of(record: Record, app: Application, options: InstanceOptions, intent: Intent, now: float) -> Grace:
     """A second run counts from the first. Consent to a protected delete holds only for a protection of now."""
@@ -27,13 +29,20 @@ def is_over(due_at: str | None, now: float) -> bool:
 
 
 def as_recorded(options: InstanceOptions, grace: Grace) -> InstanceOptions:
-    intent, asked = grace.intent, options.deleting
+    """The task that purges may keep more than the record says, and never less."""
+    asked, intent = options.deleting, grace.intent
+    if asked.keep_volumes or asked.delete_volumes is False:
+        intent = dataclasses.replace(
+            intent, delete_volumes=False, keep_volumes=asked.keep_volumes or intent.keep_volumes
+        )
+    fate = max(intent.repo_on_delete or "archive", options.repo_on_delete or "delete", key=_BY_WHAT_STAYS.index)
     deleting = dataclasses.replace(
         applied(intent, asked),
+        cascade=asked.cascade and intent.cascade is not False,
         force=asked.force or grace.force,
         remove_finalizers=[*dict.fromkeys([*asked.remove_finalizers, *grace.remove_finalizers])],
         ignore_dependants=grace.ignore_dependants,
     )
     return dataclasses.replace(
-        options, deleting=deleting, repo_on_delete=intent.repo_on_delete, keep_namespace=intent.keep_namespace
+        options, deleting=deleting, repo_on_delete=fate, keep_namespace=options.keep_namespace or intent.keep_namespace
     )

@@ -47,9 +47,8 @@ class Instance(InArgoCD):
             Archive: lambda step: step.store.retire(self.lease, step.fate),
         }
 
-    def stay_suspended(self) -> None:
-        """Nothing will be deployed, so there is nothing to wait for."""
-        self.options = dataclasses.replace(self.options, waiting=dataclasses.replace(self.options.waiting, wait=False))
+    def stays_suspended(self, app: Application) -> bool:
+        return app.is_suspended if self.options.suspended is None else self.options.suspended
 
     def _commit(self, step: Commit) -> None:
         self.commit = step.store.write(self.lease, step.files, step.subject)

@@ -71,7 +71,7 @@ class InstanceOptions(OperationOptions):
     review: bool = False
     rollback_to: str = ""
     suspended: bool | None = None
-    delete_after: str = ""
+    delete_after: str | None = None
     if_due: bool = False
 
     @classmethod
@@ -98,7 +98,7 @@ class InstanceOptions(OperationOptions):
                 raise InputError(
                     "only an update can be reviewed, and this task deletes or re-creates", advice="Nothing was changed."
                 )
-        if found.delete_after:
+        if found.delete_after is not None:
             options.duration(found.delete_after, "delete_after")
         if found.delete_after and (found.preflight or found.if_due or (absent and found.reuse_data)):
             raise InputError("delete_after cannot be combined with a re-create or with if_due")

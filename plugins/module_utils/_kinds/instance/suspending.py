@@ -31,7 +31,7 @@ def suspend(instance: Instance, app: Application, grace: Grace | None) -> Flow[J
     found = _seen(handle)
     running = [each for each in suspension.workloads(found) if suspension.stopping(each.resource)]
     was_killed = instance.operation.kind == SUSPEND and instance.operation.status != "succeeded"
-    before = {"suspended": app.is_suspended and not (running or was_killed or app.automation is not None)}
+    before = {"suspended": app.is_suspended and not (running or was_killed)}
     changes = Difference(
         f"instance {instance.code}",
         {**before, "delete": record.grace and vars(record.grace) | {"intent": vars(record.grace.intent)}},
@@ -52,11 +52,15 @@ def suspend(instance: Instance, app: Application, grace: Grace | None) -> Flow[J
     return {**compared(task, [changes]), "suspended": True, "still_running": listed(left), "plan": shown(items)}
 
 
+def is_stopped(handle: AppHandle) -> bool:
+    return handle.app.is_suspended and not any(map(suspension.stopping, _workloads(handle, _seen(handle))))
+
+
 def waking(handle: AppHandle) -> Change:
     """Self-heal alone would miss what an autoscaler has set, and what the chart leaves out."""
 
     def wake() -> None:
-        for each in reread(handle, [each.resource for each in suspension.workloads(_seen(handle))]):
+        for each in _workloads(handle, _seen(handle)):
             if fields := suspension.waking(handle.app, each):
                 handle.patch_resource(each, suspension.patch(each, fields))
         handle.refresh()
@@ -75,7 +79,7 @@ def _stop(handle: AppHandle, waiting: WaitOptions) -> None:
             return Pending("suspending, waiting for a running sync to end", soon=True)
         handle.nudge(1)
         found = _seen(handle)
-        workloads = reread(handle, [each.resource for each in suspension.workloads(found)])
+        workloads = _workloads(handle, found)
         if running := [each for each in workloads if suspension.stopping(each)]:
             handle.replace(lambda app: suspension.suspended(app, running))
             for each in running:
@@ -90,6 +94,11 @@ def _stop(handle: AppHandle, waiting: WaitOptions) -> None:
         return Diagnosis(blockers, advice="See what holds or starts them, and run again.")
 
     handle.wait(f"the suspension of {handle.app.name}", waiting.for_delete, diagnose).until(look)
+
+
+def _workloads(handle: AppHandle, found: Inventory) -> list[Resource]:
+    """Argo CD's own view of them may be behind."""
+    return reread(handle, [each.resource for each in suspension.workloads(found)])
 
 
 def _seen(handle: AppHandle) -> Inventory:

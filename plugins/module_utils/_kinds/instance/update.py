@@ -50,7 +50,7 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
             f"not in {wanted.namespace} on {wanted.destination}",
             advice="Moving is a re-create, so use the instance_recreate role.",
         )
-    if wanted.depends_on != present.depends_on:
+    if wanted.depends_on != present.depends_on and not instance.stays_suspended(app):
         yield Plan(steps=dependencies.awaiting(instance, wanted.depends_on, coming))
     if (due_at := instance.record.due_at) and options.suspended is not False:
         instance.task.warn(f"{instance.code} is due for its delete at {due_at}. suspended: false takes that back.")
@@ -67,6 +67,10 @@ class ChangedInstance(DesiredInstance):
     """The caller plans its edits in `files`, then calls `run`. `wanted` are the settings to change."""
 
     def __init__(self, instance: Instance, app: Application, wanted: Json, restores: Version | None = None) -> None:
+        if instance.stays_suspended(app):
+            # Nothing will be deployed, so there is nothing to wait for.
+            waiting = dataclasses.replace(instance.options.waiting, wait=False)
+            instance.options = dataclasses.replace(instance.options, waiting=waiting)
         super().__init__(instance)
         self._app, self._wanted, self._restores, self.is_rollback = app, wanted, restores, bool(restores)
         instance.require_layout(app)
@@ -151,7 +155,7 @@ class ChangedInstance(DesiredInstance):
 
     @property
     def _resumes(self) -> bool:
-        return self._app.is_suspended and self._options.suspended is False
+        return self._app.awaits_resume and self._options.suspended is False
 
     @property
     def is_proposal(self) -> bool:
@@ -254,8 +258,10 @@ class ChangedInstance(DesiredInstance):
         chosen = Settings.of(app).overlaid(self._wanted)
         if self._moves_values and "gitea_clone_url" not in self._wanted:
             chosen = dataclasses.replace(chosen, gitea_clone_url=instance.platform.defaults.get("gitea_clone_url", ""))
-        manifest = describe(self.store, chosen, self.names, app, self._options.application)
-        return suspension.resumed(manifest) if self._options.suspended is False else manifest
+        resumes = self._options.suspended is False
+        base = Application(suspension.resumed(app.manifest())) if resumes or app.is_suspended else app
+        manifest = describe(self.store, chosen, self.names, base, self._options.application)
+        return suspension.still_suspended(app, manifest) if app.is_suspended and not resumes else manifest
 
     def _require_no_secret_moves(self) -> None:
         path, given = self.store.layout.path, self._options.values

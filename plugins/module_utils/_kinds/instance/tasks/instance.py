@@ -9,9 +9,10 @@ from ...._base.masking import secret_values
 from ...._base.task import Json, Task
 from ...._engine import converge as engine
 from ...._engine.create import create
-from ...._engine.executor import Flow
+from ...._engine.executor import Flow, until_begun
 from ...._engine.previewing import previewed
 from ...._engine.turn import await_turn, unless_replaced
+from ...._model.application import Application
 from .. import marks, rollback, suspending, update
 from ..create import NewInstance
 from ..delete import InstanceDelete, absent
@@ -22,6 +23,8 @@ from ..platform import Platform
 
 def converge(task: Task) -> Json:
     options = InstanceOptions.of(task.params)
+    if options.delete_after is not None and options.state != "absent":
+        task.warn("delete_after has no effect without state: absent.")
     run = absent if options.state == "absent" else present
     return previewed(task, lambda: run(Platform(task), options))
 
@@ -32,6 +35,9 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
         [options.values and options.values.data, options.application and options.application.source]
     )
 
+    def change(instance: Instance, app: Application) -> Flow[Json]:
+        return rollback.on_request(instance, app) if options.rollback_to else update.to_options(instance, app, coming)
+
     def work(instance: Instance) -> Flow[Json]:
         if options.preflight:
             instance.require_ours()
@@ -40,16 +46,17 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
         if not app and options.must_exist:
             raise instance.missing()
         if app := unless_replaced(instance, app):
-            if options.suspended or (app.is_suspended and options.suspended is None):
-                instance.stay_suspended()
-            changing = (
-                rollback.on_request(instance, app) if options.rollback_to else update.to_options(instance, app, coming)
-            )
-            return (yield from changing)
+            return (yield from change(instance, app))
         if options.review:
             what = f"{options.code} does not exist, and only an update can be reviewed"
             raise InputError(what, advice="Create it without review.")
         return (yield from create(instance, NewInstance(instance, coming)))
+
+    def check(instance: Instance) -> Flow[None]:
+        """A change that is refused must not have stopped the tenant."""
+        app = yield from await_turn(instance, InstanceDelete)
+        if app and app.uid != options.uid and not app.is_suspended:
+            yield from until_begun(change(instance, app))
 
     def suspend(instance: Instance) -> Flow[Json]:
         app = yield from await_turn(instance, InstanceDelete)
@@ -60,6 +67,7 @@ def present(platform: Platform, options: InstanceOptions, coming: frozenset[str]
         return rollback.on_failure(platform, options, work)
     # A change is only stored for one that is stopped first. A new one must have run, to have its passwords.
     look = functools.partial(Instance, platform, options)
+    engine.converge(look, check)
     stopped = engine.converge(look, suspend)
     result = rollback.on_failure(platform, options, work)
     stopped = stopped or engine.converge(look, suspend)
