@@ -1,11 +1,12 @@
-"""This version carries on with what jobs of 1.0.0 have made, and have left unfinished."""
+"""This version carries on with what jobs of earlier releases have made, and have left unfinished."""
 
 import pytest
 
-from ..driver import ok
+from ..driver import fails, ok
 from ..soak.product import of_commit
-from .situations import claim_uid
-from .subjects import Tenant, uid
+from .habitual import OwnChart
+from .situations import CLAIM, claim_uid
+from .subjects import LEDGER_NAMESPACE, Tenant, names, uid
 
 
 @pytest.fixture
@@ -35,3 +36,35 @@ def test_instances_and_an_unfinished_delete_of_1_0_0(lab, tenant, old_job):
     assert (leaving.live(), leaving.object("ConfigMap", "-config"), leaving.repo()["archived"]) == (None, None, True)
     ok("tower_instance", code=leaving.name, reuse_data=True)
     assert leaving.settings() == {"plan": "gold"}
+
+
+@pytest.mark.parametrize("ledger", ["gitea", "kubernetes"])
+def test_kept_data_and_an_unfinished_delete_of_1_1_0(lab, name, request, ledger):
+    if ledger == "kubernetes":
+        request.getfixturevalue("in_kubernetes")
+    living, gone = (OwnChart(lab, f"{name}-{each}", {"password": "$random"}) for each in ("living", "gone"))
+    leaving = Tenant(lab, f"{name}-leaving")
+    with of_commit("4b82f82") as product:
+
+        def old_job(params):
+            return product.job("tower_instance", **params, ledger_namespace=LEDGER_NAMESPACE).result()
+
+        assert not any(old_job(each).get("failed") for each in (living.params({}), gone.params({}), leaving.present()))
+        before = [(each.keys(), claim_uid(lab.kube, f"{each.name}-files")) for each in (living, gone)]
+        assert names(old_job(gone.absent(keep_volumes=True))["retained"]) == {
+            f"{CLAIM}/{gone.name}-files",
+            f"Secret/{gone.name}-auth",
+        }
+        leaving.hold()
+        assert old_job(leaving.absent(stall_timeout=1))["reason"] == "stalled"
+
+    fails("leftovers_present", gone.module, **gone.params({}))
+    gone.deploy({}, reuse_data=True)
+    lab.expire_renderings(living.name)
+    living.deploy({})
+    assert [(each.keys(), claim_uid(lab.kube, f"{each.name}-files")) for each in (living, gone)] == before
+
+    leaving.create_fails("delete_in_progress")
+    leaving.release()
+    assert leaving.delete()["changed"]
+    assert (leaving.live(), leaving.object("ConfigMap", "-config"), leaving.repo()["archived"]) == (None, None, True)
