@@ -16,6 +16,7 @@
         names: "{{ [cluster, registered.cluster.server | default(''), registered.cluster.name | default('')] | select | list }}"
         stranded: >-
           {{ audit.instances | selectattr('settings') | selectattr('settings.destination', 'in', names) | list }}
+        assertion_reason: "{{ fleet.reason }}"
       block:
         - name: Learn both the cluster's name and its URL
           gitops.lifecycle.argocd_cluster:
@@ -45,11 +46,15 @@
             stall_timeout: 0
             cluster_dead_for: "{{ cluster_dead_for | default('', true) | string | trim or 60 }}"
             concurrency: 16
-          register: retired
+          register: fleet
+          failed_when: fleet is failed and fleet.instances | default([]) | select('failed') | list | length == 0
+
+        - name: Check the instances
+          ansible.builtin.import_tasks: tasks/require_fleet.yml
 
         - name: Print what was left behind
-          ansible.builtin.debug:
-            msg: "{{ retired.instances | map(attribute='leftovers') | flatten | gitops.lifecycle.table(['kind', 'namespace', 'name']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ fleet.instances | map(attribute='leftovers') | flatten | gitops.lifecycle.table(['kind', 'namespace', 'name']) }}"
 
         - name: Remove the cluster from Argo CD
           gitops.lifecycle.argocd_cluster:
@@ -62,4 +67,4 @@
         - name: Publish the outcome
           ansible.builtin.import_tasks: tasks/publish.yml
           vars:
-            outcomes: "{{ retired.instances | default([]) }}"
+            outcomes: "{{ fleet.instances | default([]) }}"

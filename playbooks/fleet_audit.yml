@@ -14,20 +14,20 @@
           register: audit
 
         - name: Print the instances that need attention
-          ansible.builtin.debug:
-            msg: >-
+          gitops.lifecycle.report:
+            lines: >-
               {{ audit.instances | selectattr('findings')
                  | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'last_operation.kind', 'last_operation.status', 'findings'])
                  + ['%d of %d instances need attention.' | format(audit.needing_attention | length, audit.instances | length)] }}
 
         - name: Print the Applications that are not instances
-          ansible.builtin.debug:
-            msg: "{{ audit.unmanaged | gitops.lifecycle.table(['name', 'adoptable', 'settings.values_repo', 'settings.values_path', 'why']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ audit.unmanaged | gitops.lifecycle.table(['name', 'adoptable', 'settings.values_repo', 'settings.values_path', 'why']) }}"
           when: audit.unmanaged is defined
 
         - name: Print the operations
-          ansible.builtin.debug:
-            msg: "{{ audit.operations | gitops.lifecycle.table(['started_at', 'code', 'kind', 'status', 'actor.user', 'deleted_volumes']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ audit.operations | gitops.lifecycle.table(['started_at', 'code', 'kind', 'status', 'actor.user', 'deleted_volumes']) }}"
           when: audit.operations is defined
 
         - name: Publish the codes that need attention as an artifact

@@ -5,6 +5,8 @@
   gather_facts: false
   tasks:
     - name: Purge
+      vars:
+        assertion_reason: "{{ fleet.reason }}"
       block:
         - name: Find those that are due
           gitops.lifecycle.tower_instance_info:
@@ -25,6 +27,10 @@
                  | combine(lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='fleet_')) }}
           when: audit.due | length > 0
           register: fleet
+          failed_when: fleet is failed and fleet.instances | default([]) | select('failed') | list | length == 0
+
+        - name: Check the instances
+          ansible.builtin.import_tasks: tasks/require_fleet.yml
       rescue:
         - name: Fail
           ansible.builtin.import_tasks: tasks/fail.yml

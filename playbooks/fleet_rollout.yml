@@ -4,7 +4,7 @@
   hosts: ~state_(present|suspended)$
   connection: local
   gather_facts: false
-  serial: "{{ fleet_batch | default(5, true) | trim }}"
+  serial: "{{ fleet_batch | default('', true) | string | from_yaml | default(5, true) }}"
   max_fail_percentage: 0
   # Not a block with `always`: max_fail_percentage overlooks a host that fails inside one.
   tasks:
@@ -52,5 +52,5 @@
 
     - name: Stop the rollout at a failure
       ansible.builtin.fail:
-        msg: "{{ rolled.msg if rolled is failed else undone.msg }}"
+        msg: The rollout stops here. The summary above says why.
       when: rolled is failed or undone is failed

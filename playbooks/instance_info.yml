@@ -14,12 +14,12 @@
           register: found
 
         - name: Print its state
-          ansible.builtin.debug:
-            msg: "{{ [found] | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'repository_state', 'uid', 'findings']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ [found] | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'repository_state', 'uid', 'findings']) }}"
 
         - name: Print what is stuck, and why
-          ansible.builtin.debug:
-            msg: >-
+          gitops.lifecycle.report:
+            lines: >-
               {{ [found.diagnosis] | select | list
                  + (found.blockers + found.leftovers) | gitops.lifecycle.table(['kind', 'namespace', 'name', 'why']) }}
           when: found.diagnosis | length > 0 or found.leftovers | length > 0
@@ -30,13 +30,13 @@
           when: found.troubles | default([]) | length > 0
 
         - name: Print the last syncs
-          ansible.builtin.debug:
-            msg: "{{ found.history | gitops.lifecycle.table(['started_at', 'phase', 'by', 'revisions', 'message']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ found.history | gitops.lifecycle.table(['started_at', 'phase', 'by', 'revisions', 'message']) }}"
           when: found.history | length > 0
 
         - name: Print the operation log
-          ansible.builtin.debug:
-            msg: >-
+          gitops.lifecycle.report:
+            lines: >-
               {{ found.operations
                  | gitops.lifecycle.table(['started_at', 'ended_at', 'kind', 'status', 'actor.user', 'actor.job', 'error.reason', 'commit']) }}
       rescue:

@@ -18,8 +18,8 @@
           register: previewed
 
         - name: Print what would change
-          ansible.builtin.debug:
-            msg: "{{ previewed.changes | gitops.lifecycle.table(['action', 'kind', 'namespace', 'name', 'note']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ previewed.changes | gitops.lifecycle.table(['action', 'kind', 'namespace', 'name', 'note']) }}"
           when: previewed.changes | length > 0
       rescue:
         - name: Fail

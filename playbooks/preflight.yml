@@ -15,8 +15,8 @@
           register: preflight
 
         - name: Print the checks
-          ansible.builtin.debug:
-            msg: "{{ preflight.checks | gitops.lifecycle.table(['check', 'ok', 'required', 'problem']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ preflight.checks | gitops.lifecycle.table(['check', 'ok', 'required', 'problem']) }}"
 
         - name: Fail unless the platform is ready
           ansible.builtin.assert:

@@ -19,8 +19,8 @@
           ansible.builtin.import_tasks: tasks/fail.yml
       always:
         - name: Print what would change
-          ansible.builtin.debug:
-            msg: "{{ checked.changes | gitops.lifecycle.table(['action', 'application', 'kind', 'namespace', 'name', 'note']) }}"
+          gitops.lifecycle.report:
+            lines: "{{ checked.changes | gitops.lifecycle.table(['action', 'application', 'kind', 'namespace', 'name', 'note']) }}"
           when: checked.changes | default([]) | length > 0
 
         - name: Write the report

@@ -8,4 +8,4 @@
 
 - name: Fail the job
   ansible.builtin.fail:
-    msg: "The job has failed with the reason {{ job_failure_noted.reason }}. The task before says why."
+    msg: "The summary below says why."

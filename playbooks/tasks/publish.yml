@@ -12,6 +12,6 @@
       when: job_failed | length > 0 or job_results | selectattr('code', 'defined') | list | length > 0
 
     - name: Summary{{ ' of what a real run would do' if ansible_check_mode else '' }}
-      ansible.builtin.debug:
-        msg: "{{ job_results | gitops.lifecycle.summary }}"
-      when: job_results | length > 0
+      gitops.lifecycle.report:
+        lines: "{{ job_results | gitops.lifecycle.summary(job_failed) }}"
+      when: job_results | length > 0 or job_failed | length > 0

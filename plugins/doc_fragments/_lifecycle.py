@@ -95,7 +95,7 @@ options:
     default: false
 """
 
-    LAB = r"""
+    CONTROLLER = r"""
 options: {}
 attributes:
   check_mode:
@@ -107,6 +107,10 @@ attributes:
   action:
     description: Always runs on the machine that runs Ansible.
     support: full
+"""
+
+    LAB = r"""
+options: {}
 seealso:
   - plugin: gitops.lifecycle.lab
     plugin_type: lookup

@@ -24,8 +24,8 @@ options:
 
 EXAMPLES = r"""
 - name: Print the operation log
-  ansible.builtin.debug:
-    msg: "{{ acme.operations | gitops.lifecycle.table(['started_at', 'kind', 'status', 'actor.user']) }}"
+  gitops.lifecycle.report:
+    lines: "{{ acme.operations | gitops.lifecycle.table(['started_at', 'kind', 'status', 'actor.user']) }}"
 """
 
 RETURN = r"""

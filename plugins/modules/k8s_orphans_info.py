@@ -31,8 +31,8 @@ EXAMPLES = r"""
   register: found
 
 - name: Print it
-  ansible.builtin.debug:
-    msg: "{{ found.orphans | gitops.lifecycle.table(['application', 'kind', 'namespace', 'name', 'size', 'used_by']) }}"
+  gitops.lifecycle.report:
+    lines: "{{ found.orphans | gitops.lifecycle.table(['application', 'kind', 'name', 'size', 'used_by']) }}"
 """
 
 RETURN = r"""

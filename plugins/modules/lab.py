@@ -17,6 +17,7 @@ requirements:
   - Linux on x86-64
   - py-rattler, to install the servers
 extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle.controller
   - gitops.lifecycle._lifecycle.lab
 options:
   state:

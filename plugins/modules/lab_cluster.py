@@ -12,6 +12,7 @@ description:
   - The cluster is the lab's own API server under another address. It shares its objects with C(in-cluster).
   - Use O(name) as an Application's destination.
 extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle.controller
   - gitops.lifecycle._lifecycle.lab
 options:
   name:

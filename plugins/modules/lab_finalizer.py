@@ -11,6 +11,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - It adds a finalizer that no controller removes, or removes that again.
 extends_documentation_fragment:
+  - gitops.lifecycle._lifecycle.controller
   - gitops.lifecycle._lifecycle.lab
 options:
   kind:

@@ -14,6 +14,11 @@ description:
   - Each change runs under a lease in the ledger, so a create never lands on a delete, and a killed job is finished by
     running it again.
   - Defaults apply at creation only. On an existing instance, an option that is left out keeps what is there.
+  - "Most tasks need only these options: O(code), O(state), O(chart_repo), O(chart_revision), O(values),
+    O(merge_values), O(namespace), O(if_deleting), O(delete_volumes) and O(force). The addresses and the credentials
+    usually come from the environment."
+  - Only the collection's own roles and playbooks need O(preflight), O(already_stalled), O(must_exist), O(if_due),
+    O(cluster_dead_for) and O(actor).
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.state

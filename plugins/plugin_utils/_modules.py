@@ -11,6 +11,6 @@ from ..module_utils._base.task import Module
 MODULES: dict[str, Module] = {
     each.name: importlib.import_module(f"{modules.__name__}.{each.name}").MODULE
     for each in pkgutil.iter_modules(modules.__path__)
-    # The lab's are only documentation. Their code is in _lab.py.
-    if not each.name.startswith("lab")
+    # These are only documentation. Their code is in _lab.py and _report.py.
+    if not each.name.startswith(("lab", "report"))
 }

@@ -23,7 +23,12 @@ HEARTBEAT_SECONDS = 45.0
 # For a task that has timed out to give its lease back.
 ENDING_SECONDS = 5.0
 # Any other callback may write a document, such as JSON, to the standard output.
-_READ_BY_PEOPLE = ("default", "awx_display")
+_READ_BY_PEOPLE = ("default", "yaml", "awx_display")
+
+
+def display(text: str) -> None:
+    callback = str(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK"))
+    Display().display(text, stderr=callback.rpartition(".")[2] not in _READ_BY_PEOPLE)
 
 
 class Progress:
@@ -31,11 +36,11 @@ class Progress:
         self._task, self._hidden = task, hidden
         subject = task.params.get("code") or task.params.get("name")
         self._line, self._shown = f"{subject}: working" if subject else "working", time.monotonic()
+        # Each subject's status: the newest, and the last that was printed.
         self._due: dict[str, str] = {}
+        self._told: dict[str, str] = {}
         # None marks the task's end.
         self._lines: queue.SimpleQueue[str | None] = queue.SimpleQueue()
-        callback = str(constants.config.get_config_value("DEFAULT_STDOUT_CALLBACK"))
-        self._to_stderr = callback.rpartition(".")[2] not in _READ_BY_PEOPLE
 
     def show(self, line: str) -> None:
         self._lines.put(line)
@@ -78,7 +83,8 @@ class Progress:
 
     def _beat(self) -> None:
         for subject in list(self._due):
-            if status := self._due.pop(subject):
+            if (status := self._due.pop(subject)) and status != self._told.get(subject):
+                self._told[subject] = status
                 self._print(f"{subject}: {status}")
         if time.monotonic() - self._shown >= HEARTBEAT_SECONDS:
             elapsed = time.monotonic() - self._task.started
@@ -92,4 +98,4 @@ class Progress:
     def _display(self, line: str) -> None:
         self._shown = time.monotonic()
         if not self._task.playbook_has_ended():
-            Display().display(without(set(self._task.secrets), line), stderr=self._to_stderr)
+            display(without(set(self._task.secrets), line))

@@ -121,3 +121,13 @@ def test_without_the_kubernetes_package_only_its_modules_fail(play, tmp_path):
     output = command("ansible-playbook", play(tasks), env={"PYTHONPATH": str(tmp_path)}, succeeds=False)
     assert "Failed to import the required Python library (kubernetes)" in output
     assert ("ok=3" in output, "ignored=1" in output) == (True, True)
+
+
+@pytest.mark.parametrize("result_format", ["json", "yaml"])
+def test_a_report_is_printed_whole(play, result_format):
+    line = "a long row, with 'quotes' " * 8
+    tasks = f"- gitops.lifecycle.report: {json.dumps({'lines': [line, 'next']})}"
+
+    output = command("ansible-playbook", play(tasks), env={"ANSIBLE_CALLBACK_RESULT_FORMAT": result_format})
+
+    assert output.count(f"\n{line}\nnext\n") == 1

@@ -139,7 +139,11 @@ def test_a_rollout_stops_at_the_first_unhealthy_instance(lab, name, fleet, tmp_p
     )
     source = tmp_path / "test.tower.yml"
     source.write_text(json.dumps({"plugin": "gitops.lifecycle.tower", "ledger_repo": fleet["ledger_repo"]}))
-    rollout = {"instance_values": "settings:\n  version: 2\n", "fleet_batch": "2", "instance_stall_timeout": 15}
+    rollout = {
+        "instance_values": "settings:\n  version: 2\n",
+        "fleet_batch": [2, 2, "100%"],
+        "instance_stall_timeout": 15,
+    }
     assert "stalled" in playbook("fleet_rollout", "-i", source, succeeds=False, **rollout)
     assert (tenants[0].settings(), tenants[2].settings()) == ({"index": 0, "version": 2}, {"index": 2})
 

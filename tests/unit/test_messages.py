@@ -88,10 +88,48 @@ def test_the_summary_counts_the_quiet_and_names_the_rest():
         {"code": "b", "changed": True, "forced": True, "deleted": [claim], "leftovers": [config]},
         {"code": "c", "failed": True, "reason": "protected"},
     ]
-    forced, failed, quiet = plugin("filter.summary").summary(results)
+    forced, quiet, failed = plugin("filter.summary").summary(results)
     assert forced.startswith("b: forced; deleted 1 object")
     assert forced.endswith("PersistentVolumeClaim n/x; left behind ConfigMap n/x.")
     assert (failed, quiet) == ("c: failed (protected).", "1 unchanged.")
+
+
+def test_a_failure_is_told_last_in_its_three_parts_and_each_of_several_in_one_line():
+    summary, base = plugin("filter.summary").summary, plugin("module_utils._base.waiting")
+    held = base.Resource("", "ConfigMap", "n", "x", why="it has a finalizer")
+    error = base.Diagnosis([held], advice="Repair it.").error("stalled", "the delete made no progress")
+    task = plugin("module_utils._base.task").Task({})
+    failure = {**error.details, **plugin("module_utils._base.adapter").failure(task, error, task.reader)}
+
+    assert summary([{"code": "a", "changed": True}], failure) == [
+        "a: changed.",
+        "The job: failed (stalled).",
+        "  What happened: the delete made no progress",
+        "  Blocked by: ConfigMap n/x (it has a finalizer)",
+        "  Next step: Repair it.",
+    ]
+    assert summary([{**failure, "code": each} for each in "ab"], failure) == [
+        f"{each}: failed (stalled). {failure['msg']}" for each in "ab"
+    ]
+    assert "left behind" not in summary([{**failure, "code": "a", "leftovers": failure["blockers"]}])[0]
+
+
+def test_advice_names_force_once():
+    advice = plugin("module_utils._base.advice")
+    ways = (
+        advice.by_delete("To skip, delete with", force=True, remove_finalizers=["x"]),
+        advice.by_delete("To give up, delete with", force=True),
+    )
+
+    assert advice.ANYONE.text(ways).endswith("[x]. To give up, delete with the same, but without remove_finalizers.")
+    assert advice.ANYONE.options(ways)[1] == {"state": "absent", "force": True}
+
+
+def test_an_object_that_two_applications_share_is_listed_once():
+    model = plugin("module_utils._model.outcome")
+    one = model.Outcome(deleted=[model.Resource("", "Namespace", "", "shared", "uid")])
+
+    assert len(one.joined(one).result()["deleted"]) == 1
 
 
 def test_no_variable_in_the_manual_gets_a_warning():

@@ -86,7 +86,8 @@ def test_a_module_documents_its_options_and_is_wired_up(name):
         file, _, part = fragment.removeprefix("gitops.lifecycle.").partition(".")
         text = getattr(plugin(f"doc_fragments.{file}").ModuleDocFragment, part.upper() or "DOCUMENTATION")
         options = {**yaml.safe_load(text)["options"], **options}
-    code = plugin("plugin_utils._lab").MODULES.get(name) or module.MODULE
+    on_controller = {**plugin("plugin_utils._lab").MODULES, "report": plugin("plugin_utils._report").MODULE}
+    code = on_controller.get(name) or module.MODULE
     assert shape(options, "suboptions") == shape(code.options, "options")
     assert (ROOT / f"plugins/action/{name}.py").exists()
     groups = yaml.safe_load((ROOT / "meta/runtime.yml").read_text())["action_groups"]

@@ -318,7 +318,7 @@ class AppHandle:
             if (seconds := deadline - self.argocd.task.clock.now()) < 1:
                 raise RequestError(
                     "unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True
-                )
+                ).saying("", "Raise lease_ttl, or run again when it is less busy.")
             before, self.has_written = self.has_written, True
             try:
                 return call(min(seconds, REPLY_SECONDS))

@@ -45,6 +45,7 @@ def failure(task: Task, error: LifecycleError, reader: Reader) -> Json:
         "failed": True,
         "reason": error.reason,
         "msg": error.told(reader),
+        "next_step": reader.text(error.advice),
         "suggested_options": reader.options(error.advice),
     }
 

@@ -36,7 +36,8 @@ class Reader:
     prefix: str = ""
 
     def text(self, advice: Advice) -> str:
-        return " ".join(dict.fromkeys(map(self._sentence, self._useful(advice))))
+        parts = [*self._useful(advice)]
+        return " ".join(dict.fromkeys(map(self._sentence, parts, ["", *parts])))
 
     def options(self, advice: Advice) -> list[dict[str, Any]]:
         """List the ways out, each as the options to set."""
@@ -63,9 +64,16 @@ class Reader:
         missing = {name: value for name, value in wanted.items() if given[name] != value}
         return Remedy(advised.lead, missing) if missing else None
 
-    def _sentence(self, part: str | Remedy) -> str:
+    def _sentence(self, part: str | Remedy, before: str | Remedy) -> str:
         if isinstance(part, str):
             return part
+        if (
+            isinstance(before, Remedy)
+            and part.options.keys() < before.options.keys()
+            and part.options.items() <= before.options.items()
+        ):
+            dropped = (f"{self.prefix}{name}" for name in before.options if name not in part.options)
+            return f"{part.lead} the same, but without {' and '.join(dropped)}."
         settings = (f"{self.prefix}{name}: {_spelled(value)}" for name, value in part.options.items())
         return f"{part.lead} {' and '.join(settings)}."
 

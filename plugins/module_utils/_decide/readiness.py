@@ -242,7 +242,9 @@ def why_unready(app: Application, blockers: list[Resource]) -> Diagnosis:
     cause = cause or (app.last_sync.get("message", "") if app.syncing else "")
     if not app.sync_status:
         cause = "Argo CD's application controller has not looked at it; check that it runs"
-    advice = "Nothing is rolled back. Correct the cause and run again, or raise stall_timeout if it is only slow."
+    advice = "Correct the cause and run again, or raise stall_timeout if it is only slow."
+    if {"StatefulSet", "Pod"} <= {each.kind for each in blockers}:
+        advice += " A StatefulSet does not replace a pod that is not ready: once its spec is right, delete that pod."
     return Diagnosis(blockers + [each for each in drifted if each.key not in known], cause, advice, patience)
 
 

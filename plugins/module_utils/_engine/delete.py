@@ -136,7 +136,9 @@ class Deletion(Generic[S]):
             site = subject.located(app.site)
             record = record.but(site=site, settings=self._settings(app), retired_repository=None, retired_values=None)
         yield Plan(steps=[subject.begin(record)])
-        self._task.report(f"{subject.code}: deleting")
+        if not (app.terminating or volumes_in(intended.deleted)):
+            # The cascade tells of one with volumes, just before it starts.
+            self._task.report(f"{subject.code}: deleting")
         try:
             outcome = yield Plan(cascade.items, [*saving, Cascade(subject.code, cascade.run)], options.consent)
         except LifecycleError:

@@ -65,7 +65,11 @@ class Outcome:
         return [each for each in self.retained if each.key not in foreign]
 
     def result(self) -> Json:
-        lists = {name: listed(getattr(self, name)) for name in ("deleted", "leftovers", "retained")}
+        # Several Applications of one cascade may have the same object, such as their Namespace.
+        lists = {
+            name: listed({(each.key, each.uid): each for each in getattr(self, name)}.values())
+            for name in ("deleted", "leftovers", "retained")
+        }
         return {"uid": self.uid, "forced": self.forced, "finished": self.finished, **lists, "plan": shown(self.plan)}
 
     def accepted(self, name: str, *, force: bool) -> Outcome:

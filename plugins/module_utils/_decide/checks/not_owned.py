@@ -14,5 +14,5 @@ def _judge(item: Item, plan: Plan) -> Evidence:
     return known(is_foreign, f"{what}: {named([item.resource.because(item.owner.detail)], explained=True)}")
 
 
-_ADVICE = "Nothing of it was touched. Use other names, or remove it through its owner first."
+_ADVICE = "Nothing of it was touched. Use other names. A plain Application is renamed with renamed_from."
 CHECK = Check(Hazard.NOT_OWNED, "not_owned", _ADVICE, _judge)

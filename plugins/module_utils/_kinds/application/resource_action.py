@@ -57,6 +57,8 @@ def _run(handle: AppHandle, options: Options, begin: Beginning) -> Flow[Json]:
         outdated[resource.uid] = before if _version(handle, resource) != before else None
 
     changes = [Change(str(each), {}, {"action": options.action}, functools.partial(act, each)) for each in due]
+    if due and options.action == "scale" and (app.automation or {}).get("selfHeal"):
+        task.warn(f"The self-heal of {app.name} undoes this if its source sets the replicas. Change them there.")
     if due:
         yield Plan([*items, *manual.at_window(handle)])
         yield Plan(steps=[*begin(), *changes])

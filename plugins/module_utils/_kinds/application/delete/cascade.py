@@ -320,7 +320,7 @@ class ApplicationDelete:
         self.release_from_guard()
         if not handle.app.is_temporary:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
-        if volumes := with_volumes(resources_in(self.items, Action.DELETE)):
+        if not handle.app.terminating and (volumes := with_volumes(resources_in(self.items, Action.DELETE))):
             self._task.report(f"{self.subject}: deleting{volumes}")
         if holders := [fate.resource for fate in self._cascade.fates if fate.orphans]:
             kept = [fate.resource for fate in self._cascade.fates if fate.needs_tracking]
