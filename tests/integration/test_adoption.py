@@ -163,7 +163,8 @@ def test_what_cannot_be_adopted_is_refused_untouched_and_the_audit_says_so(lab, 
         app = App(lab, f"{name}-{case}")
         assert (audit[app.name]["adoptable"], why in audit[app.name]["why"]) == (not why, True), audit[app.name]["why"]
         if why:
-            assert why in fails("conflict", tenant.module, code=app.name, adopt=True)["msg"]
+            reason = "not_owned" if case == "child" else "conflict"
+            assert why in fails(reason, tenant.module, code=app.name, adopt=True)["msg"]
             assert (app.config_map(), "lifecycle" in str(app.live()["metadata"].get("annotations"))) == (None, False)
     assert len(host.subjects()) == 1
 
