@@ -34,11 +34,18 @@ def test_a_foreign_finalizer_goes_only_by_name(app):
     assert [app.live(), app.object("ConfigMap", "-free")] == [None, None]
 
 
-def test_a_lost_reply_to_a_finalizers_removal_does_not_end_the_cascade(lab, app, relay):
+@pytest.mark.parametrize("retry", ["at once", "after the cascade"])
+def test_a_lost_reply_to_a_finalizers_removal_does_not_end_the_cascade(lab, app, relay, retry):
     app.create(objects=[app.config(), app.config("-first", {"argocd.argoproj.io/sync-wave": "1"})])
     app.hold(suffix="-first")
     argocd, faults = relay(lab.argocd_url), [LOSE_REPLY]
-    argocd.before = lambda request: faults.pop() if faults and b"/metadata/finalizers/" in request.body else None
+
+    def before(request):
+        if not faults and retry == "after the cascade":
+            eventually(lambda: not app.live(), "the cascade to end")
+        return faults.pop() if faults and b"/metadata/finalizers/" in request.body else None
+
+    argocd.before = before
     result = app.delete(**FORCE, remove_finalizers=[HOLD], argocd_url=argocd.url)
     assert (faults, result["forced"], result["leftovers"]) == ([], True, [])
     assert [app.object("ConfigMap", "-first"), app.object("ConfigMap", "-config")] == [None, None]

@@ -221,6 +221,8 @@ class ApplicationDelete:
                 self._hold.lift()
                 freed = True
         except GoneError:
+            # A request whose reply was lost may be what has freed it.
+            self._forced |= any({*each.finalizers} & {*options.remove_finalizers} for each in stuck.diagnosis.blockers)
             return True
         self._forced |= freed
         return freed
