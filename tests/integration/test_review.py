@@ -29,7 +29,7 @@ def test_one_pull_request_has_the_preview_and_its_merge_is_rolled_out(tenant):
     first, again = (tenant.create_fails("awaiting_approval", **CHANGE) for _ in range(2))
     (pull,) = pulls(tenant)
     assert (first["changed"], again["changed"], again["review"]["url"]) == (True, False, pull["html_url"])
-    assert f"update `ConfigMap tenants/{tenant.name}-config`" in pull["body"]
+    assert f"### Changed\n\n- `ConfigMap tenants/{tenant.name}-config`" in pull["body"]
     assert "never-in-a-pull-request" not in pull["body"]
     assert (tenant.record()["lease"], tenant.settings(), len(tenant.commits())) == (None, {"v": 1}, 1)
 
