@@ -15,7 +15,7 @@ from .integration.monorepo import Monorepo
 from .integration.subjects import Progress, Tenant, uid
 
 CLAIM = ("PersistentVolumeClaim", "-data")
-_WORTH_SHOWING = re.compile(r"odoo16: |fatal: |\[WARNING\]: The |\s+\"(STARTED_AT|20\d\d-)")
+_WORTH_SHOWING = re.compile(r"odoo16: |  (What happened|Blocked by|Next step): |\[WARNING\]: The |STARTED_AT|20\d\d-")
 _playbooks = []
 
 
@@ -34,12 +34,7 @@ def play(name, user, *, succeeds=True, progress=None, **variables):
         for line in process.stdout:
             lines.append(line)
             if _WORTH_SHOWING.match(line):
-                shown = (
-                    json.loads(line.partition("=> ")[2])["msg"]
-                    if line.startswith("fatal")
-                    else line.strip().strip('",')
-                )
-                print(f"   [{user}] {shown}", flush=True)
+                print(f"   [{user}] {line.rstrip()}", flush=True)
     if (process.returncode == 0) != succeeds:
         sys.exit("".join(lines))
     return "".join(lines)

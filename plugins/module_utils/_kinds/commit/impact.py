@@ -154,7 +154,7 @@ class Impact:
                 level.app.cascades,
                 roots(level.fates),
                 [each for each in level.retained if each.key not in _foreign(level)],
-                self.handed_over.get(level.app.key, []),
+                _with_claims(self.handed_over.get(level.app.key, [])),
             )
             for visit, each in self.deletions
             for level in each.levels
@@ -340,6 +340,11 @@ class Impact:
         options = dataclasses.replace(self._options.deleting, cascade=app.cascades)
         keys = [each.key for listed in self.handed_over.values() for each in listed]
         return ApplicationDelete(AppHandle(self._argocd, app), options, with_owner=True, handed_over=keys)
+
+
+def _with_claims(resources: list[Resource]) -> list[Resource]:
+    """A witness still sees those, until the new owner has taken their StatefulSet."""
+    return resources + [claim for each in resources if each.kind == "StatefulSet" for claim in claims_of(each)]
 
 
 def _foreign(level: CascadePlan) -> set[Key]:

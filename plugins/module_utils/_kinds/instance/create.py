@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 
 from ..._argocd import applications
-from ..._base.advice import remedy
 from ..._base.errors import InputError, LifecycleError
 from ..._base.task import Json
 from ..._decide import secret_keys
@@ -121,7 +120,7 @@ class NewInstance(DesiredInstance):
         asked = self._options.suspended
         if (app and app.is_suspended and asked is None) or (instance.record.due_at and asked is not False):
             what = f"{instance.code} is suspended, and a re-create would start it and take back any delete that is due"
-            advice = ("Nothing was deleted. Resume it first.", remedy("To do both at once, set", suspended=False))
+            advice = "Nothing was deleted. Run the playbook instance_resume first, or set suspended: false."
             raise LifecycleError("conflict", what, advice=advice)
         applications.require_update_right(instance.argocd, new.site)
         self.store.require_rebuildable(new)
