@@ -121,6 +121,24 @@ def test_an_own_namespace_goes_last_with_what_someone_put_there(kube, tenant):
     assert (tenant.is_well(), kube.get("Secret", "by-hand", namespace)) == (True, None)
 
 
+def test_an_own_namespace_stays_on_record_if_the_cascade_ends_while_a_second_task_looks(lab, tenant, relay):
+    tenant.create(**OWN)
+    held, argocd = ("ConfigMap", f"{tenant.name}-config", f"tenant-{tenant.name}"), relay(lab.argocd_url)
+    lab.kube.hold(*held)
+    tenant.delete(wait=False, reuse_data=True)
+
+    def end_it(request):
+        if "/resource-tree" in request.path:
+            argocd.before = lambda request: None
+            lab.kube.release(*held)
+            eventually(lambda: not tenant.live(), "the cascade to end")
+
+    argocd.before = end_it
+    tenant.delete(reuse_data=True, argocd_url=argocd.url)
+
+    assert ok(tenant.module, code=tenant.name, reuse_data=True)["changed"]
+
+
 @pytest.mark.parametrize("reason", ["a volume", "a guest", "asked"])
 def test_an_own_namespace_with_something_that_must_stay_is_retained(lab, kube, tenant, reason):
     namespace, guest = f"tenant-{tenant.name}", Tenant(lab, f"{tenant.name}-guest")

@@ -29,7 +29,8 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
         rules,
         secrets=rules.secrets | frozenset(secret_keys.kept(app)),
         too_late_to_keep=rules.too_late_to_keep or app.terminating,
-        remembered=(*rules.remembered, *cascades.created_namespace(handle.app, handle.argocd.platform_namespaces)),
+        # The later entry wins, and only the record has a uid.
+        remembered=(*cascades.created_namespace(handle.app, handle.argocd.platform_namespaces), *rules.remembered),
     )
     decided = fates.decide(found, own_rules)
     if fates.keeps_a_volume(decided) and not own_rules.too_late_to_keep:
@@ -55,7 +56,7 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
 def without_cascade(handle: AppHandle, rules: Rules) -> CascadePlan:
     found = pruning.without(_last_inventory(handle), rules.handed_over)
     made = cascades.created_namespace(handle.app, handle.argocd.platform_namespaces)
-    decided = fates.decide(found, Rules(takes_namespace=True, remembered=(*rules.remembered, *made)))
+    decided = fates.decide(found, Rules(takes_namespace=True, remembered=(*made, *rules.remembered)))
     kept = [Fate(each.owned, each.why_it_stays or "the delete did not cascade", indirect=True) for each in decided]
     return CascadePlan(handle.app, found, kept)
 
