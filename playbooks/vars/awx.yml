@@ -110,7 +110,10 @@ awx_templates:
     asks: "{{ ['code', 'rollback_to', 'review', 'if_deleting', 'rotate_secrets', 'wait'] + awx_asked_to_deploy }}"
   - name: Delete an instance
     playbook: instance_delete
-    asks: "{{ ['code'] + awx_asked_to_delete + ['delete_after', 'repo_on_delete', 'keep_namespace', 'reuse_data', 'as_in_earlier_job'] }}"
+    asks: "{{ ['code'] + awx_asked_to_delete + ['repo_on_delete', 'keep_namespace', 'reuse_data', 'as_in_earlier_job'] }}"
+  - name: Delete an instance after a grace period
+    playbook: instance_delete
+    asks: "{{ ['code', 'delete_after'] + awx_asked_to_delete + ['repo_on_delete', 'keep_namespace', 'if_frozen'] }}"
   - name: Re-create an instance
     playbook: instance_recreate
     asks: "{{ ['code', 'values', 'destination', 'if_frozen', 'rotate_secrets'] + awx_asked_to_delete }}"
@@ -192,7 +195,7 @@ awx_questions:
   keep_volumes: {variable: instance_keep_volumes, question_name: "Keep the volumes", type: multiplechoice, required: false, choices: ["true", "false"]}
   stall_timeout: {variable: instance_stall_timeout, question_name: "Seconds without progress", type: integer, required: false, min: 0, max: 86400}
   remove_finalizers: {variable: instance_remove_finalizers, question_name: "Finalizers to remove", type: text, required: false}
-  delete_after: {variable: instance_delete_after, question_name: "Suspend now and delete after, such as 30d", type: text, required: false}
+  delete_after: {variable: instance_delete_after, question_name: "Suspend now and delete after, such as 30d", type: text, required: true}
   since: {variable: instance_since, question_name: "List the operations since, such as 7d", type: text, required: false}
   repo_on_delete: {variable: instance_repo_on_delete, question_name: "Repository", type: multiplechoice, required: false, choices: [archive, keep, delete]}
   delete_volumes:

@@ -10,6 +10,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - For each option of a module of this collection, it reads the variable C(<prefix><option>). The roles use it.
   - A missing, null or blank variable is left out, and spaces around a one-line answer are dropped.
+    A blank C(delete_after) is passed on, so that the module refuses it and does not delete at once.
   - For a list or a mapping, text is read as YAML. A list may also be separated by commas or lines.
 options:
   _terms:
@@ -47,6 +48,8 @@ from ..plugin_utils._modules import MODULES
 
 # Indentation and line ends are part of these.
 _VERBATIM = ("values", "config", "definition", "spec", "application")
+# Without this, a task does more harm than with it. So the module gets a blank one, and refuses it.
+_NEVER_BLANK = ("delete_after",)
 
 
 class LookupModule(LookupBase):
@@ -69,7 +72,7 @@ class LookupModule(LookupBase):
 def _meant(answer: Any, name: str, option: Json) -> Any:
     if not isinstance(answer, str):
         return answer
-    if not answer.strip():
+    if not answer.strip() and name not in _NEVER_BLANK:
         return None
     if option["type"] == "dict":
         return load_mapping(answer, name)

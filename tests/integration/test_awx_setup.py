@@ -88,6 +88,11 @@ def test_a_launch_can_set_only_what_a_survey_asks(asked):
     assert {f"instance_{name}" for name in advised - {"guard", "ledger", "git_hosts", "at_most"}} <= variables
     # Whoever may launch a job must not choose where its git credentials go.
     assert "instance_git_hosts" not in variables
+    # AWX passes a blank answer on, and a blank grace period is refused.
+    assert {survey(each)["instance_delete_after"]["required"] for each in templates if "grace" in each["name"]} == {
+        True
+    }
+    assert sum("instance_delete_after" in survey(each) for each in templates) == 1
     assert {"fleet_concurrency", "fleet_max_failures"} <= survey(by_playbook["fleet_converge"]).keys()
 
 

@@ -161,17 +161,49 @@ def test_no_other_change_starts_it_and_a_refused_task_does_not_stop_it(tenant):
     assert tenant.live()["spec"]["syncPolicy"]["automated"]["allowEmpty"]
 
 
+def test_a_blank_grace_period_in_a_playbook_deletes_nothing(tenant):
+    old = tenant.create()["uid"]
+
+    output = playbook("instance_delete", succeeds=False, instance_code=tenant.name, instance_delete_after=" ")
+
+    assert ("failed (invalid_input)" in output, living_uid(tenant.live())) == (True, old)
+
+
+def test_a_grace_period_without_a_delete_gets_a_warning(tenant):
+    tenant.create()
+    entry = {"code": tenant.name, "delete_after": "30d"}
+
+    assert "no effect" in warnings_of(ok(tenant.module, **entry))
+    assert "no effect" in warnings_of(ok("tower_fleet", instances=[entry]))
+    assert not warnings_of(ok("tower_fleet", instances=[{"code": tenant.name}], delete_after="30d"))
+
+
+@pytest.mark.parametrize("recorded_option", ["keep_volumes", "delete_volumes"])
+def test_a_delete_in_the_grace_period_keeps_what_was_to_be_kept_and_takes_no_more(lab, tenant, recorded_option):
+    tenant.create(values={"extraObjects": [stateful_set(f"{tenant.name}-db")]})
+    before = volumes(tenant)
+    tenant.delete(delete_after="30d", repo_on_delete="keep", **{recorded_option: True})
+
+    tenant.delete()
+
+    own = before[0] if recorded_option == "keep_volumes" else None
+    assert (tenant.live(), volumes(tenant), tenant.repo()["archived"]) == (None, [own, *before[1:]], False)
+
+
 @pytest.mark.parametrize("asked", ["at first", "at the purge"])
 def test_a_purge_keeps_what_any_task_asked_to_keep(lab, tenant, asked):
     tenant.create()
     volume = claim_uid(lab.kube, f"{tenant.name}-data")
     tenant.delete_fails("invalid_input", delete_after="")
 
-    tenant.delete(delete_after="30d", **({"keep_volumes": True} if asked == "at first" else {}))
+    keeping = {"keep_volumes": True, "repo_on_delete": "keep"}
+
+    tenant.delete(delete_after="30d", **(keeping if asked == "at first" else {}))
     tenant.delete(delete_after="0s")
-    tenant.delete(if_due=True, **({"keep_volumes": True} if asked == "at the purge" else {}))
+    tenant.delete(if_due=True, **(keeping if asked == "at the purge" else {}))
 
     assert (tenant.live(), claim_uid(lab.kube, f"{tenant.name}-data")) == (None, volume)
+    assert not tenant.repo()["archived"]
 
 
 @pytest.mark.parametrize("by", ["auto-sync", "scaling"])

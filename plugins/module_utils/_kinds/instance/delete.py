@@ -75,8 +75,9 @@ class InstanceDelete(Deletion[Instance]):
         self._only_if_due, period = isinstance(options, InstanceOptions) and options.if_due, instance.record.grace
         if isinstance(options, InstanceOptions) and options.if_due and period:
             options = grace.as_recorded(options, period)
-        renews = isinstance(options, InstanceOptions) and options.delete_after and instance.record.due_at
-        earlier = period.intent if period and renews else None
+        renews, earlier = isinstance(options, InstanceOptions) and options.delete_after, None
+        if period and instance.record.due_at:
+            earlier = period.intent if renews else grace.keeping(period.intent)
         super().__init__(instance, options, earlier, accepts_leftovers=accepts_leftovers)
         self._going_too, fate = going_too, self._intent.repo_on_delete
         self._place: Json = {}

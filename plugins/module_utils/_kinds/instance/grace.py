@@ -28,6 +28,12 @@ def is_over(due_at: str | None, now: float) -> bool:
     return bool(due_at) and parse_time(str(due_at)) <= now
 
 
+def keeping(intent: Intent) -> Intent:
+    """A delete that comes before its time keeps what was to be kept. For all else it needs its own consent."""
+    fate = intent.repo_on_delete if intent.repo_on_delete == "keep" else None
+    return Intent(fate, keep_volumes=intent.keep_volumes, keep_namespace=intent.keep_namespace, cascade=intent.cascade)
+
+
 def as_recorded(options: InstanceOptions, grace: Grace) -> InstanceOptions:
     """The task that purges may keep more than the record says, and never less."""
     asked, intent = options.deleting, grace.intent

@@ -105,6 +105,11 @@ class InstanceOptions(OperationOptions):
         found.refuse_recreate_without_data()
         return found if absent else found._checked_for_change()
 
+    @property
+    def unused_grace(self) -> str:
+        is_unused = self.delete_after and self.state != "absent"
+        return f"delete_after has no effect on {self.code} without state: absent." if is_unused else ""
+
     def _checked_for_change(self) -> InstanceOptions:
         target = options.text(self.rollback_to, "rollback_to").strip()
         if target and (self.values or self.application or "chart_revision" in self.settings):

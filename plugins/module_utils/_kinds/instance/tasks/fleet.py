@@ -44,6 +44,8 @@ def converge(task: Task) -> Json:
     items = _items(
         options, {name: value for name, value in given(task.params, *SHARED).items() if name in _PER_INSTANCE}
     )
+    # The fleet's own delete_after is for those of its entries that are absent.
+    task.warn(*(item.unused_grace for item, entry in zip(items.values(), options.instances) if "delete_after" in entry))
     return previewed(task, _Fleet(Platform(task), options, items).converge)
 
 

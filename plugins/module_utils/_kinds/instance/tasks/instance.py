@@ -23,8 +23,7 @@ from ..platform import Platform
 
 def converge(task: Task) -> Json:
     options = InstanceOptions.of(task.params)
-    if options.delete_after is not None and options.state != "absent":
-        task.warn("delete_after has no effect without state: absent.")
+    task.warn(options.unused_grace)
     run = absent if options.state == "absent" else present
     return previewed(task, lambda: run(Platform(task), options))
 
