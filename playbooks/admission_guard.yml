@@ -3,17 +3,18 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ admission_guard_result | default({}) }}"
+    job_outcomes: []
   tasks:
-    - name: Run it, and publish a failure
+    - name: Install
       block:
         - name: Run the role
           ansible.builtin.import_role:
             name: gitops.lifecycle.admission_guard
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: []
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

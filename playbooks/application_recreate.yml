@@ -3,6 +3,9 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ application_recreate_result | default({}) }}"
+    job_name: "{{ application_recreate_result.application.name | default(application_name | default('Application')) }}"
   tasks:
     - name: Re-create
       block:
@@ -10,12 +13,8 @@
           ansible.builtin.import_role:
             name: gitops.lifecycle.application_recreate
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: >-
-              {{ application_recreate_result | default({})
-                 | combine({'name': application_recreate_result.application.name | default(application_name | default('Application'))}) }}
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

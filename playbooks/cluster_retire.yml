@@ -4,6 +4,10 @@
   connection: local
   gather_facts: false
   vars:
+    gitops_lifecycle_result: >-
+      {{ ([registered if registered.reason | default('') != 'invalid_input' else {}, audit, fleet, removed]
+          | map('default', {}) | selectattr('reason', 'defined') | list + [{}]) | first }}
+    job_outcomes: "{{ fleet.instances | default([]) }}"
     cluster: "{{ cluster_destination | trim | regex_replace('/+$', '') }}"
     cluster_key: "{{ {('server' if '://' in cluster else 'name'): cluster} }}"
   module_defaults:
@@ -16,14 +20,14 @@
         names: "{{ [cluster, registered.cluster.server | default(''), registered.cluster.name | default('')] | select | list }}"
         stranded: >-
           {{ audit.instances | selectattr('settings') | selectattr('settings.destination', 'in', names) | list }}
-        assertion_reason: "{{ fleet.reason }}"
+      when: gitops_lifecycle_result.reason is not defined
       block:
+        # A cluster that is not registered gives invalid_input, and may have instances all the same.
         - name: Learn both the cluster's name and its URL
           gitops.lifecycle.argocd_cluster:
           check_mode: true
           register: registered
           changed_when: false
-          failed_when: registered is failed and registered.reason != 'invalid_input'
 
         - name: List all instances
           gitops.lifecycle.tower_instance_info:
@@ -47,10 +51,6 @@
             cluster_dead_for: "{{ cluster_dead_for | default('', true) | string | trim or 60 }}"
             concurrency: 16
           register: fleet
-          failed_when: fleet is failed and fleet.instances | default([]) | select('failed') | list | length == 0
-
-        - name: Check the instances
-          ansible.builtin.import_tasks: tasks/require_fleet.yml
 
         - name: Print what was left behind
           gitops.lifecycle.report:
@@ -60,11 +60,10 @@
           gitops.lifecycle.argocd_cluster:
             state: absent
           when: not (ansible_check_mode and stranded | length > 0)
+          register: removed
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: "{{ fleet.instances | default([]) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

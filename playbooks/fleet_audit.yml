@@ -3,8 +3,12 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ audit | default({}) }}"
+    job_outcomes: []
   tasks:
     - name: Audit
+      when: gitops_lifecycle_result.reason is not defined
       block:
         - name: Survey Argo CD, the repositories and the ledger
           gitops.lifecycle.tower_instance_info:
@@ -35,10 +39,8 @@
             aggregate: false
             data: {needing_attention: "{{ audit.needing_attention }}"}
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: []
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

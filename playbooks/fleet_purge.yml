@@ -3,10 +3,11 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ audit if audit.reason is defined else fleet | default({}) }}"
+    job_outcomes: "{{ fleet.instances | default([]) }}"
   tasks:
     - name: Purge
-      vars:
-        assertion_reason: "{{ fleet.reason }}"
       block:
         - name: Find those that are due
           gitops.lifecycle.tower_instance_info:
@@ -25,17 +26,11 @@
             gitops.lifecycle.tower_fleet: >-
               {{ lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='instance_')
                  | combine(lookup('gitops.lifecycle.answers', 'tower_fleet', prefix='fleet_')) }}
-          when: audit.due | length > 0
+          when: audit.reason is not defined and audit.due | length > 0
           register: fleet
-          failed_when: fleet is failed and fleet.instances | default([]) | select('failed') | list | length == 0
-
-        - name: Check the instances
-          ansible.builtin.import_tasks: tasks/require_fleet.yml
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: "{{ fleet.instances | default([]) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

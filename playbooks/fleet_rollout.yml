@@ -6,6 +6,10 @@
   gather_facts: false
   serial: "{{ fleet_batch | default('', true) | string | from_yaml | default(5, true) }}"
   max_fail_percentage: 0
+  vars:
+    gitops_lifecycle_result: >-
+      {{ rolled | combine(undone if undone.reason is defined else {},
+                          {} if undone is skipped else {'rolled_back': undone.reason is not defined}) }}
   # Not a block with `always`: max_fail_percentage overlooks a host that fails inside one.
   tasks:
     - name: Refuse a change that a rollback could not undo
@@ -15,16 +19,20 @@
         - fleet_rollback | default(false, true) | trim | bool
         - instance_application | default('', true) | string | trim | length > 0
 
-    - name: Commit the change, and wait until the instance is healthy
-      gitops.lifecycle.tower_instance:
-        state: present
-        must_exist: true
-        merge_values: true
-        wait: true
-      module_defaults:
-        gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
-      register: rolled
-      ignore_errors: true
+    - name: Roll out
+      block:
+        - name: Commit the change, and wait until the instance is healthy
+          gitops.lifecycle.tower_instance:
+            state: present
+            must_exist: true
+            merge_values: true
+            wait: true
+          module_defaults:
+            gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
+          register: rolled
+      rescue:
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
 
     - name: Undo this batch's changes, since one of its instances has failed
       gitops.lifecycle.tower_instance:
@@ -38,19 +46,15 @@
       vars:
         what_was_rolled_out: [values, chart, chart_repo, chart_path, chart_revision, on_failure, rotate_secrets]
       register: undone
-      ignore_errors: true
       when:
         - fleet_rollback | default(false, true) | trim | bool
         - rolled.operation is defined
-        - ansible_play_batch | map('extract', hostvars, 'rolled') | select('failed') | list | length > 0
+        - ansible_play_batch | map('extract', hostvars, 'rolled') | selectattr('reason', 'defined') | list | length > 0
 
     - name: Publish the outcome
       ansible.builtin.import_tasks: tasks/publish.yml
-      vars:
-        undoing: "{{ {} if undone is skipped else {'rolled_back': undone is succeeded} }}"
-        job_outcome: "{{ rolled | combine(undone if undone is failed else {}, undoing, {'code': instance_code | default('')}) }}"
 
     - name: Stop the rollout at a failure
       ansible.builtin.fail:
         msg: The rollout stops here. The summary above says why.
-      when: rolled is failed or undone is failed
+      when: job_failure_noted is defined or gitops_lifecycle_result.reason is defined

@@ -3,6 +3,8 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ applied | default({}) }}"
   tasks:
     - name: Apply
       block:
@@ -14,10 +16,8 @@
                  | combine({'name': none, 'state': none}, lookup('gitops.lifecycle.answers', 'tower_addon', prefix='addon_')) }}
           register: applied
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ applied | default({}) | combine({'code': instance_code | default('')}) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

@@ -3,6 +3,8 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ instance_create_result | default({}) }}"
   tasks:
     - name: Create
       block:
@@ -10,10 +12,8 @@
           ansible.builtin.import_role:
             name: gitops.lifecycle.instance_create
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ instance_create_result | default({}) | combine({'code': instance_code | default('')}) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

@@ -3,8 +3,12 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ found | default({}) }}"
+    job_outcomes: []
   tasks:
     - name: Explain
+      when: gitops_lifecycle_result.reason is not defined
       block:
         - name: Look the instance up
           gitops.lifecycle.tower_instance_info:
@@ -40,10 +44,8 @@
               {{ found.operations
                  | gitops.lifecycle.table(['started_at', 'ended_at', 'kind', 'status', 'actor.user', 'actor.job', 'error.reason', 'commit']) }}
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: []
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

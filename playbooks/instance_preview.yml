@@ -3,6 +3,8 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ previewed | default({}) }}"
   tasks:
     - name: Preview
       block:
@@ -20,12 +22,10 @@
         - name: Print what would change
           gitops.lifecycle.report:
             lines: "{{ previewed.changes | gitops.lifecycle.table(['action', 'kind', 'namespace', 'name', 'note']) }}"
-          when: previewed.changes | length > 0
+          when: previewed.changes | default([]) | length > 0
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ previewed | default({}) | combine({'code': instance_code | default('')}) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

@@ -3,34 +3,34 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ restore_refusal or instance_create_result | default({}) }}"
+    restore_refusal: >-
+      {{ found if found.reason is defined else no_repository if found.repository_state | default('') == 'absent' else {} }}
+    no_repository:
+      reason: not_found
+      msg: There is no repository of this instance, archived or not. Check the code, or create the instance.
+      next_step: Check the code, or create the instance.
   tasks:
     - name: Restore
-      vars:
-        assertion_reason: not_found
       block:
         - name: Look the instance up
           gitops.lifecycle.tower_instance_info:
+            code: "{{ instance_code | string | trim }}"
           module_defaults:
             gitops.lifecycle.tower_instance_info: >-
               {{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}
           register: found
-
-        - name: Refuse when there is nothing to restore from
-          ansible.builtin.assert:
-            that: found.repository_state | default('absent') != 'absent'
-            fail_msg: There is no repository of this instance, archived or not.
-            quiet: true
 
         - name: Create it as the same tenant
           ansible.builtin.import_role:
             name: gitops.lifecycle.instance_create
           vars:
             instance_create_fixed: {reuse_data: true}
+          when: restore_refusal | length == 0
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ instance_create_result | default({}) | combine({'code': instance_code | default('')}) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

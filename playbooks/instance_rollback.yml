@@ -3,6 +3,8 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ restored | default({}) }}"
   tasks:
     - name: Roll back
       block:
@@ -15,10 +17,8 @@
               {{ {'rollback_to': 'previous'} | combine(lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')) }}
           register: restored
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ restored | default({}) | combine({'code': instance_code | default('')}) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

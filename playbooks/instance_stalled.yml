@@ -4,23 +4,20 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars_files: [vars/earlier_job.yml]
+  vars:
+    gitops_lifecycle_result: "{{ {} if earlier_has_stalled | bool else earlier_refusal | combine({'reason': earlier.reason | default('conflict')}) }}"
+    job_outcomes: []
   tasks:
     - name: Check
-      vars:
-        earlier: "{{ lookup('ansible.builtin.vars', 'tenant_' ~ instance_code | string | trim | replace('-', '_'), default={}) }}"
-        assertion_reason: "{{ earlier.reason | default('conflict') }}"
       block:
-        - name: Check the earlier job
-          ansible.builtin.import_tasks: tasks/require_stall.yml
-
         - name: Show what the approval is about
           ansible.builtin.debug:
             msg: "{{ earlier.msg }}"
+          when: earlier_has_stalled | bool
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: []
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

@@ -3,6 +3,8 @@
   hosts: "{{ instance_hosts | default('localhost', true) }}"
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ suspended | default({}) }}"
   tasks:
     - name: Suspend
       block:
@@ -16,10 +18,8 @@
               {{ {'merge_values': true} | combine(lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_')) }}
           register: suspended
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ suspended | default({}) | combine({'code': instance_code | default('')}) }}"
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

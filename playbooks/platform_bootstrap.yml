@@ -3,17 +3,22 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: >-
+      {{ (query('ansible.builtin.vars', *job_steps | map('regex_replace', '^', 'platform_bootstrap_'), default={})
+          | selectattr('reason', 'defined') | list + [{}]) | first }}
+    job_steps: [organisation, ledger, archived, webhook, credential, made_project]
+    job_outcomes: []
   tasks:
     - name: Bootstrap
       block:
         - name: Run the role
           ansible.builtin.import_role:
             name: gitops.lifecycle.platform_bootstrap
+          when: gitops_lifecycle_result.reason is not defined
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: []
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

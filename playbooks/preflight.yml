@@ -3,10 +3,16 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ not_ready if unmet_checks | length > 0 else preflight | default({}) }}"
+    job_outcomes: []
+    unmet_checks: "{{ preflight.checks | default([]) | selectattr('required') | rejectattr('ok') | list }}"
+    not_ready:
+      reason: "{{ unmet_checks | map(attribute='reason') | first | default('') }}"
+      msg: "Not ready: {{ unmet_checks | map(attribute='check') | join('; ') }}"
+      next_step: The table above says what each of these lacks.
   tasks:
     - name: Check
-      vars:
-        assertion_reason: "{{ preflight.checks | selectattr('required') | rejectattr('ok') | map(attribute='reason') | first }}"
       block:
         - name: Check the platform
           gitops.lifecycle.tower_preflight:
@@ -17,17 +23,10 @@
         - name: Print the checks
           gitops.lifecycle.report:
             lines: "{{ preflight.checks | gitops.lifecycle.table(['check', 'ok', 'required', 'problem']) }}"
-
-        - name: Fail unless the platform is ready
-          ansible.builtin.assert:
-            that: preflight.ready
-            fail_msg: "Not ready: {{ preflight.checks | selectattr('required') | rejectattr('ok') | map(attribute='check') | join('; ') }}"
-            quiet: true
+          when: preflight.checks is defined
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            outcomes: []
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

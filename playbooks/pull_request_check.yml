@@ -4,6 +4,9 @@
   hosts: localhost
   connection: local
   gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ checked | default({}) }}"
+    job_name: "{{ pull_request_revision | default('revision') | string }}"
   tasks:
     - name: Check
       block:
@@ -15,22 +18,20 @@
           check_mode: false
           register: checked
       rescue:
-        - name: Fail
-          ansible.builtin.import_tasks: tasks/fail.yml
-      always:
-        - name: Print what would change
-          gitops.lifecycle.report:
-            lines: "{{ checked.changes | gitops.lifecycle.table(['action', 'application', 'kind', 'namespace', 'name', 'note']) }}"
-          when: checked.changes | default([]) | length > 0
+        - name: Note the failure
+          ansible.builtin.import_tasks: tasks/note_failure.yml
 
-        - name: Write the report
-          ansible.builtin.copy:
-            content: "{{ checked.markdown | default('The check has failed. Its log says why.') }}\n"
-            dest: "{{ pull_request_report }}"
-            mode: "0644"
-          when: pull_request_report | default('') | length > 0
+    - name: Print what would change
+      gitops.lifecycle.report:
+        lines: "{{ checked.changes | gitops.lifecycle.table(['action', 'application', 'kind', 'namespace', 'name', 'note']) }}"
+      when: checked.changes | default([]) | length > 0
 
-        - name: Publish the outcome
-          ansible.builtin.import_tasks: tasks/publish.yml
-          vars:
-            job_outcome: "{{ checked | default({}) | combine({'name': pull_request_revision | default('revision') | string}) }}"
+    - name: Write the report
+      ansible.builtin.copy:
+        content: "{{ checked.markdown | default('The check has failed. Its log says why.') }}\n"
+        dest: "{{ pull_request_report }}"
+        mode: "0644"
+      when: pull_request_report | default('') | length > 0
+
+    - name: End the job
+      ansible.builtin.import_tasks: tasks/end.yml

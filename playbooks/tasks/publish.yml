@@ -1,9 +1,11 @@
 ---
-# Takes `outcomes`, each with a code; or, for a job about one thing, `job_outcome`.
-- name: End the job
+# A job about several instances, or about none, gives `job_outcomes`. One about something else gives `job_name`.
+- name: Publish the outcome
   vars:
-    job_failed: "{{ job_failure_noted | default({}) }}"
-    job_results: "{{ outcomes if job_outcome is not defined else [job_outcome | combine(job_failed)] }}"
+    job_last: "{{ gitops_lifecycle_result | combine(job_failure_noted | default({})) }}"
+    job_failed: "{{ job_last | combine({'failed': true}) if job_last.reason is defined else {} }}"
+    job_subject: "{{ {'name': job_name} if job_name is defined else {'code': instance_code | default('')} }}"
+    job_results: "{{ job_outcomes | default([job_last | combine(job_failed, job_subject)]) }}"
   block:
     - name: Publish the outcome as an artifact
       ansible.builtin.set_stats:

@@ -31,6 +31,9 @@ ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 if isinstance(sys.stdout, io.TextIOWrapper):
     sys.stdout.reconfigure(line_buffering=True)
 
+# A play with this variable tells of a failure itself, in playbooks/tasks/end.yml.
+TOLD_LATER = "gitops_lifecycle_result"
+
 
 class ActionModule(ActionBase):
     _supports_check_mode = True
@@ -53,6 +56,8 @@ class ActionModule(ActionBase):
             result = self._run_here(module, as_plain(arguments), variables.prefix)
         if module.returns_secret and not result.get("failed"):
             self._task.no_log = True
+        if "reason" in result and variables.are_ours and TOLD_LATER in (task_vars or {}):
+            return {**{key: each for key, each in result.items() if key != "exception"}, "failed": False}
         return result
 
     def _run_as_module(self, name: str, arguments: Json, task_vars: Json | None) -> Json:

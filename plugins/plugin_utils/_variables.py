@@ -35,8 +35,8 @@ class Variables:
     def __init__(self, task_file: str) -> None:
         path = Path(task_file).resolve()
         parts = path.relative_to(_ROOT).parts if path.is_relative_to(_ROOT) else ()
-        is_ours = len(parts) > 1 and parts[0] in ("roles", "playbooks")
-        self._owner = parts[1].removesuffix(".yml") if is_ours else ""
+        self.are_ours = len(parts) > 1 and parts[0] in ("roles", "playbooks")
+        self._owner = parts[1].removesuffix(".yml") if self.are_ours else ""
         self._prefixes = _PREFIXES.get(self._owner) or _PREFIXES.get(self._owner.partition("_")[0], {})
 
     @property

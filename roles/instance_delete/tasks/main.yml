@@ -19,11 +19,11 @@
         state: absent
         uid: "{{ instance_delete_started.uid }}"
         force: false
-      when: not instance_delete_started.finished and instance_delete_options.wait | default(true) | bool
+      when:
+        - instance_delete_started.reason is not defined
+        - not instance_delete_started.finished and instance_delete_options.wait | default(true) | bool
       register: instance_delete_waited
-      failed_when:
-        - instance_delete_waited is failed
-        - not (instance_delete_options.force | bool and instance_delete_waited.reason in ['stalled', 'leftovers_present'])
+      failed_when: instance_delete_waited is failed and not instance_delete_is_to_be_forced | bool
 
     - name: Force the delete if it has stalled
       gitops.lifecycle.tower_instance:
@@ -31,12 +31,14 @@
         uid: "{{ instance_delete_started.uid }}"
         force: true
         already_stalled: true
-      when: instance_delete_waited.reason is defined
+      when: instance_delete_is_to_be_forced | bool
       register: instance_delete_forced
 
+    # Our playbooks have a summary instead.
     - name: Say what was deleted, and what stays
       ansible.builtin.debug:
         msg: "{{ (instance_delete_steps | last).msg }}"
+      when: query('ansible.builtin.varnames', '^gitops_lifecycle_result$') | length == 0
 
   always:
     - name: Keep the outcome

@@ -15,7 +15,7 @@
     instance_delete_fixed: >-
       {{ instance_recreate_checked.delete_with
          | combine({'uid': instance_recreate_checked.replaces, 'wait': true, 'destination': none, 'project': none, 'app_namespace': none}) }}
-  when: instance_recreate_checked.replaces is string
+  when: instance_recreate_checked.reason is not defined and instance_recreate_checked.replaces is string
 
 - name: Only then create
   ansible.builtin.include_role:
@@ -23,3 +23,6 @@
   vars:
     instance_create_fixed: >-
       {{ {'uid': instance_recreate_checked.replaces, 'reuse_data': instance_recreate_options.reuse_data} }}
+  when:
+    - instance_recreate_checked.reason is not defined
+    - instance_recreate_checked.replaces is not string or instance_delete_result.reason is not defined

@@ -2,6 +2,7 @@
 - name: Create the organisation
   gitops.lifecycle.gitea_org:
     name: "{{ platform_bootstrap_org }}"
+  register: platform_bootstrap_organisation
 
 - name: Look for the ledger in Gitea
   gitops.lifecycle.gitea_repo_info:
@@ -28,6 +29,7 @@
     name: "{{ platform_bootstrap_ledger_name }}"
     state: archived
   when: platform_bootstrap_is_in_kubernetes | bool and not (platform_bootstrap_earlier or ansible_check_mode)
+  register: platform_bootstrap_archived
 
 - name: Tell Argo CD of each push
   gitops.lifecycle.gitea_org:
@@ -38,6 +40,7 @@
         # The ledger's writes are no news to Argo CD.
         branch_filter: "{main,master}"
   when: platform_bootstrap_hook | length > 0
+  register: platform_bootstrap_webhook
 
 - name: Set Argo CD up
   # In check mode a new ledger has no URL yet.
@@ -49,6 +52,7 @@
         prefix: true
         username: "{{ platform_bootstrap_reader_username | trim }}"
         password: "{{ platform_bootstrap_reader_password | trim }}"
+      register: platform_bootstrap_credential
 
     - name: Read the project, if there is one
       gitops.lifecycle.argocd_project:
@@ -67,3 +71,4 @@
           destinations: "{{ platform_bootstrap_destinations or [{'server': '*', 'namespace': 'tenants'}] }}"
           clusterResourceWhitelist: [{group: "", kind: Namespace}]
         ignore_fields: "{{ platform_bootstrap_kept | map('regex_replace', '^', 'spec.') | list }}"
+      register: platform_bootstrap_made_project
