@@ -13,7 +13,7 @@ description:
   - An action that Argo CD has disabled for an object, such as C(resume) for one that runs, changes nothing. Any other,
     such as C(restart), runs each time.
   - It is a manual step, so it goes through a closed sync window only if that has C(manualSync).
-  - Self-heal undoes an action that changes what the source sets, such as C(scale).
+  - Self-heal undoes an action that changes what the source sets. A C(scale) that it would undo is refused.
 extends_documentation_fragment:
   - gitops.lifecycle._lifecycle
   - gitops.lifecycle._lifecycle.waiting

@@ -59,7 +59,8 @@ def test_a_revoked_role_token_that_argo_cd_still_accepts_is_named(lab, name):
     role["jwtTokens"].append({**role["jwtTokens"][0], "id": "twin"})
     patch = {"spec": {"roles": [role]}, "status": {"jwtTokensByRole": {"deployer": {"items": role["jwtTokens"]}}}}
     lab.kube.patch("AppProject", name, "argocd", patch)
-    assert "until twin is revoked too" in str(ok("argocd_project_token", **options, state="absent")["warnings"])
+    failure = fails("conflict", "argocd_project_token", **options, state="absent")
+    assert (failure["changed"], "until twin is revoked too" in failure["msg"]) == (True, True)
     eventually(lambda: works(lab, issued["token"]), "Argo CD to accept it")
 
 

@@ -65,6 +65,21 @@ def test_a_restart_ends_with_new_pods_and_obeys_a_freeze(lab, app):
     assert restarted_at(app) == first
 
 
+@pytest.mark.parametrize("replicas", ["set", "ignored", "left out"])
+def test_a_scale_that_self_heal_would_undo_is_refused(lab, app, replicas):
+    if not is_at_least(lab, 3, 1):
+        pytest.skip("an action takes parameters from Argo CD 3.1")
+    ignoring = [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}] * (replicas == "ignored")
+    objects = [workload(app.name, **({} if replicas == "left out" else {"replicas": 1}))]
+    app.create(spec=app.spec(objects, ignoreDifferences=ignoring))
+
+    result = run(ACTION, **deployment(app, action="scale"), parameters={"replicas": 2})
+
+    app.refresh()
+    expected = ("conflict", 1) if replicas == "set" else (None, 2)
+    assert (result.get("reason"), app.object("Deployment")["spec"]["replicas"]) == expected
+
+
 def test_an_action_that_does_not_end_well_stalls(app):
     app.create(objects=[workload(app.name, pod_annotations={UNREADY: "true"})], wait_for="synced")
     assert fails("stalled", ACTION, **deployment(app, action="restart"), stall_timeout=3)["blockers"]

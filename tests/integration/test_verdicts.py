@@ -136,8 +136,21 @@ def test_a_set_that_cannot_generate_says_why(lab, app):
     assert app.kube.get("ApplicationSet", app.name, "argocd") is None
 
     app.kube.create("ApplicationSet", app.name, "argocd", spec=gap)
-    eventually(lambda: "ErrorOccurred" in str(lab.argocd.call("GET", "/applicationsets")), "the controller's verdict")
-    eventually(lambda: "no entry for key" in warnings_of(ok(SET, name=app.name, spec=gap)), "the condition's quote")
+    eventually(
+        lambda: "no entry for key" in warnings_of(ok(SET, name=app.name, spec=gap, wait=False)), "the condition's quote"
+    )
+    assert "no entry for key" in fails("sync_failed", SET, name=app.name, spec=gap)["msg"]
+
+
+def test_a_set_that_its_controller_rejects_fails_until_the_cause_is_mended(lab, app):
+    spec = set_spec(app, [{"part": "a"}])
+    spec["template"]["spec"]["destination"] = {"name": app.name, "namespace": "tenants"}
+
+    assert app.name in fails("sync_failed", SET, name=app.name, spec=spec)["msg"].partition(": ")[2]
+
+    spec["template"]["spec"]["destination"]["name"] = "in-cluster"
+    ok(SET, name=app.name, spec=spec)
+    eventually(lambda: lab.kube.get("Application", f"{app.name}-a", "argocd"), "its Application")
 
 
 def test_a_set_that_deletes_in_reverse_makes_progress(lab, app, later):

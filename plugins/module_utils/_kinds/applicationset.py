@@ -11,7 +11,7 @@ from .._argocd import schema, sets
 from .._argocd.client import ArgoCD
 from .._argocd.handle import AppHandle
 from .._argocd.progress import await_cascade
-from .._base.errors import InputError
+from .._base.errors import InputError, LifecycleError
 from .._base.http import segment
 from .._base.options import typed
 from .._base.task import Json, Task, dig
@@ -93,13 +93,25 @@ class _SetState:
         effects = [*(item for each in deletions for item in each.items), *changed]
         result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_drop))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
-        if error := sets.error_of(judged):
-            self._task.warn(f"The controller reports an error for the {self._subject}: {error}")
         items = [*(item for each in planned for item in each.intended().plan), *changed]
         going = [item.resource for item in items if item.goes]
         if told := [each for each in going if each.key[:2] == APPLICATION or volumes_in([each])]:
             self._task.warn(f"This change of the {self._subject} deletes {', '.join(map(str, told))}.")
-        return {**result, "plan": shown(items)}
+        result["plan"] = shown(items)
+        if judged and sets.error_of(judged):
+            self._require_accepted(judged, result)
+        return result
+
+    def _require_accepted(self, judged: Json, result: Json) -> None:
+        what = f"the controller reports an error for the {self._subject}"
+        if not self._options.waiting.wait or self._task.check_mode:
+            self._task.warn(f"Note that {what}: {sets.error_of(judged)}")
+            return
+        # Its verdict may be minutes old, and from before a project or a cluster was there.
+        asked = sets.refresh(self._argocd, judged)
+        if error := sets.error_of(self._await_verdict(judged) if asked else judged):
+            advice = "The set is stored. Correct the cause and run again."
+            raise LifecycleError("sync_failed", what, quote=error, advice=advice, **result)
 
     def _generate(self, manifest: Json) -> dict[str, Json] | None:
         if "{{" in (dig(manifest, "spec", "template", "spec", "project") or ""):

@@ -7,7 +7,7 @@ import functools
 from typing import Optional
 
 from ..._argocd.handle import AppHandle, GoneError
-from ..._argocd.owned_objects import inventory
+from ..._argocd.owned_objects import inventory, managed
 from ..._argocd.progress import TreeReader
 from ..._argocd.troubles import unhealthy
 from ..._base.errors import InputError, LifecycleError
@@ -57,8 +57,8 @@ def _run(handle: AppHandle, options: Options, begin: Beginning) -> Flow[Json]:
         outdated[resource.uid] = before if _version(handle, resource) != before else None
 
     changes = [Change(str(each), {}, {"action": options.action}, functools.partial(act, each)) for each in due]
-    if due and options.action == "scale" and (app.automation or {}).get("selfHeal"):
-        task.warn(f"The self-heal of {app.name} undoes this if its source sets the replicas. Change them there.")
+    if options.action == "scale" and (app.automation or {}).get("selfHeal"):
+        _require_free_replicas(handle, due, str(options.parameters.get("replicas")))
     if due:
         yield Plan([*items, *manual.at_window(handle)])
         yield Plan(steps=[*begin(), *changes])
@@ -77,6 +77,25 @@ def _is_enabled(handle: AppHandle, resource: Resource, options: Options) -> bool
         advice = f"It takes exactly these: {', '.join(sorted(names)) or 'none'}."
         raise InputError(f"parameters does not fit the action {options.action}", advice=advice)
     return not action.get("disabled")
+
+
+def _require_free_replicas(handle: AppHandle, due: list[Resource], replicas: str) -> None:
+    keys = {each.key for each in due}
+    for each in [each for each in managed(handle) if each.key in keys and each.target and replicas.isdecimal()]:
+        wanted = each.target and dig(each.target.manifest, "spec", "replicas")
+        if wanted not in (None, int(replicas)) and not _ignores_replicas(handle, Resource(*each.key)):
+            what = f"the source of {handle.app.name} sets the replicas of {each.live}, so self-heal would undo this"
+            raise LifecycleError("conflict", what, advice="Nothing was changed. Change the replicas in the source.")
+
+
+def _ignores_replicas(handle: AppHandle, resource: Resource) -> bool:
+    """The rules of the Application count, and those of Argo CD's own settings."""
+    overrides = handle.argocd.settings.get("resourceOverrides") or {}
+    rules = [dig(overrides, each, "ignoreDifferences") for each in ("*/*", f"{resource.group}/{resource.kind}")]
+    for rule in handle.app.spec.get("ignoreDifferences") or []:
+        if rule.get("kind") in ("*", resource.kind) and rule.get("name") in (None, "", resource.name):
+            rules += [rule.get("jsonPointers"), rule.get("jqPathExpressions")]
+    return "replicas" in str(rules)
 
 
 def _scaled_away(resource: Resource, options: Options) -> list[Resource]:

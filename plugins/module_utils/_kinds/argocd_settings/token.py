@@ -134,12 +134,15 @@ def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
         for each in sorted(ours, key=lambda each: -each.issued)
     ]
     if options.state == "absent":
-        _warn_of_twins(task, holder, ours)
-        return carry_out(task, revoking)
+        result = carry_out(task, revoking)
+        if doubt := _still_accepted(holder, ours):
+            raise LifecycleError("conflict", doubt, advice="Revoke that too.", **result)
+        return result
     now = int(email.utils.parsedate_to_datetime(holder.reply.headers["Date"]).timestamp())
     if not (cause := why_due(ours, options, now)):
         return {"changed": False, **_shown(ours[0])}
-    _warn_of_twins(task, holder, ours)
+    # A failure would lose the new token.
+    task.warn(_still_accepted(holder, ours))
     new = Token(f"{options.name}.{secrets.token_hex(4)}", now, options.expires_in and now + options.expires_in)
     revealed: Json = {}
 
@@ -162,13 +165,11 @@ def _converge(argocd: ArgoCD, options: Options, holder: _Holder) -> Json:
     return {**result, **_shown(new), "msg": f"A new token for the {holder.title}, since {cause}.", "revealed": revealed}
 
 
-def _warn_of_twins(task: Task, holder: _Holder, revoked: list[Token]) -> None:
+def _still_accepted(holder: _Holder, revoked: list[Token]) -> str:
     seconds = {each.issued for each in revoked} if holder.goes_by_second else set()
-    if twins := [each.id for each in holder.tokens or [] if each.issued in seconds and each not in revoked]:
-        task.warn(
-            f"Argo CD still accepts the revoked token until {', '.join(twins)} is revoked too, "
-            "since they were issued in the same second."
-        )
+    twins = ", ".join(each.id for each in holder.tokens or [] if each.issued in seconds and each not in revoked)
+    why = "since they were issued in the same second"
+    return twins and f"Argo CD still accepts the revoked token until {twins} is revoked too, {why}."
 
 
 def _shown(token: Token) -> Json:
