@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from lab.flux_status import MANUAL
 from lab.lab import shared
 
 from ..driver import ok
@@ -51,7 +52,12 @@ def drop_applications(lab, prefix):
 
 @pytest.fixture
 def namespace(kube, name):
-    return kube.create("Namespace", name)["metadata"]["name"]
+    yield kube.create("Namespace", name)["metadata"]["name"]
+    # The stand-in would try a release that is not ready five times a second, for as long as the lab runs.
+    for each in kube.list("HelmRelease", name):
+        kube.patch(
+            "HelmRelease", each["metadata"]["name"], name, {"metadata": {"labels": {MANUAL: "yes"}}}, allow=[404]
+        )
 
 
 @pytest.fixture
