@@ -95,6 +95,10 @@ class Monorepo:
     def own_refs(self):
         return self.host.git("for-each-ref", "--format=%(refname)", "refs/gitops-lifecycle").split()
 
+    def all_that_was_pushed(self):
+        listed = self.host.git("cat-file", "--batch-all-objects", "--batch-check").splitlines()
+        return self.host.git("show", *(line.split()[0] for line in listed if " blob " in line))
+
     def volume(self, tenant):
         return claim_uid(self.kube, self.app(tenant).name)
 

@@ -21,6 +21,13 @@ def is_at_least(lab, *version):
     return tuple(map(int, lab.argocd_version.split("."))) >= version
 
 
+def tracker_of(found):
+    """Name the Application whose mark an object has, by annotation or by label."""
+    metadata = found["metadata"]
+    by_annotation = metadata.get("annotations", {}).get(TRACKING_ID, "").partition(":")[0]
+    return by_annotation or metadata.get("labels", {}).get("app.kubernetes.io/instance")
+
+
 def has_pre_delete_hooks(lab):
     return is_at_least(lab, 3, 3)
 

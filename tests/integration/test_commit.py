@@ -13,12 +13,12 @@ from .monorepo import OWNERS, Monorepo, as_file
 from .situations import (
     CLAIM,
     FORCE,
-    TRACKING_ID,
     claim_manifest,
     claim_uid,
     living_uid,
     own_project,
     secret_data,
+    tracker_of,
     warnings_of,
 )
 from .subjects import NAMESPACE, App, Progress, hook, manifest, names, stateful_set, uid, workload
@@ -101,9 +101,9 @@ def test_a_folder_is_renamed_with_its_volume_and_its_pods(lab, name, owner):
     repo.refuses("conflict", **change, delete_volumes=True)
     result = repo.commit(**change, keep_volumes=True)
 
-    marks = lab.kube.get(CLAIM, name, NAMESPACE)["metadata"]["annotations"]
+    claim = lab.kube.get(CLAIM, name, NAMESPACE)
     assert (uids(), repo.app("old").live(), repo.app("new").is_well()) == (before, None, True)
-    assert (marks[TRACKING_ID].partition(":")[0], "helm.sh/resource-policy" in marks) == (f"{name}-new", False)
+    assert (tracker_of(claim), "helm.sh/resource-policy" in claim["metadata"]["annotations"]) == (f"{name}-new", False)
     assert (names(result["deleted"]), result["retained"]) == ({f"Application/{name}-old"}, [])
 
 
@@ -254,12 +254,24 @@ def test_a_preview_shows_the_change_and_puts_no_secret_into_git(lab, name):
         head,
         [],
     )
-    blobs = [
-        line.split()[0]
-        for line in repo.host.git("cat-file", "--batch-all-objects", "--batch-check").splitlines()
-        if " blob " in line
-    ]
-    assert password not in str(result) + repo.host.git("show", *blobs)
+    assert password not in str(result) + repo.all_that_was_pushed()
+
+
+@pytest.mark.parametrize("tenant", ["a", "new"])
+def test_a_preview_pushes_no_value_that_a_chart_puts_into_a_secret(lab, name, tenant):
+    repo, password = Monorepo(lab, name, "set"), "Only-4-The-Run"
+    secret = manifest("Secret", "{{ .Release.Name }}", stringData={"token": "{{ .Values.licence }}"})
+    config = manifest("ConfigMap", "{{ .Release.Name }}-host", data={"url": "https://{{ .Values.host }}/"})
+    chart = {
+        "Chart.yaml": "{apiVersion: v2, name: own, version: 1.0.0}",
+        "templates/all.yaml": as_file(secret, config),
+        "values.yaml": f"licence: {password}\nhost: shop.example.com\n",
+    }
+
+    result = repo.commit(files=repo.files_of(tenant, chart), preview=True, diff=True)
+
+    assert "https://shop.example.com/" in str(result["changes"])
+    assert password not in str(result) + repo.all_that_was_pushed()
 
 
 def test_a_reviewed_commit_keeps_its_volume_and_is_proved_after_the_merge(lab, name):

@@ -14,6 +14,7 @@ from .situations import (
     claim_manifest,
     claim_uid,
     delete_behind_our_back,
+    is_at_least,
     living_uid,
     own_project,
     planned,
@@ -91,7 +92,7 @@ def test_a_keep_mark_means_the_same_in_a_prune(lab, name):
     assert tenant.seen().volumes == before
 
 
-def test_a_set_takes_a_volume_only_with_delete_volumes(app):
+def test_a_set_takes_a_volume_only_with_delete_volumes(lab, app):
     def options(suffix, objects):
         spec = app.spec(objects, syncPolicy={"automated": {"prune": True}})
         template = {"metadata": {"name": app.name + suffix, "finalizers": [CASCADE]}, "spec": spec}
@@ -105,7 +106,8 @@ def test_a_set_takes_a_volume_only_with_delete_volumes(app):
         assert CLAIM in fails("protected", "argocd_applicationset", **change)["msg"]
     assert claim_uid(app.kube, app.name) == volume
     result = ok("argocd_applicationset", **options("-old", objects[:1]), delete_volumes=True)
-    assert planned(result, "prune") == {f"{CLAIM}/{app.name}"}
+    # Before 2.13, Argo CD does not tell what a set will generate.
+    assert planned(result, "prune" if is_at_least(lab, 2, 13) else "keep") == {f"{CLAIM}/{app.name}"}
 
 
 @pytest.mark.parametrize("whose", ["own", "rendered"])

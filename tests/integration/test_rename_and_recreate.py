@@ -4,7 +4,7 @@ import pytest
 
 from ..driver import Job, converges, fails, ok
 from .habitual import OwnChart
-from .situations import CLAIM, TRACKING_ID, claim_manifest, claim_uid, living_uid
+from .situations import CLAIM, claim_manifest, claim_uid, living_uid, tracker_of
 from .subjects import NAMESPACE, App, RecordedApp, hook, stateful_set, workload
 
 SYNC = "argocd_sync"
@@ -31,7 +31,7 @@ def test_a_rename_replaces_nothing_and_runs_no_delete_hook(lab, name, relay, way
     converges(new.module, **params)
 
     assert (uids(lab.kube, name), old.live()) == (before, None)
-    assert lab.kube.get(CLAIM, name, NAMESPACE)["metadata"]["annotations"][TRACKING_ID].startswith(f"{new.name}:")
+    assert tracker_of(lab.kube.get(CLAIM, name, NAMESPACE)) == new.name
     assert way != "a ledger" or (old.info()["state"], new.info()["state"]) == ("absent", "present")
 
 

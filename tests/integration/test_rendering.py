@@ -15,6 +15,7 @@ from .situations import (
     actions,
     child_manifest,
     claim_manifest,
+    is_at_least,
     previews_of,
     publish_chart,
     secret_data,
@@ -134,8 +135,10 @@ def test_the_delete_of_a_leftover_probe_runs_no_hook_and_takes_no_object(lab, ap
     app.delete_by_another_tool()
     time.sleep(4)
     assert app.object("Job", "-drop") is None
-    assert names(app.create(objects=objects)["inherited"]) == {f"ConfigMap/{app.name}-config"}
+    inherited = names(app.create(objects=objects)["inherited"])
     assert app.object("Job", "-drop") is None
+    # Before 3.4, Argo CD does not obey an Application's own Delete=false. The limits say so.
+    assert inherited == {f"ConfigMap/{app.name}-config"} or not is_at_least(lab, 3, 4)
 
 
 def test_the_gate_sees_the_same_through_a_chart_with_a_delete_hook(lab, name, app):

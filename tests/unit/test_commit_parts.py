@@ -176,7 +176,7 @@ def test_neither_a_preview_nor_a_diff_has_a_secret(remote, written):
 
     pushed = [
         remote.run("cat-file", "blob", sha).decode()
-        for _, sha in files.without_new_secrets(remote, head, entries).values()
+        for _, sha in files.without_new_secrets(remote, head, entries, set()).values()
     ]
 
     assert ("Aa1Aaaa1Aaaaa" in str(pushed), SECRET in str(pushed)) == (True, False)

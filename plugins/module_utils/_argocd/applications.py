@@ -6,7 +6,7 @@ from typing import Any
 
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.http import segment
-from .._base.task import Json
+from .._base.task import Json, dig
 from .._decide.checks.in_use import by_applications
 from .._decide.readiness import credential_advice
 from .._model.application import LEDGER, Application
@@ -79,7 +79,7 @@ def listing(argocd: ArgoCD, fields: tuple[str, ...] = (), **query: Any) -> list[
     if fields:
         query["fields"] = ",".join(f"items.{name}" for name in ("metadata.name", "metadata.namespace", *fields))
     try:
-        return [Application(item) for item in argocd.get("/applications", query).get("items") or []]
+        return [_as_stored(item) for item in argocd.get("/applications", query).get("items") or []]
     except RequestError as error:
         # It comes as HTTP 500, on which a wait would try again.
         if "error parsing the selector" not in error.quote:
@@ -166,6 +166,13 @@ def in_use(argocd: ArgoCD, subject: str, listed: list[Application]) -> Risk:
     # The list is a cache, and may still show one that has just been deleted.
     is_used = any(find(argocd, app.name, app.namespace, app.project) for app in listed)
     return by_applications(subject, sorted(app.name for app in listed) if is_used else [])
+
+
+def _as_stored(listed: Json) -> Application:
+    """Argo CD 2.12 adds a cluster's URL to its name in the cache, and refuses a spec that has both."""
+    if (destination := dig(listed, "spec", "destination")) and destination.get("name"):
+        destination.pop("server", None)
+    return Application(listed)
 
 
 def _application(data: Any) -> Application:

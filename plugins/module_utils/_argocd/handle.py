@@ -145,7 +145,8 @@ class AppHandle:
         except RequestError as error:
             if error.status in (403, 404):
                 self.require()
-            if error.status not in (400, 500):
+            # Argo CD 2.12 passes a git host's 404 on.
+            if error.status not in (400, 500) and "repository not found" not in error.quote:
                 raise
             raise RenderError(f"Argo CD cannot render {self.app.name}", quote=error.quote) from None
         return [json.loads(each) for each in reply.data.get("manifests") or []]

@@ -5,13 +5,21 @@ from __future__ import annotations
 from ..._base.advice import by_delete
 from ..._base.resources import Resource
 from ..._model.application import APPLICATION
-from ..._model.evidence import NO, Evidence, known
-from ..._model.plan import PROTECTED, Hazard, Item, Plan
+from ..._model.evidence import NO, YES, Evidence, known
+from ..._model.plan import PROTECTED, Action, Hazard, Item, Plan, Risk
 from .base import Check, unless_looked_at
 
 
 def is_marked(resource: Resource) -> Evidence:
     return known(resource.annotations.get(PROTECTED) == "true", f"{resource} is protected")
+
+
+def in_doubt(resource: Resource, doubt: Evidence) -> Item:
+    """For a protected one whose fate cannot be told."""
+    risk = Risk(
+        Hazard.PROTECTED, doubt.leading_with(f"nothing shows that the protected {resource} outlives this change")
+    )
+    return Item(resource, Action.KEEP, YES, (risk,))
 
 
 def _judge(item: Item, plan: Plan) -> Evidence:

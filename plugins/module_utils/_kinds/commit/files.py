@@ -111,11 +111,24 @@ def items(remote: Remote, head: str, entries: Entries) -> list[Item]:
     ]
 
 
-def without_new_secrets(remote: Remote, head: str, entries: Entries) -> Entries:
+def possible_secrets(remote: Remote, head: str, entries: Entries) -> set[str]:
+    """Collect the new values of which only a rendering can tell whether they are secrets."""
+    present = history.files(remote, head)
+    known = {*present.values()}
+    return {
+        each
+        for path, entry in entries.items()
+        if entry and entry not in known
+        for each in secrets.possible_in(path, _content(remote, entry))
+        if path not in present or each not in _content(remote, present[path])
+    }
+
+
+def without_new_secrets(remote: Remote, head: str, entries: Entries, more: set[str]) -> Entries:
     """A mere preview puts no secret into git, so it gets text of the same length and kind."""
     found = dict(entries)
     for path, (before, after) in secrets_in(remote, head, entries).items():
-        if (entry := entries[path]) and (fresh := after - before):
+        if (entry := entries[path]) and (fresh := (after - before) | more):
             parts = disguised(secrets.meaning(content := _content(remote, entry)), fresh)
             is_same = parts == secrets.meaning(content)
             content = (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import posixpath
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from ..._base import clear_secrets
@@ -14,6 +15,7 @@ from ..._base.task import Json, dig
 from ..._base.yaml_text import load_documents, load_value
 
 KUSTOMIZATION = re.compile(r"(^|/)[Kk]ustomization(\.ya?ml)?$")
+SHORTEST_POSSIBLE = 8
 _DATA = re.compile(r"^(?:stringData|data):(.*(?:\n(?:[ \t{].*)?)*)", re.MULTILINE)
 
 
@@ -33,6 +35,13 @@ def found_in(content: str, *, is_generators: bool) -> set[str]:
     for each in documents:
         found |= _in_template(each) if isinstance(each, str) else _in_kustomization(each)
     return {each.strip().strip("\"'") for each in found} - {""}
+
+
+def possible_in(path: str, content: str) -> set[str]:
+    """Collect the Helm values that could be a secret, whatever their names. A short text or a plain word is none."""
+    documents = [each for each in meaning(content) if isinstance(each, dict) and not KUSTOMIZATION.search(path)]
+    values = [[*_below("helm", each)] if "apiVersion" in each else each for each in documents]
+    return {each for each in texts(values) if len(each) >= SHORTEST_POSSIBLE and not each.isalpha()}
 
 
 def read_by_generators(path: str, content: str) -> set[str]:
@@ -80,3 +89,9 @@ def _in_template(text: str) -> set[str]:
 
 def _listed(holder: object, name: str) -> list[Any]:
     return found if isinstance(found := dig(holder, name), list) else []
+
+
+def _below(name: str, data: Any) -> Iterator[Any]:
+    items = data.items() if isinstance(data, dict) else enumerate(data) if isinstance(data, list) else ()
+    for key, each in items:
+        yield from [each] if key == name else _below(name, each)

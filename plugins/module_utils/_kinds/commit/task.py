@@ -31,11 +31,11 @@ from ..._model.plan import Action, resources_in, shown
 from ..._model.record import signature
 from ..._model.steps import Change, LookAgain
 from ..revisions import AtOrAfter
-from . import files, preparing, proposal
+from . import files, preparing, previewing, proposal
 from .due import Due
 from .files import Entries, Request
 from .following import Follower
-from .impact import list_all
+from .impact import Impact, list_all
 from .reach import follows
 from .target import Target
 
@@ -138,18 +138,23 @@ class _Commit:
             raise refusal
         if task.check_mode and not task.previews:
             return {**result, "commit": None, **Outcome(plan=own).result()}
-        tree = history.tree_with(
-            remote, head, files.without_new_secrets(remote, head, entries) if task.previews else entries
-        )
-        candidate = remote.commit_tree(tree, head, self._message)
-        with history.as_candidate(remote, f"commit-{self._name}", candidate):
-            # A review deploys nothing now, so no window matters.
-            waiting = dataclasses.replace(
-                self._options.waiting, wait=self._options.waiting.wait and not self._is_reviewed
-            )
-            found = preparing.planned(
-                self._target, dataclasses.replace(self._options, waiting=waiting), head, candidate
-            )
+        # A review deploys nothing now, so no window matters.
+        waiting = dataclasses.replace(self._options.waiting, wait=self._options.waiting.wait and not self._is_reviewed)
+
+        def planned(written: Entries) -> Impact:
+            candidate = remote.commit_tree(history.tree_with(remote, head, written), head, self._message)
+            with history.as_candidate(remote, f"commit-{self._name}", candidate):
+                return preparing.planned(
+                    self._target, dataclasses.replace(self._options, waiting=waiting), head, candidate
+                )
+
+        def without(hidden: set[str]) -> Impact:
+            return planned(files.without_new_secrets(remote, head, entries, hidden))
+
+        if task.previews:
+            found = previewing.planned(task, files.possible_secrets(remote, head, entries), without)
+        else:
+            found = planned(entries)
         result.update(found.result(), plan=shown([*own, *found.plan.items]))
         if task.previews:
             return result
@@ -160,6 +165,7 @@ class _Commit:
             raise
         # It is the last paragraph, so that no text of the task's can pass for a trailer.
         by = f"Started-by: {signature(typed(LedgerOptions, task.params).signed)}"
+        tree = history.tree_with(remote, head, entries)
         made = remote.commit_tree(tree, head, f"{self._message}\n\n{by}\n{found.due.trailers()}".strip())
         follower = self._follower(found.due, made)
         follower.deletions = {each.handle.app.uid: each for visit, each in found.deletions if visit.is_deployed}

@@ -15,7 +15,7 @@ from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide import pruning, renderings, secret_keys, takeover
-from ..._decide.checks import moves, takes_data
+from ..._decide.checks import moves, protected, takes_data
 from ..._decide.comparison import equivalent, meaning
 from ..._decide.renderings import Rendering
 from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
@@ -58,6 +58,7 @@ class Visit:
     # Its owner is about to change or delete it, but it may see the commit before that.
     is_interim: bool = False
     found: Inventory = dataclasses.field(default_factory=Inventory)
+    rendering: Rendering = dataclasses.field(default_factory=dict)
     rendered: list[Managed] = dataclasses.field(default_factory=list)
     items: list[Item] = dataclasses.field(default_factory=list)
     passwords: Passwords = dataclasses.field(default_factory=Passwords)
@@ -124,7 +125,12 @@ class Visitor:
     def unforeseen(self, apps: list[Application], why: str) -> list[Item]:
         """For those that an owner may delete, of which nothing tells."""
         doubt = unknown(Cause.FORBIDDEN, why)
-        return [takes_data.in_doubt(app.as_resource(), doubt) for app in apps if app.may_have_volumes]
+        items = [takes_data.in_doubt(app.as_resource(), doubt) for app in apps if app.may_have_volumes]
+        return items + [
+            protected.in_doubt(app.as_resource(), doubt)
+            for app in apps
+            if protected.is_marked(app.as_resource()).is_yes
+        ]
 
     def _of_application(self, visit: Visit) -> None:
         call, argocd, new = visit.call, self._argocd, visit.app
@@ -141,6 +147,7 @@ class Visitor:
                 self._of_live(visit, self._stake(visit), spec, preview)
                 return
             upcoming = Renderer(new, None, preview).upcoming(new, spec, in_full=True)
+            visit.rendering = upcoming.rendering
             visit.rendered, visit.inherited = upcoming.rendered, takeover.live_in(upcoming.rendered)
             visit.items += data.of_inherited(preview, upcoming, visit.inherited, self._options_for(upcoming.rendered))
             self._find_below(visit, {})
@@ -169,6 +176,7 @@ class Visitor:
         hooks = [
             each for each in renderings.hooks_as_shown(present, upcoming.rendering) if each.key[:2] != ("", "Secret")
         ]
+        visit.rendering = upcoming.rendering
         visit.rendered = upcoming.rendered + [each for each in hooks if not same(each.normal, each.predicted)]
         visit.changes_hooks = len(visit.rendered) > len(upcoming.rendered)
         visit.inherited = takeover.by_update(self._argocd.tracking, handle.app, upcoming.rendered)
