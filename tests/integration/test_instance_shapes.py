@@ -209,7 +209,7 @@ def test_an_own_namespace_that_cannot_go(lab, kube, tenant):
 def test_the_guides_password_never_reaches_git(lab, kube, shared_tenant, host, play):
     (tasks,) = [
         each
-        for each in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/adopt.md").read_text(), re.DOTALL)
+        for each in re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/layouts.md").read_text(), re.DOTALL)
         if "existingSecret" in each
     ]
     variables = {

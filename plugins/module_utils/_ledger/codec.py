@@ -1,4 +1,4 @@
-"""The stored form of a record: formats 1 and 2, as docs/ledger.md describes it.
+"""The stored form of a record: formats 1 and 2, as docs/formats.md describes it.
 
 Every stored name is spelled out here, so that no rename in the code can change the format.
 """
