@@ -2,11 +2,13 @@
 
 import json
 
+import pytest
+
 from lab.processes import eventually
 
 from ..driver import fails, ok
 from ..support.git_hosts import OnGitea
-from .situations import claim_manifest, claim_uid
+from .situations import claim_manifest, claim_uid, is_at_least
 from .subjects import CASCADE, NAMESPACE, App, manifest
 
 OWNERS = ("set", "parent")
@@ -20,7 +22,11 @@ def as_file(*objects):
 class Monorepo:
     """It starts with the tenant `a` and any `others`. One without files gets a ConfigMap and a volume."""
 
+    needs_generated_sets = True
+
     def __init__(self, lab, name, owner, others=None, finalizers=(CASCADE,), annotations=None, project="default"):
+        if owner == "set" and self.needs_generated_sets and not is_at_least(lab, 2, 13):
+            pytest.skip("Argo CD tells what a set generates from 2.13")
         self.lab, self.kube, self.name, self.owner = lab, lab.kube, name, owner
         self.url, self._project = f"{lab.gitea_url}/{lab.org}/{name}.git", project
         self._metadata = {"finalizers": [*finalizers], "annotations": annotations or {}}

@@ -15,6 +15,7 @@ from .situations import (
     FORCE,
     claim_manifest,
     claim_uid,
+    is_at_least,
     living_uid,
     own_project,
     secret_data,
@@ -272,6 +273,19 @@ def test_a_preview_pushes_no_value_that_a_chart_puts_into_a_secret(lab, name, te
 
     assert "https://shop.example.com/" in str(result["changes"])
     assert password not in str(result) + repo.all_that_was_pushed()
+
+
+def test_a_set_that_argo_cd_cannot_predict_loses_no_volume_and_nothing_protected(lab, name, monkeypatch):
+    if is_at_least(lab, 2, 13):
+        pytest.skip("this Argo CD tells what a set generates")
+    monkeypatch.setattr(Monorepo, "needs_generated_sets", False)
+    repo = Monorepo(lab, name, "set", {"b": None}, annotations={"gitops.lifecycle/protected": "true"})
+
+    assert "takes Argo CD 2.13" in repo.refuses("protected", files=repo.without("b"), protected=False)["msg"]
+    assert "the protected" in repo.refuses("protected", files=repo.without("b"), delete_volumes=True)["msg"]
+
+    repo.commit(edits={"tenants/a/config.yaml": {"data": {"v": "2"}}})
+    assert repo.app("a").object("ConfigMap", "-config")["data"] == {"v": "2"}
 
 
 def test_a_reviewed_commit_keeps_its_volume_and_is_proved_after_the_merge(lab, name):

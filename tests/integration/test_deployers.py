@@ -72,7 +72,8 @@ def test_the_tower_incident_on_flux(kube, namespace, release, later):
 def test_a_finalizer_on_what_a_release_has_left_goes_by_name(kube, namespace, release):
     ok(FLUX, **release(config()))
     kube.hold("ConfigMap", "config", namespace)
-    absent = release(state="absent", stall_timeout=2)
+    # The stand-in's uninstall must end first, also on a busy machine.
+    absent = release(state="absent", stall_timeout=15)
     advised = fails("leftovers_present", FLUX, **absent)["suggested_options"][0]
     assert ok(FLUX, **absent, **advised)["leftovers"] == []
     assert kube.get("ConfigMap", "config", namespace) is None

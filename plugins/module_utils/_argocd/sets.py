@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._base.errors import InputError, RequestError
 from .._base.http import segment
 from .._base.task import Json, dig, given
+from .._base.versions import Since
 from .._model.application import SET_REFRESH, Application
 from . import applications
 from .client import ArgoCD
@@ -16,7 +17,12 @@ _BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
 def generated(argocd: ArgoCD, manifest: Json) -> list[Application]:
     """List the Applications that it would make now. Without the annotation, a branch would give a cached answer."""
     body = {"applicationSet": _asking(manifest)}
-    found = argocd.request("POST", "/applicationsets/generate", body, writes=False).data.get("applications") or []
+    try:
+        found = argocd.request("POST", "/applicationsets/generate", body, writes=False).data.get("applications") or []
+    except RequestError as error:
+        if not Since.ARGOCD_GENERATES_SETS.holds_for(argocd.version):
+            error.what, error.advice = f"that takes Argo CD 2.13, and this is {argocd.version}", ""
+        raise
     home = manifest["metadata"].get("namespace") or argocd.tracking.home
     return [Application({**each, "metadata": {**each["metadata"], "namespace": home}}) for each in found]
 

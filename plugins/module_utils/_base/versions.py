@@ -13,6 +13,8 @@ import re
 class Since(enum.Enum):
     """The first release that behaves so."""
 
+    # Its API tells which Applications a set would generate.
+    ARGOCD_GENERATES_SETS = (2, 13)
     # Unless its settings name a method, Argo CD tracks by annotation, and no longer by label.
     ARGOCD_TRACKS_BY_ANNOTATION = (3, 0)
     # It obeys Delete= and Prune= among an Application's own sync options, which also lets us hold a cascade.
