@@ -1,5 +1,6 @@
 """The parts of a commit that need no server: its message, its Markdown, and which Applications it can reach."""
 
+import json
 import random
 from types import SimpleNamespace
 
@@ -176,8 +177,25 @@ def test_neither_a_preview_nor_a_diff_has_a_secret(remote, written):
 
     pushed = [
         remote.run("cat-file", "blob", sha).decode()
-        for _, sha in files.without_new_secrets(remote, head, entries, set()).values()
+        for _, sha in files.without_new_secrets(remote, head, entries, {}).values()
     ]
 
     assert ("Aa1Aaaa1Aaaaa" in str(pushed), SECRET in str(pushed)) == (True, False)
     assert SECRET not in str([each.diff() for each in files.differences(remote, head, entries)])
+
+
+@pytest.mark.parametrize(
+    ("value", "is_possible"),
+    [
+        *((each, False) for each in ("standalone", "ReadWriteOncePod", "ClusterIP", "TCP", "10Gi", "500m", "v1.2.3")),
+        *((each, True) for each in ("ZQXkTpWmRvBnLsQa", "correcthorsebattery", "Zq3!a9", "hunter22", "12345678")),
+    ],
+)
+def test_only_a_word_or_a_short_quantity_is_sure_to_be_no_secret(remote, value, is_possible):
+    head = commit_of(remote, remote.commit_tree(remote.run("mktree").decode().strip(), None, "Start"), FILES)
+    entries = files.Request({}, {"new/values.json": json.dumps({"any": value})}, {}).entries(remote, head)
+
+    masks = dict.fromkeys(files.possible_secrets(remote, head, entries), "other")
+    ((_, sha),) = files.without_new_secrets(remote, head, entries, masks).values()
+
+    assert json.loads(remote.run("cat-file", "blob", sha)) == {"any": "other" if is_possible else value}

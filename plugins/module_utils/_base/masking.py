@@ -172,12 +172,17 @@ def secret_values(data: Any) -> set[str]:
     return set(texts(data)) - set(texts(masked(data)))
 
 
-def disguised(data: Any, secrets: Collection[str]) -> Any:
-    """Put text of the same length and kind in the place of each secret, so that a chart still renders."""
+def lookalike(secret: str) -> str:
+    """Give text of the same length and kind, so that a chart still renders."""
+    return secret.translate(DISGUISE)
+
+
+def disguised(data: Any, secrets: Collection[str], mask: Callable[[str], str] = lookalike) -> Any:
+    """Put its mask in the place of each secret."""
 
     def disguise(text: str) -> str:
         for part in [each for each in (text, *assigned(text)) if each in secrets]:
-            text = text.replace(part, part.translate(DISGUISE))
+            text = text.replace(part, mask(part))
         return text
 
     return _edited(data, disguise)

@@ -11,7 +11,7 @@ import re
 
 from ..._base.errors import InputError, LifecycleError
 from ..._base.files import file_path
-from ..._base.masking import DISGUISE, disguised, without, without_assignments
+from ..._base.masking import disguised, lookalike, without, without_assignments
 from ..._base.options import text
 from ..._base.resources import Resource
 from ..._base.task import Json, dig, given
@@ -113,31 +113,35 @@ def items(remote: Remote, head: str, entries: Entries) -> list[Item]:
 
 def possible_secrets(remote: Remote, head: str, entries: Entries) -> set[str]:
     """Collect the new values of which only a rendering can tell whether they are secrets."""
-    present = history.files(remote, head)
+    present, found = history.files(remote, head), set[str]()
     known = {*present.values()}
-    return {
-        each
-        for path, entry in entries.items()
-        if entry and entry not in known
-        for each in secrets.possible_in(path, _content(remote, entry))
-        if path not in present or each not in _content(remote, present[path])
-    }
+    charts = [posixpath.dirname(path) for path in (*present, *entries) if posixpath.basename(path) == "Chart.yaml"]
+    for path, entry in entries.items():
+        if entry and entry not in known:
+            is_in_chart = any(is_within(path, each) for each in charts)
+            before, after = (
+                secrets.possible_in(path, _content(remote, each), is_in_chart=is_in_chart) if each else set()
+                for each in (present.get(path), entry)
+            )
+            found |= after - before
+    return found
 
 
-def without_new_secrets(remote: Remote, head: str, entries: Entries, more: set[str]) -> Entries:
-    """A mere preview puts no secret into git, so it gets text of the same length and kind."""
+def without_new_secrets(remote: Remote, head: str, entries: Entries, masks: dict[str, str]) -> Entries:
+    """A mere preview puts no secret into git. `masks` has further texts, each with what is to stand in its place."""
+
+    def mask(secret: str) -> str:
+        return masks.get(secret) or lookalike(secret)
+
     found = dict(entries)
     for path, (before, after) in secrets_in(remote, head, entries).items():
-        if (entry := entries[path]) and (fresh := (after - before) | more):
-            parts = disguised(secrets.meaning(content := _content(remote, entry)), fresh)
-            is_same = parts == secrets.meaning(content)
-            content = (
-                content if is_same else "---\n".join(each if isinstance(each, str) else dump(each) for each in parts)
-            )
+        if (entry := entries[path]) and (fresh := (after - before) | {*masks}):
+            meant = secrets.meaning(content := _content(remote, entry))
+            if (parts := disguised(meant, fresh, mask)) != meant:
+                written = json.dumps if path.endswith(".json") else dump
+                content = "---\n".join(each if isinstance(each, str) else written(each) for each in parts)
             for each in sorted(fresh, key=len, reverse=True):
-                content = re.sub(
-                    rf"(?<!\w){re.escape(each)}(?!\w)", lambda found: found[0].translate(DISGUISE), content
-                )
+                content = re.sub(rf"(?<!\w){re.escape(each)}(?!\w)", lambda found: mask(found[0]), content)
             found[path] = entry[0], history.stored(remote, content.encode())
     return found
 

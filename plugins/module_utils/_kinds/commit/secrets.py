@@ -15,7 +15,11 @@ from ..._base.task import Json, dig
 from ..._base.yaml_text import load_documents, load_value
 
 KUSTOMIZATION = re.compile(r"(^|/)[Kk]ustomization(\.ya?ml)?$")
-SHORTEST_POSSIBLE = 8
+_NO_DATA = re.compile(r"(^|/)(templates/|values\.schema\.json$|Chart\.lock$|\.helmignore$)|\.md$")
+# A chart tests these, and would render something else with a disguise: a word, words in camel case, or a quantity.
+_SETTING = re.compile(
+    r".{0,3}|[A-Za-z][a-z]{1,13}([A-Z][a-z]{2,13}){0,3}[A-Z]{0,4}|[A-Z]{4,6}|v?[\d.]{1,6}[A-Za-z]{0,2}"
+)
 _DATA = re.compile(r"^(?:stringData|data):(.*(?:\n(?:[ \t{].*)?)*)", re.MULTILINE)
 
 
@@ -37,11 +41,17 @@ def found_in(content: str, *, is_generators: bool) -> set[str]:
     return {each.strip().strip("\"'") for each in found} - {""}
 
 
-def possible_in(path: str, content: str) -> set[str]:
-    """Collect the Helm values that could be a secret, whatever their names. A short text or a plain word is none."""
-    documents = [each for each in meaning(content) if isinstance(each, dict) and not KUSTOMIZATION.search(path)]
-    values = [[*_below("helm", each)] if "apiVersion" in each else each for each in documents]
-    return {each for each in texts(values) if len(each) >= SHORTEST_POSSIBLE and not each.isalpha()}
+def possible_in(path: str, content: str, *, is_in_chart: bool) -> set[str]:
+    """Collect what a chart may put into a Secret: the Helm values, and the lines of a file that it can read."""
+    if KUSTOMIZATION.search(path) or _NO_DATA.search(path):
+        return set()
+    found: list[Any] = []
+    for each in meaning(content):
+        if isinstance(each, str):
+            found += [line.strip() for line in each.splitlines() if is_in_chart]
+        else:
+            found += _below("helm", each) if "apiVersion" in each else [each]
+    return {each for each in texts(found) if not _SETTING.fullmatch(each)}
 
 
 def read_by_generators(path: str, content: str) -> set[str]:

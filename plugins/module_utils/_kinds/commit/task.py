@@ -148,11 +148,11 @@ class _Commit:
                     self._target, dataclasses.replace(self._options, waiting=waiting), head, candidate
                 )
 
-        def without(hidden: set[str]) -> Impact:
-            return planned(files.without_new_secrets(remote, head, entries, hidden))
+        def disguised(masks: dict[str, str]) -> Impact:
+            return planned(files.without_new_secrets(remote, head, entries, masks))
 
         if task.previews:
-            found = previewing.planned(task, files.possible_secrets(remote, head, entries), without)
+            found = previewing.planned(task, files.possible_secrets(remote, head, entries), disguised)
         else:
             found = planned(entries)
         result.update(found.result(), plan=shown([*own, *found.plan.items]))
