@@ -24,6 +24,11 @@
                  | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'last_operation.kind', 'last_operation.status', 'findings'])
                  + ['%d of %d instances need attention.' | format(audit.needing_attention | length, audit.instances | length)] }}
 
+        - name: Print the instances that fleet_purge will delete
+          gitops.lifecycle.report:
+            lines: "{{ audit.instances | selectattr('due_at') | gitops.lifecycle.table(['code', 'due_at']) }}"
+          when: audit.instances | selectattr('due_at') | list | length > 0
+
         - name: Print the Applications that are not instances
           gitops.lifecycle.report:
             lines: "{{ audit.unmanaged | gitops.lifecycle.table(['name', 'adoptable', 'settings.values_repo', 'settings.values_path', 'why']) }}"

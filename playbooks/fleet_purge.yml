@@ -16,6 +16,11 @@
             gitops.lifecycle.tower_instance_info: "{{ lookup('gitops.lifecycle.answers', 'tower_instance_info', prefix='instance_') }}"
           register: audit
 
+        - name: Say which those are
+          gitops.lifecycle.report:
+            lines: ["Due for their delete: {{ audit.due | join(', ') or 'none' }}."]
+          when: audit.reason is not defined
+
         - name: Delete each that is still due, with the options on its record
           gitops.lifecycle.tower_fleet:
             instances: "{{ ['code'] | product(audit.due) | map('list') | batch(1) | map('items2dict', key_name=0, value_name=1) | list }}"

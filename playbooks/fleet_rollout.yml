@@ -1,5 +1,21 @@
 ---
 # Run it with the inventory instances.tower.yml, and narrow it with --limit.
+- name: Check the inventory, since Ansible only warns of one that it cannot read
+  hosts: localhost
+  connection: local
+  gather_facts: false
+  vars:
+    gitops_lifecycle_result: "{{ {} if groups.state_present | default([]) or groups.state_suspended | default([]) else no_instances }}"
+    no_instances:
+      reason: not_found
+      msg: The inventory has no instance to roll out to.
+      next_step: Give the inventory of the instances with -i. If you have, the warning above says why it was not read.
+    job_outcomes: []
+  tasks:
+    - name: End the job if it has no instances
+      ansible.builtin.include_tasks: tasks/end.yml
+      when: gitops_lifecycle_result.reason is defined
+
 - name: Roll values or a chart revision across the fleet
   hosts: ~state_(present|suspended)$
   connection: local

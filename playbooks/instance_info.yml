@@ -19,7 +19,7 @@
 
         - name: Print its state
           gitops.lifecycle.report:
-            lines: "{{ [found] | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'repository_state', 'uid', 'findings']) }}"
+            lines: "{{ [found] | gitops.lifecycle.table(['code', 'state', 'health', 'sync', 'repository_state', 'uid', 'due_at', 'findings']) }}"
 
         - name: Print what is stuck, and why
           gitops.lifecycle.report:

@@ -26,7 +26,7 @@
           ansible.builtin.import_role:
             name: gitops.lifecycle.instance_create
           vars:
-            instance_create_fixed: {reuse_data: true}
+            instance_create_fixed: "{{ {'reuse_data': true, 'suspended': instance_suspended | default(false, true) | bool} }}"
           when: restore_refusal | length == 0
       rescue:
         - name: Note the failure

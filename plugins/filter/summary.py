@@ -39,6 +39,8 @@ from ..module_utils._base.task import Json
 from ..module_utils._model.outcome import with_volumes
 from ..plugin_utils._data import as_plain, as_untemplated
 
+_AGAIN = "Correct that, and run the job again. docs/troubleshooting.md explains each reason."
+
 
 def summary(results: list[Json], failure: Json | None = None) -> list[str]:
     found: list[Json] = as_plain(list(results))
@@ -66,10 +68,10 @@ def _explained(result: Json) -> list[str]:
     what = str(result.get("msg", "")).removesuffix(next_step).rstrip()
     what = what.removesuffix(f"Blocked by {named(blockers, explained=True).rstrip('.')}.").rstrip(": ")
     parts = [
-        ("What happened", what),
+        ("What happened", " ".join(what.split())),
         *(("Blocked by", named([each], explained=True)) for each in blockers[:MOST_NAMED]),
         ("Blocked by", f"{len(blockers) - MOST_NAMED} more" if len(blockers) > MOST_NAMED else ""),
-        ("Next step", next_step),
+        ("Next step", next_step or (what and _AGAIN)),
     ]
     return [f"  {label}: {text}" for label, text in parts if text]
 
@@ -82,7 +84,9 @@ def _state(result: Json) -> str:
     if result.get("would_change"):
         return f"would change {counted(len(result['changes']), 'object')}"
     if result.get("skipped"):
-        return "skipped"
+        return f"skipped. {result.get('msg', '')}".strip(" .")
+    if result.get("due_at"):
+        return f"suspended, and due for its delete at {result['due_at']}"
     state = "forced" if result.get("forced") else "changed" if result.get("changed") else "unchanged"
     return state if result.get("finished", True) else f"{state}, and still deleting"
 

@@ -24,6 +24,7 @@ FAILURES = {
         (WRONG_TOKEN, "unauthorized"),
     ),
     **dict.fromkeys(("fleet_audit", "fleet_purge", "preflight"), (WRONG_TOKEN, "unauthorized")),
+    "fleet_rollout": ({}, "not_found"),
     "fleet_converge": ({"fleet_instances": [{"code": "a"}, {"code": "a"}]}, "invalid_input"),
     "cluster_retire": ({"cluster_destination": "dead", **WRONG_TOKEN}, "unauthorized"),
     "application_recreate": ({"application_name": "a", "application_spec": {}, **WRONG_TOKEN}, "unauthorized"),
@@ -43,7 +44,7 @@ def told_once_and_last(output, reason):
     lines = summary.partition("\nok: [")[0].splitlines()[1:]
     (what,) = (line.partition("What happened: ")[2] for line in lines if "What happened: " in line)
     assert f"failed ({reason})" in summary, output
-    assert what[:40] not in before, output
+    assert (what[:40] in before, lines[-1].startswith("  Next step: ")) == (False, True), output
     assert (output.count("FAILED!"), "TASK [" in summary) == (1, False), output
     return lines
 

@@ -1,5 +1,7 @@
 """An instance is stopped and started again, also as the grace period of its delete."""
 
+import re
+
 import pytest
 
 from lab.processes import eventually
@@ -159,6 +161,20 @@ def test_no_other_change_starts_it_and_a_refused_task_does_not_stop_it(tenant):
 
     ok(tenant.module, code=tenant.name, suspended=False)
     assert tenant.live()["spec"]["syncPolicy"]["automated"]["allowEmpty"]
+
+
+def test_no_create_and_no_new_protection_lands_on_a_grace_period_and_a_restore_ends_it(tenant):
+    tenant.create(protected=True)
+    begun = playbook("instance_delete", instance_code=tenant.name, instance_delete_after="0s", instance_protected=False)
+
+    tenant.create_fails("delete_in_progress", if_deleting="wait")
+    tenant.create_fails("delete_in_progress", must_exist=True, protected=True)
+    assert "is due" in warnings_of(tenant.create(must_exist=True))
+    for output in (begun, playbook("instance_info", instance_code=tenant.name), playbook("fleet_audit")):
+        assert re.search(rf"{tenant.name}\b.* 20\d\d-\d\d-\d\dT", output), output
+
+    playbook("instance_restore", instance_code=tenant.name)
+    assert (tenant.delete(if_due=True)["changed"], tenant.is_well()) == (False, True)
 
 
 def test_a_blank_grace_period_in_a_playbook_deletes_nothing(tenant):

@@ -139,7 +139,8 @@ def test_a_set_that_cannot_generate_says_why(lab, app):
     eventually(
         lambda: "no entry for key" in warnings_of(ok(SET, name=app.name, spec=gap, wait=False)), "the condition's quote"
     )
-    assert "no entry for key" in fails("sync_failed", SET, name=app.name, spec=gap)["msg"]
+    for check in (True, False):
+        assert "no entry for key" in fails("sync_failed", SET, name=app.name, spec=gap, check=check)["msg"]
 
 
 def test_a_set_that_its_controller_rejects_fails_until_the_cause_is_mended(lab, app):

@@ -104,11 +104,11 @@ class _SetState:
 
     def _require_accepted(self, judged: Json, result: Json) -> None:
         what = f"the controller reports an error for the {self._subject}"
-        if not self._options.waiting.wait or self._task.check_mode:
+        if not self._options.waiting.wait:
             self._task.warn(f"Note that {what}: {sets.error_of(judged)}")
             return
         # Its verdict may be minutes old, and from before a project or a cluster was there.
-        asked = sets.refresh(self._argocd, judged)
+        asked = not self._task.check_mode and sets.refresh(self._argocd, judged)
         if error := sets.error_of(self._await_verdict(judged) if asked else judged):
             advice = "The set is stored. Correct the cause and run again."
             raise LifecycleError("sync_failed", what, quote=error, advice=advice, **result)

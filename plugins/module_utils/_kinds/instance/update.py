@@ -24,7 +24,7 @@ from ..._model.objects import Effects
 from ..._model.plan import Plan, Step
 from ..._model.record import UPDATE, Record, Version
 from ..._model.steps import Close, PutApplication, Retain
-from . import adoption, dependencies, namespace_steps, saved_application, settings, suspending, versions
+from . import adoption, dependencies, grace, namespace_steps, saved_application, settings, suspending, versions
 from .desired import DesiredInstance
 from .instance import Instance
 from .manifest import describe
@@ -52,8 +52,7 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
         )
     if wanted.depends_on != present.depends_on and not instance.stays_suspended(app):
         yield Plan(steps=dependencies.awaiting(instance, wanted.depends_on, coming))
-    if (due_at := instance.record.due_at) and options.suspended is not False:
-        instance.task.warn(f"{instance.code} is due for its delete at {due_at}. suspended: false takes that back.")
+    instance.task.warn(grace.left_running(instance.record, options))
     change = ChangedInstance(instance, app, asked)
     if options.values:
         change.files.set_values(options.values)
