@@ -22,7 +22,7 @@ from .situations import (
     tracker_of,
     warnings_of,
 )
-from .subjects import NAMESPACE, App, Progress, hook, manifest, names, stateful_set, uid, workload
+from .subjects import NAMESPACE, App, Progress, hook, is_terminating, manifest, names, stateful_set, uid, workload
 
 MODULE = "argocd_commit"
 CHART = {
@@ -72,6 +72,30 @@ def test_a_file_does_not_come_back_during_its_cascade(lab, name, owner, later):
     waiting.result()
 
     assert (tenant.is_well(), uid(tenant.live()) != old, bool(repo.volume("b"))) == (True, True, True)
+
+
+def test_a_cascade_that_ends_during_the_plan_is_no_conflict(lab, name, relay):
+    repo, argocd = Monorepo(lab, name, "parent", {"b": None}), relay(lab.argocd_url)
+    tenant = repo.app("b")
+    tenant.hold()
+    repo.by_hand(repo.without("b"))
+    repo.have_owner_look()
+    tenant.await_held()
+
+    def let_it_end(request):
+        if (
+            request.path.partition("?")[0].endswith("/applications")
+            and not request.writes
+            and is_terminating(tenant.live())
+        ):
+            tenant.release()
+            repo.await_gone("b")
+            repo.have_owner_look()
+
+    argocd.after = let_it_end
+    repo.commit(files=repo.files_of("b"), argocd_url=argocd.url)
+
+    assert tenant.is_well()
 
 
 def test_an_object_does_not_come_back_while_it_is_being_deleted(lab, name):

@@ -219,6 +219,8 @@ def test_a_preview_that_a_rival_removes_is_not_taken_for_a_missing_right(lab, ap
 
 @pytest.mark.parametrize("way", ["a revision", "a child", "a set"])
 def test_no_sync_that_a_task_causes_takes_a_neighbours_object(lab, app, way):
+    if way == "a set" and not is_at_least(lab, 2, 13):
+        pytest.skip("Argo CD tells what a set generates from 2.13")
     neighbour, below = App(lab, f"{app.name}-other"), App(lab, f"{app.name}-below")
     neighbour.create(spec=neighbour.spec([neighbour.config(data={"owner": "them"})], syncPolicy={"automated": {}}))
     rival = neighbour.config(data={"owner": "us"})

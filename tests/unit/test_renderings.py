@@ -1,5 +1,7 @@
 """What a change would render, which passwords are generated, and what a preview shows of it."""
 
+import dataclasses
+
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import markdown, previews, renderings
@@ -116,3 +118,11 @@ def test_a_spec_can_have_other_revisions_or_earlier_charts():
         {**spec["sources"][0], "path": "old", "targetRevision": "abc"},
         spec["sources"][1],
     ]
+
+
+@pytest.mark.parametrize(("predicted", "differs"), [("shop-preview-1", False), ("shop", False), ("other", True)])
+def test_a_previews_own_tracking_label_is_no_change(predicted, differs):
+    now, then = (merged(MANAGED[0].normal, {"metadata": {"labels": {"mark": each}}}) for each in ("shop", predicted))
+    entry = dataclasses.replace(MANAGED[0], normal=now, predicted=then)
+
+    assert previews.differs(renderings.relabelled(entry, "mark", "shop-preview-1", "shop")) == differs

@@ -75,11 +75,12 @@ class Preview:
         return self._compared(spec, {REFRESH: "hard"} if anew else {}).app
 
     def managed(self, spec: Json) -> list[Managed]:
-        handle = self._compared(spec, {})
+        handle, tracking = self._compared(spec, {}), self._argocd.tracking
+        names = tracking.label, tracking.name_of(handle.app), tracking.name_of(self._app)
 
         def look() -> list[Managed] | Pending:
             try:
-                return managed(handle)
+                return [renderings.relabelled(each, *names) for each in managed(handle)]
             except DestinationError as error:
                 if "key is missing" not in error.quote:
                     raise

@@ -162,6 +162,15 @@ def combined(rendering: Rendering, compared: list[Managed], unseen: Collection[K
     return found
 
 
+def relabelled(entry: Managed, label: str, preview: str, real: str) -> Managed:
+    """Where Argo CD tracks by label, a preview's comparison predicts its own name in the real one's place."""
+    if not entry.predicted or dig(entry.predicted, "metadata", "labels", label) != preview:
+        return entry
+    metadata = entry.predicted["metadata"]
+    metadata = {**metadata, "labels": {**metadata["labels"], label: real}}
+    return dataclasses.replace(entry, predicted={**entry.predicted, "metadata": metadata})
+
+
 def manifest_of(key: Key, rendering: Rendering) -> Json | None:
     """A rendering gives each object a namespace, also one of a kind that has none."""
     if key[2]:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 
 from ..._argocd.client import ARGOCD, ArgoCD
+from ..._argocd.handle import GoneError
 from ..._base.errors import LifecycleError
 from ..._base.files import branch_name
 from ..._base.options import text, typed
@@ -13,9 +15,11 @@ from ..._git import urls
 from ..._model.operation_options import REMEMBERING, OperationOptions
 from ..._model.options import CONSENTING, ROTATING, DeleteOptions, WaitOptions
 from ..git_access import GIT_ACCESS, GitAccess
-from .impact import Impact, Listed
+from .impact import Impact, Listed, list_all
 from .reach import Reach
 
+# Argo CD lists from a cache.
+MOST_TRIES, CACHE_SECONDS = 5, 0.5
 REPOSITORY: dict[str, Json] = {
     **ARGOCD.options,
     **GIT_ACCESS,
@@ -52,4 +56,11 @@ class Target:
         return found
 
     def impact(self, head: str, commit: str, options: OperationOptions, listed: Listed) -> Impact:
-        return Impact(self.argocd, Reach(self.argocd, self.remote, self.branch, head, commit), options, listed)
+        """An Application may go between the list and the look at it."""
+        reach = Reach(self.argocd, self.remote, self.branch, head, commit)
+        for _ in range(MOST_TRIES - 1):
+            with contextlib.suppress(GoneError):
+                return Impact(self.argocd, reach, options, listed)
+            self.task.sleep(CACHE_SECONDS)
+            listed = list_all(self.argocd)
+        return Impact(self.argocd, reach, options, listed)
