@@ -84,6 +84,8 @@ def test_the_loser_of_two_updates_is_told(app, later):
 
 
 def test_delete_volumes_after_another_tools_delete_says_how_they_go(lab, tenant):
+    if not is_at_least(lab, 3):
+        pytest.skip("under label tracking, another tool's cascade takes this chart's claim")
     tenant.create(chart_repo=stateful_chart(lab))
     delete_behind_our_back(tenant)
     (claim,) = (each["name"] for each in tenant.delete()["retained"] if each["kind"] == CLAIM)
