@@ -7,7 +7,7 @@ import pytest
 from ..driver import converges, fails, ok
 from ..soak.product import of_commit
 from ..support.git_hosts import OnGitea, commit_text
-from .situations import publish_chart, warnings_of
+from .situations import is_at_least, publish_chart, warnings_of
 from .subjects import LEDGER_NAMESPACE, App, Tenant
 from .test_adoption import chart, reading, theirs
 from .test_review import merge
@@ -46,6 +46,8 @@ def test_a_single_source_is_adopted_in_place(lab, tenant, entries, path, is_name
 
 
 def test_a_pattern_finds_the_tenants_file_and_what_overrides_it(lab, tenant):
+    if not is_at_least(tenant.lab, 3, 4):
+        pytest.skip("Argo CD takes patterns in valueFiles from 3.4")
     host = OnGitea(lab, tenant.name, {"t/a.yaml": OLD, "t/b.yaml": "settings: {debug: false}\n"})
     theirs(tenant, sources=reading(tenant, host, "t/*.yaml"))
     ok(tenant.module, code=tenant.name, adopt=True, values_path="t/a.yaml")
