@@ -141,23 +141,13 @@ class _Commit:
         # A review deploys nothing now, so no window matters.
         waiting = dataclasses.replace(self._options.waiting, wait=self._options.waiting.wait and not self._is_reviewed)
 
-        def planned(written: Entries) -> Impact:
-            candidate = remote.commit_tree(history.tree_with(remote, head, written), head, self._message)
-            with history.as_candidate(remote, f"commit-{self._name}", candidate):
-                return preparing.planned(
-                    self._target, dataclasses.replace(self._options, waiting=waiting), head, candidate
-                )
-
-        def disguised(masks: dict[str, str]) -> Impact:
-            return planned(files.without_new_secrets(remote, head, entries, masks))
-
+        options = dataclasses.replace(self._options, waiting=waiting)
         if task.previews:
-            found = previewing.planned(task, files.possible_secrets(remote, head, entries), disguised)
-        else:
-            found = planned(entries)
+            found = self._previewed(head, entries, options)
+            return {**result, **found.result(), "plan": shown([*own, *found.plan.items])}
+        tree = history.tree_with(remote, head, entries)
+        found = self._planned(head, tree, options)
         result.update(found.result(), plan=shown([*own, *found.plan.items]))
-        if task.previews:
-            return result
         try:
             preparing.require_safe(task, found, waiting)
         except LifecycleError as error:
@@ -165,7 +155,6 @@ class _Commit:
             raise
         # It is the last paragraph, so that no text of the task's can pass for a trailer.
         by = f"Started-by: {signature(typed(LedgerOptions, task.params).signed)}"
-        tree = history.tree_with(remote, head, entries)
         made = remote.commit_tree(tree, head, f"{self._message}\n\n{by}\n{found.due.trailers()}".strip())
         follower = self._follower(found.due, made)
         follower.deletions = {each.handle.app.uid: each for visit, each in found.deletions if visit.is_deployed}
@@ -194,6 +183,20 @@ class _Commit:
         inherited = resources_in(found.plan.items, Action.TAKE_OVER)
         task.warn(f"This change takes over objects that were already there: {named(inherited)}." if inherited else "")
         return {**self._follow(follower, made, left), **result, "inherited": listed(inherited)}
+
+    def _planned(self, head: str, tree: str, options: OperationOptions) -> Impact:
+        candidate = self._remote.commit_tree(tree, head, self._message)
+        with history.as_candidate(self._remote, f"commit-{self._name}", candidate):
+            return preparing.planned(self._target, options, head, candidate)
+
+    def _previewed(self, head: str, entries: Entries, options: OperationOptions) -> Impact:
+        remote = self._remote
+
+        def plan_with(masks: dict[str, str]) -> Impact:
+            disguised = files.without_new_secrets(remote, head, entries, masks)
+            return self._planned(head, history.tree_with(remote, head, disguised), options)
+
+        return previewing.planned(self._task, files.possible_secrets(remote, head, entries), plan_with)
 
     def _land(self, head: str, made: str) -> LookAgain | None:
         """The push is never forced. After a lost reply, the next round finds the commit on the branch."""
