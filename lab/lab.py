@@ -144,9 +144,13 @@ class Lab:
             gone = database.execute("DELETE FROM branch WHERE repo_id = ? AND name = ?", [repo["id"], branch])
             if not gone.rowcount:
                 raise processes.LabError(f"{repo_name} has no branch {branch}")
-            database.execute(
-                "UPDATE repository SET is_empty = 1 WHERE id = ? AND default_branch = ?", [repo["id"], branch]
-            )
+
+    def smuggle_branch(self, origin: str, repo_name: str, branch: str) -> None:
+        """Likewise, for an empty repository. A push would not do: Gitea's queue mends that, however late it comes."""
+        source, target = (
+            str(self.folder / f"gitea/data/gitea-repositories/{each}.git") for each in (origin, repo_name)
+        )
+        self.run(["git", "-C", target, "fetch", source, f"{branch}:{branch}"])
 
     def expire_cache(self, application: str) -> None:
         """Drop what Argo CD's Redis holds of an Application, as time would."""

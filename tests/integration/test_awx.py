@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 
 import ansible_runner
 import jinja2
@@ -19,7 +20,7 @@ SETUP = yaml.safe_load((ROOT / "playbooks/vars/awx.yml").read_text().replace("!u
 
 
 @pytest.fixture
-def job(lab, tmp_path_factory):
+def job(lab, tmp_path):
     """Launch a playbook with only what our credential type would inject."""
     fields = {"argocd_url": lab.argocd_url, "argocd_token": lab.secrets["argocd_token"], "ca": "pem", "insecure": False}
     fields.update(gitea_url=lab.gitea_url, gitea_token=lab.secrets["gitea_token"], gitea_org=lab.org)
@@ -32,7 +33,7 @@ def job(lab, tmp_path_factory):
     def launch(name, answers, **options):
         variables = {"awx_job_id": 42, "awx_user_name": "night-shift", **answers}
         places = {
-            "private_data_dir": str(tmp_path_factory.mktemp("job")),
+            "private_data_dir": tempfile.mkdtemp(dir=tmp_path),
             "project_dir": str(ROOT),
             "playbook": f"playbooks/{name}.yml",
         }

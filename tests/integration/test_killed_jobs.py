@@ -127,10 +127,9 @@ def test_a_wedged_branch_is_repaired(lab, tenant):
 
 def test_a_wedged_first_commit_of_the_values_is_repaired(lab, tenant):
     mark = "[gitops.lifecycle/ledger=tower/tower-operations]"
-    ok("gitea_repo", owner=lab.org, name=f"tenant-{tenant.name}", description=mark, files={"values.yaml": "{}"})
-    feed = f"/repos/{tenant.repo_name}/activities/feeds"
-    eventually(lambda: "commit_repo" in str(lab.gitea.call("GET", feed)), "Gitea's queue to deal with the push")
-    lab.forget_branch(tenant.repo_name, "main")
+    lab.gitea.call("POST", f"/orgs/{lab.org}/repos", {"name": f"tenant-{tenant.name}", "description": mark})
+    lab.gitea.create_repo(origin := f"{tenant.repo_name}-origin", {"values.yaml": "{}"})
+    lab.smuggle_branch(origin, tenant.repo_name, "main")
     assert tenant.repo()["empty"]
     tenant.create(values=VALUES)
     assert tenant.settings() == VALUES["settings"]
