@@ -126,7 +126,7 @@ def test_a_delete_is_taken_back_in_its_grace_period_and_purged_after_it(lab, nam
     assert {back.name, due.name} == {*ok("tower_instance_info")["due"]} & {each.name for each in tenants}
     ok(back.module, code=back.name, suspended=False)
     assert not any(each.delete(if_due=True)["changed"] for each in (back, later))
-    playbook("fleet_purge")
+    assert re.search(rf"Due for their delete: .*{due.name}", playbook("fleet_purge"))
 
     assert (back.is_well(), claim_uid(lab.kube, f"{back.name}-data"), bool(living_uid(later.live())), due.live()) == (
         True,
@@ -169,7 +169,10 @@ def test_no_create_and_no_new_protection_lands_on_a_grace_period_and_a_restore_e
 
     tenant.create_fails("delete_in_progress", if_deleting="wait")
     tenant.create_fails("delete_in_progress", must_exist=True, protected=True)
+    tenant.create_fails("delete_in_progress", suspended=True)
     assert "is due" in warnings_of(tenant.create(must_exist=True))
+    assert "is due" in warnings_of(ok("tower_addon", code=tenant.name, name="mail"))
+    assert "is due" in warnings_of(ok(tenant.module, code=tenant.name, rollback_to="previous"))
     for output in (begun, playbook("instance_info", instance_code=tenant.name), playbook("fleet_audit")):
         assert re.search(rf"{tenant.name}\b.* 20\d\d-\d\d-\d\dT", output), output
 
@@ -204,6 +207,15 @@ def test_a_delete_in_the_grace_period_keeps_what_was_to_be_kept_and_takes_no_mor
 
     own = before[0] if recorded_option == "keep_volumes" else None
     assert (tenant.live(), volumes(tenant), tenant.repo()["archived"]) == (None, [own, *before[1:]], False)
+
+
+def test_a_delete_in_the_grace_period_keeps_the_namespace_that_was_to_be_kept(lab, tenant):
+    tenant.create(namespace=tenant.name, own_namespace=True)
+    tenant.delete(delete_after="30d", keep_namespace=True)
+
+    tenant.delete()
+
+    assert (tenant.live(), bool(living_uid(lab.kube.get("Namespace", tenant.name)))) == (None, True)
 
 
 @pytest.mark.parametrize("asked", ["at first", "at the purge"])

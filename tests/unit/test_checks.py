@@ -13,6 +13,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks im
     cannot_keep,
     comes_back,
     dependants,
+    due_for_delete,
     earlier_data,
     frozen,
     in_use,
@@ -93,6 +94,7 @@ def parent(**policy):
 CASES = {
     "not_owned": ("not_owned", *both(lambda owner: [Item(CONFIG, Action.PRUNE, owner)], UNKNOWN, YES)),
     "terminating": ("delete_in_progress", *both(taking, live("shop-config", "held"), CONFIG)),
+    "due_for_delete": ("delete_in_progress", [due_for_delete.item(APP, "it is due")], taking(CONFIG)),
     "live_cluster": ("conflict", *both(lambda dead: going(CONFIG, live_cluster.risk(APP.site, dead)), UNKNOWN, YES)),
     "dependants": ("protected", *both(lambda each: going(CONFIG, dependants.risk("shop", each)), ["crm"], [])),
     "protected": ("protected", *both(going, GUARDED, CONFIG)),

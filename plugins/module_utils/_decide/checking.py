@@ -11,6 +11,7 @@ from .checks import (
     cannot_keep,
     comes_back,
     dependants,
+    due_for_delete,
     earlier_data,
     frozen,
     in_use,
@@ -32,8 +33,8 @@ from .checks import (
 from .checks.base import Check
 
 CHECKS = (
-    *(not_owned.CHECK, unproved_leftovers.CHECK, terminating.CHECK, live_cluster.CHECK, dependants.CHECK),
-    *(protected.CHECK, comes_back.CHECK, in_use.CHECK, takes_data.CHECK, shared_namespace.CHECK),
+    *(not_owned.CHECK, unproved_leftovers.CHECK, terminating.CHECK, due_for_delete.CHECK, live_cluster.CHECK),
+    *(dependants.CHECK, protected.CHECK, comes_back.CHECK, in_use.CHECK, takes_data.CHECK, shared_namespace.CHECK),
     *(unapproved.CHECK, cannot_keep.CHECK, needed_finalizer.CHECK, other_tenants_data.CHECK, unclaimed.CHECK),
     *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, frozen.CHECK),
 )

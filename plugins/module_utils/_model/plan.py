@@ -37,6 +37,7 @@ class Hazard(enum.Enum):
 
     NOT_OWNED = enum.auto()
     TERMINATING = enum.auto()
+    DUE_FOR_DELETE = enum.auto()
     LIVE_CLUSTER = enum.auto()
     DEPENDANTS = enum.auto()
     PROTECTED = enum.auto()

@@ -5,11 +5,12 @@ from __future__ import annotations
 import dataclasses
 
 from ..._base.clock import format_time, parse_time
-from ..._base.errors import LifecycleError
 from ..._base.options import duration
+from ..._base.task import Task
+from ..._decide.checks import due_for_delete
 from ..._decide.intents import applied
 from ..._model.application import Application
-from ..._model.plan import PROTECTED
+from ..._model.plan import PROTECTED, Item
 from ..._model.record import Grace, Intent, Record
 from .options import InstanceOptions
 
@@ -29,17 +30,16 @@ def is_over(due_at: str | None, now: float) -> bool:
     return bool(due_at) and parse_time(str(due_at)) <= now
 
 
-def left_running(record: Record, options: InstanceOptions) -> str:
-    """Give the warning for a change during a grace period. Refuse a task that is meant to keep the tenant."""
+def in_change(task: Task, record: Record, app: Application, options: InstanceOptions) -> list[Item]:
+    """Only a resume ends a grace period. Any other change is refused if it is meant to keep the tenant."""
     if not (record.grace and record.due_at) or options.suspended is False:
-        return ""
+        return []
     what = f"{options.code} is due for its delete at {record.due_at}"
-    advice = "To take that back, run the playbook instance_resume, or set suspended: false."
-    may_create = not (options.must_exist or options.suspended)
     protects_in_vain = options.settings.get("protected") and record.grace.intent.protected is False
-    if may_create or protects_in_vain:
-        raise LifecycleError("delete_in_progress", what, advice=f"{advice} For a new tenant, delete this one first.")
-    return f"{what}. {advice}"
+    if protects_in_vain or not options.must_exist:
+        return [due_for_delete.item(app, what)]
+    task.warn(f"{what}. {due_for_delete.TAKING_BACK}")
+    return []
 
 
 def keeping(intent: Intent) -> Intent:

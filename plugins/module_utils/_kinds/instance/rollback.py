@@ -45,7 +45,12 @@ def on_failure(platform: Platform, options: InstanceOptions, work: Callable[[Ins
 
     def undo(error: LifecycleError) -> bool:
         plain = InstanceOptions(
-            options.waiting, options.deleting, code=options.code, layout=options.layout, lease_ttl=options.lease_ttl
+            options.waiting,
+            options.deleting,
+            code=options.code,
+            layout=options.layout,
+            lease_ttl=options.lease_ttl,
+            must_exist=True,
         )
         failed = error.details.get("operation")
         return bool(failed) and converge(

@@ -52,7 +52,6 @@ def to_options(instance: Instance, app: Application, coming: frozenset[str]) -> 
         )
     if wanted.depends_on != present.depends_on and not instance.stays_suspended(app):
         yield Plan(steps=dependencies.awaiting(instance, wanted.depends_on, coming))
-    instance.task.warn(grace.left_running(instance.record, options))
     change = ChangedInstance(instance, app, asked)
     if options.values:
         change.files.set_values(options.values)
@@ -125,6 +124,7 @@ class ChangedInstance(DesiredInstance):
         differences = [*self.store.differences(), difference("", self._app, new.raw)]
         writes = self.edits_files or self.instance.is_adopting or any(each.needed for each in differences)
         items = self.store.plan(self.files, self.names) if writes else []
+        items += grace.in_change(self.instance.task, self.instance.record, self._app, self._options)
         return Plan(items + namespace_steps.taking(self.instance, new, looks=False))
 
     def rehearse(self, manifest: Json, live: Application | None) -> None:

@@ -60,7 +60,7 @@ def converge(task: Task) -> Json:
         result = yield from change.run(ADDON, f"{verb} the addon {name} of {instance.code}")
         return {**result, "addons": sorted(addons)}
 
-    platform, asked = Platform(task), InstanceOptions.of({**task.params, "state": "present"})
+    platform, asked = Platform(task), InstanceOptions.of({**task.params, "state": "present", "must_exist": True})
     return previewed(task, lambda: rollback.on_failure(platform, asked, work))
 
 
