@@ -24,17 +24,16 @@
   max_fail_percentage: 0
   vars:
     gitops_lifecycle_result: >-
-      {{ rolled | combine(undone if undone.reason is defined else {},
-                          {} if undone is skipped else {'rolled_back': undone.reason is not defined}) }}
-  # Not a block with `always`: max_fail_percentage overlooks a host that fails inside one.
+      {{ not_undoable if is_refused | bool
+         else rolled | combine(undone if undone.reason is defined else {},
+                               {} if undone is skipped else {'rolled_back': undone.reason is not defined},
+                               job_failure_noted | default({})) }}
+    is_refused: >-
+      {{ fleet_rollback | default(false, true) | trim | bool and instance_application | default('', true) | string | trim | length > 0 }}
+    not_undoable:
+      reason: invalid_input
+      msg: fleet_rollback restores values, addons and the chart, so it cannot be combined with instance_application.
   tasks:
-    - name: Refuse a change that a rollback could not undo
-      ansible.builtin.fail:
-        msg: fleet_rollback restores values, addons and the chart, so it cannot be combined with instance_application.
-      when:
-        - fleet_rollback | default(false, true) | trim | bool
-        - instance_application | default('', true) | string | trim | length > 0
-
     - name: Roll out
       block:
         - name: Commit the change, and wait until the instance is healthy
@@ -45,6 +44,7 @@
             wait: true
           module_defaults:
             gitops.lifecycle.tower_instance: "{{ lookup('gitops.lifecycle.answers', 'tower_instance', prefix='instance_') }}"
+          when: not is_refused | bool
           register: rolled
       rescue:
         - name: Note the failure
@@ -67,10 +67,39 @@
         - rolled.operation is defined
         - ansible_play_batch | map('extract', hostvars, 'rolled') | selectattr('reason', 'defined') | list | length > 0
 
-    - name: Publish the outcome
-      ansible.builtin.import_tasks: tasks/publish.yml
+    - name: Keep the outcome
+      ansible.builtin.set_fact:
+        rollout_outcome: >-
+          {{ gitops_lifecycle_result
+             | combine({'code': instance_code | default(inventory_hostname), 'failed': gitops_lifecycle_result.reason is defined}) }}
 
     - name: Stop the rollout at a failure
-      ansible.builtin.fail:
-        msg: The rollout stops here. The summary above says why.
-      when: job_failure_noted is defined or gitops_lifecycle_result.reason is defined
+      ansible.builtin.meta: end_play
+      when: ansible_play_batch | map('extract', hostvars, 'rollout_outcome') | selectattr('failed') | list | length > 0
+
+- name: End the rollout
+  hosts: ~state_(present|suspended)$
+  connection: local
+  gather_facts: false
+  vars:
+    gitops_lifecycle_result: {}
+    job_outcomes: "{{ ansible_play_hosts_all | map('extract', hostvars, 'rollout_outcome') | list }}"
+  tasks:
+    - name: Note those that were not begun
+      ansible.builtin.set_fact:
+        rollout_outcome:
+          code: "{{ instance_code | default(inventory_hostname) }}"
+          skipped: true
+          msg: The rollout had stopped before its batch.
+      when: rollout_outcome is not defined
+
+    - name: End the job
+      block:
+        - name: Fail the job if a step has failed
+          ansible.builtin.fail:
+            msg: The summary below says why.
+          when: rollout_outcome.reason is defined
+      always:
+        - name: Publish the outcome  # noqa: run-once[task]
+          ansible.builtin.import_tasks: tasks/publish.yml
+          run_once: true

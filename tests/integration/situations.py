@@ -154,3 +154,14 @@ def actions(result):
 def previews_of(subject):
     found = subject.kube.list("Application", "argocd", labelSelector="gitops.lifecycle/temporary")
     return [each for each in found if each["metadata"]["name"].startswith(f"{subject.name}-preview-")]
+
+
+def told_once_and_last(output, reason):
+    """Return the lines of the summary."""
+    before, _, summary = output.partition("TASK [Summary]")
+    lines = summary.partition("\nok: [")[0].splitlines()[1:]
+    (what,) = (line.partition("What happened: ")[2] for line in lines if "What happened: " in line)
+    assert f"failed ({reason})" in summary, output
+    assert (what[:40] in before, lines[-1].startswith("  Next step: ")) == (False, True), output
+    assert (output.count("FAILED!"), "TASK [" in summary) == (1, False), output
+    return lines

@@ -7,6 +7,7 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import command, fails, ok, playbook
+from .situations import told_once_and_last
 from .subjects import Tenant, names
 
 UNREADY = {"podAnnotations": {"lab.example/unready": "true"}}
@@ -144,7 +145,12 @@ def test_a_rollout_stops_at_the_first_unhealthy_instance(lab, name, fleet, tmp_p
         "fleet_batch": [2, 2, "100%"],
         "instance_stall_timeout": 15,
     }
-    assert "stalled" in playbook("fleet_rollout", "-i", source, succeeds=False, **rollout)
+    lines = told_once_and_last(playbook("fleet_rollout", "-i", source, succeeds=False, **rollout), "stalled")
+    assert lines[:3] == [
+        f"{name}-0: changed.",
+        f"{name}-2: skipped. The rollout had stopped before its batch.",
+        f"{name}-1: failed (stalled).",
+    ]
     assert (tenants[0].settings(), tenants[2].settings()) == ({"index": 0, "version": 2}, {"index": 2})
 
 

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ..driver import command, playbook
+from .situations import told_once_and_last
 from .subjects import uid
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
@@ -36,17 +37,6 @@ FAILURES = {
     ),
     "pull_request_check": ({"pull_request_repo": "ftp://127.0.0.1/x", "pull_request_revision": "a"}, "invalid_input"),
 }
-
-
-def told_once_and_last(output, reason):
-    """Return the lines of the summary."""
-    before, _, summary = output.partition("TASK [Summary]")
-    lines = summary.partition("\nok: [")[0].splitlines()[1:]
-    (what,) = (line.partition("What happened: ")[2] for line in lines if "What happened: " in line)
-    assert f"failed ({reason})" in summary, output
-    assert (what[:40] in before, lines[-1].startswith("  Next step: ")) == (False, True), output
-    assert (output.count("FAILED!"), "TASK [" in summary) == (1, False), output
-    return lines
 
 
 @pytest.mark.parametrize("job", FAILURES)

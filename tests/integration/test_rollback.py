@@ -11,7 +11,7 @@ from lab.start_gitea import CHARTS
 from ..driver import converges, fails, ok, playbook, run
 from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .doomed_jobs import kill_at
-from .situations import claim_manifest, claim_uid
+from .situations import claim_manifest, claim_uid, told_once_and_last
 from .subjects import Tenant, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
@@ -178,5 +178,4 @@ def test_a_rollout_refuses_a_change_that_it_could_not_undo(tmp_path):
     (hosts := tmp_path / "hosts").write_text("[state_present]\nacme\n")
     change = {"instance_application": {"labels": {"team": "red"}}, "fleet_rollback": True}
     output = playbook("fleet_rollout", "-i", hosts, succeeds=False, **change)
-    assert "cannot be combined with instance_application" in output
-    assert "Commit the change" not in output
+    assert "cannot be combined with instance_application" in told_once_and_last(output, "invalid_input")[1]
