@@ -80,6 +80,25 @@ def test_a_scale_that_self_heal_would_undo_is_refused(lab, app, replicas):
     assert (result.get("reason"), app.object("Deployment")["spec"]["replicas"]) == expected
 
 
+@pytest.mark.disruptive
+def test_a_scale_is_allowed_where_argo_cd_itself_ignores_the_replicas(lab, app, request):
+    if not is_at_least(lab, 3, 1):
+        pytest.skip("an action takes parameters from Argo CD 3.1")
+
+    def configure(rule):
+        data = {"resource.customizations.ignoreDifferences.apps_Deployment": rule}
+        lab.kube.patch("ConfigMap", "argocd-cm", "argocd", {"data": data})
+
+    request.addfinalizer(lambda: configure(None))
+    configure("jsonPointers: [/spec/replicas]")
+    app.create(objects=[workload(app.name, replicas=1)])
+
+    ok(ACTION, **deployment(app, action="scale"), parameters={"replicas": 2})
+
+    app.refresh()
+    assert app.object("Deployment")["spec"]["replicas"] == 2
+
+
 def test_an_action_that_does_not_end_well_stalls(app):
     app.create(objects=[workload(app.name, pod_annotations={UNREADY: "true"})], wait_for="synced")
     assert fails("stalled", ACTION, **deployment(app, action="restart"), stall_timeout=3)["blockers"]
