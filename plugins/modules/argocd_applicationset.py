@@ -11,6 +11,7 @@ author: The gitops.lifecycle authors (!UNKNOWN)
 description:
   - Creates or changes an ApplicationSet. It does not wait for the Applications to be generated.
     It fails if the set's controller reports an error; with O(wait=false) that is only a warning.
+  - A change that adds an Application passes the checks of that Application's create.
   - A change that drops an Application passes the checks of that Application's delete, and is not awaited either.
     Argo CD 2.12 cannot tell which go, so there a change of the generators checks them all.
   - A delete waits for each generated Application, as M(gitops.lifecycle.argocd_application) would, with the same

@@ -102,7 +102,7 @@ def test_a_set_takes_a_volume_only_with_delete_volumes(lab, app):
     ok("argocd_applicationset", **options("-old", objects))
     ok("argocd_wait", applicationset=app.name)
     volume = claim_uid(app.kube, app.name)
-    for change in (options("-new", objects), options("-old", objects[:1])):
+    for change in (options("-new", [app.config("-new")]), options("-old", objects[:1])):
         assert CLAIM in fails("protected", "argocd_applicationset", **change)["msg"]
     assert claim_uid(app.kube, app.name) == volume
     result = ok("argocd_applicationset", **options("-old", objects[:1]), delete_volumes=True)

@@ -35,7 +35,7 @@ def test_a_change_of_a_set_that_the_parent_renders_takes_no_volume(app):
     ok(app.module, **parent("-old", objects))
     ok("argocd_wait", applicationset=f"{app.name}-set")
     volume = claim_uid(app.kube, app.name)
-    for change in (parent("-old", objects[:1]), parent("-new", objects)):
+    for change in (parent("-old", objects[:1]), parent("-new", [app.config("-new")])):
         assert CLAIM in fails("protected", app.module, **change)["msg"]
     assert claim_uid(app.kube, app.name) == volume
 

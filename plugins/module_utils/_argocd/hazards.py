@@ -70,9 +70,15 @@ def of_takeovers(
 
 
 def of_sync(argocd: ArgoCD, upcoming: Upcoming, heir_of: Collection[str] = ()) -> list[Item]:
-    """A sync writes tracking marks, so it may take over what nobody tracks."""
     found = takeover.by_update(argocd.tracking, upcoming.app, upcoming.rendered)
-    items = of_takeovers(argocd, upcoming.app, found, Hazard.UNCLAIMED, heir_of)
+    return of_inheritance(argocd, upcoming.app, found, heir_of)
+
+
+def of_inheritance(
+    argocd: ArgoCD, app: Application, found: list[Resource], heir_of: Collection[str] = ()
+) -> list[Item]:
+    """A sync writes tracking marks, so it may take over what nobody tracks."""
+    items = of_takeovers(argocd, app, found, Hazard.UNCLAIMED, heir_of)
     return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
 
 

@@ -26,7 +26,7 @@ from .._model.outcome import Outcome
 from .._model.plan import Item, Plan, shown, volumes_in
 from .._model.steps import Await, Cascade, Change
 from .application import gate as create_gate
-from .application.data import Stake
+from .application.below import Below
 from .application.delete.cascade import ApplicationDelete
 from .declared import Declared
 
@@ -88,8 +88,8 @@ class _SetState:
             specs = self._generate(manifest)
             deletions, planned = self._dropped(live, manifest, specs) if live else ([], [])
             options = OperationOptions(self._options.waiting, self._options.deleting)
-            for app in self._generated(live) if live else ():
-                changed += Stake(AppHandle(self._argocd, app), options).in_set(live or {}, manifest, specs)
+            members = self._generated(live) if live else []
+            changed = Below(self._argocd, options).of_set(live or {}, manifest, specs, members)
         effects = [*(item for each in deletions for item in each.items), *changed]
         result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_drop))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)

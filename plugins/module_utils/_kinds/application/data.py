@@ -5,26 +5,23 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from ..._argocd import hazards, passwords, prune, sets
-from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd import passwords, prune
+from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import inventory
 from ..._argocd.passwords import Examination
-from ..._argocd.preview import Preview, UnavailableError, previewing
-from ..._argocd.renderer import Renderer
+from ..._argocd.preview import Preview, UnavailableError
 from ..._base.errors import InputError
 from ..._base.options import nearest
 from ..._base.resources import Resource
-from ..._base.task import Json
 from ..._decide import losses, pruning, secret_keys, suspension
 from ..._decide.checks import takes_data
-from ..._decide.comparison import changes_deployment, changes_policy, equivalent
-from ..._model.application import APPLICATION, Application
+from ..._model.application import Application
 from ..._model.claims import claims_of
-from ..._model.evidence import YES, Cause, unknown
+from ..._model.evidence import Cause, unknown
 from ..._model.goal import Sparing
 from ..._model.objects import Inventory, Owned, Passwords, SecretKeys, Upcoming, ValuesChange
 from ..._model.operation_options import OperationOptions
-from ..._model.plan import Action, Item, is_secret, is_volume_or_namespace
+from ..._model.plan import Item, is_secret, is_volume_or_namespace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,8 +33,6 @@ class Stake:
     recorded: tuple[Resource, ...] = ()
     # Only an instance has these.
     values: ValuesChange | None = None
-    # The uids of its parents, of which one may be its child too.
-    above: frozenset[str] = frozenset()
     # What one that is yet to be created will take over.
     inherited: Inventory | None = None
 
@@ -50,12 +45,8 @@ class Stake:
         data = [each for each in found.objects if is_volume_or_namespace(each.resource) or is_secret(each.resource)]
         return dataclasses.replace(found, objects=data)
 
-    def in_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
-        """Plan what is in the source, and below it. A prune is planned apart."""
-        items, keys = self.in_own_sync(upcoming, preview)
-        return items + self._of_children(upcoming), keys
-
     def in_own_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
+        """Plan what is in the source. A prune, and the Applications below, are planned apart."""
         handle, found = self.handle, self.found
         if not found.seen.is_yes and handle.app.may_have_volumes:
             return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
@@ -101,61 +92,6 @@ class Stake:
         doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
         exposed = found.volumes if losses.is_exposed(holding, found) else []
         return [takes_data.in_doubt(each.resource, doubt) for each in exposed], keys
-
-    def with_spec(self, spec: Json) -> list[Item]:
-        """Plan what auto-sync does once a parent or a set has given it this spec."""
-        handle, app = self.handle, self.handle.app
-        new = Application({**app.raw, "spec": spec})
-        is_changed = changes_deployment(app, new) or changes_policy(app, new)
-        if not (is_changed and app.has_deployed) or new.automation is None or app.terminating:
-            return []
-        try:
-            with previewing(handle.argocd, app) as preview:
-                upcoming = Renderer(app, handle, preview).upcoming(new, spec)
-                pruned = self.in_prune(upcoming, preview, [])[0] if new.prunes else []
-                return hazards.of_sync(handle.argocd, upcoming) + self.in_sync(upcoming, preview)[0] + pruned
-        except UnavailableError as error:
-            return self.blindly(new, str(error.advice))[0]
-        except RenderError:
-            # The same change may bring what it lacks, such as a credential.
-            return self.blindly(new, "It does not render yet.")[0]
-
-    def in_set(self, live: Json, manifest: Json, specs: dict[str, Json] | None) -> list[Item]:
-        """Plan what it does once its set is this manifest, which generates `specs`."""
-        app = self.handle.app
-        if sets.forbids_updates(manifest):
-            return []
-        if specs is None and not equivalent(live["spec"], manifest["spec"]) and app.automation is not None:
-            return self.blindly(app, "Argo CD does not tell what the set will generate.")[0]
-        return self.with_spec(specs[app.name]) if specs and app.name in specs else []
-
-    def _of_children(self, upcoming: Upcoming) -> list[Item]:
-        handle, items = self.handle, []
-        for each in upcoming.rendered:
-            if each.live and each.target and each.key[:2] == APPLICATION:
-                child = hazards.child(handle.argocd, handle.app, each.live)
-                for stake in self._below([child] if child else []):
-                    items += stake.with_spec(each.target.manifest.get("spec") or {})
-            elif each.live and each.target and each.key[:2] == sets.APPLICATION_SET:
-                items += self._of_set(each.live, each.target.manifest)
-        return items
-
-    def _of_set(self, live: Resource, manifest: Json) -> list[Item]:
-        if equivalent(live.manifest.get("spec"), manifest.get("spec")):
-            return []
-        argocd = self.handle.argocd
-        specs, members = sets.generate(argocd, manifest), sets.members(argocd, live.name, live.namespace, live.uid)
-        dropped = [
-            app.as_resource(f"{live} no longer generates it")
-            for app in members
-            if specs is not None and app.name not in specs
-        ]
-        items = [item for stake in self._below(members) for item in stake.in_set(live.manifest, manifest, specs)]
-        return items + prune.with_cascades(self.handle, [Item(each, Action.DELETE, YES) for each in dropped])
-
-    def _below(self, apps: list[Application]) -> list[Stake]:
-        above, options = self.above | {self.handle.app.uid}, dataclasses.replace(self.options, rotate_secrets=())
-        return [Stake(self.handle.of(app), options, above=above) for app in apps if app.uid not in above]
 
     def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:
         live = secret_keys.of(each.resource for each in self.found.objects)

@@ -22,13 +22,14 @@ from ..._model.application import Application
 from ..._model.evidence import no
 from ..._model.objects import Effects, Managed, Passwords, Upcoming
 from ..._model.plan import Action, Hazard, Item, is_secret, is_volume_or_namespace, resources_in, volumes_in
+from . import below
 from .data import Stake
 from .probe import Lookout
 
 # A job that takes the lease removes the previews of that name, and so perhaps ours.
 MOST_TRIES = 3
 # Only for these does the gate need the rendered manifests.
-_TELLING_KINDS = ("StatefulSet", "CustomResourceDefinition")
+_TELLING_KINDS = ("StatefulSet", "CustomResourceDefinition", "Application", "ApplicationSet")
 
 
 _NOT_RENDERED = "It has a plugin source, or the task has turned validate or guard off."
@@ -74,6 +75,7 @@ class Foresight:
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
         if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
             data, passwords = self._inherited_data(probe, inherited, passwords)
+        data += below.Below(self._argocd, options).of_parent(app, rendered) if self._syncs else []
         return Effects(
             taken
             + data
@@ -85,18 +87,22 @@ class Foresight:
             needs_sync=any(each.key in keys for each in takeover.unmarked(tracking, app, inherited)),
         )
 
+    @property
+    def _syncs(self) -> bool:
+        return self._new.automation is not None or self._desired.is_managed
+
     def _inherited_data(
         self, probe: Lookout, inherited: list[Resource], unexamined: Passwords
     ) -> tuple[list[Item], Passwords]:
         """The first sync meets what a delete has kept."""
         stake, why = self._stake(probe.handle, volumes_in(inherited)), _NOT_RENDERED
-        if self._new.automation is None and not self._desired.is_managed:
+        if not self._syncs:
             return [], unexamined
         try:
             with previewing(self._argocd, probe.app) as preview:
                 if self._desired.may_render:
                     upcoming = probe.renderer(preview).upcoming(self._new, probe.app.spec)
-                    items, passwords = stake.in_sync(upcoming, preview)
+                    items, passwords = stake.in_own_sync(upcoming, preview)
                     return items + (stake.in_prune(upcoming, preview, [])[0] if self._new.prunes else []), passwords
         except UnavailableError as error:
             why = str(error.advice)
@@ -144,7 +150,7 @@ class Foresight:
     def _with_data(self, effects: Effects, stake: Stake, upcoming: Upcoming, preview: Preview) -> Effects:
         deployed = self._deployed()
         removed = [*self._subject.record.removed, *deployed] if self._desired.is_managed and self._is_update else []
-        items, passwords = stake.in_sync(upcoming, preview)
+        items, passwords = below.in_sync(stake, upcoming, preview)
         pruned, leaving = stake.in_prune(upcoming, preview, removed)
         if not self._is_update:
             # After the delete of a re-create, nothing owns what is kept.

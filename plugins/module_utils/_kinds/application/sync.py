@@ -34,7 +34,7 @@ from ..._model.objects import Effects
 from ..._model.options import WaitOptions
 from ..._model.plan import Action, Item, Plan, resources_in, shown
 from ..._model.steps import Change, Retain
-from . import chosen, manual
+from . import below, chosen, manual
 from .data import Stake
 from .manual import Beginning, Work
 from .recreating import Recreation
@@ -187,7 +187,7 @@ class _Sync:
                 }
                 rendered = [each for each in upcoming.rendered if self._is_chosen(Resource(*each.key))]
                 upcoming = dataclasses.replace(upcoming, rendering=rendering, rendered=rendered)
-            items, passwords = self._stake.in_sync(upcoming, preview)
+            items, passwords = below.in_sync(self._stake, upcoming, preview)
         return Effects(hazards.of_sync(handle.argocd, upcoming) + items, passwords=passwords)
 
     def _at_revision(self) -> Json:

@@ -1,0 +1,152 @@
+"""Plans what the Applications of a parent or a set do. Their auto-sync follows its change, with no task of ours."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+
+from ..._argocd import applications, clusters, hazards, prune, sets
+from ..._argocd.client import ArgoCD, DestinationError
+from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd.preview import Preview, UnavailableError, previewing
+from ..._argocd.renderer import Renderer
+from ..._base.errors import LifecycleError
+from ..._base.masking import secret_values
+from ..._base.resources import Key, Resource, named
+from ..._base.task import Json, given
+from ..._decide import takeover
+from ..._decide.comparison import changes_deployment, changes_policy, equivalent
+from ..._model.application import APPLICATION, Application
+from ..._model.evidence import YES, no
+from ..._model.objects import Managed, Passwords, Upcoming
+from ..._model.operation_options import OperationOptions
+from ..._model.plan import Action, Item
+from ..._model.site import IN_CLUSTER
+from .data import Stake, of_inherited
+
+PREVIEWS_AT_ONCE = 8
+_NOT_YET = ("invalid_input", "unauthorized", "forbidden", "not_found")
+
+
+def in_sync(stake: Stake, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
+    """Plan what is in the source, and below it. A prune is planned apart."""
+    items, keys = stake.in_own_sync(upcoming, preview)
+    return items + Below(stake.handle.argocd, stake.options).of_parent(stake.handle.app, upcoming.rendered), keys
+
+
+@dataclasses.dataclass(frozen=True)
+class Below:
+    argocd: ArgoCD
+    options: OperationOptions
+    # The parents, of which one may be its own child too.
+    above: frozenset[Key] = frozenset()
+
+    def of_parent(self, parent: Application, rendered: list[Managed]) -> list[Item]:
+        options = dataclasses.replace(self.options, rotate_secrets=())
+        below, items, new = Below(self.argocd, options, self.above | {parent.key}), list[Item](), list[Application]()
+        for each in [each for each in rendered if each.key[:2] in (APPLICATION, sets.APPLICATION_SET)]:
+            # On another cluster, a new one is another Argo CD's.
+            if not (each.target and (each.live or clusters.located(self.argocd, parent.site).url in ("", IN_CLUSTER))):
+                continue
+            manifest = {
+                "spec": {},
+                **each.target.manifest,
+                "metadata": {**each.target.metadata, "namespace": each.key[2]},
+            }
+            if each.key[:2] != APPLICATION:
+                items += below._of_rendered_set(parent, each.live, manifest)
+            elif not each.live:
+                new.append(Application(manifest))
+            elif child := hazards.child(self.argocd, parent, each.live):
+                items += below._of_changed(child, manifest["spec"])
+        return items + below._of_all_new(new)
+
+    def of_set(
+        self, live: Json, manifest: Json, specs: dict[str, Json] | None, members: Collection[Application]
+    ) -> list[Item]:
+        """Plan what they do once their set is this manifest, which generates `specs`."""
+        changing = [] if sets.forbids_updates(manifest) else members
+        if specs is None:
+            is_same = equivalent(live.get("spec"), manifest["spec"])
+            exposed = [app for app in changing if app.automation is not None and not is_same]
+            why = "Argo CD does not tell what the set will generate."
+            return [item for app in exposed for item in self._stake(app).blindly(app, why)[0]]
+        home, known = manifest["metadata"].get("namespace") or self.argocd.tracking.home, {app.name for app in members}
+        new = [
+            Application({"metadata": {"name": name, "namespace": home}, "spec": spec})
+            for name, spec in specs.items()
+            if name not in known
+        ]
+        items = [item for app in changing if app.name in specs for item in self._of_changed(app, specs[app.name])]
+        return items + self._of_all_new(new)
+
+    def _of_rendered_set(self, parent: Application, live: Resource | None, manifest: Json) -> list[Item]:
+        if live and equivalent(live.manifest.get("spec"), manifest.get("spec")):
+            return []
+        specs = sets.generate(self.argocd, manifest)
+        members = sets.members(self.argocd, live.name, live.namespace, live.uid) if live else []
+        dropped = [
+            Item(app.as_resource(f"{live} no longer generates it"), Action.DELETE, YES)
+            for app in members
+            if specs is not None and app.name not in specs
+        ]
+        items = self.of_set(live.manifest if live else {}, manifest, specs, members)
+        return items + prune.with_cascades(AppHandle(self.argocd, parent), dropped)
+
+    def _of_changed(self, app: Application, spec: Json) -> list[Item]:
+        stake, new = self._stake(app), Application({**app.raw, "spec": spec})
+        is_changed = (changes_deployment(app, new) or changes_policy(app, new)) and app.key not in self.above
+        if not (is_changed and app.has_deployed) or new.automation is None or app.terminating:
+            return []
+        try:
+            with previewing(self.argocd, app) as preview:
+                upcoming = Renderer(app, stake.handle, preview).upcoming(new, spec)
+                pruned = stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
+                items = hazards.of_sync(self.argocd, upcoming) + stake.in_own_sync(upcoming, preview)[0]
+                return items + self.of_parent(app, upcoming.rendered) + pruned
+        except UnavailableError as error:
+            return stake.blindly(new, str(error.advice))[0]
+        except RenderError:
+            # The same change may bring what it lacks, such as a credential.
+            return stake.blindly(new, "It does not render yet.")[0]
+
+    def _of_all_new(self, apps: list[Application]) -> list[Item]:
+        with ThreadPoolExecutor(PREVIEWS_AT_ONCE) as pool:
+            planned = pool.map(self._of_new, [app for app in apps if app.key not in self.above])
+            return [item for items in planned for item in items]
+
+    def _of_new(self, app: Application) -> list[Item]:
+        """It passes the checks of a create without a ledger."""
+        task = self.argocd.task
+        task.secrets |= secret_values(app.spec)
+        try:
+            found = applications.find(self.argocd, app.name, app.namespace, app.project)
+            if not found or found.terminating or found.is_temporary:
+                is_unseen = task.check_mode and not task.previews
+                return [] if app.automation is None or is_unseen else self._of_first_sync(app)
+        except LifecycleError as error:
+            # The same change may bring what it lacks, such as its project. One dead cluster must not stop a whole set.
+            if not isinstance(error, DestinationError) and error.reason not in _NOT_YET:
+                raise
+            task.warn(f"Nothing checks what {app.name} takes over. {error}")
+            return []
+        if changes_deployment(found, app):
+            return [Item(found.as_resource(), Action.TAKE_OVER, no("it is there already, and deploys something else"))]
+        return self._of_changed(found, app.spec)
+
+    def _of_first_sync(self, app: Application) -> list[Item]:
+        # A preview would wait a minute before it told of a project or a cluster that is missing.
+        bare = {"metadata": given(app.metadata, "name", "namespace"), "spec": app.spec}
+        applications.rehearse(self.argocd, bare, validate=True)
+        with previewing(self.argocd, app) as preview:
+            upcoming = Renderer(app, None, preview).upcoming(app, app.spec, in_full=True)
+            found = takeover.live_in(upcoming.rendered)
+            taken = hazards.of_inheritance(self.argocd, app, found)
+            data = of_inherited(preview, upcoming, found, self.options)
+        if free := [item.resource for item in taken if item.owner.is_yes]:
+            self.argocd.task.warn(f"{app.name} takes over objects that were already there: {named(free)}.")
+        return taken + data + self.of_parent(app, upcoming.rendered)
+
+    def _stake(self, app: Application) -> Stake:
+        return Stake(AppHandle(self.argocd, app), self.options)

@@ -1,0 +1,116 @@
+"""An Application that a set or a parent makes passes the checks of any other create."""
+
+import pytest
+
+from lab.processes import eventually
+
+from ..driver import fails, ok
+from .habitual import OwnChart, in_kubernetes_only
+from .situations import CLAIM, claim_manifest, claim_uid, is_at_least, warnings_of
+from .subjects import CASCADE, NAMESPACE, App, manifest, uid
+
+pytestmark = in_kubernetes_only
+AT_HOME = {"namespace": "argocd"}
+WAYS = ["a set", "a parent's create", "a parent's update", "a parent's sync", "a parent's set", "a grandparent"]
+
+
+def bringing(app, way, name, spec):
+    """Give the module and the options of a task that brings the Application `name` about."""
+    if "set" in way and not is_at_least(app.lab, 2, 13):
+        pytest.skip("Argo CD tells what a set generates from 2.13")
+    template = {"metadata": {"name": name, "finalizers": [CASCADE]}, "spec": {"project": "default", **spec}}
+    set_spec = {"generators": [{"list": {"elements": [{"a": "b"}]}}], "template": template}
+    below = manifest("Application", name, None, {**AT_HOME, "finalizers": [CASCADE]}, spec=template["spec"])
+    if way == "a set":
+        return "argocd_applicationset", {"name": app.name, "spec": set_spec}
+    if way == "a parent's sync":
+        app.create(spec=app.spec([below], automated=False), wait=False)
+        return "argocd_sync", {"name": app.name}
+    if way == "a parent's set":
+        below = {**below, "kind": "ApplicationSet", "metadata": {"name": app.name, **AT_HOME}, "spec": set_spec}
+    if way == "a grandparent":
+        below = manifest("Application", f"{app.name}-middle", None, AT_HOME, spec=app.spec([below]))
+    if way == "a parent's update":
+        app.create()
+    return app.module, app.present([below])
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_it_takes_no_object_of_a_neighbour(lab, app, way):
+    neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
+    neighbour.create(objects=[neighbour.config(data={"whose": "mine"})])
+    module, params = bringing(app, way, new.name, new.spec([neighbour.config(data={"whose": "theirs"})]))
+
+    assert f"{neighbour.name} tracks it" in fails("not_owned", module, **params)["msg"]
+
+    assert (new.live(), neighbour.object("ConfigMap", "-config")["data"]) == (None, {"whose": "mine"})
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_it_does_not_land_on_an_object_that_is_being_deleted(lab, app, way):
+    new = App(lab, f"{app.name}-new")
+    module, params = bringing(app, way, new.name, new.spec())
+    new.create()
+    new.delete(cascade=False)
+    lab.kube.patch("ConfigMap", f"{new.name}-config", NAMESPACE, {"metadata": {"finalizers": ["lab.example/hold"]}})
+    lab.kube.delete("ConfigMap", f"{new.name}-config", NAMESPACE)
+
+    fails("delete_in_progress", module, **params)
+
+    assert new.live() is None
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_it_makes_no_new_password_for_a_volume_that_was_kept(lab, app, way):
+    child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain")
+    module, params = bringing(app, way, child.name, child.params({})["spec"])
+    child.deploy({})
+    ok(child.module, **child.absent(keep_volumes=True))
+    before = child.seen()
+
+    assert f"{child.name}-auth" in fails("protected", module, **params)["msg"]
+
+    assert (child.live(), child.seen()) == (None, before)
+
+
+def test_a_new_name_in_a_set_does_not_land_on_the_cascade_of_the_old_one(lab, app):
+    old = App(lab, f"{app.name}-old")
+    module, params = bringing(app, "a set", old.name, app.spec())
+    ok(module, **params)
+    eventually(old.is_well, "the first Application")
+
+    fails("not_owned", module, **bringing(app, "a set", f"{app.name}-new", app.spec())[1])
+
+    assert old.is_well()
+
+
+def test_it_is_told_of_a_volume_that_nobody_owns(lab, app):
+    new = App(lab, f"{app.name}-new")
+    module, params = bringing(app, "a set", new.name, new.spec(objects := [claim_manifest(new.name)]))
+    new.create(objects=objects)
+    new.delete(keep_volumes=True)
+    volume = claim_uid(lab.kube, new.name)
+
+    assert f"already there: {CLAIM}" in warnings_of(ok(module, **params))
+
+    eventually(new.is_well, "the new Application")
+    assert claim_uid(lab.kube, new.name) == volume
+
+
+def test_a_set_takes_an_application_over_only_as_it_is(lab, app):
+    plain = App(lab, f"{app.name}-plain")
+    module, params = bringing(app, "a set", plain.name, plain.spec([plain.config("-other")]))
+    created = plain.create()
+
+    fails("not_owned", module, **params)
+    ok(module, **bringing(app, "a set", plain.name, plain.spec())[1])
+
+    eventually(lambda: plain.live()["metadata"].get("ownerReferences"), "the set to own it")
+    assert (uid(plain.live()), plain.object("ConfigMap", "-other")) == (created["uid"], None)
+
+
+def test_one_that_cannot_be_rendered_yet_is_named(lab, app):
+    new = App(lab, f"{app.name}-new")
+    module, params = bringing(app, "a parent's create", new.name, new.spec(project="comes-later"))
+
+    assert f"what {new.name} takes over" in warnings_of(ok(module, **params, wait=False))
