@@ -46,8 +46,9 @@ def test_it_takes_no_object_of_a_neighbour(lab, app, way):
     assert (new.live(), neighbour.object("ConfigMap", "-config")["data"]) == (None, {"whose": "mine"})
 
 
+@pytest.mark.parametrize("if_deleting", ["fail", "wait"])
 @pytest.mark.parametrize("way", WAYS[:2])
-def test_it_does_not_land_on_an_object_that_is_being_deleted(lab, app, way):
+def test_it_does_not_land_on_an_object_that_is_being_deleted(lab, app, way, if_deleting):
     new = App(lab, f"{app.name}-new")
     module, params = bringing(app, way, new.name, new.spec())
     new.create()
@@ -55,7 +56,7 @@ def test_it_does_not_land_on_an_object_that_is_being_deleted(lab, app, way):
     lab.kube.patch("ConfigMap", f"{new.name}-config", NAMESPACE, {"metadata": {"finalizers": ["lab.example/hold"]}})
     lab.kube.delete("ConfigMap", f"{new.name}-config", NAMESPACE)
 
-    fails("delete_in_progress", module, **params)
+    fails("delete_in_progress", module, **params, if_deleting=if_deleting)
 
     assert new.live() is None
 

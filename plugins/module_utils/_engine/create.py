@@ -18,7 +18,7 @@ from .._model.evidence import all_of, known
 from .._model.goal import Goal
 from .._model.objects import Effects, Holdings
 from .._model.outcome import Outcome
-from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, resources_in, volumes_in
+from .._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, resources_in, volumes_in
 from .._model.record import CREATE, LeftBehind, Record
 from .._model.site import Site
 from .._model.steps import Create, Probe, Promote, RemoveTemporary
@@ -32,6 +32,9 @@ from .turn import at_window
 def create(subject: Subject, desired: Desired) -> Flow[Json]:
     task, options = subject.task, subject.options
     consent, replaced = options.consent_to_create, subject.app if options.preflight else None
+    if options.waiting.awaits_delete:
+        # Only until the gate has waited: it does not wait for the objects of the Applications below.
+        consent = consent.plus(Hazard.TERMINATING)
     new = Application(manifest := desired.manifest(None))
     desired.check_input(manifest)
     site = subject.located(new.site)

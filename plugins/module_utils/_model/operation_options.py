@@ -57,7 +57,6 @@ class OperationOptions:
             {
                 Hazard.EARLIER_DATA: self.reuse_data or self.adopt or self.inherits,
                 Hazard.UNCLAIMED: self.adopt or self.inherits,
-                Hazard.TERMINATING: self.waiting.awaits_delete,
                 Hazard.TAKES_DATA: self.deleting.delete_volumes,
             }
         )
