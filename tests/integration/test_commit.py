@@ -240,6 +240,16 @@ def test_a_commit_that_does_not_render_or_takes_a_neighbours_object_is_refused(l
         assert f"{name}-b" in repo.refuses("not_owned", files={path: as_file(repo.app("b").config())})["msg"]
 
 
+def test_a_commit_gives_no_new_object_to_two_applications(lab, name):
+    repo = Monorepo(lab, name, "set", {"b": None})
+    shared = as_file(repo.app("b").config("-shared"))
+
+    for pair in (("a", "b"), ("a", "new"), ("new", "newer")):
+        refusal = repo.refuses("not_owned", files={f"tenants/{each}/shared.yaml": shared for each in pair})
+
+        assert all(f"{name}-{each}" in refusal["msg"] for each in pair)
+
+
 def test_no_commit_changes_a_generated_password(lab, name):
     repo = Monorepo(lab, name, "parent", {"b": CHART})
     before = secret_data(repo.app("b").object("Secret"))

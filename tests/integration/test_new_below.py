@@ -1,13 +1,16 @@
 """An Application that a set or a parent makes passes the checks of any other create."""
 
+import itertools
+
 import pytest
 
 from lab.processes import eventually
 
 from ..driver import fails, ok
 from .habitual import OwnChart, in_kubernetes_only
+from .monorepo import Monorepo, as_file
 from .situations import CLAIM, claim_manifest, claim_uid, is_at_least, warnings_of
-from .subjects import CASCADE, NAMESPACE, App, manifest, uid
+from .subjects import CASCADE, NAMESPACE, App, manifest, stateful_set, uid
 
 pytestmark = in_kubernetes_only
 AT_HOME = {"namespace": "argocd"}
@@ -46,6 +49,33 @@ def test_it_takes_no_object_of_a_neighbour(lab, app, way):
     assert (new.live(), neighbour.object("ConfigMap", "-config")["data"]) == (None, {"whose": "mine"})
 
 
+@pytest.mark.parametrize("owner", ["a set", "a parent", "the parent itself"])
+def test_no_new_object_is_given_to_two_applications(lab, app, owner):
+    one, other = (App(lab, f"{app.name}-{each}") for each in ("one", "other"))
+    spec = app.spec([claim_manifest(app.name)])
+    if owner == "a set":
+        module, params = bringing(app, owner, app.name + "-{{a}}", spec)
+        params["spec"]["generators"] = [{"list": {"elements": [{"a": "one"}, {"a": "other"}]}}]
+    else:
+        first, second = (manifest("Application", each.name, None, AT_HOME, spec=spec) for each in (one, other))
+        module, params = app.module, app.present([first, second if owner == "a parent" else claim_manifest(app.name)])
+
+    assert owner == "a set" or one.name in str(ok(module, **params, preview=True)["alerts"])
+    assert one.name in fails("not_owned", module, **params)["msg"]
+
+    assert (one.live(), other.live(), lab.kube.get(CLAIM, app.name, NAMESPACE)) == (None, None, None)
+
+
+def test_new_applications_may_share_a_namespace_and_have_one_name_on_two_clusters(lab, app, cluster):
+    namespace = manifest("Namespace", app.name, None)
+    specs = [app.spec([namespace, app.config()]), app.spec([namespace]), app.spec([app.config()], cluster.name)]
+    children = [manifest("Application", f"{app.name}-{n}", None, AT_HOME, spec=spec) for n, spec in enumerate(specs)]
+
+    previewed = ok(app.module, **app.present(children), preview=True)
+
+    assert (previewed["alerts"], warnings_of(previewed)) == ([], "")
+
+
 @pytest.mark.parametrize("if_deleting", ["fail", "wait"])
 @pytest.mark.parametrize("way", WAYS[:2])
 def test_it_does_not_land_on_an_object_that_is_being_deleted(lab, app, way, if_deleting):
@@ -72,6 +102,46 @@ def test_it_makes_no_new_password_for_a_volume_that_was_kept(lab, app, way):
     assert f"{child.name}-auth" in fails("protected", module, **params)["msg"]
 
     assert (child.live(), child.seen()) == (None, before)
+
+
+@pytest.mark.parametrize(
+    ("way", "before"),
+    [*itertools.product(["itself", *WAYS[:2]], ["no auto-sync", "other objects"]), (WAYS[1], "a wrong path")],
+)
+def test_a_kept_volume_that_is_taken_over_later_meets_no_new_password(lab, app, way, before):
+    child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain")
+    spec = child.params({})["spec"]
+    idle = {
+        "no auto-sync": {"syncPolicy": {}},
+        "other objects": {"source": app.spec()["source"]},
+        "a wrong path": {"source": {**spec["source"], "path": "wrong"}},
+    }[before]
+    child.deploy({})
+    ok(child.module, **child.absent(keep_volumes=True))
+    kept = child.seen()
+
+    def task(spec):
+        if way == "itself":
+            return child.module, {**child.params({}), "spec": spec}
+        return bringing(app, way, child.name, spec)
+
+    module, params = task({**spec, **idle})
+    ok(module, **params, wait=False)
+    sign = "history" if before == "other objects" else "sync"
+    eventually(lambda: (child.live() or {}).get("status", {}).get(sign), "Argo CD to work on it")
+
+    assert f"{child.name}-auth" in fails("protected", module, **task(spec)[1])["msg"]
+    assert child.seen() == kept
+
+
+def test_the_kept_claim_of_a_stateful_set_meets_no_new_password(lab, app):
+    database = stateful_set(f"{app.name}-db")
+    child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain", volume=database)
+    module, params = bringing(app, "a set", child.name, child.params({})["spec"])
+    child.deploy({})
+    ok(child.module, **child.absent(keep_volumes=True))
+
+    assert f"{child.name}-auth" in fails("protected", module, **params)["msg"]
 
 
 def test_a_new_name_in_a_set_does_not_land_on_the_cascade_of_the_old_one(lab, app):
@@ -108,6 +178,22 @@ def test_a_set_takes_an_application_over_only_as_it_is(lab, app):
 
     eventually(lambda: plain.live()["metadata"].get("ownerReferences"), "the set to own it")
     assert (uid(plain.live()), plain.object("ConfigMap", "-other")) == (created["uid"], None)
+
+
+@pytest.mark.parametrize("way", ["a task", "a commit"])
+def test_one_that_comes_with_its_project_is_checked_too(lab, app, way):
+    neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
+    neighbour.create()
+    anywhere = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+    child = manifest("Application", new.name, None, AT_HOME, spec=new.spec([neighbour.config()], project=app.name))
+    objects = [{**child, "kind": "AppProject", "metadata": {"name": app.name, **AT_HOME}, "spec": anywhere}, child]
+
+    if way == "a task":
+        refusal = fails("not_owned", app.module, **app.present(objects))
+    else:
+        refusal = Monorepo(lab, app.name, "parent").refuses("not_owned", files={"apps/new.yaml": as_file(*objects)})
+
+    assert (f"{neighbour.name} tracks it" in refusal["msg"], new.live()) == (True, None)
 
 
 def test_one_that_cannot_be_rendered_yet_is_named(lab, app):

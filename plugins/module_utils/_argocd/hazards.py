@@ -5,16 +5,17 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import threading
 import time
 from collections.abc import Collection
 
 from .._base.errors import RequestError
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .._decide import takeover
 from .._decide.checks import protected, shared_namespace, unapproved
 from .._model.application import APPLICATION, PREVIEW, Application
 from .._model.evidence import NO, Cause, Evidence, known, unknown
-from .._model.objects import Upcoming
+from .._model.objects import Managed, Upcoming
 from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
 from . import applications, clusters
@@ -80,6 +81,26 @@ def of_inheritance(
     """A sync writes tracking marks, so it may take over what nobody tracks."""
     items = of_takeovers(argocd, app, found, Hazard.UNCLAIMED, heir_of)
     return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
+
+
+class Arrivals:
+    """The objects that the Applications of one change bring. No mark shows yet that two of them want the same."""
+
+    def __init__(self, argocd: ArgoCD) -> None:
+        self._argocd, self._lock = argocd, threading.Lock()
+        self._wanted: dict[Key, list[Application]] = {}
+
+    def add(self, app: Application, rendered: list[Managed]) -> list[Item]:
+        argocd, rivals = self._argocd, list[tuple[Key, Application]]()
+        with self._lock:
+            for key in takeover.arriving(argocd.tracking, rendered):
+                rivals += [(key, other) for other in self._wanted.setdefault(key, []) if other.key != app.key]
+                self._wanted[key].append(app)
+        return [
+            takeover.contested(key, app, other, is_same)
+            for key, other in rivals
+            if not (is_same := clusters.same(argocd, app.site, other.site, both_in_use=True)).is_no
+        ]
 
 
 def namespace_uses(

@@ -54,6 +54,19 @@ def handed_over(resource: Resource) -> Item:
     return Item(resource.because("it is handed over"), Action.TAKE_OVER, YES, (Risk(Hazard.UNCLAIMED, NO),))
 
 
+def arriving(tracking: Tracking, rendered: list[Managed]) -> list[Key]:
+    """Tenants may share a CRD or a Namespace, and no delete of one takes it from the others."""
+    untracked = [each.key for each in rendered if each.target and not (each.live and tracking.tracker(each.live))]
+    return [key for key in untracked if key[1] not in ("CustomResourceDefinition", "Namespace")]
+
+
+def contested(key: Key, app: Application, other: Application, is_same_cluster: Evidence) -> Item:
+    why = f"both {' and '.join(sorted([app.name, other.name]))} render it"
+    return Item(
+        Resource(*key), Action.TAKE_OVER, no(why if is_same_cluster.is_yes else f"{why}; {is_same_cluster.detail}")
+    )
+
+
 def unseen(rendered: list[Managed]) -> list[Item]:
     """These bring no evidence, so the checks refuse them unless the task adopts."""
     return [Item(Resource(*each.key), Action.TAKE_OVER, YES) for each in rendered if each.is_unseen]
@@ -74,3 +87,15 @@ def newly_bound(tracking: Tracking, rendered: list[Managed], own: Collection[Key
     wanted = [claim for each in targets for claim in claims_of(each)]
     wanted += [each for each in volumes_in(one.live for one in rendered if one.live) if not tracking.tracker(each)]
     return [each for each in wanted if each.key not in own and each.key not in bound]
+
+
+def may_meet_volumes(rendered: list[Managed]) -> bool:
+    """Nothing shows the claims that a StatefulSet which is yet to be made will find."""
+    sets = [each.target for each in rendered if each.target and each.key[:2] == ("apps", "StatefulSet")]
+    return bool(volumes_in(live_in(rendered)) or any(map(claims_of, sets)))
+
+
+def project_of_preview(child: Application, parent: Application, rendered: list[Managed]) -> str:
+    """A child that comes together with its project can only be previewed in its parent's."""
+    is_coming = any(each.key[1] == "AppProject" and each.key[3] == child.project and not each.live for each in rendered)
+    return parent.project if is_coming else child.project

@@ -219,6 +219,9 @@ class Application:
         rendered = {each.key for each in self.rendered}
         return [each for each in self.out_of_sync if each.key not in rendered]
 
+    def in_project(self, project: str) -> Application:
+        return Application({**self.raw, "spec": {**self.spec, "project": project}})
+
     @property
     def has_deployed(self) -> bool:
         return bool(self.status.get("history"))

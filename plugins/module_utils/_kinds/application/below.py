@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -35,16 +36,18 @@ def in_sync(stake: Stake, upcoming: Upcoming, preview: Preview) -> tuple[list[It
     return items + Below(stake.handle.argocd, stake.options).of_parent(stake.handle.app, upcoming.rendered), keys
 
 
-@dataclasses.dataclass(frozen=True)
 class Below:
-    argocd: ArgoCD
-    options: OperationOptions
-    # The parents, of which one may be its own child too.
-    above: frozenset[Key] = frozenset()
+    """Plans one change."""
+
+    def __init__(self, argocd: ArgoCD, options: OperationOptions) -> None:
+        self.argocd, self.options = argocd, dataclasses.replace(options, rotate_secrets=())
+        # The parents, of which one may be its own child too.
+        self.above = frozenset[Key]()
+        self._arrivals = hazards.Arrivals(argocd)
 
     def of_parent(self, parent: Application, rendered: list[Managed]) -> list[Item]:
-        options = dataclasses.replace(self.options, rotate_secrets=())
-        below, items, new = Below(self.argocd, options, self.above | {parent.key}), list[Item](), list[Application]()
+        below, items, new = copy.copy(self), self._arrivals.add(parent, rendered), list[Application]()
+        below.above |= {parent.key}
         for each in [each for each in rendered if each.key[:2] in (APPLICATION, sets.APPLICATION_SET)]:
             # On another cluster, a new one is another Argo CD's.
             if not (each.target and (each.live or clusters.located(self.argocd, parent.site).url in ("", IN_CLUSTER))):
@@ -57,7 +60,8 @@ class Below:
             if each.key[:2] != APPLICATION:
                 items += below._of_rendered_set(parent, each.live, manifest)
             elif not each.live:
-                new.append(Application(manifest))
+                app = Application(manifest)
+                new.append(app.in_project(takeover.project_of_preview(app, parent, rendered)))
             elif child := hazards.child(self.argocd, parent, each.live):
                 items += below._of_changed(child, manifest["spec"])
         return items + below._of_all_new(new)
@@ -97,8 +101,10 @@ class Below:
     def _of_changed(self, app: Application, spec: Json) -> list[Item]:
         stake, new = self._stake(app), Application({**app.raw, "spec": spec})
         is_changed = (changes_deployment(app, new) or changes_policy(app, new)) and app.key not in self.above
-        if not (is_changed and app.has_deployed) or new.automation is None or app.terminating:
+        if not is_changed or new.automation is None or app.terminating:
             return []
+        if not (app.has_deployed or app.last_sync):
+            return self._of_first_sync(new)
         try:
             with previewing(self.argocd, app) as preview:
                 upcoming = Renderer(app, stake.handle, preview).upcoming(new, spec)
@@ -117,36 +123,43 @@ class Below:
             return [item for items in planned for item in items]
 
     def _of_new(self, app: Application) -> list[Item]:
-        """It passes the checks of a create without a ledger."""
-        task = self.argocd.task
-        task.secrets |= secret_values(app.spec)
+        self.argocd.task.secrets |= secret_values(app.spec)
         try:
             found = applications.find(self.argocd, app.name, app.namespace, app.project)
-            if not found or found.terminating or found.is_temporary:
-                is_unseen = task.check_mode and not task.previews
-                return [] if app.automation is None or is_unseen else self._of_first_sync(app)
         except LifecycleError as error:
-            # The same change may bring what it lacks, such as its project. One dead cluster must not stop a whole set.
-            if not isinstance(error, DestinationError) and error.reason not in _NOT_YET:
-                raise
-            task.warn(f"Nothing checks what {app.name} takes over. {error}")
-            return []
+            return self._unchecked(app, error)
+        if not found or found.terminating or found.is_temporary:
+            return self._of_first_sync(app)
         if changes_deployment(found, app):
             return [Item(found.as_resource(), Action.TAKE_OVER, no("it is there already, and deploys something else"))]
         return self._of_changed(found, app.spec)
 
     def _of_first_sync(self, app: Application) -> list[Item]:
-        # A preview would wait a minute before it told of a project or a cluster that is missing.
-        bare = {"metadata": given(app.metadata, "name", "namespace"), "spec": app.spec}
-        applications.rehearse(self.argocd, bare, validate=True)
-        with previewing(self.argocd, app) as preview:
-            upcoming = Renderer(app, None, preview).upcoming(app, app.spec, in_full=True)
-            found = takeover.live_in(upcoming.rendered)
-            taken = hazards.of_inheritance(self.argocd, app, found)
-            data = of_inherited(preview, upcoming, found, self.options)
+        """It passes the checks of a create without a ledger."""
+        task = self.argocd.task
+        if app.automation is None or (task.check_mode and not task.previews):
+            return []
+        try:
+            # A preview would wait a minute before it told of a project or a cluster that is missing.
+            bare = {"metadata": given(app.metadata, "name", "namespace"), "spec": app.spec}
+            applications.rehearse(self.argocd, bare, validate=True)
+            with previewing(self.argocd, app) as preview:
+                upcoming = Renderer(app, None, preview).upcoming(app, app.spec, in_full=True)
+                found = takeover.live_in(upcoming.rendered)
+                taken = hazards.of_inheritance(self.argocd, app, found)
+                data = of_inherited(preview, upcoming, found, self.options)
+        except LifecycleError as error:
+            return self._unchecked(app, error)
         if free := [item.resource for item in taken if item.owner.is_yes]:
-            self.argocd.task.warn(f"{app.name} takes over objects that were already there: {named(free)}.")
+            task.warn(f"{app.name} takes over objects that were already there: {named(free)}.")
         return taken + data + self.of_parent(app, upcoming.rendered)
+
+    def _unchecked(self, app: Application, error: LifecycleError) -> list[Item]:
+        """The same change may bring what it lacks, such as a credential. One dead cluster must not stop a whole set."""
+        if not isinstance(error, DestinationError) and error.reason not in _NOT_YET:
+            raise error
+        self.argocd.task.warn(f"Nothing checks what {app.name} takes over. {error}")
+        return []
 
     def _stake(self, app: Application) -> Stake:
         return Stake(AppHandle(self.argocd, app), self.options)

@@ -13,10 +13,9 @@ from ..._argocd.preview import Preview, UnavailableError
 from ..._base.errors import InputError
 from ..._base.options import nearest
 from ..._base.resources import Resource
-from ..._decide import losses, pruning, secret_keys, suspension
+from ..._decide import losses, pruning, secret_keys, suspension, takeover
 from ..._decide.checks import takes_data
 from ..._model.application import Application
-from ..._model.claims import claims_of
 from ..._model.evidence import Cause, unknown
 from ..._model.goal import Sparing
 from ..._model.objects import Inventory, Owned, Passwords, SecretKeys, Upcoming, ValuesChange
@@ -53,7 +52,7 @@ class Stake:
         self._require_rotatable(upcoming)
         items = prune.with_cascades(handle, losses.foreseen(upcoming, found))
         try:
-            has_volume = bool(found.volumes or self.recorded)
+            has_volume = bool(found.volumes or self.recorded) or takeover.may_meet_volumes(upcoming.rendered)
             more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
         except UnavailableError as error:
             more, keys = self.blindly(upcoming.app, str(error.advice))
@@ -112,7 +111,6 @@ class Stake:
 def of_inherited(preview: Preview, upcoming: Upcoming, found: list[Resource], options: OperationOptions) -> list[Item]:
     """Plan what the first sync does to the data among these, which it takes over."""
     data = [Owned(each) for each in found if is_secret(each) or is_volume_or_namespace(each)]
-    claims = tuple(claim for each in found if each.kind == "StatefulSet" for claim in claims_of(each))
     if not (data and preview.handle):
         return []
-    return Stake(preview.handle, options, claims, inherited=Inventory(data)).in_own_sync(upcoming, preview)[0]
+    return Stake(preview.handle, options, inherited=Inventory(data)).in_own_sync(upcoming, preview)[0]

@@ -75,10 +75,10 @@ class Foresight:
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
         if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
             data, passwords = self._inherited_data(probe, inherited, passwords)
-        data += below.Below(self._argocd, options).of_parent(app, rendered) if self._syncs else []
         return Effects(
             taken
             + data
+            + self._below(app, rendered)
             + takeover.unseen(rendered)
             + self._volumes_of_others(rendered)
             + self._desired.plan_unrendered(app),
@@ -90,6 +90,9 @@ class Foresight:
     @property
     def _syncs(self) -> bool:
         return self._new.automation is not None or self._desired.is_managed
+
+    def _below(self, app: Application, rendered: list[Managed]) -> list[Item]:
+        return below.Below(self._argocd, self._subject.options).of_parent(app, rendered) if self._syncs else []
 
     def _inherited_data(
         self, probe: Lookout, inherited: list[Resource], unexamined: Passwords
@@ -129,7 +132,10 @@ class Foresight:
                     failure, upcoming = error, None
                 if upcoming:
                     found = self._taken_over(upcoming.rendered)
-                    found = self._with_data(found, self._stake(live), upcoming, preview) if live else found
+                    if live:
+                        found = self._with_data(found, self._stake(live), upcoming, preview)
+                    else:
+                        found = dataclasses.replace(found, items=found.items + self._below(app, upcoming.rendered))
                     return self._with_hooks(found, renderer, upcoming.rendering)
         raise failure
 

@@ -80,6 +80,9 @@ class Impact:
         self.visits = [visit for visit in self.visits if not visit.is_interim]
         for visit in self.visits:
             visit.items += self._of_takeovers(visit) + [self._of_dying(each) for each in visit.dying]
+        arrivals = hazards.Arrivals(argocd)
+        for visit in self._deployed(APPLICATION):
+            visit.items += arrivals.add(visit.app, visit.rendered)
         for visit in [visit for visit in self.visits + self.interim if visit.app.prunes]:
             given = {each.key for each in self.handed_over.get(visit.call.key, [])}
             visit.keep([each for each in visit.leaving if each.key in given and each.key[:2] not in OWNERS])

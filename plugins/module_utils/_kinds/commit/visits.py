@@ -45,6 +45,8 @@ class Call:
     may_render_later: bool = False
     # It has left its owner's source and stays, so its own source may go.
     is_adrift: bool = False
+    # The project in which a parent's new child is previewed.
+    previewed_in: str = ""
 
     @property
     def is_as_it_is(self) -> bool:
@@ -142,6 +144,8 @@ class Visitor:
         if live and not (is_same := clusters.same(argocd, live.site, new.site)).is_yes:
             visit.items.append(Item(live.as_resource(), Action.OVERWRITE, YES, (moves.risk(live, new, is_same),)))
             return
+        if call.previewed_in and not live:
+            new, spec = new.in_project(call.previewed_in), {**spec, "project": call.previewed_in}
         with previewing(argocd, live or new) as preview:
             if live:
                 self._of_live(visit, self._stake(visit), spec, preview)
@@ -235,7 +239,8 @@ class Visitor:
                 visit.doubt = f"this account does not see {Resource(*each.key)} in this Argo CD"
             elif each.live not in visit.dying:
                 new = {**new, "metadata": {**new["metadata"], "namespace": each.key[2]}}
-                visit.below.append(Call(each.key, seen, new, visit.is_deployed, brings_access))
+                project = takeover.project_of_preview(Application(new), app, arriving)
+                visit.below.append(Call(each.key, seen, new, visit.is_deployed, brings_access, previewed_in=project))
 
     def _of_set(self, visit: Visit) -> None:
         call, members = visit.call, {app.key: app for app in self.members(visit.call.key)}
