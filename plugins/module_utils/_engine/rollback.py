@@ -23,8 +23,8 @@ def on_failure(
         try:
             is_undone = undo(error)
             told = "It is rolled back, and healthy as it was before." if is_undone else "There is nothing to roll back."
+            error.advice = (told, "Correct the cause and run again.")
         except LifecycleError as refusal:
-            is_undone, told = False, f"The rollback has not succeeded either: {refusal.told(task.reader)}"
-        error.advice = (told, "Correct the cause and run again.")
+            is_undone, error.advice = False, f"The rollback has not succeeded either: {refusal.told(task.reader)}"
         error.details["rolled_back"] = is_undone
         raise error from None
