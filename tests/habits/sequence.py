@@ -4,7 +4,7 @@ import contextlib
 import random
 import secrets
 
-from lab.processes import LabError
+from lab.processes import LabError, eventually
 
 from . import habits, judge
 from .judge import Done
@@ -87,7 +87,11 @@ class Sequence:
     def fail_and_roll_back(self):
         values = self._coloured({**habits.changed(self._dice, self._values), "broken": True})
         params = {**self._present(values, is_instance=True), "on_failure": "rollback", "stall_timeout": 3}
-        return Done("fail and roll back", self._run("tower_instance", **params), is_doomed=True)
+        before, result = self._colour(), self._run("tower_instance", **params)
+        if result.get("msg", "").count("made no progress") > 1:
+            # On a busy machine the rollback stalls too. It must not arrive during the next operation.
+            eventually(lambda: self._colour() == before, "the rollback that has stalled")
+        return Done("fail and roll back", result, is_doomed=True)
 
     def rotate(self):
         values, key = self._coloured(self._values), f"{self.code}-auth/password"
@@ -124,6 +128,9 @@ class Sequence:
     @property
     def _module(self):
         return "tower_instance" if self._is_instance else "argocd_application"
+
+    def _colour(self):
+        return judge.look(self._kube, NAMESPACE, self.code).colour
 
     def _named(self, is_instance=None):
         is_instance = self._is_instance if is_instance is None else is_instance
