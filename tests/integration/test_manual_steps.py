@@ -51,7 +51,7 @@ def test_a_restart_ends_with_new_pods_and_obeys_a_freeze(lab, app):
     ok(ACTION, **deployment(app, action="restart"))
     found, first = app.object("Deployment"), restarted_at(app)
     assert (found["status"]["observedGeneration"], found["status"]["replicas"], bool(first)) == (2, 1, True)
-    if is_at_least(lab, 3):
+    if is_at_least(lab, 3, 4):
         converges(ACTION, **deployment(app, action="pause"))
     else:
         app.kube.patch("Deployment", app.name, "tenants", {"spec": {"paused": True}})
