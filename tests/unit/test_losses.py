@@ -169,3 +169,19 @@ def test_which_keys_leave_a_secret(predicted, leaving):
     (secret,) = [each for each in MANAGED if each.key[3] == "shop"]
     secret = dataclasses.replace(secret, live=live("shop", data={"old": "+"}), predicted=predicted)
     assert secret_keys.leaving([secret]) == (secret_keys.parsed("tenants/shop/old") if leaving else {})
+
+
+@pytest.mark.parametrize(
+    ("count", "policy", "is_exposed"),
+    [
+        (1, {"automated": {"selfHeal": True}, "syncOptions": [secret_keys.RESPECT]}, True),
+        (0, {"automated": {"selfHeal": True}, "syncOptions": [secret_keys.RESPECT]}, False),
+        (1, {"automated": {"selfHeal": False}, "syncOptions": [secret_keys.RESPECT]}, False),
+        (1, {"automated": {"selfHeal": True}, "syncOptions": []}, False),
+    ],
+)
+def test_whether_holds_follow_a_self_heal(count, policy, is_exposed):
+    healed = application(
+        "healthy", status={"operationState": {"operation": {"sync": {"autoHealAttemptsCount": count}}}}
+    )
+    assert secret_keys.holds_after_self_heal(healed, application("healthy", spec={"syncPolicy": policy})) == is_exposed

@@ -15,6 +15,9 @@ class Since(enum.Enum):
 
     # Its API tells which Applications a set would generate.
     ARGOCD_GENERATES_SETS = (2, 13)
+    # From the first of these, and before the second, the auto-sync after a self-heal may lose its sync options.
+    ARGOCD_LOSES_SYNC_OPTIONS = (2, 14, 10)
+    ARGOCD_KEEPS_SYNC_OPTIONS = (3, 2)
     # Unless its settings name a method, Argo CD tracks by annotation, and no longer by label.
     ARGOCD_TRACKS_BY_ANNOTATION = (3, 0)
     # It obeys Delete= and Prune= among an Application's own sync options, which also lets us hold a cascade.
@@ -23,4 +26,4 @@ class Since(enum.Enum):
     GITEA_HIDES_WEBHOOK_HEADER = (1, 27)
 
     def holds_for(self, version: str) -> bool:
-        return tuple(map(int, re.findall(r"\d+", version))) >= self.value
+        return tuple(map(int, re.findall(r"\d+", version))) >= tuple(self.value)

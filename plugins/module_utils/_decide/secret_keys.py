@@ -113,6 +113,14 @@ def held(app: Application, keys: SecretKeys, fields: Sequence[str] = _FIELDS) ->
     )
 
 
+def holds_after_self_heal(app: Application, new: Application) -> bool:
+    """Whether `new` relies on holds, and its auto-sync would be the first after a self-heal."""
+    has_healed = dig(app.last_sync, "operation", "sync", "autoHealAttemptsCount")
+    return bool(
+        has_healed and (new.automation or {}).get("selfHeal") and RESPECT in new.sync_options and has_secrets(app)
+    )
+
+
 def of(secrets: Iterable[Resource]) -> SecretKeys:
     return filled({each.key: frozenset(each.manifest.get("data") or {}) for each in secrets if is_secret(each)})
 

@@ -16,7 +16,7 @@ from .._model.goal import Reached
 from .._model.objects import Effects
 from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, Risk
 from .._model.record import CREATE, Record
-from .._model.steps import Deploy, EndSync, PutApplication, RemovePreviews, Retain, Save
+from .._model.steps import ClearSelfHeals, Deploy, EndSync, PutApplication, RemovePreviews, Retain, Save
 from . import leftovers, proving, results
 from .desired import Desired
 from .executor import Flow
@@ -62,7 +62,9 @@ def update(subject: Subject, desired: Desired, app: Application) -> Flow[Json]:
         return results.with_sync_due(desired.edited(latest, effects), effects)
 
     begin = subject.begin(started(subject, desired, effects))
-    yield Plan(steps=[begin, Retain(effects.stranded), *desired.first_steps(effects)])
+    new = Application(edit(subject.latest()))
+    clearing = [ClearSelfHeals(new)] if secret_keys.holds_after_self_heal(subject.latest(), new) else []
+    yield Plan(steps=[begin, *clearing, Retain(effects.stranded), *desired.first_steps(effects)])
     lease.note_operation(commit=subject.commit)
     # After a kill, only this tells our commit from a later one.
     saving = [Save()] if waiting.rolls_back and subject.commit else []

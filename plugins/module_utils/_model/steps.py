@@ -107,6 +107,13 @@ class Unmark(Step):
 
 
 @dataclasses.dataclass(frozen=True)
+class ClearSelfHeals(Step):
+    """Make sure that the auto-sync which deploys `new` has its sync options."""
+
+    new: Application
+
+
+@dataclasses.dataclass(frozen=True)
 class EndSync(Step):
     """End a sync of the state before, which may hang in a hook, or try again and again."""
 

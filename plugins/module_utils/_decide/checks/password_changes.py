@@ -56,6 +56,11 @@ def pruned(name: str, keys: SecretKeys) -> list[Item]:
     return _items(keys, what, "To keep them, turn its prune off, or give that Secret the sync option Prune=false.")
 
 
+def after_self_heal(name: str, keys: SecretKeys) -> list[Item]:
+    what = f"after the self-heal of {name}, this version of Argo CD may not hold {secret_keys.described(keys)}"
+    return _items(keys, what, f"To keep them, sync {name} first, with argocd_sync and always: true.")
+
+
 def recreated(keys: SecretKeys) -> list[Item]:
     what = f"a Secret that is made anew gets other generated keys: {secret_keys.described(keys)}"
     return _items(keys, what, "To keep them, give the present ones in the values.")

@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
-from ..._argocd import applications, clusters, hazards, prune, sets
+from ..._argocd import applications, clusters, hazards, prune, self_heal, sets
 from ..._argocd.client import ArgoCD, DestinationError
 from ..._argocd.handle import AppHandle, RenderError
 from ..._argocd.preview import Preview, UnavailableError, previewing
@@ -17,6 +17,7 @@ from ..._base.masking import secret_values
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, given
 from ..._decide import takeover
+from ..._decide.checks import password_changes
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
 from ..._model.evidence import YES, no
@@ -109,7 +110,10 @@ class Below:
             with previewing(self.argocd, app) as preview:
                 upcoming = Renderer(app, stake.handle, preview).upcoming(new, spec)
                 pruned = stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
-                items = hazards.of_sync(self.argocd, upcoming) + stake.in_own_sync(upcoming, preview)[0]
+                items, keys = stake.in_own_sync(upcoming, preview)
+                if self_heal.drops_holds(self.argocd, app, new):
+                    items += password_changes.after_self_heal(app.name, keys.generated)
+                items += hazards.of_sync(self.argocd, upcoming)
                 return items + self.of_parent(app, upcoming.rendered) + pruned
         except UnavailableError as error:
             return stake.blindly(new, str(error.advice))[0]

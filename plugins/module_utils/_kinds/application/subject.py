@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from collections.abc import Collection, Iterable
@@ -15,6 +16,7 @@ from ..._argocd import (
     owners,
     paired_claims,
     preview,
+    self_heal,
     temporary_apps,
     windows,
 )
@@ -45,6 +47,7 @@ from ..._model.plan import Action, Item, Risk
 from ..._model.record import DELETE, LeftBehind
 from ..._model.site import Site
 from ..._model.steps import (
+    ClearSelfHeals,
     Create,
     Deploy,
     EndSync,
@@ -93,6 +96,7 @@ class InArgoCD(Subject):
             PutApplication: self._put,
             Retain: lambda step: marks.retain(self.handle, step.claims),
             Unmark: lambda step: unmark(self.argocd, step.site, step.left, step.options, fence),
+            ClearSelfHeals: lambda step: self_heal.clear_count(self.handle, step.new),
             EndSync: self._end_sync,
             Deploy: self._deploy,
             Verify: self._verify,
@@ -261,6 +265,10 @@ class InArgoCD(Subject):
             return reached
         if goal.waiting.wait or reached.changed or handle.app.automation is None:
             self._put(PutApplication(lambda app: app.annotated({SYNC_DUE: None})))
+        if goal.waiting.wait:
+            # For the sake of the next commit by hand. The change itself is deployed.
+            with contextlib.suppress(LifecycleError):
+                self_heal.clear_count(handle, handle.app)
         # A claim may have left Argo CD's sight, and not the cluster.
         listed = {each.key for each in handle.app.rendered + handle.app.extra}
         vanished = [each for each in goal.removed if goal.waiting.wait and each.key not in listed]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._argocd import self_heal
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import holdings
@@ -77,7 +78,9 @@ def mark(argocd: ArgoCD, found: Impact, *, is_reviewed: bool) -> None:
             for item in visit.items
             if item.action is Action.KEEP and is_numbered(item.resource) and item.resource.manifest
         ]
-        marks.retain(AppHandle(argocd, Application(visit.call.live or {})), [*dict.fromkeys(visit.kept + stranded)])
+        handle = AppHandle(argocd, Application(visit.call.live or {}))
+        self_heal.clear_count(handle, visit.app)
+        marks.retain(handle, [*dict.fromkeys(visit.kept + stranded)])
     for visit, deletion in found.deletions:
         for level in deletion.levels if visit.is_deployed else ():
             marks.hand_over(
