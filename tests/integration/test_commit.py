@@ -229,6 +229,26 @@ def test_a_rivals_commit_is_planned_again_and_never_overwritten(lab, name, relay
     )
 
 
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_a_plan_that_a_rival_has_outdated_refuses_nothing(lab, name, relay, owner):
+    """At the old head, the tenant that has just left would seem to come back, and to take its kept volume."""
+    repo, argocd = Monorepo(lab, name, owner, {"b": None}), relay(lab.argocd_url)
+    rivals, volume = [repo.without("a")], repo.volume("a")
+
+    def race(request):
+        if rivals and request.path.partition("?")[0].endswith("/applications"):
+            repo.commit(files=rivals.pop(), keep_volumes=True)
+
+    argocd.before = race
+
+    repo.commit(files=repo.files_of("new"), argocd_url=argocd.url)
+
+    assert (repo.app("new").is_well(), repo.app("a").live(), repo.volume("a")) == (True, None, volume)
+    repo.by_hand(repo.files_of("next"), "next")
+    rivals.append(repo.without("b"))
+    assert ok("argocd_impact", repo=repo.url, revision="next", argocd_url=argocd.url)["changes"]
+
+
 def test_a_commit_that_does_not_render_or_takes_a_neighbours_object_is_refused(lab, name):
     repo = Monorepo(lab, name, "set", {"b": None})
 

@@ -42,6 +42,19 @@ from .target import Target
 
 def impact(task: Task) -> Json:
     target = Target(task)
+    return _in_rounds(target, lambda: _impact(task, target))
+
+
+def _in_rounds(target: Target, attempt: Callable[[], Json | LookAgain]) -> Json:
+    """A refusal counts only at the present head: the Applications may have followed a newer commit already."""
+    for _ in range(MOST_ROUNDS):
+        if not isinstance(result := attempt(), LookAgain):
+            return result
+    what = f"others have pushed to {target.remote} first, {MOST_ROUNDS} times"
+    raise LifecycleError("conflict", what, advice="Nothing of theirs was overwritten. Run again.")
+
+
+def _impact(task: Task, target: Target) -> Json | LookAgain:
     remote, revision = target.remote, branch_name(text(target.asked.revision, "revision").strip(), "revision")
     with ThreadPoolExecutor(1) as pool:
         listing = pool.submit(list_all, target.argocd)
@@ -58,6 +71,8 @@ def impact(task: Task) -> Json:
         found.require_rendering()
         execute(task, found.plan)
     except LifecycleError as error:
+        if target.head() != head:
+            return LookAgain()
         error.details.update(result)
         raise
     return result
@@ -86,14 +101,11 @@ class _Commit:
         self._undoable: str | None = None
 
     def converge(self) -> Json:
-        for _ in range(MOST_ROUNDS):
-            head = self._target.head()
-            entries = self._wanted(head)
-            result = self._make(head, entries) if entries else self._finish(head)
-            if not isinstance(result, LookAgain):
-                return result
-        what = f"others have pushed to {self._remote} first, {MOST_ROUNDS} times"
-        raise LifecycleError("conflict", what, advice="Nothing of theirs was overwritten. Run again.")
+        def attempt() -> Json | LookAgain:
+            entries = self._wanted(head := self._target.head())
+            return self._make(head, entries) if entries else self._finish(head)
+
+        return _in_rounds(self._target, attempt)
 
     def undo(self, error: LifecycleError) -> bool:
         if not (made := self._undoable):
@@ -151,6 +163,8 @@ class _Commit:
         try:
             preparing.require_safe(task, found, waiting)
         except LifecycleError as error:
+            if self._target.head() != head:
+                return LookAgain()
             error.details.update({name: result[name] for name in ("changes", "plan", "markdown")})
             raise
         # It is the last paragraph, so that no text of the task's can pass for a trailer.
