@@ -13,6 +13,13 @@ from .subjects import CASCADE, NAMESPACE, App, manifest
 
 OWNERS = ("set", "parent")
 PRUNING = {"automated": {"prune": True}}
+CHART = {
+    "Chart.yaml": "{apiVersion: v2, name: own, version: 1.0.0}",
+    "values.yaml": "colour: red\n",
+    "templates/claim.yaml": json.dumps(claim_manifest("{{ .Release.Name }}")),
+    "templates/secret.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: {{ .Release.Name }} }\n"
+    "data: {password: {{ randAlphaNum 16 | b64enc | quote }} }\n",
+}
 
 
 def as_file(*objects):

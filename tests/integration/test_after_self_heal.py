@@ -5,11 +5,11 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails, ok
+from ..support.http_relay import Answer
 from .habitual import OwnChart, in_kubernetes_only
-from .monorepo import Monorepo
+from .monorepo import CHART, Monorepo
 from .situations import is_at_least, secret_data
 from .subjects import NAMESPACE, App, manifest
-from .test_commit import CHART
 
 pytestmark = in_kubernetes_only
 HOLDING = {
@@ -50,6 +50,21 @@ def test_an_update_keeps_the_password(lab, name, relay, kind):
     subject.deploy({}, argocd_url=argocd.url)
 
     assert (subject.keys(), bool(syncs_in(argocd))) == (before, is_faulty(lab))
+
+
+def test_nothing_is_deployed_if_the_dry_run_is_refused(lab, name, relay):
+    if not is_faulty(lab):
+        pytest.skip("only Argo CD 2.14.10 to 3.1 loses the options of a sync")
+    subject, argocd = OwnChart(lab, name, {"password": "$random"}, kind="plain"), relay(lab.argocd_url)
+    subject.spec = HOLDING
+    subject.deploy({})
+    have_it_heal(subject, f"{name}-config")
+    before = subject.live()["spec"], subject.keys()
+    argocd.before = lambda request: Answer(403) if b"dryRun" in request.body else None
+
+    assert "self-heal" in fails("forbidden", subject.module, **subject.params({}), argocd_url=argocd.url)["msg"]
+
+    assert (subject.live()["spec"], subject.keys()) == before
 
 
 def test_a_commit_keeps_the_password(lab, name, relay):
