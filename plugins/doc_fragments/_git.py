@@ -69,7 +69,9 @@ options:
     type: bool
     default: false
   adopt:
-    description: Let the change take over a volume or an Application that is there, and that nobody owns.
+    description:
+      - Let the change take over a volume or an Application that is there, and that nobody owns.
+      - Go on although an Application can only render once the change has brought its credential or its cluster.
     type: bool
     default: false
 """

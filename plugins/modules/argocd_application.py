@@ -53,7 +53,9 @@ options:
     version_added: 1.1.0
   adopt:
     description:
-      With O(ledger), take over volumes and Secrets that no Application tracks, or an Application whose record is lost.
+      - With O(ledger), take over volumes and Secrets that no Application tracks, or an Application whose record is
+        lost.
+      - Go on although Argo CD cannot render a child yet, so that nothing shows what it takes over.
     type: bool
     default: false
     version_added: 1.1.0

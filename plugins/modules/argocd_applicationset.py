@@ -32,6 +32,12 @@ options:
   protected:
     description: With V(false), delete although the set or a generated Application is protected.
     type: bool
+  adopt:
+    description:
+      Go on although Argo CD cannot generate or render its Applications yet, so that nothing shows what they take over.
+    type: bool
+    default: false
+    version_added: 2.0.0
   delete_volumes:
     description: Let a change of the set take a volume of its Applications. Defaults to V(false).
     type: bool
@@ -129,6 +135,7 @@ OPTIONS = {
     "app_namespace": {"type": "str"},
     "protected": {"type": "bool"},
     "delete_shared_namespace": {"type": "bool"},
+    "adopt": {"type": "bool", "default": False},
     "delete_volumes": {"type": "bool"},
 }
 MODULE = Module(OPTIONS, converge, DECLARED_RULES)

@@ -63,6 +63,12 @@ options:
     description: Delete the objects that have left the source.
     type: bool
     default: false
+  adopt:
+    description:
+      Go on although Argo CD cannot render a child yet, so that nothing shows what it takes over.
+    type: bool
+    default: false
+    version_added: 2.0.0
   delete_volumes:
     description: Let the sync, and O(prune), take volumes and Namespaces.
     type: bool
@@ -146,6 +152,7 @@ OPTIONS = {
     "revision": {"type": "raw"},
     "source_position": {"type": "int", "default": 1},
     "prune": {"type": "bool", "default": False},
+    "adopt": {"type": "bool", "default": False},
     "delete_volumes": {"type": "bool", "default": False},
     "recreate": {"type": "bool", "default": False},
     "always": {"type": "bool", "default": False},

@@ -38,6 +38,13 @@ def bringing(app, way, name, spec):
     return app.module, app.present([below])
 
 
+def leave_terminating(app):
+    app.delete(cascade=False)
+    app.kube.patch("ConfigMap", f"{app.name}-config", NAMESPACE, {"metadata": {"finalizers": ["lab.example/hold"]}})
+    app.kube.delete("ConfigMap", f"{app.name}-config", NAMESPACE)
+    return app.config()
+
+
 @pytest.mark.parametrize("way", WAYS)
 def test_it_takes_no_object_of_a_neighbour(lab, app, way):
     neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
@@ -82,10 +89,9 @@ def test_it_does_not_land_on_an_object_that_is_being_deleted(lab, app, way, if_d
     new = App(lab, f"{app.name}-new")
     module, params = bringing(app, way, new.name, new.spec())
     new.create()
-    new.delete(cascade=False)
-    lab.kube.patch("ConfigMap", f"{new.name}-config", NAMESPACE, {"metadata": {"finalizers": ["lab.example/hold"]}})
-    lab.kube.delete("ConfigMap", f"{new.name}-config", NAMESPACE)
+    leave_terminating(new)
 
+    assert way == "a set" or new.name in str(ok(module, **params, if_deleting=if_deleting, preview=True)["alerts"])
     fails("delete_in_progress", module, **params, if_deleting=if_deleting)
 
     assert new.live() is None
@@ -126,7 +132,7 @@ def test_a_kept_volume_that_is_taken_over_later_meets_no_new_password(lab, app, 
         return bringing(app, way, child.name, spec)
 
     module, params = task({**spec, **idle})
-    ok(module, **params, wait=False)
+    ok(module, **params, wait=False, **({"adopt": True} if before == "a wrong path" else {}))
     sign = "history" if before == "other objects" else "sync"
     eventually(lambda: (child.live() or {}).get("status", {}).get(sign), "Argo CD to work on it")
 
@@ -180,24 +186,99 @@ def test_a_set_takes_an_application_over_only_as_it_is(lab, app):
     assert (uid(plain.live()), plain.object("ConfigMap", "-other")) == (created["uid"], None)
 
 
-@pytest.mark.parametrize("way", ["a task", "a commit"])
+def arriving(lab, app, way, child, *others):
+    """Give the module and the options of a task that adds the child to a parent, together with the others."""
+    if "set" in way:
+        as_set = bringing(app, "a set", child["metadata"]["name"], child["spec"])[1]
+        child = {**child, "kind": "ApplicationSet", "metadata": {"name": app.name, **AT_HOME}, "spec": as_set["spec"]}
+    if "commit" in way:
+        repo = Monorepo(lab, app.name, "parent")
+        return "argocd_commit", repo.params(files={"apps/new.yaml": as_file(child, *others)})
+    return app.module, app.present([child, *others])
+
+
+def project(name):
+    anywhere = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+    return {**manifest("Application", name, None, AT_HOME, spec=anywhere), "kind": "AppProject"}
+
+
+@pytest.mark.parametrize("way", ["a task", "a commit", "a set in a task", "a set in a commit"])
 def test_one_that_comes_with_its_project_is_checked_too(lab, app, way):
     neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
     neighbour.create()
-    anywhere = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
     child = manifest("Application", new.name, None, AT_HOME, spec=new.spec([neighbour.config()], project=app.name))
-    objects = [{**child, "kind": "AppProject", "metadata": {"name": app.name, **AT_HOME}, "spec": anywhere}, child]
+    module, params = arriving(lab, app, way, child, project(app.name))
 
-    if way == "a task":
-        refusal = fails("not_owned", app.module, **app.present(objects))
-    else:
-        refusal = Monorepo(lab, app.name, "parent").refuses("not_owned", files={"apps/new.yaml": as_file(*objects)})
+    refusal = fails("not_owned", module, **params)
 
     assert (f"{neighbour.name} tracks it" in refusal["msg"], new.live()) == (True, None)
 
 
-def test_one_that_cannot_be_rendered_yet_is_named(lab, app):
-    new = App(lab, f"{app.name}-new")
-    module, params = bringing(app, "a parent's create", new.name, new.spec(project="comes-later"))
+def test_one_whose_project_a_sibling_brings_is_checked_too(lab, app):
+    neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
+    neighbour.create()
+    sibling = manifest("Application", f"{app.name}-projects", None, AT_HOME, spec=app.spec([project(app.name)]))
+    child = manifest("Application", new.name, None, AT_HOME, spec=new.spec([neighbour.config()], project=app.name))
 
-    assert f"what {new.name} takes over" in warnings_of(ok(module, **params, wait=False))
+    assert f"{neighbour.name} tracks it" in fails("not_owned", app.module, **app.present([sibling, child]))["msg"]
+
+
+def unreadable(app):
+    spec = app.spec()
+    return {**spec, "source": {**spec["source"], "repoURL": f"{app.lab.gitea_url}/nobody/{app.name}.git"}}
+
+
+@pytest.mark.parametrize("way", [*WAYS[:4], "a commit"])
+def test_one_that_does_not_render_yet_is_added_only_with_adopt(lab, app, way):
+    """Its first sync comes with the credential, and could meet a kept volume or a neighbour's object."""
+    new = App(lab, f"{app.name}-new")
+    if way == "a commit":
+        child = manifest("Application", new.name, None, AT_HOME, spec=unreadable(new))
+        module, params = arriving(lab, app, way, child, manifest("Secret", new.name, None, AT_HOME))
+    else:
+        module, params = bringing(app, way, new.name, unreadable(new))
+
+    refusal = fails("invalid_input", module, **params)
+
+    assert (new.name in refusal["msg"], "adopt" in refusal["msg"], new.live()) == (True, True, None)
+    ok(module, **params, adopt=True, wait=False)
+    eventually(new.live, "the new Application")
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_one_that_would_stop_rendering_is_changed_only_with_adopt(lab, app, way):
+    child = App(lab, f"{app.name}-child")
+    module, params = bringing(app, way, child.name, child.spec())
+    ok(module, **params)
+    eventually(child.is_well, "the child")
+
+    assert "adopt" in fails("invalid_input", module, **bringing(app, way, child.name, unreadable(child))[1])["msg"]
+
+    assert child.live()["spec"]["source"] == child.spec()["source"]
+
+
+@pytest.mark.parametrize("way", ["a set", "a parent's set"])
+def test_a_set_that_does_not_generate_yet_is_not_stored(lab, app, way):
+    module, params = bringing(app, way, f"{app.name}-new", app.spec())
+    git = {"repoURL": unreadable(app)["source"]["repoURL"], "revision": "main", "files": [{"path": "*"}]}
+    spec = {**bringing(app, "a set", f"{app.name}-new", app.spec())[1]["spec"], "generators": [{"git": git}]}
+    as_set = {**manifest("Application", app.name, None, AT_HOME, spec=spec), "kind": "ApplicationSet"}
+    params = {**params, "spec": spec} if way == "a set" else app.present([as_set])
+
+    assert "does not generate" in fails("invalid_input", module, **params)["msg"]
+
+    assert lab.kube.get("ApplicationSet", app.name, "argocd") is None
+
+
+@pytest.mark.parametrize("fault", ["not_owned", "delete_in_progress"])
+def test_a_parent_is_not_renamed_if_its_create_would_be_refused(lab, app, fault):
+    neighbour, renamed = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-renamed")
+    neighbour.create()
+    app.create()
+    more = manifest("Application", f"{app.name}-new", None, AT_HOME, spec=neighbour.spec())
+    if fault == "delete_in_progress":
+        more = leave_terminating(neighbour)
+
+    fails(fault, app.module, **renamed.present([app.config(), more], renamed_from=app.name, if_deleting="wait"))
+
+    assert (app.is_well(), renamed.live()) == (True, None)

@@ -149,7 +149,7 @@ def test_a_set_that_its_controller_rejects_fails_until_the_cause_is_mended(lab, 
     spec = set_spec(app, [{"part": "a"}])
     spec["template"]["spec"]["destination"] = {"name": app.name, "namespace": "tenants"}
 
-    assert app.name in fails("sync_failed", SET, name=app.name, spec=spec)["msg"].partition(": ")[2]
+    assert app.name in fails("sync_failed", SET, name=app.name, spec=spec, adopt=True)["msg"].partition(": ")[2]
 
     spec["template"]["spec"]["destination"]["name"] = "in-cluster"
     ok(SET, name=app.name, spec=spec)

@@ -5,6 +5,7 @@ import itertools
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.yaml_text import merged
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import checking, takeover
@@ -25,6 +26,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks im
     shared_namespace,
     unapproved,
     unproved_leftovers,
+    unrendered,
     values_lost,
 )
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
@@ -58,7 +60,7 @@ GENERATED = application("healthy", metadata={"ownerReferences": [{"kind": "Appli
 EVERYTHING = Consent(frozenset(Hazard))
 MAY_BE_ACCEPTED = {
     *(Hazard.PROTECTED, Hazard.DEPENDANTS, Hazard.SHARED_NAMESPACE),
-    *(Hazard.UNCLAIMED, Hazard.EARLIER_DATA, Hazard.TERMINATING, Hazard.TAKES_DATA),
+    *(Hazard.UNCLAIMED, Hazard.EARLIER_DATA, Hazard.UNRENDERED, Hazard.TAKES_DATA),
 }
 
 
@@ -133,6 +135,7 @@ CASES = {
         "protected",
         *both(lambda keys: password_changes.unheld("shop", keys), {live("shop").key: {"key"}}, {}),
     ),
+    "unrendered": ("invalid_input", [unrendered.item(APP.as_resource(), InputError("it fails"))], taking(CONFIG)),
     "frozen": (
         "sync_window",
         *both(lambda closed: [frozen.item(APP, Freeze(closed), WaitOptions(), "")], yes("a window"), NO),

@@ -137,9 +137,7 @@ class AppHandle:
 
     def manifests(self, revisions: Mapping[int, str] | None = None) -> list[Json]:
         """Have the repo server render it, with other revisions of the sources at these indexes. That writes nothing."""
-        asked: Json = {"revision": (revisions or {}).get(0)}
-        if revisions and self.app.spec.get("sources"):
-            asked = {"sourcePositions": [index + 1 for index in revisions], "revisions": [*revisions.values()]}
+        asked = self.app.asking_for(revisions or {})
         try:
             reply = self.argocd.request("GET", f"{self._path}/manifests", query=self._query(**asked))
         except RequestError as error:

@@ -1,9 +1,14 @@
-"""Reads an AppProject's rules."""
+"""Reads the AppProjects, and what they permit."""
 
 from __future__ import annotations
 
+import dataclasses
+
 from .._base.http import segment
 from .._base.task import Json
+from .._model.application import Application
+from .._model.evidence import Cause
+from . import clusters
 from .client import ArgoCD
 
 _INHERITED = (
@@ -22,3 +27,17 @@ def rules(argocd: ArgoCD, name: str) -> Json | None:
     for other in argocd.request("GET", f"{path}/globalprojects", accept=[403, 404]).data.get("items") or []:
         spec.update({field: [*(spec.get(field) or []), *other["spec"].get(field, [])] for field in _INHERITED})
     return spec
+
+
+def for_preview(argocd: ArgoCD, app: Application) -> Application:
+    """Put one that no project permits yet into any that does, since the same change may bring or widen its own."""
+    if clusters.accepted(argocd, app.site).cause is not Cause.PROJECT_REFUSES:
+        return app
+    sites = (dataclasses.replace(app.site, project=each) for each in names(argocd) if each != app.project)
+    return app.in_project(next((each.project for each in sites if clusters.accepted(argocd, each).is_yes), app.project))
+
+
+def names(argocd: ArgoCD) -> list[str]:
+    """The one that usually permits all comes first."""
+    found = [project["metadata"]["name"] for project in argocd.get("/projects").get("items") or []]
+    return sorted(found, key=lambda name: name != "default")

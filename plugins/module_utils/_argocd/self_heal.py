@@ -45,11 +45,15 @@ def clear_count(handle: AppHandle, new: Application) -> None:
         raise LifecycleError(error.reason, what, quote=error.quote, advice=advice) from None
 
 
+def clear_count_afterwards(handle: AppHandle) -> None:
+    """This protects the next commit by hand. The change itself is deployed, so nothing here fails the task."""
+    try:
+        clear_count(handle, handle.app)
+    except LifecycleError as error:
+        handle.argocd.task.warn(f"Sync {handle.app.name} before any commit by hand: {error.what}. {error.quote}")
+
+
 def _last_revisions(app: Application) -> Json:
     """Auto-sync would take a newer one for tried."""
     revisions = revisions_of(app.last_sync.get("syncResult") or {})
-    if len(revisions) != len(app.sources):
-        return {}
-    if not app.spec.get("sources"):
-        return {"revision": revisions[0]}
-    return {"revisions": revisions, "sourcePositions": [*range(1, len(revisions) + 1)]}
+    return app.asking_for(dict(enumerate(revisions))) if len(revisions) == len(app.sources) else {}

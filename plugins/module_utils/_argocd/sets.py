@@ -6,6 +6,7 @@ from .._base.errors import InputError, RequestError
 from .._base.http import segment
 from .._base.task import Json, dig, given
 from .._base.versions import Since
+from .._base.yaml_text import merged
 from .._model.application import SET_REFRESH, Application
 from . import applications
 from .client import ArgoCD
@@ -14,28 +15,30 @@ APPLICATION_SET = ("argoproj.io", "ApplicationSet")
 _BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
 
 
+class GeneratorError(InputError):
+    """A generator has failed. It may lack a credential that is yet to come."""
+
+
 def generated(argocd: ArgoCD, manifest: Json) -> list[Application]:
     """List the Applications that it would make now. Without the annotation, a branch would give a cached answer."""
-    body = {"applicationSet": _asking(manifest)}
+    body, name = {"applicationSet": _asking(manifest)}, manifest["metadata"]["name"]
     try:
         found = argocd.request("POST", "/applicationsets/generate", body, writes=False).data.get("applications") or []
     except RequestError as error:
+        project = dig(manifest, "spec", "template", "spec", "project")
         if not Since.ARGOCD_GENERATES_SETS.holds_for(argocd.version):
             error.what, error.advice = f"that takes Argo CD 2.13, and this is {argocd.version}", ""
+        elif f"references project {project} which does not exist" in error.quote and project != "default":
+            # The same change may bring its project.
+            elsewhere = merged(manifest, {"spec": {"template": {"spec": {"project": "default"}}}})
+            return [app.in_project(project) for app in generated(argocd, elsewhere)]
+        elif any(sign in error.quote for sign in _BROKEN_TEMPLATE):
+            raise InputError(f"the template of the ApplicationSet {name} does not render", quote=error.quote) from None
+        elif error.status in (400, 500) and "templated" not in error.quote:
+            raise GeneratorError(f"the ApplicationSet {name} does not generate", quote=error.quote) from None
         raise
     home = manifest["metadata"].get("namespace") or argocd.tracking.home
     return [Application({**each, "metadata": {**each["metadata"], "namespace": home}}) for each in found]
-
-
-def generate(argocd: ArgoCD, manifest: Json) -> dict[str, Json] | None:
-    """Give the spec of each Application that it will make, if Argo CD tells."""
-    try:
-        return {app.name: app.spec for app in generated(argocd, manifest)}
-    except RequestError as error:
-        if any(sign in error.quote for sign in _BROKEN_TEMPLATE):
-            what = f"the template of the ApplicationSet {manifest['metadata']['name']} does not render"
-            raise InputError(what, quote=error.quote) from None
-        return None
 
 
 def find(argocd: ArgoCD, name: str, namespace: str | None) -> Json | None:

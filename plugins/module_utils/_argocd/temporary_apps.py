@@ -16,7 +16,7 @@ from .._base.task import Json
 from .._base.waiting import CONTROLLER_SECONDS, Pending, Wait
 from .._model.application import CASCADE_FINALIZER, LEDGER, PROBE, TEMPORARY, WITNESS, Application, inert_manifest
 from .._model.site import IN_CLUSTER, Site
-from . import admission, applications, clusters
+from . import admission, applications, clusters, projects
 from .client import ArgoCD
 from .handle import AppHandle, GoneError
 
@@ -111,10 +111,9 @@ def _clear_finalizers(handle: AppHandle, guard: Guard) -> None:
 def _clear_from_elsewhere(handle: AppHandle, guard: Guard, refusal: LifecycleError) -> None:
     """Argo CD refuses every edit once project or destination is gone, except an upsert that names valid ones."""
     argocd, old = handle.argocd, handle.app
-    projects = [project["metadata"]["name"] for project in argocd.get("/projects").get("items") or []]
     homes = [
         dataclasses.replace(old.site, project=project, destination=destination)
-        for project in sorted(projects, key=lambda name: (name != old.project, name != "default"))
+        for project in sorted(projects.names(argocd), key=lambda name: name != old.project)
         for destination in (old.site.destination, {"server": IN_CLUSTER, "namespace": old.namespace})
     ]
     if not (home := next((home for home in homes if clusters.accepted(argocd, home).is_yes), None)):

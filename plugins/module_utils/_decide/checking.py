@@ -28,6 +28,7 @@ from .checks import (
     unapproved,
     unclaimed,
     unproved_leftovers,
+    unrendered,
     values_lost,
 )
 from .checks.base import Check
@@ -36,7 +37,7 @@ CHECKS = (
     *(not_owned.CHECK, unproved_leftovers.CHECK, terminating.CHECK, due_for_delete.CHECK, live_cluster.CHECK),
     *(dependants.CHECK, protected.CHECK, comes_back.CHECK, in_use.CHECK, takes_data.CHECK, shared_namespace.CHECK),
     *(unapproved.CHECK, cannot_keep.CHECK, needed_finalizer.CHECK, other_tenants_data.CHECK, unclaimed.CHECK),
-    *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, frozen.CHECK),
+    *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, unrendered.CHECK, frozen.CHECK),
 )
 
 
@@ -59,4 +60,4 @@ def _refusal(rule: Check, found: list[tuple[Item, Risk]]) -> LifecycleError:
     resources = (item.resource if item.owner.is_yes else item.resource.because(item.owner.detail) for item in items)
     details = {rule.listed_as: listed(dict.fromkeys(resources)), **first.details}
     advice = first.advice or (rule.advice(items) if callable(rule.advice) else rule.advice)
-    return LifecycleError(rule.reason, what, advice=advice, **details)
+    return LifecycleError(rule.reason, what, quote=first.quote, advice=advice, **details)

@@ -83,19 +83,17 @@ def newly_bound(tracking: Tracking, rendered: list[Managed], own: Collection[Key
     """List the claims that a rendering would bind or take over, and that are not this tenant's `own` yet."""
     sets = [each for each in rendered if each.key[:2] == ("apps", "StatefulSet")]
     bound = {claim.key for each in sets if each.target and each.live for claim in claims_of(each.live)}
-    targets = [dataclasses.replace(each.target, namespace=each.key[2]) for each in sets if each.target]
-    wanted = [claim for each in targets for claim in claims_of(each)]
+    wanted = wanted_claims(rendered)
     wanted += [each for each in volumes_in(one.live for one in rendered if one.live) if not tracking.tracker(each)]
     return [each for each in wanted if each.key not in own and each.key not in bound]
 
 
 def may_meet_volumes(rendered: list[Managed]) -> bool:
     """Nothing shows the claims that a StatefulSet which is yet to be made will find."""
-    sets = [each.target for each in rendered if each.target and each.key[:2] == ("apps", "StatefulSet")]
-    return bool(volumes_in(live_in(rendered)) or any(map(claims_of, sets)))
+    return bool(volumes_in(live_in(rendered)) or wanted_claims(rendered))
 
 
-def project_of_preview(child: Application, parent: Application, rendered: list[Managed]) -> str:
-    """A child that comes together with its project can only be previewed in its parent's."""
-    is_coming = any(each.key[1] == "AppProject" and each.key[3] == child.project and not each.live for each in rendered)
-    return parent.project if is_coming else child.project
+def wanted_claims(rendered: list[Managed]) -> list[Resource]:
+    """List the claims that its StatefulSets make, or bind if they are there."""
+    targets = [dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target]
+    return [claim for each in targets if each.key[:2] == ("apps", "StatefulSet") for claim in claims_of(each)]

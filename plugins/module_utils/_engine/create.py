@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+from collections.abc import Sequence
 
 from .._base.errors import LifecycleError
 from .._base.resources import Resource, named
 from .._base.task import Json
 from .._decide import previews
-from .._decide.checks import takes_data
+from .._decide.checks import takes_data, terminating
 from .._decide.comparison import difference
 from .._decide.phases import uid_to_replace
 from .._model.application import Application
@@ -18,7 +19,7 @@ from .._model.evidence import all_of, known
 from .._model.goal import Goal
 from .._model.objects import Effects, Holdings
 from .._model.outcome import Outcome
-from .._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, resources_in, volumes_in
+from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, resources_in, volumes_in
 from .._model.record import CREATE, LeftBehind, Record
 from .._model.site import Site
 from .._model.steps import Create, Probe, Promote, RemoveTemporary
@@ -32,9 +33,6 @@ from .turn import at_window
 def create(subject: Subject, desired: Desired) -> Flow[Json]:
     task, options = subject.task, subject.options
     consent, replaced = options.consent_to_create, subject.app if options.preflight else None
-    if options.waiting.awaits_delete:
-        # Only until the gate has waited: it does not wait for the objects of the Applications below.
-        consent = consent.plus(Hazard.TERMINATING)
     new = Application(manifest := desired.manifest(None))
     desired.check_input(manifest)
     site = subject.located(new.site)
@@ -54,13 +52,17 @@ def create(subject: Subject, desired: Desired) -> Flow[Json]:
         waiting = dataclasses.replace(options.waiting, wait=options.waiting.wait or options.preflight)
         plan = at_window(subject, new, replaced, waiting).joined(plan)
     answer = desired.preflight(new) if options.preflight else {}
-    yield plan.but(consent=consent)
+    yield Plan(_at_gate(subject, plan.items), plan.steps, consent)
     yield from earlier_tenant.clear(subject, record, site)
     itself = Item(new.as_resource(), Action.CREATE, NAMED_BY_TASK)
     items = [itself, *(item for item in plan.items if item.resource != itself.resource), *desired.plan_destination(new)]
     can_render = replaced and not (replaced.terminating or task.check_mode) and desired.may_render
     effects = subject.foresee(desired, replaced, new) if task.previews or can_render else Effects()
-    plan = Plan([*items, *_after_delete(subject, replaced, new, record, effects)], consent=consent)
+    foreseen = _after_delete(subject, replaced, new, record, effects)
+    # The gate does not wait for the objects of the Applications below.
+    own = {each.key for each in effects.rendered}
+    below = [item for item in foreseen if item.resource.key not in own]
+    plan = Plan(_at_gate(subject, items + [item for item in foreseen if item.resource.key in own]) + below, (), consent)
     planned = compared(task, desired.differences(difference(subject.name, None, manifest)))
     predicted = {**planned, **desired.result(None), **results.of(None, plan.items)}
     if task.previews and not options.preflight:
@@ -92,6 +94,10 @@ def create(subject: Subject, desired: Desired) -> Flow[Json]:
     yield from results.close(subject, desired)
     found = results.of(subject.latest(), items + effects.items, reached)
     return {**planned, **desired.result(subject.latest()), **found, "gate_checked": is_checked}
+
+
+def _at_gate(subject: Subject, items: Sequence[Item]) -> list[Item]:
+    return [terminating.awaited(item) if subject.options.waiting.awaits_delete else item for item in items]
 
 
 def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, Holdings | None, bool]]:

@@ -26,7 +26,7 @@ from .._model.outcome import Outcome
 from .._model.plan import Item, Plan, shown, volumes_in
 from .._model.steps import Await, Cascade, Change
 from .application import gate as create_gate
-from .application.below import Below
+from .application.below import Below, generate
 from .application.delete.cascade import ApplicationDelete
 from .declared import Declared
 
@@ -38,6 +38,7 @@ VERDICT_SECONDS, QUIET_SECONDS = 10, 2
 class Options:
     state: str
     ignore_fields: list[str]
+    adopt: bool
     waiting: WaitOptions
     deleting: DeleteOptions
 
@@ -74,6 +75,7 @@ class _SetState:
         deletions: list[ApplicationDelete] = []
         planned: list[ApplicationDelete] = []
         changed: list[Item] = []
+        options = OperationOptions(self._options.waiting, self._options.deleting, adopt=self._options.adopt)
 
         def write() -> None:
             for each in deletions:
@@ -85,13 +87,12 @@ class _SetState:
         change = Change(self._subject, comparable(live), comparable(manifest), write)
         if change.needed:
             schema.check(self._argocd, "ApplicationSet", manifest["spec"])
-            specs = self._generate(manifest)
+            specs, changed = self._generate(manifest)
             deletions, planned = self._dropped(live, manifest, specs) if live else ([], [])
-            options = OperationOptions(self._options.waiting, self._options.deleting)
             members = self._generated(live) if live else []
-            changed = Below(self._argocd, options).of_set(live or {}, manifest, specs, members)
+            changed += Below(self._argocd, options).of_set(live or {}, manifest, specs, members)
         effects = [*(item for each in deletions for item in each.items), *changed]
-        result = carry_out(self._task, [change], Plan(effects, consent=self._options.deleting.consent_to_drop))
+        result = carry_out(self._task, [change], Plan(effects, consent=options.consent_to_owners_change))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)
         items = [*(item for each in planned for item in each.intended().plan), *changed]
         going = [item.resource for item in items if item.goes]
@@ -113,11 +114,11 @@ class _SetState:
             advice = "The set is stored. Correct the cause and run again."
             raise LifecycleError("sync_failed", what, quote=error, advice=advice, **result)
 
-    def _generate(self, manifest: Json) -> dict[str, Json] | None:
+    def _generate(self, manifest: Json) -> tuple[dict[str, Json] | None, list[Item]]:
         if "{{" in (dig(manifest, "spec", "template", "spec", "project") or ""):
             what = "Argo CD's API takes no ApplicationSet whose project is a template"
             raise InputError(what, advice="Name one project, or apply this set through Kubernetes.")
-        return sets.generate(self._argocd, manifest)
+        return generate(self._argocd, manifest)
 
     def _await_verdict(self, before: Json | None) -> Json | None:
         """Conditions name no generation, and a change that is fine may leave them as they are."""

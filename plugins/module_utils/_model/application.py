@@ -219,6 +219,12 @@ class Application:
         rendered = {each.key for each in self.rendered}
         return [each for each in self.out_of_sync if each.key not in rendered]
 
+    def asking_for(self, revisions: Mapping[int, str]) -> Json:
+        """Name other revisions of the sources at these indexes, as a request to sync or to render does."""
+        if revisions and self.spec.get("sources"):
+            return {"revisions": [*revisions.values()], "sourcePositions": [index + 1 for index in revisions]}
+        return {"revision": revisions[0]} if revisions else {}
+
     def in_project(self, project: str) -> Application:
         return Application({**self.raw, "spec": {**self.spec, "project": project}})
 

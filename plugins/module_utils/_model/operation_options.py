@@ -57,6 +57,7 @@ class OperationOptions:
             {
                 Hazard.EARLIER_DATA: self.reuse_data or self.adopt or self.inherits,
                 Hazard.UNCLAIMED: self.adopt or self.inherits,
+                Hazard.UNRENDERED: self.adopt,
                 Hazard.TAKES_DATA: self.deleting.delete_volumes,
             }
         )
@@ -65,4 +66,10 @@ class OperationOptions:
     def consent_to_update(self) -> Consent:
         """Here `protected: false` takes the mark off the Application, and says nothing of its children."""
         consent = self.deleting.consent_to_change
-        return consent.plus(Hazard.UNCLAIMED) if self.adopt or self.inherits else consent
+        return consent.plus(Hazard.UNCLAIMED, self.adopt or self.inherits).plus(Hazard.UNRENDERED, self.adopt)
+
+    @property
+    def consent_to_owners_change(self) -> Consent:
+        """For a commit or a set, which both adds and drops Applications."""
+        consent = self.deleting.consent_to_drop.plus(Hazard.EARLIER_DATA, self.reuse_data or self.adopt)
+        return consent.plus(Hazard.UNCLAIMED, self.adopt).plus(Hazard.UNRENDERED, self.adopt)

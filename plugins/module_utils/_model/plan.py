@@ -55,6 +55,7 @@ class Hazard(enum.Enum):
     TAKES_DATA = enum.auto()
     PASSWORD_CHANGES = enum.auto()
     MOVES = enum.auto()
+    UNRENDERED = enum.auto()
     FROZEN = enum.auto()
 
 
@@ -68,6 +69,8 @@ class Risk:
     advice: Advice = ""
     # Added to the result of a refusal.
     details: Json = dataclasses.field(default_factory=dict, compare=False)
+    # A server's own words, which are shown but never stored.
+    quote: str = ""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -105,8 +108,8 @@ class Consent:
     hazards: frozenset[Hazard] = frozenset()
     finalizers: frozenset[str] = frozenset()
 
-    def plus(self, hazard: Hazard) -> Consent:
-        return dataclasses.replace(self, hazards=self.hazards | {hazard})
+    def plus(self, hazard: Hazard, is_given: object = True) -> Consent:
+        return dataclasses.replace(self, hazards=self.hazards | {hazard}) if is_given else self
 
     @classmethod
     def to(cls, given: Mapping[Hazard, object], finalizers: Iterable[str] = ()) -> Consent:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._base.advice import ANYONE
 from ..._base.resources import Resource, listed
 from ..._base.waiting import Diagnosis
-from ..._model.evidence import YES, Evidence, known, yes
+from ..._model.evidence import NO, YES, Evidence, known, yes
 from ..._model.plan import Action, Hazard, Item, Plan, Risk
 from ..gate import WAIT_ADVICE
 from .base import Check
@@ -16,7 +16,12 @@ def _judge(item: Item, plan: Plan) -> Evidence:
     return known(is_doomed, f"delete of {item.resource} still in progress")
 
 
-CHECK = Check(Hazard.TERMINATING, "delete_in_progress", "Run again when it has ended.", _judge, is_optional=True)
+CHECK = Check(Hazard.TERMINATING, "delete_in_progress", "Run again when it has ended.", _judge)
+
+
+def awaited(item: Item) -> Item:
+    """For an object of the Application itself, whose delete the gate will outwait."""
+    return item.at_risk([Risk(Hazard.TERMINATING, NO)])
 
 
 def brought_back(resource: Resource, found: Diagnosis) -> Item:

@@ -7,17 +7,17 @@ import dataclasses
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 
-from ..._argocd import applications, clusters, hazards, prune, self_heal, sets
+from ..._argocd import applications, clusters, hazards, projects, prune, self_heal, sets
 from ..._argocd.client import ArgoCD, DestinationError
 from ..._argocd.handle import AppHandle, RenderError
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer
-from ..._base.errors import LifecycleError
+from ..._base.errors import LifecycleError, RequestError
 from ..._base.masking import secret_values
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, given
-from ..._decide import takeover
-from ..._decide.checks import password_changes
+from ..._decide import secret_keys, takeover
+from ..._decide.checks import password_changes, unrendered
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
 from ..._model.evidence import YES, no
@@ -28,13 +28,24 @@ from ..._model.site import IN_CLUSTER
 from .data import Stake, of_inherited
 
 PREVIEWS_AT_ONCE = 8
-_NOT_YET = ("invalid_input", "unauthorized", "forbidden", "not_found")
+_NOT_YET = ("invalid_input", "unauthorized", "not_found")
 
 
 def in_sync(stake: Stake, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
     """Plan what is in the source, and below it. A prune is planned apart."""
     items, keys = stake.in_own_sync(upcoming, preview)
     return items + Below(stake.handle.argocd, stake.options).of_parent(stake.handle.app, upcoming.rendered), keys
+
+
+def generate(argocd: ArgoCD, manifest: Json) -> tuple[dict[str, Json] | None, list[Item]]:
+    """Give the spec of each Application that a set will make, if Argo CD tells."""
+    try:
+        return {app.name: app.spec for app in sets.generated(argocd, manifest)}, []
+    except sets.GeneratorError as error:
+        key = (*sets.APPLICATION_SET, manifest["metadata"].get("namespace") or "", manifest["metadata"]["name"])
+        return None, [unrendered.item(Resource(*key), error)]
+    except RequestError:
+        return None, []
 
 
 class Below:
@@ -61,8 +72,7 @@ class Below:
             if each.key[:2] != APPLICATION:
                 items += below._of_rendered_set(parent, each.live, manifest)
             elif not each.live:
-                app = Application(manifest)
-                new.append(app.in_project(takeover.project_of_preview(app, parent, rendered)))
+                new.append(Application(manifest))
             elif child := hazards.child(self.argocd, parent, each.live):
                 items += below._of_changed(child, manifest["spec"])
         return items + below._of_all_new(new)
@@ -89,14 +99,14 @@ class Below:
     def _of_rendered_set(self, parent: Application, live: Resource | None, manifest: Json) -> list[Item]:
         if live and equivalent(live.manifest.get("spec"), manifest.get("spec")):
             return []
-        specs = sets.generate(self.argocd, manifest)
+        specs, items = generate(self.argocd, manifest)
         members = sets.members(self.argocd, live.name, live.namespace, live.uid) if live else []
         dropped = [
             Item(app.as_resource(f"{live} no longer generates it"), Action.DELETE, YES)
             for app in members
             if specs is not None and app.name not in specs
         ]
-        items = self.of_set(live.manifest if live else {}, manifest, specs, members)
+        items += self.of_set(live.manifest if live else {}, manifest, specs, members)
         return items + prune.with_cascades(AppHandle(self.argocd, parent), dropped)
 
     def _of_changed(self, app: Application, spec: Json) -> list[Item]:
@@ -106,20 +116,23 @@ class Below:
             return []
         if not (app.has_deployed or app.last_sync):
             return self._of_first_sync(new)
-        try:
-            with previewing(self.argocd, app) as preview:
-                upcoming = Renderer(app, stake.handle, preview).upcoming(new, spec)
-                pruned = stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
-                items, keys = stake.in_own_sync(upcoming, preview)
-                if self_heal.drops_holds(self.argocd, app, new):
-                    items += password_changes.after_self_heal(app.name, keys.generated)
-                items += hazards.of_sync(self.argocd, upcoming)
-                return items + self.of_parent(app, upcoming.rendered) + pruned
-        except UnavailableError as error:
-            return stake.blindly(new, str(error.advice))[0]
-        except RenderError:
-            # The same change may bring what it lacks, such as a credential.
-            return stake.blindly(new, "It does not render yet.")[0]
+        items = []
+        if self_heal.drops_holds(self.argocd, app, new):
+            keys = secret_keys.of(each.resource for each in stake.found.objects)
+            items += password_changes.after_self_heal(app.name, secret_keys.held(new, keys, ["data"]))
+        with previewing(self.argocd, app) as preview:
+            renderer = Renderer(app, stake.handle, preview)
+            try:
+                upcoming = renderer.upcoming(new, spec)
+                items += stake.in_own_sync(upcoming, preview)[0] + hazards.of_sync(self.argocd, upcoming)
+                items += stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
+                return items + self.of_parent(app, upcoming.rendered)
+            except UnavailableError as error:
+                return items + stake.blindly(new, str(error.advice))[0]
+            except RenderError as error:
+                # One that is broken already must not stop each change of its set.
+                items += [] if renderer.present is None else [unrendered.item(app.as_resource(), error)]
+                return items + stake.blindly(new, "It does not render yet.")[0]
 
     def _of_all_new(self, apps: list[Application]) -> list[Item]:
         with ThreadPoolExecutor(PREVIEWS_AT_ONCE) as pool:
@@ -144,6 +157,7 @@ class Below:
         if app.automation is None or (task.check_mode and not task.previews):
             return []
         try:
+            app = projects.for_preview(self.argocd, app)
             # A preview would wait a minute before it told of a project or a cluster that is missing.
             bare = {"metadata": given(app.metadata, "name", "namespace"), "spec": app.spec}
             applications.rehearse(self.argocd, bare, validate=True)
@@ -159,11 +173,12 @@ class Below:
         return taken + data + self.of_parent(app, upcoming.rendered)
 
     def _unchecked(self, app: Application, error: LifecycleError) -> list[Item]:
-        """The same change may bring what it lacks, such as a credential. One dead cluster must not stop a whole set."""
-        if not isinstance(error, DestinationError) and error.reason not in _NOT_YET:
-            raise error
-        self.argocd.task.warn(f"Nothing checks what {app.name} takes over. {error}")
-        return []
+        if isinstance(error, UnavailableError) or error.reason == "forbidden":
+            self.argocd.task.warn(f"Nothing checks what {app.name} takes over. {error}")
+            return []
+        if isinstance(error, DestinationError) or error.reason in _NOT_YET:
+            return [unrendered.item(app.as_resource(), error)]
+        raise error
 
     def _stake(self, app: Application) -> Stake:
         return Stake(AppHandle(self.argocd, app), self.options)

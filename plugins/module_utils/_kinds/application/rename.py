@@ -29,6 +29,7 @@ from ..._model.record import DELETE, Intent
 from ..._model.steps import Cascade, Change, Close
 from ..._model.tracking import marking
 from . import data
+from .below import Below
 from .rollout import Rollout
 from .subject import Plain
 
@@ -87,9 +88,7 @@ def _plan(old: Plain, app: Application, desired: Desired) -> Plan:
         items += _of_objects(old, app, new)
     # The task says whether the new one is protected.
     is_told = options.deleting.protected is not None or PROTECTED in new.annotations
-    return Plan(
-        items, consent=options.consent_to_create.plus(Hazard.PROTECTED) if is_told else options.consent_to_create
-    )
+    return Plan(items, consent=options.consent_to_create.plus(Hazard.PROTECTED, is_told))
 
 
 def _of_objects(old: Plain, app: Application, new: Application) -> list[Item]:
@@ -108,6 +107,8 @@ def _of_objects(old: Plain, app: Application, new: Application) -> list[Item]:
     ]
     if restarted := [each for each in restarted if each.key in keys]:
         raise LifecycleError("conflict", f"{new.name} would restart the pods of {named(restarted)}", advice=_ADVICE)
+    if new.automation is not None:
+        items += Below(argocd, old.options).of_parent(new, upcoming.rendered)
     return items + hazards.of_takeovers(argocd, new, found, Hazard.EARLIER_DATA, old.options.heir_of)
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 from collections.abc import Collection, Iterable
@@ -266,9 +265,7 @@ class InArgoCD(Subject):
         if goal.waiting.wait or reached.changed or handle.app.automation is None:
             self._put(PutApplication(lambda app: app.annotated({SYNC_DUE: None})))
         if goal.waiting.wait:
-            # For the sake of the next commit by hand. The change itself is deployed.
-            with contextlib.suppress(LifecycleError):
-                self_heal.clear_count(handle, handle.app)
+            self_heal.clear_count_afterwards(handle)
         # A claim may have left Argo CD's sight, and not the cluster.
         listed = {each.key for each in handle.app.rendered + handle.app.extra}
         vanished = [each for each in goal.removed if goal.waiting.wait and each.key not in listed]

@@ -95,7 +95,7 @@ class _Sync:
             change = Change(f"Application {app.name}", before, after, lambda: self._sync(wait, anew, applies, pruned))
             held, reached = None, Reached()
             if change.needed:
-                consent = self._subject.options.deleting.consent_to_change
+                consent = self._subject.options.consent_to_update
                 yield Plan([*items, *manual.at_window(handle)], consent=consent)
                 held = self._subject.holdings() if options.waiting.wait and not self._task.check_mode else None
                 going = pruned + (anew.objects if anew else [])
@@ -191,9 +191,8 @@ class _Sync:
         return Effects(hazards.of_sync(handle.argocd, upcoming) + items, passwords=passwords)
 
     def _at_revision(self) -> Json:
-        if (revision := self._options.revision) and self._handle.app.spec.get("sources"):
-            return {"revisions": [revision], "sourcePositions": [self._index + 1]}
-        return {"revision": revision} if revision else {}
+        revision = self._options.revision
+        return self._handle.app.asking_for({self._index: revision} if revision else {})
 
     def _targets(self, app: Application) -> list[str]:
         revision = self._options.revision

@@ -29,6 +29,7 @@ from ..._model.outcome import Outcome
 from ..._model.plan import Plan
 from ..._model.steps import Cascade, Change
 from ..._model.tracking import KEPT, as_rendered
+from ..application.below import generate
 from ..application.delete import witness
 from ..application.delete.cascade import ApplicationDelete
 from ..application.rollout import Rollout
@@ -166,7 +167,7 @@ class Follower:
                 app.name: meaning(app.spec.get("sources") or app.spec.get("source"))
                 for app in sets.members(self._argocd, name, wanted.key[2])
             }
-            due = sets.generate(self._argocd, found) or {}
+            due = generate(self._argocd, found)[0] or {}
             is_done = all(
                 made.get(each) == meaning(spec.get("sources") or spec.get("source")) for each, spec in due.items()
             )

@@ -24,7 +24,7 @@ from ..._decide.checking import refusals
 from ..._decide.checks import terminating
 from ..._decide.fates import roots
 from ..._decide.ownership import keep_mark
-from ..._decide.takeover import handed_over
+from ..._decide.takeover import handed_over, wanted_claims
 from ..._model.application import APPLICATION, GENERATE_PATHS, LEDGER, Application
 from ..._model.claims import claims_of
 from ..._model.evidence import NO, YES, no, yes
@@ -33,7 +33,6 @@ from ..._model.operation_options import OperationOptions
 from ..._model.outcome import Outcome
 from ..._model.plan import (
     Action,
-    Consent,
     Hazard,
     Item,
     Plan,
@@ -97,12 +96,7 @@ class Impact:
         items = [item for visit in self.visits if visit.is_deployed for item in visit.items]
         items += [item for visit, each in self.deletions if visit.is_deployed for item in each.items]
         items += [item for visit in self.interim if visit.is_deployed for item in self._of_interim(visit)]
-        given = {
-            Hazard.EARLIER_DATA: self._options.reuse_data or self._options.adopt,
-            Hazard.UNCLAIMED: self._options.adopt,
-        }
-        consent = self._options.deleting.consent_to_drop
-        consent = dataclasses.replace(consent, hazards=consent.hazards | Consent.to(given).hazards)
+        consent = self._options.consent_to_owners_change
         return Plan([*items, *self._visitor.unforeseen(self._of_unseen_owners(), _UNSEEN_OWNER)], consent=consent)
 
     def require_rendering(self) -> None:
@@ -126,10 +120,7 @@ class Impact:
     def look_for_earlier_claims(self) -> None:
         """Only an Application of the same name sees the claims that an earlier one's StatefulSets have left."""
         for visit in [visit for visit in self._deployed(APPLICATION) if not visit.call.live]:
-            targets = [
-                dataclasses.replace(each.target, namespace=each.key[2]) for each in visit.rendered if each.target
-            ]
-            wanted = {claim.key for each in targets if each.kind == "StatefulSet" for claim in claims_of(each)}
+            wanted = {each.key for each in wanted_claims(visit.rendered)}
             if wanted and visit.call.key not in self._apps and not visit.doubt:
                 left = witness.prove(self._argocd, visit.app.site, Outcome(), self._options.deleting, no_lock)
                 found = [each for each in left.retained + left.leftovers if each.key in wanted]

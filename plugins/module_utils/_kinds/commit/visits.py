@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import dataclasses
 
-from ..._argocd import clusters, hazards, sets
+from ..._argocd import clusters, hazards, projects, sets
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle, RenderError
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer, as_it_stands
-from ..._base.errors import InputError, LifecycleError, RequestError
+from ..._base.errors import InputError, LifecycleError
 from ..._base.masking import secret_values
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide import pruning, renderings, secret_keys, takeover
-from ..._decide.checks import moves, protected, takes_data
+from ..._decide.checks import moves, protected, takes_data, unrendered
 from ..._decide.comparison import equivalent, meaning
 from ..._decide.renderings import Rendering
 from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
@@ -45,8 +45,6 @@ class Call:
     may_render_later: bool = False
     # It has left its owner's source and stays, so its own source may go.
     is_adrift: bool = False
-    # The project in which a parent's new child is previewed.
-    previewed_in: str = ""
 
     @property
     def is_as_it_is(self) -> bool:
@@ -117,6 +115,7 @@ class Visitor:
                 raise
             visit.doubt, visit.failure = str(error), None if call.may_render_later or call.is_adrift else error
             visit.is_deployed &= not call.is_adrift
+            visit.items += [unrendered.item(Resource(*call.key), error)] if call.may_render_later else []
             if call.may_render_later and call.live and call.key[:2] == APPLICATION:
                 visit.items += self._stake(visit).blindly(visit.app, "It does not render yet.")[0]
         return visit
@@ -144,8 +143,9 @@ class Visitor:
         if live and not (is_same := clusters.same(argocd, live.site, new.site)).is_yes:
             visit.items.append(Item(live.as_resource(), Action.OVERWRITE, YES, (moves.risk(live, new, is_same),)))
             return
-        if call.previewed_in and not live:
-            new, spec = new.in_project(call.previewed_in), {**spec, "project": call.previewed_in}
+        if call.may_render_later and not live:
+            new = projects.for_preview(argocd, new)
+            spec = {**spec, "project": new.project}
         with previewing(argocd, live or new) as preview:
             if live:
                 self._of_live(visit, self._stake(visit), spec, preview)
@@ -228,7 +228,7 @@ class Visitor:
         # A sync that runs is about to prune what has left.
         pruned = {each.key for each in app.extra if app.syncing and app.prunes}
         visit.dying = [each for each in returning if each.terminating or each.key in pruned]
-        brings_access = any(not each.live and each.key[1] in ("AppProject", "Secret") for each in arriving)
+        brings_access = visit.call.may_render_later or any(map(_may_give_access, arriving))
         for each in [each for each in arriving if each.key[:2] in OWNERS]:
             seen = self._apps[each.key].raw if each.key in self._apps else self._sets.get(each.key)
             new = each.target.manifest if each.target else {}
@@ -239,8 +239,7 @@ class Visitor:
                 visit.doubt = f"this account does not see {Resource(*each.key)} in this Argo CD"
             elif each.live not in visit.dying:
                 new = {**new, "metadata": {**new["metadata"], "namespace": each.key[2]}}
-                project = takeover.project_of_preview(Application(new), app, arriving)
-                visit.below.append(Call(each.key, seen, new, visit.is_deployed, brings_access, previewed_in=project))
+                visit.below.append(Call(each.key, seen, new, visit.is_deployed, brings_access))
 
     def _of_set(self, visit: Visit) -> None:
         call, members = visit.call, {app.key: app for app in self.members(visit.call.key)}
@@ -252,9 +251,9 @@ class Visitor:
             ):
                 raise UnavailableError("invalid_input", "the repository of its generator is a template")
             generated = {app.key: app for app in sets.generated(self._argocd, {**call.new, "spec": spec})}
+        except InputError:
+            raise
         except LifecycleError as error:
-            if isinstance(error, RequestError) and error.status in (400, 500) and "templated" not in error.quote:
-                raise InputError(f"the ApplicationSet {call.key[3]} does not generate", quote=error.quote) from None
             visit.doubt = f"Argo CD does not tell what it will generate: {error}"
             visit.items += self.unforeseen([*members.values()], visit.doubt)
             return
@@ -273,7 +272,7 @@ class Visitor:
                 )
                 owner = [{"kind": sets.APPLICATION_SET[1], "name": call.key[3]}]
                 new = {**app.raw, "metadata": {**app.metadata, "ownerReferences": owner}}
-                visit.below.append(Call(key, live.raw if live else None, new, call.is_deployed))
+                visit.below.append(Call(key, live.raw if live else None, new, call.is_deployed, call.may_render_later))
         dropped = [app for key, app in members.items() if not (key in generated or app.terminating)]
         if sets.forbids_deletes(call.new):
             visit.items += [Item(app.as_resource("its set's policy keeps it"), Action.KEEP, YES) for app in dropped]
@@ -288,6 +287,10 @@ class Visitor:
         names = {each.key[3] for each in rendered if each.key[:2] == ("", "Secret")}
         own = [each for each in self._options.rotate_secrets if each.partition("/")[0] in names]
         return dataclasses.replace(self._options, rotate_secrets=own)
+
+
+def _may_give_access(each: Managed) -> bool:
+    return each.key[1] in ("AppProject", "Secret") and (each.differs or not each.live)
 
 
 def _kept(app: Application, resource: Resource) -> Item:
