@@ -60,7 +60,8 @@ def test_nothing_is_deployed_if_the_dry_run_is_refused(lab, name, relay):
     subject.deploy({})
     have_it_heal(subject, f"{name}-config")
     before = subject.live()["spec"], subject.keys()
-    argocd.before = lambda request: Answer(403) if b"dryRun" in request.body else None
+    refusal = Answer(403, b'{"error": "permission denied", "code": 7}')
+    argocd.before = lambda request: refusal if b"dryRun" in request.body else None
 
     assert "self-heal" in fails("forbidden", subject.module, **subject.params({}), argocd_url=argocd.url)["msg"]
 
