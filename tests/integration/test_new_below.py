@@ -7,42 +7,12 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails, ok
+from .children import AT_HOME, WAYS, bringing, leave_terminating
 from .habitual import OwnChart, in_kubernetes_only
-from .monorepo import Monorepo, as_file
-from .situations import CLAIM, claim_manifest, claim_uid, is_at_least, warnings_of
-from .subjects import CASCADE, NAMESPACE, App, manifest, stateful_set, uid
+from .situations import CLAIM, claim_manifest, claim_uid, warnings_of
+from .subjects import NAMESPACE, App, manifest, stateful_set, uid
 
 pytestmark = in_kubernetes_only
-AT_HOME = {"namespace": "argocd"}
-WAYS = ["a set", "a parent's create", "a parent's update", "a parent's sync", "a parent's set", "a grandparent"]
-
-
-def bringing(app, way, name, spec):
-    """Give the module and the options of a task that brings the Application `name` about."""
-    if "set" in way and not is_at_least(app.lab, 2, 13):
-        pytest.skip("Argo CD tells what a set generates from 2.13")
-    template = {"metadata": {"name": name, "finalizers": [CASCADE]}, "spec": {"project": "default", **spec}}
-    set_spec = {"generators": [{"list": {"elements": [{"a": "b"}]}}], "template": template}
-    below = manifest("Application", name, None, {**AT_HOME, "finalizers": [CASCADE]}, spec=template["spec"])
-    if way == "a set":
-        return "argocd_applicationset", {"name": app.name, "spec": set_spec}
-    if way == "a parent's sync":
-        app.create(spec=app.spec([below], automated=False), wait=False)
-        return "argocd_sync", {"name": app.name}
-    if way == "a parent's set":
-        below = {**below, "kind": "ApplicationSet", "metadata": {"name": app.name, **AT_HOME}, "spec": set_spec}
-    if way == "a grandparent":
-        below = manifest("Application", f"{app.name}-middle", None, AT_HOME, spec=app.spec([below]))
-    if way == "a parent's update":
-        app.create()
-    return app.module, app.present([below])
-
-
-def leave_terminating(app):
-    app.delete(cascade=False)
-    app.kube.patch("ConfigMap", f"{app.name}-config", NAMESPACE, {"metadata": {"finalizers": ["lab.example/hold"]}})
-    app.kube.delete("ConfigMap", f"{app.name}-config", NAMESPACE)
-    return app.config()
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -105,8 +75,9 @@ def test_it_makes_no_new_password_for_a_volume_that_was_kept(lab, app, way):
     ok(child.module, **child.absent(keep_volumes=True))
     before = child.seen()
 
-    assert f"{child.name}-auth" in fails("protected", module, **params)["msg"]
+    refusal = fails("protected", module, **params)["msg"]
 
+    assert (f"{child.name}-auth" in refusal, "rotate_secrets" in refusal) == (True, False)
     assert (child.live(), child.seen()) == (None, before)
 
 
@@ -186,90 +157,6 @@ def test_a_set_takes_an_application_over_only_as_it_is(lab, app):
     assert (uid(plain.live()), plain.object("ConfigMap", "-other")) == (created["uid"], None)
 
 
-def arriving(lab, app, way, child, *others):
-    """Give the module and the options of a task that adds the child to a parent, together with the others."""
-    if "set" in way:
-        as_set = bringing(app, "a set", child["metadata"]["name"], child["spec"])[1]
-        child = {**child, "kind": "ApplicationSet", "metadata": {"name": app.name, **AT_HOME}, "spec": as_set["spec"]}
-    if "commit" in way:
-        repo = Monorepo(lab, app.name, "parent")
-        return "argocd_commit", repo.params(files={"apps/new.yaml": as_file(child, *others)})
-    return app.module, app.present([child, *others])
-
-
-def project(name):
-    anywhere = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
-    return {**manifest("Application", name, None, AT_HOME, spec=anywhere), "kind": "AppProject"}
-
-
-@pytest.mark.parametrize("way", ["a task", "a commit", "a set in a task", "a set in a commit"])
-def test_one_that_comes_with_its_project_is_checked_too(lab, app, way):
-    neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
-    neighbour.create()
-    child = manifest("Application", new.name, None, AT_HOME, spec=new.spec([neighbour.config()], project=app.name))
-    module, params = arriving(lab, app, way, child, project(app.name))
-
-    refusal = fails("not_owned", module, **params)
-
-    assert (f"{neighbour.name} tracks it" in refusal["msg"], new.live()) == (True, None)
-
-
-def test_one_whose_project_a_sibling_brings_is_checked_too(lab, app):
-    neighbour, new = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-new")
-    neighbour.create()
-    sibling = manifest("Application", f"{app.name}-projects", None, AT_HOME, spec=app.spec([project(app.name)]))
-    child = manifest("Application", new.name, None, AT_HOME, spec=new.spec([neighbour.config()], project=app.name))
-
-    assert f"{neighbour.name} tracks it" in fails("not_owned", app.module, **app.present([sibling, child]))["msg"]
-
-
-def unreadable(app):
-    spec = app.spec()
-    return {**spec, "source": {**spec["source"], "repoURL": f"{app.lab.gitea_url}/nobody/{app.name}.git"}}
-
-
-@pytest.mark.parametrize("way", [*WAYS[:4], "a commit"])
-def test_one_that_does_not_render_yet_is_added_only_with_adopt(lab, app, way):
-    """Its first sync comes with the credential, and could meet a kept volume or a neighbour's object."""
-    new = App(lab, f"{app.name}-new")
-    if way == "a commit":
-        child = manifest("Application", new.name, None, AT_HOME, spec=unreadable(new))
-        module, params = arriving(lab, app, way, child, manifest("Secret", new.name, None, AT_HOME))
-    else:
-        module, params = bringing(app, way, new.name, unreadable(new))
-
-    refusal = fails("invalid_input", module, **params)
-
-    assert (new.name in refusal["msg"], "adopt" in refusal["msg"], new.live()) == (True, True, None)
-    ok(module, **params, adopt=True, wait=False)
-    eventually(new.live, "the new Application")
-
-
-@pytest.mark.parametrize("way", WAYS[:2])
-def test_one_that_would_stop_rendering_is_changed_only_with_adopt(lab, app, way):
-    child = App(lab, f"{app.name}-child")
-    module, params = bringing(app, way, child.name, child.spec())
-    ok(module, **params)
-    eventually(child.is_well, "the child")
-
-    assert "adopt" in fails("invalid_input", module, **bringing(app, way, child.name, unreadable(child))[1])["msg"]
-
-    assert child.live()["spec"]["source"] == child.spec()["source"]
-
-
-@pytest.mark.parametrize("way", ["a set", "a parent's set"])
-def test_a_set_that_does_not_generate_yet_is_not_stored(lab, app, way):
-    module, params = bringing(app, way, f"{app.name}-new", app.spec())
-    git = {"repoURL": unreadable(app)["source"]["repoURL"], "revision": "main", "files": [{"path": "*"}]}
-    spec = {**bringing(app, "a set", f"{app.name}-new", app.spec())[1]["spec"], "generators": [{"git": git}]}
-    as_set = {**manifest("Application", app.name, None, AT_HOME, spec=spec), "kind": "ApplicationSet"}
-    params = {**params, "spec": spec} if way == "a set" else app.present([as_set])
-
-    assert "does not generate" in fails("invalid_input", module, **params)["msg"]
-
-    assert lab.kube.get("ApplicationSet", app.name, "argocd") is None
-
-
 @pytest.mark.parametrize("fault", ["not_owned", "delete_in_progress"])
 def test_a_parent_is_not_renamed_if_its_create_would_be_refused(lab, app, fault):
     neighbour, renamed = App(lab, f"{app.name}-neighbour"), App(lab, f"{app.name}-renamed")
@@ -282,3 +169,16 @@ def test_a_parent_is_not_renamed_if_its_create_would_be_refused(lab, app, fault)
     fails(fault, app.module, **renamed.present([app.config(), more], renamed_from=app.name, if_deleting="wait"))
 
     assert (app.is_well(), renamed.live()) == (True, None)
+
+
+@pytest.mark.parametrize("way", WAYS[:2])
+def test_a_child_is_not_pointed_at_another_cluster(lab, app, cluster, way):
+    child = App(lab, f"{app.name}-child")
+    objects = [claim_manifest(child.name)]
+    module, params = bringing(app, way, child.name, child.spec(objects))
+    ok(module, **params)
+    eventually(lambda: child.is_well() and child.live()["status"].get("history"), "the child")
+
+    fails("conflict", module, **bringing(app, way, child.name, child.spec(objects, cluster.name))[1])
+
+    assert child.live()["spec"]["destination"]["name"] == "in-cluster"

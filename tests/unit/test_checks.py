@@ -5,7 +5,6 @@ import itertools
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.clock import parse_time
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import InputError
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.yaml_text import merged
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import checking, takeover
@@ -135,7 +134,7 @@ CASES = {
         "protected",
         *both(lambda keys: password_changes.unheld("shop", keys), {live("shop").key: {"key"}}, {}),
     ),
-    "unrendered": ("invalid_input", [unrendered.item(APP.as_resource(), InputError("it fails"))], taking(CONFIG)),
+    "unrendered": ("invalid_input", [unrendered.item(APP.as_resource(), "it fails")], taking(CONFIG)),
     "frozen": (
         "sync_window",
         *both(lambda closed: [frozen.item(APP, Freeze(closed), WaitOptions(), "")], yes("a window"), NO),

@@ -88,3 +88,20 @@ def test_what_follows_a_secrets_name_is_hidden_whole(text, shown):
 def test_a_secret_inside_base64_is_hidden(user):
     shown = without({"hunter2-hunter2"}, "auth " + base64.b64encode(f"{user}:hunter2-hunter2".encode()).decode())
     assert len(shown.removeprefix("auth ").replace("********", "")) <= 12
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("bad: map[password:two words user:me]", "bad: map[password:******** user:me]"),
+        ("map[db:map[apiKey:a]b]]. Correct that.", "map[db:map[apiKey:********]]. Correct that."),
+        (
+            "at <.Values.a>: range can't iterate over p4ss\nUse --debug",
+            "at <.Values.a>: range can't iterate over ********\nUse --debug",
+        ),
+        ("map[existingSecret:db secret:map[name:db]]", "map[existingSecret:db secret:map[name:db]]"),
+        ("cannot get the secret: not found", "cannot get the secret: not found"),
+    ],
+)
+def test_what_a_failed_go_template_prints_is_hidden(text, shown):
+    assert without([], text) == shown

@@ -10,15 +10,16 @@ import time
 from collections.abc import Collection
 
 from .._base.errors import RequestError
-from .._base.resources import Key, Resource
+from .._base.resources import Key, Resource, named
 from .._decide import takeover
-from .._decide.checks import protected, shared_namespace, unapproved
+from .._decide.checks import protected, shared_namespace, unapproved, unrendered
+from .._decide.permitted import permits
 from .._model.application import APPLICATION, PREVIEW, Application
 from .._model.evidence import NO, Cause, Evidence, known, unknown
 from .._model.objects import Managed, Upcoming
 from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
-from . import applications, clusters
+from . import applications, clusters, projects
 from .client import ArgoCD
 
 
@@ -81,6 +82,17 @@ def of_inheritance(
     """A sync writes tracking marks, so it may take over what nobody tracks."""
     items = of_takeovers(argocd, app, found, Hazard.UNCLAIMED, heir_of)
     return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
+
+
+def of_hidden(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
+    """What a project does not permit looks missing, even if it is there. The same change may widen that project."""
+    app = upcoming.app
+    own = {each.key for each in app.rendered if app.has_deployed}
+    new = [Resource(*each.key) for each in upcoming.rendered if each.target and not each.live and each.key not in own]
+    rules = projects.rules(argocd, app.project) if new else None
+    if hidden := [each for each in new if permits(rules, each).is_no]:
+        return [unrendered.item(app.as_resource(), f"the project {app.project} does not permit {named(hidden)}")]
+    return []
 
 
 class Arrivals:

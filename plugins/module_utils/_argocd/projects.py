@@ -30,11 +30,16 @@ def rules(argocd: ArgoCD, name: str) -> Json | None:
 
 
 def for_preview(argocd: ArgoCD, app: Application) -> Application:
-    """Put one that no project permits yet into any that does, since the same change may bring or widen its own."""
-    if clusters.accepted(argocd, app.site).cause is not Cause.PROJECT_REFUSES:
+    """Put one that its project refuses into any that permits it, since the same change may bring or widen its own."""
+
+    def is_refused(project: str) -> bool:
+        urls = {each.get("repoURL", "") for each in app.sources}
+        sites = (dataclasses.replace(app.site, project=project, repo_url=url) for url in urls)
+        return any(clusters.accepted(argocd, each).cause is Cause.PROJECT_REFUSES for each in sites)
+
+    if not is_refused(app.project):
         return app
-    sites = (dataclasses.replace(app.site, project=each) for each in names(argocd) if each != app.project)
-    return app.in_project(next((each.project for each in sites if clusters.accepted(argocd, each).is_yes), app.project))
+    return app.in_project(next((each for each in names(argocd) if not is_refused(each)), app.project))
 
 
 def names(argocd: ArgoCD) -> list[str]:

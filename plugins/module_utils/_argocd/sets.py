@@ -25,6 +25,8 @@ def generated(argocd: ArgoCD, manifest: Json) -> list[Application]:
     try:
         found = argocd.request("POST", "/applicationsets/generate", body, writes=False).data.get("applications") or []
     except RequestError as error:
+        # Argo CD appends its log, which has all that the generators have read, secrets too.
+        error.quote = error.quote.partition('time="')[0].rstrip()
         project = dig(manifest, "spec", "template", "spec", "project")
         if not Since.ARGOCD_GENERATES_SETS.holds_for(argocd.version):
             error.what, error.advice = f"that takes Argo CD 2.13, and this is {argocd.version}", ""

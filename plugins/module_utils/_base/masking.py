@@ -32,6 +32,12 @@ _ASSIGNMENT = re.compile(
     re.IGNORECASE,
 )
 _PAIR = re.compile(rf"""(name: *["']?[\w.-]*{_SECRET_ENDING}["']?\s+value: *["']?)([^\s"']+)""", re.IGNORECASE)
+# How a failed Go template prints a value that we may never have read: in a map, or as what `range` was given.
+_PRINTED_BY_GO = re.compile(
+    rf"((?<=[\[ ])(?!existing)[\w.-]*{_SECRET_ENDING}:(?!map\[|\s)|range can't iterate over )"
+    r".+?(?= [\w.-]+:|\]+(?![^\s.])|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
 _YAML_TEXT_NAME = re.compile(
     r"^(values|definition|spec|config|application)$|\.(ya?ml|json)$|/last-applied-configuration$"
 )
@@ -82,6 +88,8 @@ def without(secrets: Collection[str], data: Any) -> Any:
                 value = value.replace(secret, MASK)
             elif secret in value:
                 value = re.sub(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", MASK, value)
+        if "map[" in value or "range can't" in value:
+            value = _PRINTED_BY_GO.sub(rf"\g<1>{MASK}", value)
         return _URL_PASSWORD.sub(rf"\g<1>{MASK}@", value)
 
     return clean(data)

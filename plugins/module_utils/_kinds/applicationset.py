@@ -146,7 +146,7 @@ class _SetState:
             return [], []
         if staying is None:
             self._task.warn(
-                f"Argo CD {self._argocd.version} does not tell what the {self._subject} will generate, "
+                f"Argo CD does not tell what the {self._subject} will generate, "
                 f"so each of its Applications is checked as if the change deleted it."
             )
             return [self._deletion(app, preserving=False) for app in apps], []

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+
 from ..._base.advice import remedy
 from ..._base.resources import Resource
 from ..._model.evidence import YES, yes
@@ -64,6 +66,17 @@ def after_self_heal(name: str, keys: SecretKeys) -> list[Item]:
 def recreated(keys: SecretKeys) -> list[Item]:
     what = f"a Secret that is made anew gets other generated keys: {secret_keys.described(keys)}"
     return _items(keys, what, "To keep them, give the present ones in the values.")
+
+
+def without_rotation(items: list[Item]) -> list[Item]:
+    """The rotate_secrets of a task on a parent does not reach its children, so that is no way out."""
+
+    def fitted(risk: Risk) -> Risk:
+        if risk.hazard is not Hazard.PASSWORD_CHANGES or not isinstance(risk.advice, tuple):
+            return risk
+        return dataclasses.replace(risk, advice=tuple(each for each in risk.advice if isinstance(each, str)))
+
+    return [dataclasses.replace(item, risks=tuple(map(fitted, item.risks))) for item in items]
 
 
 def _items(keys: SecretKeys, what: str, cure: str) -> list[Item]:

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from ..._argocd import applications, clusters, hazards, projects, prune, self_heal, sets
 from ..._argocd.client import ArgoCD, DestinationError
-from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd.handle import AppHandle
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer
 from ..._base.errors import LifecycleError, RequestError
@@ -17,10 +17,10 @@ from ..._base.masking import secret_values
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, given
 from ..._decide import secret_keys, takeover
-from ..._decide.checks import password_changes, unrendered
+from ..._decide.checks import moves, password_changes, unrendered
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
-from ..._model.evidence import YES, no
+from ..._model.evidence import YES, Cause, no
 from ..._model.objects import Managed, Passwords, Upcoming
 from ..._model.operation_options import OperationOptions
 from ..._model.plan import Action, Item
@@ -43,7 +43,7 @@ def generate(argocd: ArgoCD, manifest: Json) -> tuple[dict[str, Json] | None, li
         return {app.name: app.spec for app in sets.generated(argocd, manifest)}, []
     except sets.GeneratorError as error:
         key = (*sets.APPLICATION_SET, manifest["metadata"].get("namespace") or "", manifest["metadata"]["name"])
-        return None, [unrendered.item(Resource(*key), error)]
+        return None, [unrendered.item(Resource(*key), error.what, error.quote)]
     except RequestError:
         return None, []
 
@@ -75,7 +75,7 @@ class Below:
                 new.append(Application(manifest))
             elif child := hazards.child(self.argocd, parent, each.live):
                 items += below._of_changed(child, manifest["spec"])
-        return items + below._of_all_new(new)
+        return password_changes.without_rotation(items + below._of_all_new(new))
 
     def of_set(
         self, live: Json, manifest: Json, specs: dict[str, Json] | None, members: Collection[Application]
@@ -94,7 +94,7 @@ class Below:
             if name not in known
         ]
         items = [item for app in changing if app.name in specs for item in self._of_changed(app, specs[app.name])]
-        return items + self._of_all_new(new)
+        return password_changes.without_rotation(items + self._of_all_new(new))
 
     def _of_rendered_set(self, parent: Application, live: Resource | None, manifest: Json) -> list[Item]:
         if live and equivalent(live.manifest.get("spec"), manifest.get("spec")):
@@ -110,29 +110,47 @@ class Below:
         return items + prune.with_cascades(AppHandle(self.argocd, parent), dropped)
 
     def _of_changed(self, app: Application, spec: Json) -> list[Item]:
-        stake, new = self._stake(app), Application({**app.raw, "spec": spec})
+        new = Application({**app.raw, "spec": spec})
         is_changed = (changes_deployment(app, new) or changes_policy(app, new)) and app.key not in self.above
-        if not is_changed or new.automation is None or app.terminating:
+        if not is_changed or app.terminating:
             return []
+        if app.has_deployed and not (is_same := clusters.same(self.argocd, app.site, new.site)).is_yes:
+            # A cluster that is no longer registered cannot be cleaned up, so it may leave that.
+            if clusters.accepted(self.argocd, app.site).cause is Cause.UNREGISTERED:
+                return self._of_first_sync(Application(new.manifest()))
+            return [Item(app.as_resource(), Action.OVERWRITE, YES, (moves.risk(app, new, is_same),))]
         if not (app.has_deployed or app.last_sync):
             return self._of_first_sync(new)
-        items = []
-        if self_heal.drops_holds(self.argocd, app, new):
+        return self._of_next_sync(self._stake(app), new) if new.automation is not None else []
+
+    def _of_next_sync(self, stake: Stake, new: Application) -> list[Item]:
+        argocd, app, items = self.argocd, stake.handle.app, list[Item]()
+        if self_heal.drops_holds(argocd, app, new):
             keys = secret_keys.of(each.resource for each in stake.found.objects)
             items += password_changes.after_self_heal(app.name, secret_keys.held(new, keys, ["data"]))
-        with previewing(self.argocd, app) as preview:
+        new = self._in_project_for_preview(new)
+        with previewing(argocd, app) as preview:
             renderer = Renderer(app, stake.handle, preview)
             try:
-                upcoming = renderer.upcoming(new, spec)
-                items += stake.in_own_sync(upcoming, preview)[0] + hazards.of_sync(self.argocd, upcoming)
+                upcoming = renderer.upcoming(new, new.spec)
+                items += stake.in_own_sync(upcoming, preview)[0]
+                items += hazards.of_sync(argocd, upcoming) + hazards.of_hidden(argocd, upcoming)
                 items += stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
-                return items + self.of_parent(app, upcoming.rendered)
             except UnavailableError as error:
                 return items + stake.blindly(new, str(error.advice))[0]
-            except RenderError as error:
+            except LifecycleError as error:
+                if error.reason != "invalid_input":
+                    raise
                 # One that is broken already must not stop each change of its set.
-                items += [] if renderer.present is None else [unrendered.item(app.as_resource(), error)]
+                items += [] if renderer.present is None else self._unchecked(app, error)
                 return items + stake.blindly(new, "It does not render yet.")[0]
+        return items + self.of_parent(app, upcoming.rendered)
+
+    def _in_project_for_preview(self, app: Application) -> Application:
+        found = projects.for_preview(self.argocd, app)
+        if found.project != app.project:
+            self.argocd.task.warn(f"{app.name} deploys only once the project {app.project} is there and permits it.")
+        return found
 
     def _of_all_new(self, apps: list[Application]) -> list[Item]:
         with ThreadPoolExecutor(PREVIEWS_AT_ONCE) as pool:
@@ -157,7 +175,7 @@ class Below:
         if app.automation is None or (task.check_mode and not task.previews):
             return []
         try:
-            app = projects.for_preview(self.argocd, app)
+            app = self._in_project_for_preview(app)
             # A preview would wait a minute before it told of a project or a cluster that is missing.
             bare = {"metadata": given(app.metadata, "name", "namespace"), "spec": app.spec}
             applications.rehearse(self.argocd, bare, validate=True)
@@ -170,14 +188,14 @@ class Below:
             return self._unchecked(app, error)
         if free := [item.resource for item in taken if item.owner.is_yes]:
             task.warn(f"{app.name} takes over objects that were already there: {named(free)}.")
-        return taken + data + self.of_parent(app, upcoming.rendered)
+        return taken + data + hazards.of_hidden(self.argocd, upcoming) + self.of_parent(app, upcoming.rendered)
 
     def _unchecked(self, app: Application, error: LifecycleError) -> list[Item]:
         if isinstance(error, UnavailableError) or error.reason == "forbidden":
             self.argocd.task.warn(f"Nothing checks what {app.name} takes over. {error}")
             return []
         if isinstance(error, DestinationError) or error.reason in _NOT_YET:
-            return [unrendered.item(app.as_resource(), error)]
+            return [unrendered.item(app.as_resource(), error.what, error.quote)]
         raise error
 
     def _stake(self, app: Application) -> Stake:

@@ -115,7 +115,8 @@ class Visitor:
                 raise
             visit.doubt, visit.failure = str(error), None if call.may_render_later or call.is_adrift else error
             visit.is_deployed &= not call.is_adrift
-            visit.items += [unrendered.item(Resource(*call.key), error)] if call.may_render_later else []
+            if call.may_render_later:
+                visit.items.append(unrendered.item(Resource(*call.key), error.what, error.quote))
             if call.may_render_later and call.live and call.key[:2] == APPLICATION:
                 visit.items += self._stake(visit).blindly(visit.app, "It does not render yet.")[0]
         return visit
@@ -143,21 +144,23 @@ class Visitor:
         if live and not (is_same := clusters.same(argocd, live.site, new.site)).is_yes:
             visit.items.append(Item(live.as_resource(), Action.OVERWRITE, YES, (moves.risk(live, new, is_same),)))
             return
-        if call.may_render_later and not live:
+        if call.may_render_later:
             new = projects.for_preview(argocd, new)
             spec = {**spec, "project": new.project}
         with previewing(argocd, live or new) as preview:
             if live:
-                self._of_live(visit, self._stake(visit), spec, preview)
+                self._of_live(visit, new, spec, preview)
                 return
             upcoming = Renderer(new, None, preview).upcoming(new, spec, in_full=True)
             visit.rendering = upcoming.rendering
             visit.rendered, visit.inherited = upcoming.rendered, takeover.live_in(upcoming.rendered)
             visit.items += data.of_inherited(preview, upcoming, visit.inherited, self._options_for(upcoming.rendered))
+            visit.items += hazards.of_hidden(argocd, upcoming)
             self._find_below(visit, {})
 
-    def _of_live(self, visit: Visit, stake: Stake, spec: Json, preview: Preview) -> None:
-        handle, new = stake.handle, visit.app
+    def _of_live(self, visit: Visit, new: Application, spec: Json, preview: Preview) -> None:
+        stake = self._stake(visit)
+        handle = stake.handle
         renderer = Renderer(handle.app, handle, preview)
         try:
             upcoming = renderer.upcoming(new, spec)
@@ -187,6 +190,7 @@ class Visitor:
         if new.may_have_volumes or handle.app.may_have_volumes:
             items, visit.passwords = stake.in_own_sync(upcoming, preview)
             visit.items += items
+        visit.items += hazards.of_hidden(self._argocd, upcoming)
         self._plan_prune(visit, stake, upcoming, preview)
         self._find_below(visit, present)
 
@@ -228,7 +232,10 @@ class Visitor:
         # A sync that runs is about to prune what has left.
         pruned = {each.key for each in app.extra if app.syncing and app.prunes}
         visit.dying = [each for each in returning if each.terminating or each.key in pruned]
-        brings_access = visit.call.may_render_later or any(map(_may_give_access, arriving))
+        brings_access = visit.call.may_render_later or any(
+            key[1] in ("AppProject", "Secret") and not same(each, present.get(key))
+            for key, each in visit.rendering.items()
+        )
         for each in [each for each in arriving if each.key[:2] in OWNERS]:
             seen = self._apps[each.key].raw if each.key in self._apps else self._sets.get(each.key)
             new = each.target.manifest if each.target else {}
@@ -287,10 +294,6 @@ class Visitor:
         names = {each.key[3] for each in rendered if each.key[:2] == ("", "Secret")}
         own = [each for each in self._options.rotate_secrets if each.partition("/")[0] in names]
         return dataclasses.replace(self._options, rotate_secrets=own)
-
-
-def _may_give_access(each: Managed) -> bool:
-    return each.key[1] in ("AppProject", "Secret") and (each.differs or not each.live)
 
 
 def _kept(app: Application, resource: Resource) -> Item:
