@@ -2,6 +2,9 @@
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LifecycleError
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
+from ansible_collections.gitops.lifecycle.plugins.module_utils._engine import rollback
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.options import WaitOptions
 
 from ..driver import plugin
 
@@ -82,3 +85,17 @@ def claim(size):
 )
 def test_a_field_that_cannot_change(kind, before, after, is_refused):
     assert bool(immutable.changed(kind, before, after)) == is_refused
+
+
+def test_a_rollback_that_fails_too_gives_its_own_next_step_and_no_other():
+    def change():
+        raise LifecycleError("stalled", "it has stalled", advice="Look at its pods.")
+
+    def undo(error):
+        raise LifecycleError("conflict", "someone has committed since", advice="Name a commit.")
+
+    with pytest.raises(LifecycleError) as raised:
+        rollback.on_failure(Task({}), WaitOptions(on_failure="rollback"), change, undo)
+
+    assert (raised.value.reason, raised.value.details["rolled_back"]) == ("stalled", False)
+    assert (str(raised.value).endswith("Name a commit."), "pods" in str(raised.value)) == (True, False)
