@@ -68,3 +68,10 @@ def test_a_role_in_another_playbook_fails_as_any_task_does(name, play):
     variables = json.dumps({"instance_code": name, **WRONG_TOKEN})
 
     assert "rescued from unauthorized" in command("ansible-playbook", play(tasks), "-e", variables)
+
+
+@pytest.mark.parametrize("flags", [[], ["--limit", "cluster_eu"]])
+def test_a_rollout_fails_if_its_inventory_cannot_be_read(lab, tmp_path, flags):
+    (source := tmp_path / "tower.yml").write_text("{plugin: gitops.lifecycle.tower, argocd_token: wrong-wrong}")
+
+    assert "unauthorized" in playbook("fleet_rollout", "-i", source, *flags, succeeds=False)
