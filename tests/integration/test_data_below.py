@@ -5,7 +5,9 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails, ok
+from .children import bringing
 from .habitual import OwnChart, in_kubernetes_only
+from .monorepo import Monorepo
 from .situations import CLAIM, child_manifest, claim_manifest, claim_uid
 from .subjects import CASCADE, App, manifest, names, stateful_set
 
@@ -82,3 +84,35 @@ def test_a_child_that_does_not_render_yet_is_not_trusted_with_its_volume(lab, ap
     found["spec"]["source"] = {"repoURL": f"{lab.gitea_url}/elsewhere/unreadable.git", "path": "."}
 
     assert CLAIM in app.create_fails("protected", objects=[found])["msg"]
+
+
+def rolling(spec):
+    """Its own controller then syncs its Applications, whose auto-sync it turns off."""
+    steps = [{"matchExpressions": [{"key": "step", "operator": "In", "values": ["first"]}]}]
+    template = {**spec["template"], "metadata": {**spec["template"]["metadata"], "labels": {"step": "first"}}}
+    return {**spec, "template": template, "strategy": {"type": "RollingSync", "rollingSync": {"steps": steps}}}
+
+
+def test_a_rolling_set_changes_no_password(lab, app):
+    child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain")
+
+    def change():
+        module, params = bringing(app, "a set", child.name, {**child.params({})["spec"], "syncPolicy": {}})
+        return module, {**params, "spec": rolling(params["spec"])}
+
+    module, params = change()
+    ok(module, **params)
+    eventually(lambda: (child.live() or {}).get("status", {}).get("history"), "its first sync")
+
+    assert f"{child.name}-auth" in fails("protected", module, **change()[1])["msg"]
+
+
+def test_a_commit_below_a_rolling_set_takes_a_volume_only_when_asked(lab, name):
+    repo = Monorepo(lab, name, "set")
+    ok("argocd_applicationset", name=name, spec=rolling(repo.set_spec()))
+    eventually(lambda: repo.app("a").live()["spec"].get("syncPolicy") != PRUNING, "its auto-sync to be turned off")
+
+    assert CLAIM in repo.refuses("protected", files={"tenants/a/claim.yaml": None})["msg"]
+    repo.commit(files={"tenants/a/claim.yaml": None}, delete_volumes=True)
+
+    assert not repo.volume("a")

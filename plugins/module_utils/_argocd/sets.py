@@ -40,7 +40,8 @@ def generated(argocd: ArgoCD, manifest: Json) -> list[Application]:
             raise GeneratorError(f"the ApplicationSet {name} does not generate", quote=error.quote) from None
         raise
     home = manifest["metadata"].get("namespace") or argocd.tracking.home
-    return [Application({**each, "metadata": {**each["metadata"], "namespace": home}}) for each in found]
+    apps = [Application({**each, "metadata": {**each["metadata"], "namespace": home}}) for each in found]
+    return [as_synced_by(manifest, app) for app in apps]
 
 
 def find(argocd: ArgoCD, name: str, namespace: str | None) -> Json | None:
@@ -79,6 +80,15 @@ def _asking(manifest: Json) -> Json:
 def is_rolling(manifest: Json) -> bool:
     """Then its own controller syncs its Applications, and they have no auto-sync."""
     return bool(dig(manifest, "spec", "strategy", "type") == "RollingSync")
+
+
+def as_synced_by(manifest: Json, app: Application) -> Application:
+    """To a plan, the sync by a rolling set is an auto-sync. It prunes if the template's would."""
+    if app.automation is not None or not is_rolling(manifest):
+        return app
+    automated = Application({"spec": dig(manifest, "spec", "template", "spec") or {}}).automation or {}
+    policy = {**(app.spec.get("syncPolicy") or {}), "automated": automated}
+    return Application({**app.raw, "spec": {**app.spec, "syncPolicy": policy}})
 
 
 def members(argocd: ArgoCD, name: str, namespace: str, uid: str = "") -> list[Application]:

@@ -81,10 +81,11 @@ class Below:
         self, live: Json, manifest: Json, specs: dict[str, Json] | None, members: Collection[Application]
     ) -> list[Item]:
         """Plan what they do once their set is this manifest, which generates `specs`."""
-        changing = [] if sets.forbids_updates(manifest) else members
+        changing = [] if sets.forbids_updates(manifest) else [sets.as_synced_by(live, app) for app in members]
         if specs is None:
             is_same = equivalent(live.get("spec"), manifest["spec"])
-            exposed = [app for app in changing if app.automation is not None and not is_same]
+            synced = [sets.as_synced_by(manifest, app) for app in changing]
+            exposed = [app for app in synced if app.automation is not None and not is_same]
             why = "Argo CD does not tell what the set will generate."
             return [item for app in exposed for item in self._stake(app).blindly(app, why)[0]]
         home, known = manifest["metadata"].get("namespace") or self.argocd.tracking.home, {app.name for app in members}

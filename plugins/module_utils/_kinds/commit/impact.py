@@ -57,10 +57,11 @@ _KEEP = remedy("To keep that data, set", keep_volumes=True)
 
 
 def list_all(argocd: ArgoCD) -> Listed:
-    apps = {app.key: app for app in applications.listing(argocd) if not app.is_temporary}
+    apps = [app for app in applications.listing(argocd) if not app.is_temporary]
     listed = argocd.request("GET", "/applicationsets", accept=[403]).data.get("items") or []
     by_key = {(*sets.APPLICATION_SET, each["metadata"]["namespace"], each["metadata"]["name"]): each for each in listed}
-    return apps, by_key
+    owners = (by_key.get((*sets.APPLICATION_SET, app.namespace, app.owning_set), {}) for app in apps)
+    return {app.key: sets.as_synced_by(owner, app) for app, owner in zip(apps, owners)}, by_key
 
 
 class Impact:

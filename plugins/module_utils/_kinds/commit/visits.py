@@ -136,8 +136,7 @@ class Visitor:
 
     def _of_application(self, visit: Visit) -> None:
         call, argocd, new = visit.call, self._argocd, visit.app
-        is_rolled = sets.is_rolling(self._sets.get((*sets.APPLICATION_SET, new.namespace, new.owning_set), {}))
-        visit.is_deployed = call.is_deployed and (new.automation is not None or is_rolled)
+        visit.is_deployed = call.is_deployed and new.automation is not None
         spec, live = self._reach.at_commit(new.spec), Application(call.live) if call.live else None
         if new.spec.get("sourceHydrator"):
             raise UnavailableError("invalid_input", "only Argo CD's hydrator renders it")
