@@ -6,6 +6,8 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import ROOT, ok
 from ..support.git_hosts import OnGitea, commit_text
 from .situations import CLAIM, living_uid
@@ -59,6 +61,8 @@ def test_a_live_instance_of_format_1_is_ours_and_unchanged(lab, tenant):
     store_repository(lab, tenant)
     application = json.loads(fixture(lab, tenant, "application.json"))
     created = lab.argocd.call("POST", "/applications", application)
+    # One that still has to deploy would get today's sync options with that.
+    eventually(tenant.is_well, "its first sync")
     ok("tower_instance", code=tenant.name)
     assert tenant.live()["spec"] == created["spec"]
     assert len(tenant.commits()) == 1
