@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from fnmatch import fnmatchcase
-
 from .._base.resources import Resource
 from .._base.task import Json
 from .._model.evidence import Cause, Evidence, known, unknown
+from .globs import matches
 
 
 def permits(spec: Json | None, resource: Resource) -> Evidence:
@@ -17,14 +16,14 @@ def permits(spec: Json | None, resource: Resource) -> Evidence:
     def listed(field: str) -> bool:
         fields = {"group": resource.group, "kind": resource.kind, "name": resource.name}
         return any(
-            all(fnmatchcase(value, entry.get(key, "*" if key == "name" else "")) for key, value in fields.items())
+            all(matches(value, entry.get(key, "*" if key == "name" else "")) for key, value in fields.items())
             for entry in spec.get(field) or []
         )
 
     if resource.namespace:
         patterns = [each.get("namespace", "") for each in spec.get("destinations") or []]
-        denied = any(fnmatchcase(resource.namespace, each[1:]) for each in patterns if each.startswith("!"))
-        allowed = any(each.startswith("!") or fnmatchcase(resource.namespace, each) for each in patterns) and not denied
+        denied = any(matches(resource.namespace, each[1:]) for each in patterns if each.startswith("!"))
+        allowed = any(each.startswith("!") or matches(resource.namespace, each) for each in patterns) and not denied
         allowed &= not spec.get("namespaceResourceWhitelist") or listed("namespaceResourceWhitelist")
     else:
         allowed = listed("clusterResourceWhitelist")
@@ -38,7 +37,7 @@ def shows_orphaned_volumes(spec: Json | None) -> bool:
         return False
     kind = "PersistentVolumeClaim"
     ignored = (
-        fnmatchcase(kind, each.get("kind") or "*") and fnmatchcase("", each.get("group", ""))
+        matches(kind, each.get("kind") or "*") and matches("", each.get("group", ""))
         for each in watching.get("ignore") or []
     )
     return (

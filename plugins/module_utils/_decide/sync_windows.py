@@ -5,12 +5,12 @@ from __future__ import annotations
 import datetime
 import re
 import zoneinfo
-from fnmatch import fnmatchcase
 
 from .._base.task import Json
 from .._model.evidence import yes
 from .._model.freeze import Freeze
 from .._model.site import Site
+from .globs import matches
 
 # Windows that overlap each other may never leave a gap.
 MOST_STEPS = 500
@@ -25,7 +25,7 @@ def applies(window: Json, site: Site) -> bool:
         "namespaces": [destination.get("namespace")],
     }
     matches = [
-        any(_matches(name, pattern) for pattern in window[field] for name in names if name)
+        any(matches(name, pattern) for pattern in window[field] for name in names if name)
         for field, names in subjects.items()
         if window.get(field)
     ]
@@ -57,15 +57,6 @@ def next_opening(assigned: list[Json], now: float) -> datetime.datetime | None:
     except (ImportError, ValueError, KeyError):
         pass
     return None
-
-
-def _matches(name: str, pattern: str) -> bool:
-    """Argo CD's patterns also have {a,b}."""
-    if not (braces := re.search(r"\{([^{}]*)\}", pattern)):
-        return fnmatchcase(name, pattern)
-    return any(
-        _matches(name, pattern[: braces.start()] + each + pattern[braces.end() :]) for each in braces[1].split(",")
-    )
 
 
 def _closing(assigned: list[Json], active: list[Json]) -> list[Json]:
