@@ -1,7 +1,10 @@
 ---
 # Run it with the inventory instances.tower.yml, and narrow it with --limit.
 - name: Check the inventory, since Ansible only warns of one that it cannot read
-  hosts: localhost
+  # With --limit and no host at all, Ansible would skip every play, and report success.
+  hosts: >-
+    {{ undef('The inventory has no host for --limit. Check -i, and read the warning above.')
+       if ansible_limit is defined and not groups.all else 'localhost' }}
   connection: local
   gather_facts: false
   vars:

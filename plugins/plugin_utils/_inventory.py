@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from typing import Any, ClassVar
 
-from ansible import context
 from ansible.errors import AnsibleParserError
 from ansible.inventory.helpers import get_group_vars
 from ansible.plugins.inventory import BaseInventoryPlugin, Cacheable, Constructable
@@ -34,14 +33,6 @@ class Hosts(BaseInventoryPlugin, Constructable, Cacheable):
 
     def parse(self, inventory: Any, loader: Any, path: str, cache: bool = True) -> None:
         super().parse(inventory, loader, path, cache)
-        try:
-            self._read(path, cache)
-        finally:
-            if context.CLIARGS.get("subset") and not self.inventory.hosts:
-                # Ansible fails for a --limit that matches nothing only if it has a host. Else it runs nothing.
-                self.inventory.add_host("(none)", "ungrouped")
-
-    def _read(self, path: str, cache: bool) -> None:
         self._read_config_data(path)
         key, caching = self.get_cache_key(path), self.get_option("cache")
         hosts = self._cache.get(key) if caching and cache else None

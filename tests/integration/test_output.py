@@ -75,3 +75,4 @@ def test_a_rollout_fails_if_its_inventory_cannot_be_read(lab, tmp_path, flags):
     (source := tmp_path / "tower.yml").write_text("{plugin: gitops.lifecycle.tower, argocd_token: wrong-wrong}")
 
     assert "unauthorized" in playbook("fleet_rollout", "-i", source, *flags, succeeds=False)
+    assert "The inventory has no" in playbook("fleet_rollout", "-i", tmp_path / "mistyped.yml", *flags, succeeds=False)
