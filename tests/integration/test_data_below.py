@@ -1,5 +1,7 @@
 """The data of a child or of a set's Application outlives a task on their parent."""
 
+import json
+
 import pytest
 
 from lab.processes import eventually
@@ -107,9 +109,13 @@ def test_a_rolling_set_changes_no_password(lab, app):
     assert f"{child.name}-auth" in fails("protected", module, **change()[1])["msg"]
 
 
-def test_a_commit_below_a_rolling_set_takes_a_volume_only_when_asked(lab, name):
+@pytest.mark.parametrize("pruned_by", ["template", "templatePatch"])
+def test_a_commit_below_a_rolling_set_takes_a_volume_only_when_asked(lab, name, pruned_by):
     repo = Monorepo(lab, name, "set")
-    ok("argocd_applicationset", name=name, spec=rolling(repo.set_spec()))
+    spec = rolling(repo.set_spec())
+    if pruned_by == "templatePatch":
+        spec["templatePatch"] = json.dumps({"spec": {"syncPolicy": spec["template"]["spec"].pop("syncPolicy")}})
+    ok("argocd_applicationset", name=name, spec=spec)
     eventually(lambda: repo.app("a").live()["spec"].get("syncPolicy") != PRUNING, "its auto-sync to be turned off")
 
     assert CLAIM in repo.refuses("protected", files={"tenants/a/claim.yaml": None})["msg"]

@@ -83,10 +83,12 @@ def is_rolling(manifest: Json) -> bool:
 
 
 def as_synced_by(manifest: Json, app: Application) -> Application:
-    """To a plan, the sync by a rolling set is an auto-sync. It prunes if the template's would."""
+    """To a plan, the sync by a rolling set is an auto-sync. It prunes if the template's would, or its patch may."""
     if app.automation is not None or not is_rolling(manifest):
         return app
     automated = Application({"spec": dig(manifest, "spec", "template", "spec") or {}}).automation or {}
+    if "prune" in (dig(manifest, "spec", "templatePatch") or ""):
+        automated = {**automated, "prune": True}
     policy = {**(app.spec.get("syncPolicy") or {}), "automated": automated}
     return Application({**app.raw, "spec": {**app.spec, "syncPolicy": policy}})
 
