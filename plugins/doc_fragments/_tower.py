@@ -187,6 +187,7 @@ options:
       - Take over an Application, a repository, files or objects that lack the ledger's mark, but never another
         Application's.
       - The layout is read from the Application. Inline values move to a file.
+      - Go on although the project does not permit a new object, so that nothing shows whose that is.
     type: bool
     default: false
   cluster_dead_for:

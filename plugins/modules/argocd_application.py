@@ -55,7 +55,7 @@ options:
     description:
       - With O(ledger), take over volumes and Secrets that no Application tracks, or an Application whose record is
         lost.
-      - Go on although Argo CD cannot render a child yet, so that nothing shows what it takes over.
+      - Go on although nothing shows what is taken over, since a child does not render or a project hides an object.
     type: bool
     default: false
     version_added: 1.1.0

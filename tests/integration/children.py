@@ -2,6 +2,7 @@
 
 import pytest
 
+from .monorepo import Monorepo, as_file
 from .situations import is_at_least
 from .subjects import CASCADE, NAMESPACE, manifest
 
@@ -28,6 +29,16 @@ def bringing(app, way, name, spec):
     if way == "a parent's update":
         app.create()
     return app.module, app.present([below])
+
+
+def in_two_steps(lab, app, way, first, second):
+    """Deploy a parent with the first objects. Give the module and the options of the change to the second."""
+    if way == "a task":
+        app.create(objects=first)
+        return app.module, app.present(second)
+    repo = Monorepo(lab, app.name, "parent")
+    repo.commit(files={"apps/new.yaml": as_file(*first)})
+    return "argocd_commit", repo.params(files={"apps/new.yaml": as_file(*second)})
 
 
 def leave_terminating(app):

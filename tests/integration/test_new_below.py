@@ -7,7 +7,7 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails, ok
-from .children import AT_HOME, WAYS, bringing, leave_terminating
+from .children import AT_HOME, WAYS, bringing, in_two_steps, leave_terminating
 from .habitual import OwnChart, in_kubernetes_only
 from .situations import CLAIM, claim_manifest, claim_uid, warnings_of
 from .subjects import NAMESPACE, App, manifest, stateful_set, uid
@@ -182,3 +182,19 @@ def test_a_child_is_not_pointed_at_another_cluster(lab, app, cluster, way):
     fails("conflict", module, **bringing(app, way, child.name, child.spec(objects, cluster.name))[1])
 
     assert child.live()["spec"]["destination"]["name"] == "in-cluster"
+
+
+@pytest.mark.parametrize("way", ["a task", "a commit"])
+def test_a_child_may_leave_a_cluster_that_is_no_longer_registered(lab, app, cluster, way):
+    child = App(lab, f"{app.name}-child")
+    there, here = (
+        manifest("Application", child.name, None, AT_HOME, spec=child.spec([child.config(f"-{place}")], place))
+        for place in (cluster.name, "in-cluster")
+    )
+    module, params = in_two_steps(lab, app, way, [there], [here])
+    eventually(lambda: child.is_well() and child.live()["status"].get("history"), "the child")
+    cluster.unregister()
+
+    ok(module, **params)
+
+    eventually(lambda: child.object("ConfigMap", "-in-cluster"), "its deploy on the other cluster")

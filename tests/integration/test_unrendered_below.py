@@ -6,13 +6,13 @@ import pytest
 
 from lab.processes import eventually
 
-from ..driver import fails, ok
+from ..driver import fails, ok, plugin
 from ..support.git_hosts import OnGitea
-from .children import AT_HOME, WAYS, bringing
+from .children import AT_HOME, WAYS, bringing, in_two_steps
 from .habitual import in_kubernetes_only
 from .monorepo import CHART, Monorepo, as_file
 from .situations import warnings_of
-from .subjects import NAMESPACE, App, manifest
+from .subjects import NAMESPACE, App, Tenant, manifest
 
 pytestmark = in_kubernetes_only
 PASSWORD = "Zq8hunter2Xw77kLm"
@@ -102,16 +102,6 @@ def test_a_set_that_does_not_generate_yet_is_not_stored(lab, app, way):
     assert lab.kube.get("ApplicationSet", app.name, "argocd") is None
 
 
-def in_two_steps(lab, app, way, first, second):
-    """Deploy a parent with the first objects. Give the module and the options of the change to the second."""
-    if way == "a task":
-        app.create(objects=first)
-        return app.module, app.present(second)
-    repo = Monorepo(lab, app.name, "parent")
-    repo.commit(files={"apps/new.yaml": as_file(*first)})
-    return "argocd_commit", repo.params(files={"apps/new.yaml": as_file(*second)})
-
-
 @pytest.mark.parametrize("way", ["a task", "a commit"])
 @pytest.mark.parametrize("is_new", [True, False])
 def test_what_its_project_hides_until_this_change_is_not_taken_over(lab, app, way, is_new):
@@ -127,6 +117,74 @@ def test_what_its_project_hides_until_this_change_is_not_taken_over(lab, app, wa
     eventually(lambda: is_new or child.is_well(), "the child")
 
     assert f"does not permit Secret {NAMESPACE}/{app.name}" in fails("invalid_input", module, **params)["msg"]
+
+
+@pytest.mark.parametrize("kind", ["plain", "instance"])
+@pytest.mark.parametrize("is_new", [True, False])
+def test_nothing_is_stored_that_a_wider_project_would_let_take_over(lab, app, kind, is_new):
+    """Auto-sync would try again, and no task would be there."""
+    App(lab, f"{app.name}-neighbour").create(objects=[secret := manifest("Secret", f"{app.name}-theirs")])
+    narrow = project(app.name, namespaceResourceBlacklist=[{"group": "", "kind": "Secret"}])
+    ok("argocd_project", name=app.name, spec=narrow["spec"])
+    subject = app if kind == "plain" else Tenant(lab, app.name)
+
+    def having(*objects):
+        spec = app.spec([app.config(), *objects], project=app.name)
+        values = {"chart_repo": spec["source"]["repoURL"], "values": spec["source"]["helm"]["valuesObject"]}
+        return {"spec": spec} if kind == "plain" else {"project": app.name, **values}
+
+    before = None if is_new else subject.create(**having()) and (subject.live()["spec"], Tenant(lab, app.name).file())
+
+    assert "does not permit Secret" in subject.create_fails("invalid_input", **having(secret))["msg"]
+
+    assert (subject.live() and (subject.live()["spec"], Tenant(lab, app.name).file())) == before
+
+
+def test_a_project_may_list_its_namespaces_in_braces(app):
+    rules = project(app.name, destinations=[{"server": "*", "namespace": f"{{other,{NAMESPACE}}}"}])
+    ok("argocd_project", name=app.name, spec=rules["spec"])
+    child = App(app.lab, f"{app.name}-child")
+
+    app.create(objects=[manifest("Application", child.name, None, AT_HOME, spec=child.spec(project=app.name))])
+
+    eventually(child.is_well, "the child")
+
+
+@pytest.mark.parametrize("way", ["a task", "a commit"])
+def test_one_that_is_broken_already_gets_no_source_that_nothing_has_checked(lab, app, way):
+    child = App(lab, f"{app.name}-child")
+    good = manifest("Application", child.name, None, AT_HOME, spec=child.spec())
+    good["spec"]["source"] = {"repoURL": OnGitea(lab, child.name, {"a/c.yaml": as_file(child.config())}).url}
+    good["spec"]["source"]["path"] = "a"
+    module, params = in_two_steps(lab, app, way, [good], [{**good, "spec": unreadable(child)}])
+    eventually(lambda: child.is_well() and child.live()["status"].get("history"), "the child")
+    lab.gitea.commit(f"{lab.org}/{child.name}", {"a/c.yaml": "apiVersion: v1\nkind: [\nmetadata:\n"})
+    eventually(lambda: child.refresh("hard")["status"].get("conditions"), "Argo CD to notice")
+
+    assert "adopt" in fails("invalid_input", module, **params)["msg"]
+
+    assert child.live()["spec"]["source"] == good["spec"]["source"]
+
+
+@pytest.mark.parametrize("way", ["a task", "a commit"])
+def test_one_that_is_too_large_for_a_preview_is_added_only_with_adopt(lab, app, way, monkeypatch):
+    monkeypatch.setattr(plugin("module_utils._argocd.preview"), "MOST_BYTES", 3000)
+    new = App(lab, f"{app.name}-new")
+    child = manifest("Application", new.name, None, AT_HOME, spec=new.spec([new.config(data={"v": "x" * 3000})]))
+    module, params = arriving(lab, app, way, child)
+
+    refusal = fails("invalid_input", module, **params)
+
+    assert ("more than 3,000" in refusal["msg"], "adopt" in refusal["msg"], new.live()) == (True, True, None)
+
+
+def test_one_on_a_dead_cluster_is_added_only_with_adopt(lab, app, cluster):
+    new = App(lab, f"{app.name}-new")
+    cluster.kill()
+
+    module, params = bringing(app, "a parent's create", new.name, new.spec(cluster=cluster.name))
+
+    assert ("adopt" in fails("invalid_input", module, **params)["msg"], new.live()) == (True, None)
 
 
 @pytest.mark.parametrize("way", ["a task", "a commit"])

@@ -9,18 +9,19 @@ import threading
 import time
 from collections.abc import Collection
 
-from .._base.errors import RequestError
+from .._base.errors import LifecycleError, RequestError
 from .._base.resources import Key, Resource, named
 from .._decide import takeover
-from .._decide.checks import protected, shared_namespace, unapproved, unrendered
+from .._decide.checks import moves, protected, shared_namespace, unapproved, unrendered
 from .._decide.permitted import permits
 from .._model.application import APPLICATION, PREVIEW, Application
-from .._model.evidence import NO, Cause, Evidence, known, unknown
+from .._model.evidence import NO, YES, Cause, Evidence, known, unknown
 from .._model.objects import Managed, Upcoming
 from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
 from . import applications, clusters, projects
-from .client import ArgoCD
+from .client import ArgoCD, DestinationError
+from .preview import UnavailableError
 
 
 def of_removals(
@@ -85,14 +86,38 @@ def of_inheritance(
 
 
 def of_hidden(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
-    """What a project does not permit looks missing, even if it is there. The same change may widen that project."""
-    app = upcoming.app
-    own = {each.key for each in app.rendered if app.has_deployed}
+    own = {each.key for each in upcoming.app.rendered if upcoming.app.has_deployed}
     new = [Resource(*each.key) for each in upcoming.rendered if each.target and not each.live and each.key not in own]
-    rules = projects.rules(argocd, app.project) if new else None
-    if hidden := [each for each in new if permits(rules, each).is_no]:
+    return of_missing(argocd, upcoming.app, new)
+
+
+def of_missing(argocd: ArgoCD, app: Application, missing: list[Resource]) -> list[Item]:
+    """What a project does not permit looks missing, even if it is there. Auto-sync takes it once that is widened."""
+    rules = projects.rules(argocd, app.project) if missing else None
+    if hidden := [each for each in missing if permits(rules, each).is_no]:
         return [unrendered.item(app.as_resource(), f"the project {app.project} does not permit {named(hidden)}")]
     return []
+
+
+def of_unrendered(argocd: ArgoCD, child: Application, error: LifecycleError) -> list[Item]:
+    """An account without the rights for a preview could never change a parent, so that one is only warned."""
+    if isinstance(error, UnavailableError) and argocd.task.check_mode and not argocd.task.previews:
+        return []
+    if error.reason == "forbidden" and not isinstance(error, DestinationError):
+        argocd.task.warn(f"Nothing checks what {child.name} takes over. {error}")
+        return []
+    detail = str(error.advice) if isinstance(error, UnavailableError) else ""
+    return [unrendered.item(child.as_resource(), f"{error.what}. {detail}".rstrip(". "), error.quote)]
+
+
+def of_move(argocd: ArgoCD, app: Application, new: Application) -> list[Item] | None:
+    """Give None if it stays. A cluster that is no longer registered cannot be cleaned up, so it may leave that."""
+    if not app.has_deployed or (is_same := clusters.same(argocd, app.site, new.site)).is_yes:
+        return None
+    if clusters.accepted(argocd, app.site).cause is Cause.UNREGISTERED:
+        argocd.task.warn(moves.left_behind(app))
+        return []
+    return [Item(app.as_resource(), Action.OVERWRITE, YES, (moves.risk(app, new, is_same),))]
 
 
 class Arrivals:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 
-from .._base.resources import named
 from .._base.task import Json
 from .._decide import drift, previews, secret_keys
 from .._decide.checks import moves
@@ -155,8 +154,6 @@ def _moving(subject: Subject, app: Application, new: Application) -> tuple[Risk,
     if (is_same := subject.same_cluster(app.site, new.site)).is_yes:
         return ()
     if subject.accepts(app.site).cause is Cause.UNREGISTERED:
-        subject.task.warn(
-            f"{app.name} leaves these behind on {app.site.cluster}: {named(app.rendered) or 'all it has'}."
-        )
+        subject.task.warn(moves.left_behind(app))
         return ()
     return (moves.risk(app, new, is_same),)

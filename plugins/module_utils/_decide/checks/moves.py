@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..._base.resources import named
 from ..._model.application import Application
 from ..._model.evidence import Evidence, known
 from ..._model.plan import Hazard, Risk
@@ -14,3 +15,7 @@ CHECK = Check(Hazard.MOVES, "conflict", _ADVICE)
 def risk(app: Application, new: Application, is_same_cluster: Evidence) -> Risk:
     what = f"{app.name} is on {app.site.cluster}, not on {new.site.cluster}, and its objects would stay behind"
     return Risk(Hazard.MOVES, known(not is_same_cluster.is_yes and app.has_deployed, what))
+
+
+def left_behind(app: Application) -> str:
+    return f"{app.name} leaves these behind on {app.site.cluster}: {named(app.rendered) or 'all it has'}."

@@ -17,10 +17,10 @@ from ..._base.masking import secret_values
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, given
 from ..._decide import secret_keys, takeover
-from ..._decide.checks import moves, password_changes, unrendered
+from ..._decide.checks import password_changes, unrendered
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
-from ..._model.evidence import YES, Cause, no
+from ..._model.evidence import YES, no
 from ..._model.objects import Managed, Passwords, Upcoming
 from ..._model.operation_options import OperationOptions
 from ..._model.plan import Action, Item
@@ -28,7 +28,7 @@ from ..._model.site import IN_CLUSTER
 from .data import Stake, of_inherited
 
 PREVIEWS_AT_ONCE = 8
-_NOT_YET = ("invalid_input", "unauthorized", "not_found")
+_NOT_YET = ("invalid_input", "unauthorized", "forbidden", "not_found")
 
 
 def in_sync(stake: Stake, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
@@ -115,11 +115,8 @@ class Below:
         is_changed = (changes_deployment(app, new) or changes_policy(app, new)) and app.key not in self.above
         if not is_changed or app.terminating:
             return []
-        if app.has_deployed and not (is_same := clusters.same(self.argocd, app.site, new.site)).is_yes:
-            # A cluster that is no longer registered cannot be cleaned up, so it may leave that.
-            if clusters.accepted(self.argocd, app.site).cause is Cause.UNREGISTERED:
-                return self._of_first_sync(Application(new.manifest()))
-            return [Item(app.as_resource(), Action.OVERWRITE, YES, (moves.risk(app, new, is_same),))]
+        if (moving := hazards.of_move(self.argocd, app, new)) is not None:
+            return moving or self._of_first_sync(Application(new.manifest()))
         if not (app.has_deployed or app.last_sync):
             return self._of_first_sync(new)
         return self._of_next_sync(self._stake(app), new) if new.automation is not None else []
@@ -131,20 +128,17 @@ class Below:
             items += password_changes.after_self_heal(app.name, secret_keys.held(new, keys, ["data"]))
         new = self._in_project_for_preview(new)
         with previewing(argocd, app) as preview:
-            renderer = Renderer(app, stake.handle, preview)
             try:
-                upcoming = renderer.upcoming(new, new.spec)
+                upcoming = Renderer(app, stake.handle, preview).upcoming(new, new.spec)
                 items += stake.in_own_sync(upcoming, preview)[0]
                 items += hazards.of_sync(argocd, upcoming) + hazards.of_hidden(argocd, upcoming)
                 items += stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
             except UnavailableError as error:
-                return items + stake.blindly(new, str(error.advice))[0]
+                return items + self._unchecked(app, error) + stake.blindly(new, str(error.advice))[0]
             except LifecycleError as error:
                 if error.reason != "invalid_input":
                     raise
-                # One that is broken already must not stop each change of its set.
-                items += [] if renderer.present is None else self._unchecked(app, error)
-                return items + stake.blindly(new, "It does not render yet.")[0]
+                return items + self._unchecked(app, error) + stake.blindly(new, "It does not render yet.")[0]
         return items + self.of_parent(app, upcoming.rendered)
 
     def _in_project_for_preview(self, app: Application) -> Application:
@@ -192,12 +186,9 @@ class Below:
         return taken + data + hazards.of_hidden(self.argocd, upcoming) + self.of_parent(app, upcoming.rendered)
 
     def _unchecked(self, app: Application, error: LifecycleError) -> list[Item]:
-        if isinstance(error, UnavailableError) or error.reason == "forbidden":
-            self.argocd.task.warn(f"Nothing checks what {app.name} takes over. {error}")
-            return []
-        if isinstance(error, DestinationError) or error.reason in _NOT_YET:
-            return [unrendered.item(app.as_resource(), error.what, error.quote)]
-        raise error
+        if not (isinstance(error, DestinationError) or error.reason in _NOT_YET):
+            raise error
+        return hazards.of_unrendered(self.argocd, app, error)
 
     def _stake(self, app: Application) -> Stake:
         return Stake(AppHandle(self.argocd, app), self.options)

@@ -70,7 +70,8 @@ class Foresight:
         taken = hazards.of_takeovers(
             self._argocd, app, takeover.by_create(inherited), Hazard.EARLIER_DATA, options.heir_of
         )
-        data: list[Item] = []
+        data, there = list[Item](), {each.key for each in inherited}
+        missing = [each for each in app.rendered if each.key not in there]
         new = secret_keys.compared(rendered)[2] if self._desired.is_managed else {}
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
         if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
@@ -80,6 +81,7 @@ class Foresight:
             + data
             + self._below(app, rendered)
             + takeover.unseen(rendered)
+            + (hazards.of_missing(self._argocd, app, missing) if self._syncs else [])
             + self._volumes_of_others(rendered)
             + self._desired.plan_unrendered(app),
             passwords=passwords,
@@ -131,7 +133,7 @@ class Foresight:
                 except RenderError as error:
                     failure, upcoming = error, None
                 if upcoming:
-                    found = self._taken_over(upcoming.rendered)
+                    found = self._taken_over(upcoming)
                     if live:
                         found = self._with_data(found, self._stake(live), upcoming, preview)
                     else:
@@ -143,13 +145,14 @@ class Foresight:
     def _is_on_its_cluster(self) -> bool:
         return bool(self._handle) and self._subject.same_cluster(self._subject.latest().site, self._new.site).is_yes
 
-    def _taken_over(self, rendered: list[Managed]) -> Effects:
-        argocd, tracking, handle = self._argocd, self._argocd.tracking, self._handle
+    def _taken_over(self, upcoming: Upcoming) -> Effects:
+        argocd, tracking, handle, rendered = self._argocd, self._argocd.tracking, self._handle, upcoming.rendered
         app = handle.app if handle else self._new
         found = takeover.by_update(tracking, app, rendered) if handle else takeover.live_in(rendered)
         hazard = Hazard.UNCLAIMED if self._is_update else Hazard.EARLIER_DATA
         items = hazards.of_takeovers(argocd, app, found, hazard, self._subject.options.heir_of)
         items += takeover.unseen(rendered) + self._volumes_of_others(rendered)
+        items += hazards.of_hidden(argocd, upcoming) if self._syncs else []
         shares_objects = takeover.shares_objects(tracking, app, rendered)
         return Effects(items, rendered, shares_objects=shares_objects, needs_sync=bool(found))
 

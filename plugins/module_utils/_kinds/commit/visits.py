@@ -15,8 +15,8 @@ from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide import pruning, renderings, secret_keys, takeover
-from ..._decide.checks import moves, protected, takes_data, unrendered
-from ..._decide.comparison import equivalent, meaning
+from ..._decide.checks import protected, takes_data, unrendered
+from ..._decide.comparison import changes_deployment, equivalent, meaning
 from ..._decide.renderings import Rendering
 from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
 from ..._model.evidence import YES, Cause, known, unknown
@@ -49,6 +49,10 @@ class Call:
     @property
     def is_as_it_is(self) -> bool:
         return self.live is self.new
+
+    @property
+    def deploys_anew(self) -> bool:
+        return not self.live or changes_deployment(Application(self.live), Application(self.new))
 
 
 @dataclasses.dataclass
@@ -109,6 +113,7 @@ class Visitor:
             (self._of_application if call.key[:2] == APPLICATION else self._of_set)(visit)
         except UnavailableError as error:
             visit.doubt = str(error)
+            visit.items += hazards.of_unrendered(self._argocd, visit.app, error) if call.deploys_anew else []
             visit.items += self._stake(visit).blindly(visit.app, str(error.advice))[0] if call.live else []
         except LifecycleError as error:
             if error.reason != "invalid_input":
@@ -140,9 +145,11 @@ class Visitor:
         spec, live = self._reach.at_commit(new.spec), Application(call.live) if call.live else None
         if new.spec.get("sourceHydrator"):
             raise UnavailableError("invalid_input", "only Argo CD's hydrator renders it")
-        if live and not (is_same := clusters.same(argocd, live.site, new.site)).is_yes:
-            visit.items.append(Item(live.as_resource(), Action.OVERWRITE, YES, (moves.risk(live, new, is_same),)))
+        if moving := (hazards.of_move(argocd, live, new) if live else None):
+            visit.items += moving
             return
+        if live and not clusters.same(argocd, live.site, new.site).is_yes:
+            live = None
         if call.may_render_later:
             new = projects.for_preview(argocd, new)
             spec = {**spec, "project": new.project}
@@ -170,10 +177,15 @@ class Visitor:
             visit.doubt = f"nothing shows how its Secrets change, or whether its new objects are there: {error}"
             if new.may_be_random and secret_keys.has_secrets(handle.app):
                 visit.items += stake.blindly(new, str(error.advice))[0]
-        except RenderError:
+        except RenderError as error:
             if renderer.present is not None:
                 raise
-            visit.doubt, visit.is_deployed = "it does not render, with this change or without", False
+            visit.doubt = "it does not render, with this change or without"
+            # One that is broken already must not stop each commit to a shared chart.
+            visit.is_deployed &= visit.call.deploys_anew
+            if visit.is_deployed:
+                visit.items += hazards.of_unrendered(self._argocd, new, error)
+                visit.items += stake.blindly(new, "It does not render yet.")[0]
             return
         present, stake = (
             renderer.present or {},
