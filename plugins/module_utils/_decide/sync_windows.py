@@ -24,12 +24,12 @@ def applies(window: Json, site: Site) -> bool:
         "clusters": [destination.get("name"), destination.get("server")],
         "namespaces": [destination.get("namespace")],
     }
-    matches = [
+    found = [
         any(matches(name, pattern) for pattern in window[field] for name in names if name)
         for field, names in subjects.items()
         if window.get(field)
     ]
-    return bool(matches) and (all if window.get("andOperator") else any)(matches)
+    return bool(found) and (all if window.get("andOperator") else any)(found)
 
 
 def judged(assigned: list[Json], active: list[Json], site: Site) -> Freeze:
