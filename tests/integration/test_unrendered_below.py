@@ -140,8 +140,15 @@ def test_nothing_is_stored_that_a_wider_project_would_let_take_over(lab, app, ki
     assert (subject.live() and (subject.live()["spec"], Tenant(lab, app.name).file())) == before
 
 
-def test_a_project_may_list_its_namespaces_in_braces(app):
-    rules = project(app.name, destinations=[{"server": "*", "namespace": f"{{other,{NAMESPACE}}}"}])
+@pytest.mark.parametrize(
+    "destinations",
+    [
+        [{"server": "*", "namespace": f"{{other,{NAMESPACE}}}"}],
+        [{"name": "in-cluster", "namespace": "*"}, {"server": "https://prod.example", "namespace": f"!{NAMESPACE}"}],
+    ],
+)
+def test_what_a_project_permits_on_this_cluster_is_not_refused(app, destinations):
+    rules = project(app.name, destinations=destinations)
     ok("argocd_project", name=app.name, spec=rules["spec"])
     child = App(app.lab, f"{app.name}-child")
 

@@ -10,7 +10,11 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import ap
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.cascades import operator_warning
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.fates import Rules, decide, rules_of
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.ownership import claim_owner
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.permitted import permits, shows_orphaned_volumes
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.permitted import (
+    on_cluster,
+    permits,
+    shows_orphaned_volumes,
+)
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import YES, Cause, no, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
@@ -179,3 +183,23 @@ def test_what_a_project_permits():
         "yes",
     ]
     assert permits(anywhere, resource("Namespace", namespace="")).is_no
+
+
+@pytest.mark.parametrize(
+    ("entry", "url", "name", "counts"),
+    [
+        ({"server": "*"}, "https://a", "a", True),
+        ({"server": "https://a/"}, "https://a", "a", True),
+        ({"server": "https://b"}, "https://a", "a", False),
+        ({"server": "https://b"}, "", "a", True),
+        ({"server": "!https://b"}, "https://a", "a", True),
+        ({"server": "!https://a"}, "https://a", "a", False),
+        ({"name": "{a,b}"}, "https://a", "a", True),
+        ({"name": "b"}, "https://a", "a", False),
+        ({"name": "b"}, "https://a", "", True),
+    ],
+)
+def test_a_destination_counts_unless_it_is_about_another_cluster(entry, url, name, counts):
+    spec = on_cluster({"destinations": [{**entry, "namespace": "*"}]}, url, name)
+
+    assert permits(spec, resource("Secret")).is_yes == counts

@@ -93,7 +93,7 @@ def of_hidden(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
 
 def of_missing(argocd: ArgoCD, app: Application, missing: list[Resource]) -> list[Item]:
     """What a project does not permit looks missing, even if it is there. Auto-sync takes it once that is widened."""
-    rules = projects.rules(argocd, app.project) if missing else None
+    rules = projects.rules(argocd, app.site) if missing else None
     if hidden := [each for each in missing if permits(rules, each).is_no]:
         return [unrendered.item(app.as_resource(), f"the project {app.project} does not permit {named(hidden)}")]
     return []

@@ -49,7 +49,7 @@ def snapshot(handle: AppHandle) -> Snapshot | Evidence:
     except DestinationError as error:
         seen = unknown(error.cause, error.quote)
     has_namespace = any(node["kind"] == "Namespace" for node in nodes)
-    is_whole = has_namespace and shows_orphaned_volumes(projects.rules(handle.argocd, app.project))
+    is_whole = has_namespace and shows_orphaned_volumes(projects.rules(handle.argocd, app.site))
     orphans = answer.get("orphanedNodes") or [] if is_whole else None
     return Snapshot(app, handle.argocd.tracking, nodes, found, read, seen, orphans)
 

@@ -6,8 +6,10 @@ import dataclasses
 
 from .._base.http import segment
 from .._base.task import Json
+from .._decide.permitted import on_cluster
 from .._model.application import Application
 from .._model.evidence import Cause
+from .._model.site import Site
 from . import clusters
 from .client import ArgoCD
 
@@ -17,16 +19,18 @@ _INHERITED = (
 )
 
 
-def rules(argocd: ArgoCD, name: str) -> Json | None:
-    """Return the project's spec with what global projects add, or None if we may not read it."""
-    path = f"/projects/{segment(name)}"
+def rules(argocd: ArgoCD, site: Site) -> Json | None:
+    """Return its project's spec for its cluster, with what global projects add, or None if we may not read it."""
+    path = f"/projects/{segment(site.project)}"
     reply = argocd.request("GET", path, accept=[403, 404])
     if reply.status != 200:
         return None
     spec = dict(reply.data.get("spec") or {})
     for other in argocd.request("GET", f"{path}/globalprojects", accept=[403, 404]).data.get("items") or []:
         spec.update({field: [*(spec.get(field) or []), *other["spec"].get(field, [])] for field in _INHERITED})
-    return spec
+    url = clusters.located(argocd, site).url
+    named = (name for name, each in argocd.cluster_urls.items() if each == url)
+    return on_cluster(spec, url, site.destination.get("name") or next(named, ""))
 
 
 def for_preview(argocd: ArgoCD, app: Application) -> Application:

@@ -48,7 +48,7 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
     inherited = dataclasses.replace(rules, has_begun=has_begun, remembered=(), may_orphan=False)
     below = children(handle, fates.going(decided), inherited, known, above | {app.uid})
     unlisted = cascades.unlisted(app, found)
-    hidden = cascades.hidden(app, unlisted, projects.rules(handle.argocd, app.project)) if unlisted else []
+    hidden = cascades.hidden(app, unlisted, projects.rules(handle.argocd, app.site)) if unlisted else []
     is_safe = cascades.is_safe(app, found, own_rules, handle.argocd.tracking)
     return CascadePlan(app, found, decided, below, hidden, is_safe, known.get(app.uid, {}))
 

@@ -31,6 +31,20 @@ def permits(spec: Json | None, resource: Resource) -> Evidence:
     return known(allowed, "its project does not permit it, so Argo CD neither sees nor deletes it")
 
 
+def on_cluster(spec: Json, url: str, name: str) -> Json:
+    """Leave out the destinations that are about other clusters. An empty `url` or `name` is not known."""
+
+    def may_mean(pattern: str, value: str) -> bool:
+        return bool(pattern) and (not value or matches(value, pattern.strip("!/")) != pattern.startswith("!"))
+
+    destinations = [
+        each
+        for each in spec.get("destinations") or []
+        if may_mean(each.get("server", ""), url) or may_mean(each.get("name", ""), name)
+    ]
+    return {**spec, "destinations": destinations}
+
+
 def shows_orphaned_volumes(spec: Json | None) -> bool:
     """Whether Argo CD lists each claim that nobody tracks in the namespace of an Application of this project."""
     if not spec or (watching := spec.get("orphanedResources")) is None:

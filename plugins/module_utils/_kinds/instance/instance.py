@@ -135,7 +135,7 @@ class Instance(InArgoCD):
         name = self.app.site.destination.get("namespace") if self.app and own_namespace.is_claimed(self.app) else None
         deleting = self.options.deleting
         stays = deleting.keep_volumes or any(each.namespace == name for each in retained)
-        stays = stays or bool(name and own_namespace.may_hide_volumes(self.argocd, self.latest().project, deleting))
+        stays = stays or bool(name and own_namespace.may_hide_volumes(self.argocd, self.latest().site, deleting))
         return [each for each in retained if stays or each.key != ("", "Namespace", "", name)]
 
     def _find(self) -> Application | None:

@@ -67,7 +67,7 @@ def is_on_record(instance: Instance, new: Application) -> bool:
 
 
 def require_right_to_remove(instance: Instance, app: Application, options: DeleteOptions) -> None:
-    goes = own_namespace.is_claimed(app) and not own_namespace.may_hide_volumes(instance.argocd, app.project, options)
+    goes = own_namespace.is_claimed(app) and not own_namespace.may_hide_volumes(instance.argocd, app.site, options)
     if goes and not applications.may_on_objects(instance.argocd, "DELETE", app.site, "Namespace"):
         policy = f"p, <account>, applications, delete/*, {app.project}/*, allow"
         advice = (f"Nothing was deleted. Add the policy `{policy}`.", KEEP_ADVICE)
@@ -118,7 +118,7 @@ class Removal:
         if protected.is_marked(namespace).is_yes:
             return "it is protected"
         argocd = self.instance.argocd
-        unseen = fates.UNSEEN if own_namespace.may_hide_volumes(argocd, site.project, self.options) else ""
+        unseen = fates.UNSEEN if own_namespace.may_hide_volumes(argocd, site, self.options) else ""
         return _other_users(self.instance, site, namespace) or unseen or clusters.obstacle(argocd, site)
 
     def _remove(self, lease: Lease, left: LeftBehind, namespace: Resource) -> tuple[Resource, str]:

@@ -10,6 +10,7 @@ from ..._base.task import Json, dig
 from ..._decide.permitted import shows_orphaned_volumes
 from ..._model.application import Application
 from ..._model.options import DeleteOptions
+from ..._model.site import Site
 from ..._model.tracking import HELM_POLICY, INSTALLATION_ID, TRACKING_ID
 
 OWNER = "gitops.lifecycle/namespace-of"
@@ -52,6 +53,6 @@ def _refuse_common(argocd: ArgoCD, name: str, app: Application) -> None:
         raise InputError(what, advice='Give it one of its own, such as namespace: "tenant-{code}".')
 
 
-def may_hide_volumes(argocd: ArgoCD, project: str, options: DeleteOptions) -> bool:
+def may_hide_volumes(argocd: ArgoCD, site: Site, options: DeleteOptions) -> bool:
     """Whether its removal could take a volume that Argo CD does not show, and that the task has not given up."""
-    return not (options.takes_namespace or shows_orphaned_volumes(projects.rules(argocd, project)))
+    return not (options.takes_namespace or shows_orphaned_volumes(projects.rules(argocd, site)))

@@ -75,7 +75,7 @@ def witnessed(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOpti
     hidden += paired_claims.among(argocd, site, intended.deleted)
     witness = handle if WITNESS in handle.app.annotations else None
     try:
-        project = projects.rules(argocd, handle.app.project) if intended.deleted else None
+        project = projects.rules(argocd, handle.app.site) if intended.deleted else None
         yield View(proof.left_over(proof.judged(handle.app, intended, stuck, project), hidden), witness)
     finally:
         if witness:
