@@ -1,22 +1,24 @@
 ---
 # Run it with the inventory instances.tower.yml, and narrow it with --limit.
 - name: Check the inventory, since Ansible only warns of one that it cannot read
-  # With --limit and no host at all, Ansible would skip every play, and report success.
+  # A --limit leaves localhost out. With no host at all, Ansible would then skip every play, and report success.
   hosts: >-
-    {{ undef('The inventory has no host for --limit. Check -i, and read the warning above.')
-       if ansible_limit is defined and not groups.all else 'localhost' }}
+    {{ 'localhost' if ansible_limit is undefined else 'all:localhost' if groups.all
+       else undef('The inventory has no host for --limit. Check -i, and read the warning above.') }}
   connection: local
   gather_facts: false
   vars:
-    gitops_lifecycle_result: "{{ {} if groups.state_present | default([]) or groups.state_suspended | default([]) else no_instances }}"
+    gitops_lifecycle_result: "{{ {} if (listed if ansible_limit is undefined else listed | intersect(ansible_play_hosts_all)) else no_instances }}"
+    listed: "{{ groups.state_present | default([]) + groups.state_suspended | default([]) }}"
     no_instances:
       reason: not_found
       msg: The inventory has no instance to roll out to.
-      next_step: Give the inventory of the instances with -i. If you have, the warning above says why it was not read.
+      next_step: Give the inventory of the instances with -i, and check any --limit. A warning above may say why it was not read.
     job_outcomes: []
   tasks:
-    - name: End the job if it has no instances
+    - name: End the job if it has no instances  # noqa: run-once[task]
       ansible.builtin.include_tasks: tasks/end.yml
+      run_once: true
       when: gitops_lifecycle_result.reason is defined
 
 - name: Roll values or a chart revision across the fleet

@@ -76,3 +76,9 @@ def test_a_rollout_fails_if_its_inventory_cannot_be_read(lab, tmp_path, flags):
 
     assert "unauthorized" in playbook("fleet_rollout", "-i", source, *flags, succeeds=False)
     assert "The inventory has no" in playbook("fleet_rollout", "-i", tmp_path / "mistyped.yml", *flags, succeeds=False)
+
+
+def test_a_rollout_fails_if_its_limit_leaves_no_instance(tmp_path):
+    (source := tmp_path / "hosts").write_text("web\n[state_present]\nshop\n")
+
+    assert "no instance" in playbook("fleet_rollout", "-i", source, "--limit", "web", succeeds=False)
