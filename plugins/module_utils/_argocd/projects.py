@@ -6,6 +6,7 @@ import dataclasses
 
 from .._base.http import segment
 from .._base.task import Json
+from .._base.versions import Since
 from .._decide.permitted import on_cluster
 from .._model.application import Application
 from .._model.evidence import Cause
@@ -30,7 +31,12 @@ def rules(argocd: ArgoCD, site: Site) -> Json | None:
         spec.update({field: [*(spec.get(field) or []), *other["spec"].get(field, [])] for field in _INHERITED})
     url = clusters.located(argocd, site).url
     named = (name for name, each in argocd.cluster_urls.items() if each == url)
-    return on_cluster(spec, url, site.destination.get("name") or next(named, ""))
+    here = on_cluster(spec, url, site.destination.get("name") or next(named, ""))
+    if not Since.ARGOCD_DENIES_BY_CLUSTER.holds_for(argocd.version):
+        here["destinations"] += [
+            each for each in spec.get("destinations") or [] if each.get("namespace", "")[:1] == "!"
+        ]
+    return here
 
 
 def for_preview(argocd: ArgoCD, app: Application) -> Application:

@@ -15,6 +15,8 @@ class Since(enum.Enum):
 
     # Its API tells which Applications a set would generate.
     ARGOCD_GENERATES_SETS = (2, 13)
+    # A project's "!namespace" holds only for the cluster beside it.
+    ARGOCD_DENIES_BY_CLUSTER = (2, 14)
     # From the first of these, and before the second, the auto-sync after a self-heal may lose its sync options.
     ARGOCD_LOSES_SYNC_OPTIONS = (2, 14, 10)
     ARGOCD_KEEPS_SYNC_OPTIONS = (3, 2)
