@@ -11,7 +11,7 @@ from ..support.git_hosts import OnGitea
 from .children import AT_HOME, WAYS, bringing, in_two_steps
 from .habitual import in_kubernetes_only
 from .monorepo import CHART, Monorepo, as_file
-from .situations import warnings_of
+from .situations import is_at_least, warnings_of
 from .subjects import NAMESPACE, App, Tenant, manifest
 
 pytestmark = in_kubernetes_only
@@ -140,21 +140,45 @@ def test_nothing_is_stored_that_a_wider_project_would_let_take_over(lab, app, ki
     assert (subject.live() and (subject.live()["spec"], Tenant(lab, app.name).file())) == before
 
 
-@pytest.mark.parametrize(
-    "destinations",
-    [
-        [{"server": "*", "namespace": f"{{other,{NAMESPACE}}}"}],
-        [{"name": "in-cluster", "namespace": "*"}, {"server": "https://prod.example", "namespace": f"!{NAMESPACE}"}],
-    ],
-)
-def test_what_a_project_permits_on_this_cluster_is_not_refused(app, destinations):
-    rules = project(app.name, destinations=destinations)
+@pytest.mark.parametrize("rule", ["denied", "permitted"])
+def test_a_rule_for_another_cluster_does_not_count(lab, app, elsewhere, rule):
+    here, there = ("*", f"!{elsewhere}") if rule == "denied" else (NAMESPACE, "*")
+    destinations = [{"name": "in-cluster", "namespace": here}, {"server": "https://prod.example", "namespace": there}]
+    ok("argocd_project", name=app.name, spec=project(app.name, destinations=destinations)["spec"])
+    spec = app.spec([app.config(metadata={"namespace": elsewhere})], project=app.name)
+
+    if rule == "denied" and is_at_least(lab, 2, 14):
+        assert app.create(spec=spec)["changed"]
+    else:
+        assert "does not permit" in app.create_fails("invalid_input", spec=spec)["msg"]
+
+
+def test_a_project_may_list_its_namespaces_in_braces(app):
+    rules = project(app.name, destinations=[{"server": "*", "namespace": f"{{other,{NAMESPACE}}}"}])
     ok("argocd_project", name=app.name, spec=rules["spec"])
     child = App(app.lab, f"{app.name}-child")
 
     app.create(objects=[manifest("Application", child.name, None, AT_HOME, spec=child.spec(project=app.name))])
 
     eventually(child.is_well, "the child")
+
+
+@pytest.mark.parametrize("is_new", [True, False])
+def test_neither_a_kind_that_it_defines_nor_a_skipped_object_is_hidden(app, is_new):
+    group, everything = f"{app.name}.example", [{"group": "*", "kind": "*"}]
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {"group": group, "scope": "Cluster", "names": {"kind": "Zone", "plural": "zones"}, "versions": [version]}
+    objects = [
+        {**manifest("CustomResourceDefinition", f"zones.{group}", spec=spec), "apiVersion": "apiextensions.k8s.io/v1"},
+        {**manifest("Zone", app.name), "apiVersion": f"{group}/v1"},
+        manifest("Secret", app.name, {"argocd.argoproj.io/hook": "Skip"}),
+    ]
+    rules = {"clusterResourceWhitelist": everything, "namespaceResourceWhitelist": [{"group": "", "kind": "ConfigMap"}]}
+    ok("argocd_project", name=app.name, spec=project(app.name, **rules)["spec"])
+    if not is_new:
+        app.create(spec=app.spec(project=app.name))
+
+    assert app.create(spec=app.spec([app.config(), *objects], project=app.name), wait=False)["changed"]
 
 
 @pytest.mark.parametrize("way", ["a task", "a commit"])

@@ -27,6 +27,7 @@ from .client import DESTINATION_SECONDS, ArgoCD, DestinationError
 T = TypeVar("T")
 NUDGE_SECONDS = 5.0
 QUIET_SECONDS = 3.0
+_FAULTS_OF_SOURCE = ("helm template", "kustomize build", "Failed to unmarshal", "app path does not exist")
 
 
 class GoneError(LifecycleError):
@@ -36,7 +37,10 @@ class GoneError(LifecycleError):
 
 
 class RenderError(InputError):
-    pass
+    @property
+    def is_fault_of_source(self) -> bool:
+        """If not, it may pass by itself, as when a cluster or a repository comes back."""
+        return any(sign in self.quote for sign in _FAULTS_OF_SOURCE)
 
 
 class AppHandle:

@@ -85,14 +85,9 @@ def of_inheritance(
     return [dataclasses.replace(item, risks=(Risk(Hazard.UNCLAIMED, NO),)) for item in items]
 
 
-def of_hidden(argocd: ArgoCD, upcoming: Upcoming) -> list[Item]:
-    own = {each.key for each in upcoming.app.rendered if upcoming.app.has_deployed}
-    new = [Resource(*each.key) for each in upcoming.rendered if each.target and not each.live and each.key not in own]
-    return of_missing(argocd, upcoming.app, new)
-
-
-def of_missing(argocd: ArgoCD, app: Application, missing: list[Resource]) -> list[Item]:
+def of_hidden(argocd: ArgoCD, app: Application, rendered: list[Managed]) -> list[Item]:
     """What a project does not permit looks missing, even if it is there. Auto-sync takes it once that is widened."""
+    missing = takeover.missing(app, rendered)
     rules = projects.rules(argocd, app.site) if missing else None
     if hidden := [each for each in missing if permits(rules, each).is_no]:
         return [unrendered.item(app.as_resource(), f"the project {app.project} does not permit {named(hidden)}")]
@@ -112,7 +107,7 @@ def of_unrendered(argocd: ArgoCD, child: Application, error: LifecycleError) -> 
 
 def of_move(argocd: ArgoCD, app: Application, new: Application) -> list[Item] | None:
     """Give None if it stays. A cluster that is no longer registered cannot be cleaned up, so it may leave that."""
-    if not app.has_deployed or (is_same := clusters.same(argocd, app.site, new.site)).is_yes:
+    if not app.has_applied or (is_same := clusters.same(argocd, app.site, new.site)).is_yes:
         return None
     if clusters.accepted(argocd, app.site).cause is Cause.UNREGISTERED:
         argocd.task.warn(moves.left_behind(app))

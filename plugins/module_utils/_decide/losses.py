@@ -59,6 +59,12 @@ def deletes_when_scaled(spec: Json) -> bool:
     return bool(dig(spec, "persistentVolumeClaimRetentionPolicy", "whenScaled") == "Delete")
 
 
+def at_stake(app: Application, found: Inventory) -> list[Resource]:
+    """List its volumes, or itself if it may have some that are out of sight. An outage can empty its status."""
+    may_hide = not found.seen.is_yes and app.has_deployed and (app.may_have_volumes or not app.resources)
+    return [each.resource for each in found.volumes] or ([app.as_resource()] if may_hide else [])
+
+
 def is_exposed(app: Application, found: Inventory) -> bool:
     """Without a rendering, tell whether it has a habit by which a change of its source takes data."""
     live = [each.resource for each in found.objects]

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Collection, Iterable
 
 from .._base.resources import Key, Resource
+from .._base.task import dig
 from .._model.application import Application
 from .._model.claims import claims_of
 from .._model.evidence import NO, YES, Evidence, no, yes
@@ -31,6 +32,19 @@ def by_update(tracking: Tracking, app: Application, rendered: list[Managed]) -> 
         return tracker != tracking.name_of(app) and (bool(tracker) or resource.key not in deployed)
 
     return [*filter(is_new, live_in(rendered))]
+
+
+def missing(app: Application, rendered: list[Managed]) -> list[Resource]:
+    """List the new objects that Argo CD does not see, but for those that it skips or whose kind is new too."""
+    own = {each.key for each in app.rendered if app.has_deployed}
+    new = {each.key: each.target for each in rendered if each.target and not each.live and each.key not in own}
+    specs = [each.manifest.get("spec") or {} for key, each in new.items() if key[1] == "CustomResourceDefinition"]
+    undefined = {(each.get("group"), dig(each, "names", "kind")) for each in specs}
+    return [
+        Resource(*key)
+        for key, each in new.items()
+        if key[:2] not in undefined and each.annotations.get("argocd.argoproj.io/hook") != "Skip"
+    ]
 
 
 def unmarked(tracking: Tracking, app: Application, found: Iterable[Resource]) -> list[Resource]:

@@ -186,11 +186,11 @@ class Application:
 
     @property
     def rendered(self) -> list[Resource]:
-        """What its source describes, as far as its status is current."""
+        """What its source describes, as far as its status is current. While that does not render, all that it has."""
         return [
             Resource.from_entry(each)
             for each in self.resources
-            if not (each.get("requiresPruning") or each.get("hook"))
+            if not (each.get("hook") or (each.get("requiresPruning") and each.get("status") != "Unknown"))
         ]
 
     @property
@@ -231,6 +231,13 @@ class Application:
     @property
     def has_deployed(self) -> bool:
         return bool(self.status.get("history"))
+
+    @property
+    def has_applied(self) -> bool:
+        """A first sync that fails halfway is in no history."""
+        results = dig(self.last_sync, "syncResult", "resources") or []
+        is_real = not dig(self.last_sync, "operation", "sync", "dryRun")
+        return self.has_deployed or (is_real and any(each.get("status") == "Synced" for each in results))
 
     @property
     def deployed_spec(self) -> Json | None:

@@ -131,7 +131,7 @@ class Below:
             try:
                 upcoming = Renderer(app, stake.handle, preview).upcoming(new, new.spec)
                 items += stake.in_own_sync(upcoming, preview)[0]
-                items += hazards.of_sync(argocd, upcoming) + hazards.of_hidden(argocd, upcoming)
+                items += hazards.of_sync(argocd, upcoming) + hazards.of_hidden(argocd, upcoming.app, upcoming.rendered)
                 items += stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
             except UnavailableError as error:
                 return items + self._unchecked(app, error) + stake.blindly(new, str(error.advice))[0]
@@ -183,7 +183,8 @@ class Below:
             return self._unchecked(app, error)
         if free := [item.resource for item in taken if item.owner.is_yes]:
             task.warn(f"{app.name} takes over objects that were already there: {named(free)}.")
-        return taken + data + hazards.of_hidden(self.argocd, upcoming) + self.of_parent(app, upcoming.rendered)
+        hidden = hazards.of_hidden(self.argocd, app, upcoming.rendered)
+        return taken + data + hidden + self.of_parent(app, upcoming.rendered)
 
     def _unchecked(self, app: Application, error: LifecycleError) -> list[Item]:
         if not (isinstance(error, DestinationError) or error.reason in _NOT_YET):

@@ -89,8 +89,8 @@ class Stake:
         keys = Passwords(first=secret_keys.without(live, secret_keys.kept(new)))
         holding = Application({**secret_keys.holding(new.raw, keys), "status": self.handle.app.status})
         doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
-        exposed = found.volumes if losses.is_exposed(holding, found) else []
-        return [takes_data.in_doubt(each.resource, doubt) for each in exposed], keys
+        exposed = losses.at_stake(self.handle.app, found) if losses.is_exposed(holding, found) else []
+        return [takes_data.in_doubt(each, doubt) for each in exposed], keys
 
     def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:
         live = secret_keys.of(each.resource for each in self.found.objects)

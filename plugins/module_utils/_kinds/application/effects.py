@@ -70,8 +70,7 @@ class Foresight:
         taken = hazards.of_takeovers(
             self._argocd, app, takeover.by_create(inherited), Hazard.EARLIER_DATA, options.heir_of
         )
-        data, there = list[Item](), {each.key for each in inherited}
-        missing = [each for each in app.rendered if each.key not in there]
+        data: list[Item] = []
         new = secret_keys.compared(rendered)[2] if self._desired.is_managed else {}
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
         if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
@@ -81,7 +80,7 @@ class Foresight:
             + data
             + self._below(app, rendered)
             + takeover.unseen(rendered)
-            + (hazards.of_missing(self._argocd, app, missing) if self._syncs else [])
+            + (hazards.of_hidden(self._argocd, app, rendered or probe.managed()) if self._syncs and keys else [])
             + self._volumes_of_others(rendered)
             + self._desired.plan_unrendered(app),
             passwords=passwords,
@@ -152,7 +151,7 @@ class Foresight:
         hazard = Hazard.UNCLAIMED if self._is_update else Hazard.EARLIER_DATA
         items = hazards.of_takeovers(argocd, app, found, hazard, self._subject.options.heir_of)
         items += takeover.unseen(rendered) + self._volumes_of_others(rendered)
-        items += hazards.of_hidden(argocd, upcoming) if self._syncs else []
+        items += hazards.of_hidden(argocd, upcoming.app, rendered) if self._syncs else []
         shares_objects = takeover.shares_objects(tracking, app, rendered)
         return Effects(items, rendered, shares_objects=shares_objects, needs_sync=bool(found))
 

@@ -80,11 +80,15 @@ class Reach:
 
     def touches(self, app: Application) -> bool:
         """Unless this is sure to be false, it is true."""
-        own, home = self.sources(app.spec), self._argocd.tracking.home
         types = {*(app.status.get("sourceTypes") or [app.status.get("sourceType") or "unknown"])}
         is_unbounded = "Kustomize" in types and dig(self._argocd.settings, "kustomizeOptions", "BuildOptions")
         if is_unbounded or types - {"Directory", "Helm", "Kustomize", ""} or app.spec.get("sourceHydrator"):
-            return bool(own and self._changes)
+            return bool(self.sources(app.spec) and self._changes)
+        return self.changes_files_of(app)
+
+    def changes_files_of(self, app: Application) -> bool:
+        """Go by the paths of its sources and values files, and by what those refer to."""
+        own, home = self.sources(app.spec), self._argocd.tracking.home
         refs = {each.get("ref") for each in own}
         for source in app.sources:
             texts = [*(dig(source, "helm", "valueFiles") or [])]

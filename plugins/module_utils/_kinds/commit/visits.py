@@ -16,7 +16,7 @@ from ..._base.task import Json
 from ..._base.yaml_text import same
 from ..._decide import pruning, renderings, secret_keys, takeover
 from ..._decide.checks import protected, takes_data, unrendered
-from ..._decide.comparison import changes_deployment, equivalent, meaning
+from ..._decide.comparison import changes_deployment, changes_policy, equivalent, meaning
 from ..._decide.renderings import Rendering
 from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
 from ..._model.evidence import YES, Cause, known, unknown
@@ -114,7 +114,7 @@ class Visitor:
         except UnavailableError as error:
             visit.doubt = str(error)
             visit.items += hazards.of_unrendered(self._argocd, visit.app, error) if call.deploys_anew else []
-            visit.items += self._stake(visit).blindly(visit.app, str(error.advice))[0] if call.live else []
+            visit.items += self._stake(visit).blindly(visit.app, str(error.advice))[0] if visit.call.live else []
         except LifecycleError as error:
             if error.reason != "invalid_input":
                 raise
@@ -122,7 +122,7 @@ class Visitor:
             visit.is_deployed &= not call.is_adrift
             if call.may_render_later:
                 visit.items.append(unrendered.item(Resource(*call.key), error.what, error.quote))
-            if call.may_render_later and call.live and call.key[:2] == APPLICATION:
+            if call.may_render_later and visit.call.live and call.key[:2] == APPLICATION:
                 visit.items += self._stake(visit).blindly(visit.app, "It does not render yet.")[0]
         return visit
 
@@ -149,7 +149,8 @@ class Visitor:
             visit.items += moving
             return
         if live and not clusters.same(argocd, live.site, new.site).is_yes:
-            live = None
+            # On the other cluster it is a new one.
+            live, visit.call = None, dataclasses.replace(call, live=None)
         if call.may_render_later:
             new = projects.for_preview(argocd, new)
             spec = {**spec, "project": new.project}
@@ -161,7 +162,7 @@ class Visitor:
             visit.rendering = upcoming.rendering
             visit.rendered, visit.inherited = upcoming.rendered, takeover.live_in(upcoming.rendered)
             visit.items += data.of_inherited(preview, upcoming, visit.inherited, self._options_for(upcoming.rendered))
-            visit.items += hazards.of_hidden(argocd, upcoming)
+            visit.items += hazards.of_hidden(argocd, upcoming.app, upcoming.rendered)
             self._find_below(visit, {})
 
     def _of_live(self, visit: Visit, new: Application, spec: Json, preview: Preview) -> None:
@@ -180,12 +181,7 @@ class Visitor:
         except RenderError as error:
             if renderer.present is not None:
                 raise
-            visit.doubt = "it does not render, with this change or without"
-            # One that is broken already must not stop each commit to a shared chart.
-            visit.is_deployed &= visit.call.deploys_anew
-            if visit.is_deployed:
-                visit.items += hazards.of_unrendered(self._argocd, new, error)
-                visit.items += stake.blindly(new, "It does not render yet.")[0]
+            self._of_broken(visit, stake, new, error)
             return
         present, stake = (
             renderer.present or {},
@@ -201,9 +197,18 @@ class Visitor:
         if new.may_have_volumes or handle.app.may_have_volumes:
             items, visit.passwords = stake.in_own_sync(upcoming, preview)
             visit.items += items
-        visit.items += hazards.of_hidden(self._argocd, upcoming)
+        visit.items += hazards.of_hidden(self._argocd, upcoming.app, upcoming.rendered)
         self._plan_prune(visit, stake, upcoming, preview)
         self._find_below(visit, present)
+
+    def _of_broken(self, visit: Visit, stake: Stake, new: Application, error: RenderError) -> None:
+        """A fault of its source stops no commit, since its repair is checked. An outage ends with no commit."""
+        app, is_anew = stake.handle.app, visit.call.deploys_anew
+        visit.doubt = "it does not render, with this change or without"
+        visit.items += hazards.of_unrendered(self._argocd, new, error) if is_anew else []
+        if is_anew or changes_policy(app, new) or (not error.is_fault_of_source and self._reach.changes_files_of(app)):
+            visit.items += stake.blindly(new, f"{app.name} does not render. Repair that, or turn its prune off.")[0]
+        visit.is_deployed &= bool(visit.items)
 
     def _plan_prune(self, visit: Visit, stake: Stake, upcoming: Upcoming, preview: Preview) -> None:
         """Children and sets are planned as deletes of their own, and what keep_volumes keeps is not pruned."""
