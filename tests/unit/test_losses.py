@@ -6,6 +6,7 @@ import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import checking, losses, pruning, secret_keys
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import Cause, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import (
     Holdings,
     Inventory,
@@ -22,6 +23,7 @@ CLAIM, FILES = "data-shop-db-0", "shop-files"
 SCALING = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}
 RESPECTING = application("healthy", spec={"syncPolicy": {"syncOptions": [secret_keys.RESPECT]}})
 KEY = secret_keys.parsed("tenants/shop/key")
+OUT_OF_SIGHT = Inventory(seen=unknown(Cause.NO_CACHE, "its cluster is down"))
 
 
 def marked(**annotations):
@@ -185,3 +187,35 @@ def test_whether_holds_follow_a_self_heal(count, policy, is_exposed):
         "healthy", status={"operationState": {"operation": {"sync": {"autoHealAttemptsCount": count}}}}
     )
     assert secret_keys.holds_after_self_heal(healed, application("healthy", spec={"syncPolicy": policy})) == is_exposed
+
+
+@pytest.mark.parametrize(("status", "rendered"), [("Unknown", {FILES}), ("OutOfSync", set())])
+def test_what_is_to_be_pruned_is_still_rendered_while_the_source_is_broken(status, rendered):
+    entries = [{**each, "requiresPruning": True, "status": status} for each in APP.resources if each["name"] == FILES]
+    app = application("healthy", status={"resources": entries})
+
+    assert (names(app.rendered), names(pruning.leaving(app, []))) == (rendered, {FILES})
+
+
+@pytest.mark.parametrize(
+    ("status", "found", "at_stake"),
+    [
+        ({}, FOUND, {CLAIM, FILES}),
+        ({}, Inventory(), set()),
+        ({}, OUT_OF_SIGHT, {APP.name}),
+        ({"resources": None}, OUT_OF_SIGHT, {APP.name}),
+        ({"resources": None, "history": None}, OUT_OF_SIGHT, set()),
+        ({"resources": [each for each in APP.resources if each["kind"] == "Secret"]}, OUT_OF_SIGHT, set()),
+    ],
+)
+def test_volumes_that_are_out_of_sight_are_at_stake_too(status, found, at_stake):
+    assert names(losses.at_stake(application("healthy", status=status), found)) == at_stake
+
+
+@pytest.mark.parametrize(
+    ("dry_run", "result", "has_applied"), [(None, "Synced", True), (True, "Synced", False), (None, "SyncFailed", False)]
+)
+def test_half_a_first_sync_has_applied_objects(dry_run, result, has_applied):
+    state = {"operation": {"sync": {"dryRun": dry_run}}, "syncResult": {"resources": [{"status": result}]}}
+
+    assert application("healthy", status={"history": None, "operationState": state}).has_applied == has_applied
