@@ -24,6 +24,8 @@ SCALING = {"persistentVolumeClaimRetentionPolicy": {"whenScaled": "Delete"}}
 RESPECTING = application("healthy", spec={"syncPolicy": {"syncOptions": [secret_keys.RESPECT]}})
 KEY = secret_keys.parsed("tenants/shop/key")
 OUT_OF_SIGHT = Inventory(seen=unknown(Cause.NO_CACHE, "its cluster is down"))
+NEVER_SYNCED = {"history": None, "operationState": None}
+OUTAGE = {"type": "ComparisonError", "message": "Failed to load live state: failed to get cluster info"}
 
 
 def marked(**annotations):
@@ -204,7 +206,9 @@ def test_what_is_to_be_pruned_is_still_rendered_while_the_source_is_broken(statu
         ({}, Inventory(), set()),
         ({}, OUT_OF_SIGHT, {APP.name}),
         ({"resources": None}, OUT_OF_SIGHT, {APP.name}),
-        ({"resources": None, "history": None}, OUT_OF_SIGHT, set()),
+        (NEVER_SYNCED, OUT_OF_SIGHT, {APP.name}),
+        ({**NEVER_SYNCED, "resources": None}, OUT_OF_SIGHT, set()),
+        ({**NEVER_SYNCED, "resources": None, "conditions": [OUTAGE]}, OUT_OF_SIGHT, {APP.name}),
         ({"resources": [each for each in APP.resources if each["kind"] == "Secret"]}, OUT_OF_SIGHT, set()),
     ],
 )
@@ -213,9 +217,26 @@ def test_volumes_that_are_out_of_sight_are_at_stake_too(status, found, at_stake)
 
 
 @pytest.mark.parametrize(
-    ("dry_run", "result", "has_applied"), [(None, "Synced", True), (True, "Synced", False), (None, "SyncFailed", False)]
+    ("dry_run", "result", "has_objects"), [(None, "Synced", True), (True, "Synced", False), (None, "SyncFailed", False)]
 )
-def test_half_a_first_sync_has_applied_objects(dry_run, result, has_applied):
+def test_half_a_first_sync_has_applied_objects(dry_run, result, has_objects):
     state = {"operation": {"sync": {"dryRun": dry_run}}, "syncResult": {"resources": [{"status": result}]}}
+    status = {"history": None, "operationState": state, "resources": None}
 
-    assert application("healthy", status={"history": None, "operationState": state}).has_applied == has_applied
+    assert application("healthy", status=status).has_objects == has_objects
+
+
+@pytest.mark.parametrize(
+    ("entry", "has_objects"),
+    [
+        ({"status": "Synced"}, True),
+        ({"status": "OutOfSync", "requiresPruning": True}, True),
+        ({"status": "OutOfSync", "health": {"status": "Healthy"}}, True),
+        ({"status": "OutOfSync", "health": {"status": "Missing"}}, False),
+        ({"status": "Unknown"}, False),
+    ],
+)
+def test_its_status_shows_objects_that_no_sync_has_made(entry, has_objects):
+    status = {**NEVER_SYNCED, "resources": [{"kind": "PersistentVolumeClaim", "name": "files", **entry}]}
+
+    assert application("healthy", status=status).has_objects == has_objects

@@ -107,8 +107,10 @@ def of_unrendered(argocd: ArgoCD, child: Application, error: LifecycleError) -> 
 
 def of_move(argocd: ArgoCD, app: Application, new: Application) -> list[Item] | None:
     """Give None if it stays. A cluster that is no longer registered cannot be cleaned up, so it may leave that."""
-    if not app.has_applied or (is_same := clusters.same(argocd, app.site, new.site)).is_yes:
+    if (is_same := clusters.same(argocd, app.site, new.site)).is_yes:
         return None
+    if not app.has_objects:
+        return []
     if clusters.accepted(argocd, app.site).cause is Cause.UNREGISTERED:
         argocd.task.warn(moves.left_behind(app))
         return []

@@ -93,13 +93,13 @@ def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking
         or (any(each.key[:2] == ("", "Namespace") for each in resources) and not rules.takes_namespace)
         or (app_option("Delete", app) and not tracking.obeys_app_options)
     )
-    return found.seen if needs_marks or (app.has_deployed and not resources) else YES
+    return found.seen if needs_marks or (app.may_have_objects and not resources) else YES
 
 
 def unlisted(app: Application, found: Inventory) -> list[Json]:
     """Give the entries of its status that look missing. So does what the project has stopped permitting."""
     listed = {each.resource.key for each in found.objects}
-    entries = app.resources if app.has_deployed and found.seen.is_yes else []
+    entries = app.resources if app.has_objects and found.seen.is_yes else []
     return [entry for entry in entries if Resource.from_entry(entry).key not in listed and not entry.get("hook")]
 
 

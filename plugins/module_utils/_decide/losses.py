@@ -60,8 +60,8 @@ def deletes_when_scaled(spec: Json) -> bool:
 
 
 def at_stake(app: Application, found: Inventory) -> list[Resource]:
-    """List its volumes, or itself if it may have some that are out of sight. An outage can empty its status."""
-    may_hide = not found.seen.is_yes and app.has_deployed and (app.may_have_volumes or not app.resources)
+    """List its volumes, or itself if it may have some that are out of sight."""
+    may_hide = not found.seen.is_yes and (app.may_have_volumes if app.resources else app.may_have_objects)
     return [each.resource for each in found.volumes] or ([app.as_resource()] if may_hide else [])
 
 

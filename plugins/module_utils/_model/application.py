@@ -233,11 +233,16 @@ class Application:
         return bool(self.status.get("history"))
 
     @property
-    def has_applied(self) -> bool:
-        """A first sync that fails halfway is in no history."""
+    def has_objects(self) -> bool:
+        """A first sync that fails halfway is in no history. One that finds all Synced, as after a restore, has none."""
         results = dig(self.last_sync, "syncResult", "resources") or []
         is_real = not dig(self.last_sync, "operation", "sync", "dryRun")
-        return self.has_deployed or (is_real and any(each.get("status") == "Synced" for each in results))
+        return self.has_deployed or any(map(_is_live, [*self.resources, *(results if is_real else [])]))
+
+    @property
+    def may_have_objects(self) -> bool:
+        """An outage of its cluster can empty its status."""
+        return self.has_objects or (self.sees_cluster.cause is Cause.CLUSTER_ERROR and not self.resources)
 
     @property
     def deployed_spec(self) -> Json | None:
@@ -329,6 +334,11 @@ def inert_manifest(site: Site, annotations: dict[str, str] | None = None) -> Jso
 
 def is_missing(entry: Json) -> bool:
     return bool(dig(entry, "health", "status") == "Missing")
+
+
+def _is_live(entry: Json) -> bool:
+    is_assessed = dig(entry, "health", "status") not in (None, "Missing", "Unknown")
+    return bool(entry.get("status") == "Synced" or entry.get("requiresPruning") or is_assessed)
 
 
 def described(app: Application) -> Json:

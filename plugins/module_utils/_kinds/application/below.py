@@ -117,9 +117,11 @@ class Below:
             return []
         if (moving := hazards.of_move(self.argocd, app, new)) is not None:
             return moving or self._of_first_sync(Application(new.manifest()))
-        if not (app.has_deployed or app.last_sync):
-            return self._of_first_sync(new)
-        return self._of_next_sync(self._stake(app), new) if new.automation is not None else []
+        first = [] if app.has_deployed or app.last_sync else self._of_first_sync(new)
+        # One that has never synced may have objects all the same, as after a restore of Argo CD.
+        if new.automation is None or not (app.last_sync or app.resources or app.may_have_objects):
+            return first
+        return first + [item for item in self._of_next_sync(self._stake(app), new) if item not in first]
 
     def _of_next_sync(self, stake: Stake, new: Application) -> list[Item]:
         argocd, app, items = self.argocd, stake.handle.app, list[Item]()

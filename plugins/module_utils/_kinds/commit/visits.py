@@ -145,10 +145,10 @@ class Visitor:
         spec, live = self._reach.at_commit(new.spec), Application(call.live) if call.live else None
         if new.spec.get("sourceHydrator"):
             raise UnavailableError("invalid_input", "only Argo CD's hydrator renders it")
-        if moving := (hazards.of_move(argocd, live, new) if live else None):
+        if live and (moving := hazards.of_move(argocd, live, new)) is not None:
             visit.items += moving
-            return
-        if live and not clusters.same(argocd, live.site, new.site).is_yes:
+            if moving:
+                return
             # On the other cluster it is a new one.
             live, visit.call = None, dataclasses.replace(call, live=None)
         if call.may_render_later:

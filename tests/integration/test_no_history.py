@@ -1,0 +1,147 @@
+"""Argo CD's history has only whole syncs of this very Application. One without any may have data all the same."""
+
+import pytest
+
+from lab.processes import eventually
+
+from ..driver import fails, ok, run
+from .children import AT_HOME
+from .habitual import OwnChart, in_kubernetes_only
+from .monorepo import PRUNING, Monorepo, as_file
+from .situations import CLAIM, claim_manifest, claim_uid
+from .subjects import CASCADE, NAMESPACE, App, is_terminating, manifest
+
+pytestmark = in_kubernetes_only
+
+
+def forget(app):
+    """So it is once Argo CD was installed anew: all is Synced, and so auto-sync has never run."""
+    eventually(lambda: app.live() and app.is_well() and "operation" not in app.live(), "its first sync")
+    app.kube.patch("Application", app.name, "argocd", {"status": {"history": None, "operationState": None}})
+    assert not {"history", "operationState"} & app.refresh()["status"].keys()
+
+
+def await_outage(app, cluster):
+    cluster.kill()
+    app.lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
+    eventually(lambda: not app.refresh("hard")["status"].get("resources"), "Argo CD to lose sight of its objects")
+    app.lab.expire_cache(app.name)
+
+
+def as_child(child, spec):
+    return manifest(
+        "Application", child.name, None, {**AT_HOME, "finalizers": [CASCADE]}, spec={"project": "default", **spec}
+    )
+
+
+def below(child, objects, cluster="in-cluster"):
+    return [as_child(child, child.spec(objects, cluster, syncPolicy=PRUNING))]
+
+
+def test_a_parent_does_not_have_its_volume_pruned(lab, app):
+    child = App(lab, f"{app.name}-child")
+    app.create(objects=below(child, [child.config(), claim_manifest(child.name)]))
+    forget(child)
+    volume = claim_uid(lab.kube, child.name)
+
+    assert CLAIM in app.create_fails("protected", objects=below(child, [child.config()]))["msg"]
+
+    assert claim_uid(lab.kube, child.name) == volume
+
+
+@pytest.mark.parametrize("way", ["itself", "a parent"])
+def test_it_is_not_pointed_at_another_cluster(lab, app, cluster, way):
+    moved = app if way == "itself" else App(lab, f"{app.name}-child")
+
+    def on(where):
+        objects = [claim_manifest(moved.name)]
+        return app.present(objects, where) if way == "itself" else app.present(below(moved, objects, where))
+
+    app.create(**on("in-cluster"))
+    forget(moved)
+
+    assert "stay behind" in fails("conflict", app.module, **on(cluster.name))["msg"]
+
+
+def test_a_commit_does_not_point_it_at_another_cluster(lab, name, cluster):
+    repo = Monorepo(lab, name, "parent")
+    forget(repo.app("a"))
+
+    edits = {"apps/a.yaml": {"spec": {"destination": {"name": cluster.name}}}}
+    assert "stay behind" in repo.refuses("conflict", edits=edits)["msg"]
+
+
+def test_a_commit_leaves_no_prune_waiting_for_its_dead_cluster(lab, name, cluster):
+    repo = Monorepo(lab, name, "parent")
+    child, app = repo.child("b"), repo.app("b")
+    child["spec"]["destination"] = {"name": cluster.name, "namespace": NAMESPACE}
+    repo.commit(files={**repo.files_of("b"), "apps/b.yaml": as_file(child)})
+    forget(app)
+    await_outage(app, cluster)
+
+    assert app.name in repo.refuses("protected", files={"tenants/b/claim.yaml": None})["msg"]
+
+
+def test_no_delete_that_is_to_keep_its_volume_waits_for_its_dead_cluster(app, cluster):
+    app.create(objects=[claim_manifest(app.name)], cluster=cluster.name)
+    forget(app)
+    await_outage(app, cluster)
+
+    result = run(app.module, **app.absent(keep_volumes=True, stall_timeout=1))
+
+    assert (result["failed"], is_terminating(app.live())) == (True, False), result["msg"]
+
+
+@pytest.mark.parametrize("way", ["an update", "a commit"])
+def test_no_change_of_its_own_source_has_its_volume_pruned(lab, app, way):
+    if way == "a commit":
+        repo = Monorepo(lab, app.name, "parent")
+        forget(repo.app("a"))
+        refusal = repo.refuses("protected", files={"tenants/a/claim.yaml": None})
+    else:
+        app.create(spec=app.spec([app.config(), claim_manifest(app.name)], syncPolicy=PRUNING))
+        forget(app)
+        refusal = app.create_fails("protected", spec=app.spec(syncPolicy=PRUNING))
+
+    assert CLAIM in refusal["msg"]
+
+
+@pytest.mark.parametrize("drift", [False, True])
+@pytest.mark.parametrize("way", ["itself", "a parent"])
+def test_auto_prune_is_not_turned_on_over_its_volume(lab, app, way, drift):
+    """With drift, nothing of it is Synced."""
+    child = app if way == "itself" else App(lab, f"{app.name}-child")
+
+    def having(objects, policy):
+        spec = child.spec(objects, syncPolicy=policy)
+        return {"spec": spec} if way == "itself" else {"objects": [as_child(child, spec)]}
+
+    app.create(**having([child.config(), claim_manifest(child.name)], {"automated": {}}))
+    forget(child)
+    objects = [child.config(data={"v": "2"}) if drift else child.config()]
+    app.create(**having(objects, {}), wait=False)
+    eventually(lambda: "requiresPruning" in str(child.refresh()["status"]), "its claim to leave the source")
+
+    assert CLAIM in app.create_fails("protected", **having(objects, PRUNING))["msg"]
+
+
+@pytest.mark.parametrize("way", ["itself", "a parent"])
+def test_it_gets_no_new_password(lab, app, way):
+    child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain")
+
+    def task(values):
+        params = child.params(values)
+        return (
+            (child.module, params) if way == "itself" else (app.module, app.present([as_child(child, params["spec"])]))
+        )
+
+    module, params = task({})
+    ok(module, **params)
+    forget(App(lab, child.name))
+    before = child.seen()
+
+    run(module, **task({"colour": "blue"})[1])
+
+    App(lab, child.name).refresh()
+    eventually(lambda: "operation" not in child.live(), "any sync to end")
+    assert child.seen() == before
