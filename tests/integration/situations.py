@@ -165,3 +165,10 @@ def told_once_and_last(output, reason):
     assert (what[:40] in before, lines[-1].startswith("  Next step: ")) == (False, True), output
     assert (output.count("FAILED!"), "TASK [" in summary) == (1, False), output
     return lines
+
+
+def await_outage(app, cluster):
+    cluster.kill()
+    app.lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
+    eventually(lambda: not app.refresh("hard")["status"].get("resources"), "Argo CD to lose sight of its objects")
+    app.lab.expire_cache(app.name)

@@ -1,12 +1,14 @@
 """While an Application does not render, Argo CD tells little of it. Its volume is at stake all the same."""
 
+import pytest
+
 from lab.processes import eventually
 
 from ..driver import fails
 from ..support.git_hosts import OnGitea
 from .habitual import in_kubernetes_only
 from .monorepo import CHART, PRUNING, Monorepo, as_file
-from .situations import CLAIM, claim_manifest
+from .situations import CLAIM, await_outage, claim_manifest
 from .subjects import NAMESPACE, manifest
 
 pytestmark = in_kubernetes_only
@@ -68,20 +70,42 @@ def test_its_prune_is_not_turned_on(lab, name):
     assert CLAIM in repo.refuses("protected", edits={"apps/b.yaml": {"spec": {"syncPolicy": PRUNING}}})["msg"]
 
 
-def test_a_fault_of_its_source_stops_no_commit(lab, name):
+@pytest.mark.parametrize(
+    ("files", "fault"),
+    [
+        (FRAGILE, {"tenants/b/values.yaml": BROKEN}),
+        (None, {"tenants/b/kustomization.yaml": "resources: [missing.yaml]\n"}),
+        (None, {"tenants/b/config.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: [}\n"}),
+    ],
+    ids=["Helm", "Kustomize", "a manifest"],
+)
+def test_a_fault_of_its_source_stops_no_commit(lab, name, files, fault):
     """Only another commit can repair that, and that one is checked."""
-    repo = Monorepo(lab, name, "parent", {"b": FRAGILE})
-    repo.by_hand({"tenants/b/values.yaml": BROKEN})
+    repo = Monorepo(lab, name, "parent", {"b": files})
+    repo.by_hand(fault)
     await_error(repo.app("b"))
 
-    assert repo.commit(files={"tenants/b/values.yaml": BROKEN + "size: 2\n"})["changed"]
+    assert repo.commit(files={"tenants/b/notes.txt": "It is broken.\n"})["changed"]
+
+
+def test_an_unreadable_repository_is_an_outage(lab, name):
+    """It can come back with no commit, and auto-prune then meets ours."""
+    repo = Monorepo(lab, name, "parent", {"b": FRAGILE})
+    other = OnGitea(lab, f"{name}-other", {"more.yaml": as_file(repo.app("b").config("-more"))})
+    sources = [repo.spec("tenants/b")["source"], {"repoURL": other.url, "targetRevision": "main", "path": "."}]
+    child = repo.child("b")
+    del child["spec"]["source"]
+    repo.commit(files={"apps/b.yaml": as_file({**child, "spec": {**child["spec"], "sources": sources}})})
+    lab.gitea.call("DELETE", f"/repos/{lab.org}/{name}-other")
+    await_error(repo.app("b"))
+
+    assert CLAIM in repo.refuses("protected", files={"tenants/b/values.yaml": WITHOUT_CLAIM})["msg"]
 
 
 def test_a_dead_cluster_stops_only_the_commits_that_its_auto_prune_would_meet(lab, name, cluster):
     repo = Monorepo(lab, name, "parent", {"b": FRAGILE})
     app = changed_by_hand(repo, destination={"name": cluster.name, "namespace": NAMESPACE})
-    cluster.kill()
-    await_error(app)
+    await_outage(app, cluster)
 
     assert app.name in repo.refuses("protected", files={"tenants/b/values.yaml": WITHOUT_CLAIM})["msg"]
 
@@ -109,8 +133,7 @@ def test_one_whose_first_sync_has_failed_halfway_is_not_pointed_at_another_clust
 def test_the_prune_of_one_on_a_dead_cluster_can_be_turned_off(lab, name, cluster):
     repo = Monorepo(lab, name, "parent", {"b": FRAGILE})
     app = changed_by_hand(repo, destination={"name": cluster.name, "namespace": NAMESPACE})
-    cluster.kill()
-    await_error(app)
+    await_outage(app, cluster)
 
     repo.commit(edits={"apps/b.yaml": {"spec": {"syncPolicy": {"automated": {"prune": False}}}}})
 

@@ -8,7 +8,7 @@ from ..driver import fails, ok, run
 from .children import AT_HOME
 from .habitual import OwnChart, in_kubernetes_only
 from .monorepo import PRUNING, Monorepo, as_file
-from .situations import CLAIM, claim_manifest, claim_uid
+from .situations import CLAIM, await_outage, claim_manifest, claim_uid
 from .subjects import CASCADE, NAMESPACE, App, is_terminating, manifest
 
 pytestmark = in_kubernetes_only
@@ -21,17 +21,9 @@ def forget(app):
     assert not {"history", "operationState"} & app.refresh()["status"].keys()
 
 
-def await_outage(app, cluster):
-    cluster.kill()
-    app.lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
-    eventually(lambda: not app.refresh("hard")["status"].get("resources"), "Argo CD to lose sight of its objects")
-    app.lab.expire_cache(app.name)
-
-
 def as_child(child, spec):
-    return manifest(
-        "Application", child.name, None, {**AT_HOME, "finalizers": [CASCADE]}, spec={"project": "default", **spec}
-    )
+    metadata = {**AT_HOME, "finalizers": [CASCADE]}
+    return manifest("Application", child.name, None, metadata, spec={"project": "default", **spec})
 
 
 def below(child, objects, cluster="in-cluster"):
@@ -129,19 +121,22 @@ def test_auto_prune_is_not_turned_on_over_its_volume(lab, app, way, drift):
 def test_it_gets_no_new_password(lab, app, way):
     child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain")
 
-    def task(values):
+    def having(values):
         params = child.params(values)
-        return (
-            (child.module, params) if way == "itself" else (app.module, app.present([as_child(child, params["spec"])]))
-        )
+        return params if way == "itself" else app.present([as_child(child, params["spec"])])
 
-    module, params = task({})
-    ok(module, **params)
+    ok(app.module, **having({}))
     forget(App(lab, child.name))
     before = child.seen()
 
-    run(module, **task({"colour": "blue"})[1])
+    assert f"{child.name}-auth" in fails("protected", app.module, **having({"colour": "blue"}))["msg"]
 
-    App(lab, child.name).refresh()
-    eventually(lambda: "operation" not in child.live(), "any sync to end")
     assert child.seen() == before
+
+
+def test_it_is_not_pointed_away_from_its_dead_cluster(app, cluster):
+    app.create(objects=[claim_manifest(app.name)], cluster=cluster.name)
+    forget(app)
+    await_outage(app, cluster)
+
+    assert "stay behind" in app.create_fails("conflict", objects=[claim_manifest(app.name)])["msg"]

@@ -109,7 +109,7 @@ def of_move(argocd: ArgoCD, app: Application, new: Application) -> list[Item] | 
     """Give None if it stays. A cluster that is no longer registered cannot be cleaned up, so it may leave that."""
     if (is_same := clusters.same(argocd, app.site, new.site)).is_yes:
         return None
-    if not app.has_objects:
+    if not app.may_have_objects:
         return []
     if clusters.accepted(argocd, app.site).cause is Cause.UNREGISTERED:
         argocd.task.warn(moves.left_behind(app))

@@ -14,7 +14,7 @@ CHECK = Check(Hazard.MOVES, "conflict", _ADVICE)
 
 def risk(app: Application, new: Application, is_same_cluster: Evidence) -> Risk:
     what = f"{app.name} is on {app.site.cluster}, not on {new.site.cluster}, and its objects would stay behind"
-    return Risk(Hazard.MOVES, known(not is_same_cluster.is_yes and app.has_objects, what))
+    return Risk(Hazard.MOVES, known(not is_same_cluster.is_yes and app.may_have_objects, what))
 
 
 def left_behind(app: Application) -> str:
