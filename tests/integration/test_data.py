@@ -8,6 +8,7 @@ from lab.processes import eventually
 
 from ..driver import fails, ok
 from ..habits.habits import HOOK, KEEP, REPLACE
+from ..habits.operator import be_the_operator
 from .habitual import Habitual, in_kubernetes_only, kinds
 from .situations import (
     CLAIM,
@@ -144,6 +145,26 @@ def test_keep_volumes_keeps_what_an_operator_or_a_stateful_set_owns(lab, name, k
     assert (result["leftovers"], lab.kube.get("Pod", f"{name}-db-0", NAMESPACE)) == ([], None)
     assert subject.deploy({}, reuse_data=True)["empty_volumes"] == []
     assert subject.seen().volumes == before.volumes
+
+
+def test_keep_volumes_keeps_one_that_a_busy_controller_has_yet_to_list(lab, name, later, relay):
+    subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
+    subject.deploy({"auth.enabled": False, "operator": True})
+
+    def be_busy(value):
+        skipped = {"argocd.argoproj.io/skip-reconcile": value}
+        lab.kube.patch("Application", name, "argocd", {"metadata": {"annotations": skipped}})
+
+    subject.refresh()
+    be_busy("true")
+    be_the_operator(lab.kube, NAMESPACE, name)
+    before = subject.seen()
+    deleting = later(subject.delete, keep_volumes=True, argocd_url=argocd.url)
+    eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
+    be_busy(None)
+    deleting.result()
+
+    assert (subject.seen().volumes, subject.seen().keys) == (before.volumes, before.keys)
 
 
 @pytest.mark.essential
