@@ -46,3 +46,8 @@ def leave_terminating(app):
     app.kube.patch("ConfigMap", f"{app.name}-config", NAMESPACE, {"metadata": {"finalizers": ["lab.example/hold"]}})
     app.kube.delete("ConfigMap", f"{app.name}-config", NAMESPACE)
     return app.config()
+
+
+def as_child(name, spec):
+    metadata = {**AT_HOME, "finalizers": [CASCADE]}
+    return manifest("Application", name, None, metadata, spec={"project": "default", **spec})

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Collection, Iterable
 
 from .._base.errors import RequestError
@@ -75,6 +76,13 @@ def holdings(handle: AppHandle, going: Collection[Resource] = ()) -> Holdings:
 
 def managed(handle: AppHandle) -> list[Managed]:
     return [*map(Managed.from_item, handle.view("managed-resources").get("items") or [])]
+
+
+def as_compared(handle: AppHandle | None) -> list[Managed]:
+    """Give nothing while Argo CD has no comparison."""
+    with contextlib.suppress(DestinationError):
+        return managed(handle) if handle else []
+    return []
 
 
 def reread(handle: AppHandle, resources: Iterable[Resource]) -> list[Resource]:

@@ -13,10 +13,11 @@ from .._base.resources import Resource
 from .._base.task import Json
 from .._decide import losses, renderings, secret_keys, shapes
 from .._decide.checks import password_changes
-from .._model.objects import Inventory, Passwords, SecretKeys, Upcoming, ValuesChange
+from .._model.objects import Inventory, Managed, Passwords, SecretKeys, Upcoming, ValuesChange
 from .._model.operation_options import OperationOptions
 from .._model.plan import Item, is_secret
 from .handle import AppHandle, RenderError
+from .owned_objects import as_compared
 from .preview import Preview, UnavailableError
 from .questions import IS_SALTED_HASH, Questions
 
@@ -47,12 +48,16 @@ class Examination:
         keys = self._unrotated(secret_keys.of(former))
         if self.values:
             passwords = dataclasses.replace(passwords, first=secret_keys.union(passwords.first, keys))
-        elif self.has_volume and app.may_be_random:
+        elif self.has_volume and self._may_be_random:
             unheld = secret_keys.without(keys, secret_keys.held(app, keys))
             items += password_changes.unheld(app.name, self._unexplained(former, unheld))
-        if (self.values or self.has_volume) and app.may_be_random:
+        if (self.values or self.has_volume) and self._may_be_random:
             items += password_changes.in_hook(app.name, self._unexplained(hooks, secret_keys.of(hooks)))
         return items, passwords
+
+    @property
+    def _may_be_random(self) -> bool:
+        return self.upcoming.app.may_be_random or self.preview.may_be_random
 
     @property
     def _questions(self) -> Questions:
@@ -63,7 +68,7 @@ class Examination:
 
     def _of_plain(self, differing: SecretKeys) -> tuple[list[Item], Passwords]:
         app, questions = self.upcoming.app, self._questions
-        if not app.may_be_random:
+        if not self._may_be_random:
             return [], Passwords()
         held = secret_keys.held(app, differing)
         # An entry for /data alone holds nothing that the chart writes as stringData.
@@ -75,7 +80,8 @@ class Examination:
         if not self.has_volume:
             return [], Passwords()
         leaving = secret_keys.without(self._leaving, secret_keys.held(app, self._leaving, ["data"]))
-        return password_changes.unheld(app.name, lost) + password_changes.dropped(app.name, leaving), Passwords(held)
+        items = password_changes.unheld(app.name, lost) + password_changes.dropped(app.name, leaving)
+        return items, Passwords(secret_keys.union(held, lost))
 
     def _of_instance(
         self, equal: SecretKeys, differing: SecretKeys, new: SecretKeys, values: ValuesChange
@@ -176,11 +182,17 @@ class Examination:
 
     @functools.cached_property
     def _leaving(self) -> SecretKeys:
-        """The keys that leave a Secret which stays, unless the last sync's source renders them as they are."""
+        """The keys that leave a Secret which stays, unless an earlier source renders them as they are."""
         found = secret_keys.leaving(self.upcoming.rendered) if self.has_volume else {}
-        found = self._unrotated(found)
+        found, app = self._unrotated(found), self.handle.app
         if found and self._deployed:
-            return secret_keys.common(found, secret_keys.compared(self.preview.managed(self._deployed))[1])
+            equal, differing, _ = secret_keys.compared(self.preview.managed(self._deployed))
+            # What we hold may have left the source long ago.
+            long_gone = secret_keys.without(secret_keys.kept(app), differing)
+            found = secret_keys.without(found, secret_keys.union(equal, long_gone))
+        if found and self._renders(app.spec):
+            # A sync that has failed, or was only of some objects, is in no history.
+            found = secret_keys.without(found, secret_keys.compared(self.preview.managed(app.spec))[0])
         return found
 
     def _unexplained(self, secrets: list[Resource], keys: SecretKeys) -> SecretKeys:
@@ -213,13 +225,14 @@ def of_the_data(handle: AppHandle, preview: Preview, found: Inventory) -> Secret
     live = [each.resource.key for each in found.objects if is_secret(each.resource) and not (each.parents or each.hook)]
     if not live or (task.check_mode and not task.previews):
         return secret_keys.kept(app)
+    compared = list[Managed]()
     try:
-        compared = preview.managed(app.spec) if app.may_be_random and secret_keys.has_secrets(app) else []
+        if secret_keys.has_secrets(app):
+            compared = preview.managed(app.spec) if app.may_be_random else as_compared(handle)
     except LifecycleError as error:
         # A delete must reach its own stall, which force can end.
         if not isinstance(error, UnavailableError) and error.reason not in ("stalled", "invalid_input"):
             raise
-        compared = []
     known = {each.key for each in compared} if app.may_be_random else {each.key for each in app.rendered}
     unknown = {key: frozenset[str]() for key in live if key not in known}
-    return secret_keys.union(secret_keys.kept(app), secret_keys.compared(compared)[1], unknown)
+    return secret_keys.union(secret_keys.kept(app), secret_keys.only_live(compared), unknown)

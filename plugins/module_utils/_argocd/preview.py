@@ -59,6 +59,8 @@ class Preview:
         self.handle: AppHandle | None = None
         # For each list of sources, those that have turned out to be charts.
         self._charts: dict[str, set[int]] = {}
+        # Whether a source that it has compared may be. The real one's status tells only of its present source.
+        self.may_be_random = False
 
     def manifests(self, spec: Json) -> list[Json]:
         found = self._render(spec)
@@ -77,6 +79,7 @@ class Preview:
     def managed(self, spec: Json) -> list[Managed]:
         handle, tracking = self._compared(spec, {}), self._argocd.tracking
         names = tracking.label, tracking.name_of(handle.app), tracking.name_of(self._app)
+        self.may_be_random |= handle.app.may_be_random
 
         def look() -> list[Managed] | Pending:
             try:

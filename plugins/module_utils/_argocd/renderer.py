@@ -14,9 +14,8 @@ from .._decide.readiness import has_error
 from .._decide.renderings import Rendering
 from .._model.application import Application
 from .._model.objects import Managed, Upcoming
-from .client import DestinationError
 from .handle import AppHandle, RenderError
-from .owned_objects import managed
+from .owned_objects import as_compared
 from .preview import Preview
 
 
@@ -47,7 +46,7 @@ class Renderer:
 
     def compare(self, rendering: Rendering, spec: Json, *, in_full: bool) -> list[Managed]:
         """Without `in_full`, a preview looks only if there are Secrets, or objects that the Application lacks."""
-        compared = _compared(self._handle)
+        compared = as_compared(self._handle)
         has_secrets = any(key[:2] == ("", "Secret") for key in rendering)
         has_new_hooks = renderings.sync_hooks(rendering).keys() - (self.present or {}).keys()
         if in_full or has_secrets or has_new_hooks or self._new_in(rendering, compared):
@@ -71,13 +70,7 @@ class Renderer:
 
 def as_it_stands(handle: AppHandle, revisions: Mapping[int, str] | None = None) -> Upcoming:
     """Give what a sync applies. That takes no preview, so what only other revisions render is unseen."""
-    app, compared = handle.app, _compared(handle)
+    app, compared = handle.app, as_compared(handle)
     rendering = renderings.keyed(handle.manifests(revisions), app.spec)
     unseen = renderings.unknown_to(compared, rendering) if revisions else []
     return Upcoming(app, app.spec, rendering, renderings.combined(rendering, compared, unseen))
-
-
-def _compared(handle: AppHandle | None) -> list[Managed]:
-    with contextlib.suppress(DestinationError):
-        return managed(handle) if handle else []
-    return []

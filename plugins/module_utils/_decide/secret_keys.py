@@ -19,6 +19,7 @@ GENERATED = "gitops.lifecycle/generated-secrets"
 UNSETTLED = "gitops.lifecycle/unsettled-secrets"
 RESPECT = "RespectIgnoreDifferences=true"
 _FIELDS = ("data", "stringData")
+_TOKEN = "kubernetes.io/service-account-token"
 
 
 def kept(app: Application) -> SecretKeys:
@@ -143,6 +144,12 @@ def compared(rendered: Iterable[Managed]) -> tuple[SecretKeys, SecretKeys, Secre
             new[each.key] = frozenset(target.keys() - live.keys())
             different[each.key] = frozenset(target) - equal[each.key] - new[each.key]
     return filled(equal), filled(different), filled(new)
+
+
+def only_live(rendered: Sequence[Managed]) -> SecretKeys:
+    """Pick the live keys whose value the source does not give. Kubernetes fills the Secret of a token itself."""
+    live = [each.live for each in rendered if each.live and each.target]
+    return without(of(each for each in live if each.manifest.get("type") != _TOKEN), compared(rendered)[0])
 
 
 def leaving(rendered: Iterable[Managed]) -> SecretKeys:

@@ -10,7 +10,7 @@ from .._base.errors import LifecycleError
 from .._base.resources import Resource, named
 from .._base.task import Json
 from .._decide import previews
-from .._decide.checks import takes_data, terminating
+from .._decide.checks import password_changes, takes_data, terminating
 from .._decide.comparison import difference
 from .._decide.phases import uid_to_replace
 from .._model.application import Application
@@ -144,12 +144,15 @@ def _after_delete(
     """In a re-create, the first sync meets only what the delete keeps."""
     kept = {each.key for each in record.retained}
     items = [item for item in effects.items if item.action is Action.TAKE_OVER or item.resource.key in kept]
-    if replaced and subject.options.deleting.keep_volumes:
-        here = [each for left in leftovers.at(subject, record, replaced.site) for each in volumes_in(left.retained)]
-        stays = known(replaced.site.destination.get("namespace") == new.site.destination.get("namespace"))
-        is_same_place = all_of(stays, subject.same_cluster(replaced.site, new.site))
-        items += [takes_data.in_move(subject.name, here)] if here and not is_same_place.is_yes else []
-    return items
+    left = leftovers.at(subject, record, replaced.site) if replaced else []
+    if not (replaced and (here := [volume for each in left for volume in volumes_in(each.retained)])):
+        return items
+    stays = known(replaced.site.destination.get("namespace") == new.site.destination.get("namespace"))
+    is_same_place = all_of(stays, subject.same_cluster(replaced.site, new.site))
+    if subject.options.deleting.keep_volumes and not is_same_place.is_yes:
+        items.append(takes_data.in_move(subject.name, here))
+    # The delete goes by the old source, which may give what the new one makes at random.
+    return items + password_changes.in_recreate(effects.items, effects.passwords.generated, kept)
 
 
 def _is_back(subject: Subject) -> bool:

@@ -118,6 +118,10 @@ class Application:
         return sources_of(self.spec)
 
     @property
+    def folders(self) -> list[tuple[str, str]]:
+        return [(each.get("repoURL", ""), each.get("path", "")) for each in self.sources]
+
+    @property
     def may_be_random(self) -> bool:
         """Plain manifests and Kustomize render the same each time."""
         types = self.status.get("sourceTypes") or [self.status.get("sourceType")]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Collection
 
 from ..._base.advice import remedy
-from ..._base.resources import Resource
+from ..._base.resources import Key, Resource
 from ..._model.evidence import YES, yes
 from ..._model.objects import SecretKeys
 from ..._model.plan import Action, Hazard, Item, Risk
@@ -64,8 +65,15 @@ def after_self_heal(name: str, keys: SecretKeys) -> list[Item]:
 
 
 def recreated(keys: SecretKeys) -> list[Item]:
-    what = f"a Secret that is made anew gets other generated keys: {secret_keys.described(keys)}"
+    what = f"a Secret that is made anew gets other values for {secret_keys.described(keys)}"
     return _items(keys, what, "To keep them, give the present ones in the values.")
+
+
+def in_recreate(planned: list[Item], generated: SecretKeys, kept: Collection[Key]) -> list[Item]:
+    """For the Secrets that the delete takes, which no hold saves. `planned` and `generated` are those of an update."""
+    lost = {key: names for key, names in generated.items() if key not in kept}
+    others = [item for item in planned if item.resource.key not in {*kept, *lost}]
+    return recreated(lost) + [item for item in others if any(risk.hazard is CHECK.hazard for risk in item.risks)]
 
 
 def without_rotation(items: list[Item]) -> list[Item]:

@@ -87,7 +87,9 @@ class Stake:
             return [], Passwords()
         live = secret_keys.of(each.resource for each in found.objects if not each.parents) if self.values else {}
         keys = Passwords(first=secret_keys.without(live, secret_keys.kept(new)))
-        holding = Application({**secret_keys.holding(new.raw, keys), "status": self.handle.app.status})
+        # Its status tells whether its source is a chart, but not whether another folder is.
+        status = self.handle.app.status if self.handle.app.folders == new.folders else {}
+        holding = Application({**secret_keys.holding(new.raw, keys), "status": status})
         doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
         exposed = losses.at_stake(self.handle.app, found) if losses.is_exposed(holding, found) else []
         return [takes_data.in_doubt(each, doubt) for each in exposed], keys
