@@ -5,11 +5,11 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails, ok, run
-from .children import AT_HOME
+from .children import as_child
 from .habitual import OwnChart, in_kubernetes_only
 from .monorepo import PRUNING, Monorepo, as_file
 from .situations import CLAIM, await_outage, claim_manifest, claim_uid
-from .subjects import CASCADE, NAMESPACE, App, is_terminating, manifest
+from .subjects import NAMESPACE, App, is_terminating
 
 pytestmark = in_kubernetes_only
 
@@ -21,13 +21,8 @@ def forget(app):
     assert not {"history", "operationState"} & app.refresh()["status"].keys()
 
 
-def as_child(child, spec):
-    metadata = {**AT_HOME, "finalizers": [CASCADE]}
-    return manifest("Application", child.name, None, metadata, spec={"project": "default", **spec})
-
-
 def below(child, objects, cluster="in-cluster"):
-    return [as_child(child, child.spec(objects, cluster, syncPolicy=PRUNING))]
+    return [as_child(child.name, child.spec(objects, cluster, syncPolicy=PRUNING))]
 
 
 def test_a_parent_does_not_have_its_volume_pruned(lab, app):
@@ -106,7 +101,7 @@ def test_auto_prune_is_not_turned_on_over_its_volume(lab, app, way, drift):
 
     def having(objects, policy):
         spec = child.spec(objects, syncPolicy=policy)
-        return {"spec": spec} if way == "itself" else {"objects": [as_child(child, spec)]}
+        return {"spec": spec} if way == "itself" else {"objects": [as_child(child.name, spec)]}
 
     app.create(**having([child.config(), claim_manifest(child.name)], {"automated": {}}))
     forget(child)
@@ -123,7 +118,7 @@ def test_it_gets_no_new_password(lab, app, way):
 
     def having(values):
         params = child.params(values)
-        return params if way == "itself" else app.present([as_child(child, params["spec"])])
+        return params if way == "itself" else app.present([as_child(child.name, params["spec"])])
 
     ok(app.module, **having({}))
     forget(App(lab, child.name))
@@ -140,3 +135,64 @@ def test_it_is_not_pointed_away_from_its_dead_cluster(app, cluster):
     await_outage(app, cluster)
 
     assert "stay behind" in app.create_fails("conflict", objects=[claim_manifest(app.name)])["msg"]
+
+
+def with_optional_key(lab, name, value):
+    """Its chart has the key `admin` only with that value. It holds `password`."""
+    secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: {{ .Release.Name }}-more}\ndata:\n  user: c2hvcA==\n"
+    secret += "{{ if .Values.admin }}  admin: {{ " + value + " | b64enc | quote }}{{ end }}\n"
+    tenant = OwnChart(
+        lab, name, {"password": "$random", "host": '"db"'}, kind="plain", files={"templates/more.yaml": secret}
+    )
+    pointers = ["/data/password", "/stringData/password"]
+    tenant.spec["ignoreDifferences"] = [{"kind": "Secret", "name": f"{name}-auth", "jsonPointers": pointers}]
+    tenant.spec["syncPolicy"]["syncOptions"] = ["RespectIgnoreDifferences=true"]
+    return tenant
+
+
+def test_a_generated_key_that_is_newer_than_its_history_is_not_dropped(lab, name):
+    tenant = with_optional_key(lab, name, "randAlphaNum 16")
+    tenant.deploy({})
+    history = tenant.live()["status"]["history"]
+    tenant.deploy({"admin": True})
+    lab.kube.patch("Application", name, "argocd", {"status": {"history": history}})
+
+    assert f"admin of Secret {NAMESPACE}/{name}-more" in tenant.refused({"admin": False})["msg"]
+
+
+def test_a_constant_key_may_be_dropped(lab, name):
+    tenant = with_optional_key(lab, name, '"root"')
+    tenant.deploy({"admin": True})
+    forget(tenant)
+
+    tenant.deploy({"admin": False})
+
+    assert [*tenant.object("Secret", "-more")["data"]] == ["user"]
+
+
+def test_a_held_password_that_equals_the_cached_rendering_is_not_reported_lost(lab, name):
+    tenant = with_optional_key(lab, name, '"root"')
+    params = tenant.params({})
+    manual = {**params["spec"], "syncPolicy": {**params["spec"]["syncPolicy"], "automated": None}}
+    ok(tenant.module, **params)
+    ok(tenant.module, **{**params, "spec": manual})
+    forget(tenant)
+    before = tenant.keys()
+    lab.kube.patch("Secret", f"{name}-auth", NAMESPACE, {"data": {"host": "b3RoZXI="}})
+    tenant.refresh()
+
+    ok(tenant.module, **params)
+
+    assert tenant.keys() == before
+
+
+def test_a_claim_that_argo_cd_does_not_track_is_not_reported_lost_when_it_leaves_the_source(lab, app):
+    app.create(spec=app.spec([app.config(), claim_manifest(app.name)], syncPolicy={"automated": {}}))
+    unmarked = {"annotations": {"argocd.argoproj.io/tracking-id": None}, "labels": None}
+    lab.kube.patch(CLAIM, app.name, NAMESPACE, {"metadata": unmarked})
+    app.refresh()
+    volume = claim_uid(lab.kube, app.name)
+
+    result = app.create(objects=[app.config(data={"v": "2"})])
+
+    assert (result["deleted"], claim_uid(lab.kube, app.name)) == ([], volume)

@@ -240,3 +240,38 @@ def test_its_status_shows_objects_that_no_sync_has_made(entry, has_objects):
     status = {**NEVER_SYNCED, "resources": [{"kind": "PersistentVolumeClaim", "name": "files", **entry}]}
 
     assert application("healthy", status=status).has_objects == has_objects
+
+
+def test_an_untracked_volume_that_has_left_the_source_is_only_out_of_sight():
+    untracked = unknown(Cause.NOT_RECORDED, "Argo CD does not track it")
+    objects = [
+        dataclasses.replace(each, owner=untracked) if each.resource.name == FILES else each for each in FOUND.objects
+    ]
+    before = dataclasses.replace(holdings(), found=Inventory(objects))
+    without = application("healthy", status={"resources": [each for each in APP.resources if each["name"] != FILES]})
+
+    assert [names(losses.gone(before, holdings(FILES, app=app))) for app in (APP, without)] == [{FILES}, set()]
+
+
+def test_a_key_that_equalled_the_same_rendering_before_has_not_changed():
+    unsynced = Application({**KEEPING.raw, "status": {**KEEPING.status, "history": None}})
+    drifted, written = {"data": {"key": "++++++++++++"}}, holdings(app=unsynced, secret={"metadata": WRITTEN})
+
+    found = [losses.changed_keys(holdings(app=unsynced, secret=each), written, KEY) for each in (None, drifted)]
+
+    assert found == [{}, KEY]
+
+
+@pytest.mark.parametrize(
+    ("secret", "only_live"),
+    [
+        ({}, ""),
+        ({"data": {"key": "++++++++++++"}}, "key"),
+        ({"data": {"added": "++++++++"}}, "added"),
+        ({"data": {"token": "++++++++"}, "type": "kubernetes.io/service-account-token"}, ""),
+    ],
+)
+def test_which_keys_only_the_cluster_has(secret, only_live):
+    expected = secret_keys.parsed(f"tenants/shop/{only_live}") if only_live else {}
+
+    assert secret_keys.only_live(holdings(secret=secret).secrets) == expected

@@ -14,6 +14,7 @@ from .._base.task import Json, dig
 from .._base.yaml_text import same
 from .._model.application import APPLICATION, Application, revisions_of, sources_of
 from .._model.claims import claims_of, names_claim
+from .._model.evidence import Cause
 from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
 from .._model.plan import Action, Item, is_secret, volumes_in
 from .._model.tracking import app_option, own_option
@@ -89,8 +90,13 @@ def hook_secrets(upcoming: Upcoming, found: Inventory) -> tuple[list[Resource], 
 
 
 def gone(before: Holdings, after: Holdings) -> list[Resource]:
-    """List its own objects and its volumes that have gone. A claim that has only left Argo CD's sight has not."""
+    """List its own objects and its volumes that have gone. What has only left Argo CD's sight has not."""
     hidden = {each.key for each in after.found.out_of_sight(before.found.claims)}
+    # It shows an object that it does not track only while the source has that.
+    rendered = {each.key for each in after.app.rendered}
+    untracked = [each for each in before.found.objects if each.owner.cause is Cause.NOT_RECORDED and not each.is_claim]
+    left = [each.resource for each in untracked if each.resource.key not in rendered]
+    hidden |= {each.key for each in left} | {each.resource.key for each in pruning.dependents(left, before.found)}
     there = {each.resource.uid for each in after.found.objects if not volumes_in([each.resource])}
     there |= {each.uid for each in after.volumes}
     roots = [each.resource for each in before.found.objects if not (each.parents or volumes_in([each.resource]))]
@@ -124,12 +130,14 @@ def changed_keys(before: Holdings, after: Holdings, watched: SecretKeys) -> Secr
     deployed = [(sources_of(each), revisions_of(each)) for each in before.app.status.get("history") or []]
     # An earlier rendering may come from the cache, and rightly equal what it has written.
     is_fresh = not any(equivalent([*each], [after.app.sources, after.app.revisions]) for each in deployed)
+    is_same = equivalent(*([each.app.sources, each.app.revisions] for each in (before, after)))
+    cached = secret_keys.compared(before.secrets)[0] if is_same else {}
     for key, was in {each.key: each.live for each in before.secrets if each.live}.items():
         names = watched.get(key, frozenset()) & secret_keys.of([was]).get(key, frozenset())
         if not (key in now and (live := now[key].live)):
             found[key] = names
         elif live.metadata.get("resourceVersion") != was.metadata.get("resourceVersion"):
-            rendered = secret_keys.compared([now[key]])[0].get(key, ()) if is_fresh else ()
+            rendered = secret_keys.without(secret_keys.compared([now[key]])[0], cached).get(key, ()) if is_fresh else ()
             taken = {name for name in kept.get(key, ()) if _has_new_writer(was, live, name)}
             found[key] = names & {*rendered, *taken, *(names - live.manifest.get("data", {}).keys())}
     return secret_keys.filled(found)
