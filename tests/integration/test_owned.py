@@ -51,3 +51,17 @@ def test_what_its_owner_would_undo_is_refused_until_that_has_let_go(lab, name, o
     result = tenant.delete(keep_volumes=True)
     repo.have_owner_look()
     assert (names(result["retained"]), repo.volume("b"), tenant.live()) == ({f"{CLAIM}/{tenant.name}"}, volume, None)
+
+
+@pytest.mark.parametrize("folder", ["b", "b-1"])
+def test_a_set_that_has_let_go_is_not_woken_before_the_volume_is_marked(lab, name, relay, folder):
+    """Any write to its Application wakes it. A name that ends in a number has the task look for hidden claims."""
+    repo, argocd = Monorepo(lab, name, "set", {folder: None}), relay(lab.argocd_url)
+    tenant, volume = repo.app(folder), repo.volume(folder)
+    repo.by_hand({f"tenants/{folder}": None})
+
+    tenant.delete(keep_volumes=True, argocd_url=argocd.url)
+
+    own = [each for each in argocd.requests if f"/applications/{tenant.name}" in each.path]
+    assert "/resource?" in next(each.path for each in own if each.writes or "refresh=" in each.path)
+    assert repo.volume(folder) == volume

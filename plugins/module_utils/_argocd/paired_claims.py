@@ -35,7 +35,7 @@ def as_neighbours_show(argocd: ArgoCD, site: Site, resources: Iterable[Resource]
     ]
 
 
-def named_after(handle: AppHandle) -> list[Resource]:
+def named_after(handle: AppHandle, *, may_refresh: bool) -> list[Resource]:
     """Find the hidden claims of an Application that has a numbered name itself, and so gives its claims one."""
     app, argocd = handle.app, handle.argocd
     if not (stem_of(app.name) and app.sees_cluster.is_yes) or app.is_temporary:
@@ -53,7 +53,7 @@ def named_after(handle: AppHandle) -> list[Resource]:
 
     hidden = look()
     # When a neighbour's StatefulSet goes, nothing but a refresh brings the claim back into our tree.
-    if handle.nudge():
+    if may_refresh and handle.nudge():
         hidden += look()
     return [*{each.key: each for each in hidden}.values()]
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .._base.waiting import CONTROLLER_SECONDS, Pending
 from .._decide import cascades, fates, pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.fates import Fate, Rules
 from .._decide.ownership import from_status
 from .._model.application import APPLICATION
-from .._model.evidence import YES, Cause, Evidence, all_of, unknown
+from .._model.evidence import Cause, unknown
 from .._model.objects import Inventory, SecretKeys
 from . import hazards, passwords, projects
 from .client import DestinationError
@@ -25,7 +25,6 @@ Found = dict[str, SecretKeys]
 
 
 def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] = frozenset()) -> CascadePlan:
-    is_current = _refreshed(handle) if rules.keep_volumes and not rules.too_late_to_keep else YES
     app, found = handle.app, pruning.without(_last_inventory(handle), rules.handed_over)
     own_rules = dataclasses.replace(
         rules,
@@ -51,7 +50,7 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
     below = children(handle, fates.going(decided), inherited, known, above | {app.uid})
     unlisted = cascades.unlisted(app, found)
     hidden = cascades.hidden(app, unlisted, projects.rules(handle.argocd, app.site)) if unlisted else []
-    is_safe = all_of(cascades.is_safe(app, found, own_rules, handle.argocd.tracking), is_current)
+    is_safe = cascades.is_safe(app, found, own_rules, handle.argocd.tracking)
     return CascadePlan(app, found, decided, below, hidden, is_safe, known.get(app.uid, {}))
 
 
@@ -83,15 +82,19 @@ def first_objects(handle: AppHandle, going: list[Resource], selectors: list[str]
     return [each for each in chosen if (each.key, each.uid) in planned]
 
 
-def _refreshed(handle: AppHandle) -> Evidence:
+def has_missed_a_volume(handle: AppHandle, level: CascadePlan, handed_over: frozenset[Key]) -> bool:
     """The tree of a busy controller lacks the volumes that an operator or a StatefulSet has lately made."""
-    app, waiting = handle.app, Pending("waiting for Argo CD to list its volumes", soon=True)
-    if handle.argocd.task.check_mode or app.terminating or not (app.may_have_volumes and app.sees_cluster.is_yes):
-        return YES
+    app, waiting = level.app, Pending("waiting for Argo CD to list its volumes", soon=True)
+    if app.terminating or app.is_temporary or not (app.may_have_volumes and app.sees_cluster.is_yes):
+        return False
     wait = handle.wait(f"the delete of {app.name}", CONTROLLER_SECONDS)
-    if wait.unless_stalled(lambda: handle.refresh() or not handle.read() or handle.app.terminating or waiting):
-        return YES
-    return unknown(Cause.NO_CACHE, "its application controller answers no refresh")
+    with contextlib.suppress(GoneError):
+        if not wait.unless_stalled(lambda: handle.refresh() or handle.require().terminating or waiting):
+            raise DestinationError("its application controller answers no refresh")
+        found = pruning.without(inventory(handle), handed_over)
+        listed, planned = ({each.resource.key for each in one.volumes} for one in (found, level.found))
+        return bool(listed - planned) and not handle.app.terminating
+    return False
 
 
 def _last_inventory(handle: AppHandle) -> Inventory:

@@ -158,6 +158,12 @@ class ApplicationDelete:
         if not self._cascade.is_complete.is_yes:
             raise DestinationError(self._cascade.is_complete.detail)
         marks.keep(self._handle, self._cascade)
+        # Not before the marks, since it takes a refresh, which may wake a set.
+        levels = self.levels if self._options.keep_volumes else []
+        if any(survey.has_missed_a_volume(self._handle.of(each.app), each, self._handed_over) for each in levels):
+            self._make_plan()
+            check(Plan(self.items, consent=self._options.consent))
+            marks.keep(self._handle, self._cascade)
 
     def release_from_guard(self) -> None:
         """A set's controller takes that back for as long as it generates the Application."""
@@ -263,7 +269,9 @@ class ApplicationDelete:
         return self.predict()
 
     def _survey(self) -> CascadePlan:
-        remembered = self._earlier.retained + paired_claims.named_after(self._handle)
+        # A refresh wakes a set, which deletes at once what it no longer generates.
+        may_refresh = self._with_owner or not self._handle.app.owning_set
+        remembered = self._earlier.retained + paired_claims.named_after(self._handle, may_refresh=may_refresh)
         rules = fates.rules_of(self._options, remembered, self._secrets)
         rules = dataclasses.replace(rules, handed_over=self._handed_over)
         if not self._options.cascade:
@@ -309,7 +317,7 @@ class ApplicationDelete:
             if not self.can_begin_at_once:
                 return "a sync is running, and may add objects that must be kept"
         try:
-            marks.keep(self._handle, self._cascade)
+            self.keep()
         except DestinationError as error:
             return f"what must be kept cannot be marked ({error})"
         must_reach = not (options.force or handle.app.terminating)
