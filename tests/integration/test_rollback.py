@@ -11,7 +11,8 @@ from lab.start_gitea import CHARTS
 from ..driver import converges, fails, ok, playbook, run
 from ..support.http_relay import LOSE_REPLY, LOSE_REQUEST
 from .doomed_jobs import kill_at
-from .situations import claim_manifest, claim_uid, told_once_and_last
+from .habitual import Habitual
+from .situations import CLAIM, claim_manifest, claim_uid, told_once_and_last
 from .subjects import Tenant, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
@@ -150,6 +151,30 @@ def test_a_failed_update_has_not_pruned_a_generated_password(lab, tenant):
     password = tenant.object("Secret", "-db")["data"]
     assert tenant.create_fails("stalled", values=version(2, **BROKEN), chart_repo=chart, **ROLLING_BACK)["rolled_back"]
     assert tenant.object("Secret", "-db")["data"] == password
+
+
+@pytest.mark.parametrize("had_it", [False, True])
+def test_a_rollback_prunes_what_is_broken_though_the_change_touched_a_secret(lab, name, had_it):
+    tenant = Habitual(lab, name, "instance")
+    tenant.deploy({"auth.token": had_it})
+    before, params = tenant.seen(), tenant.params({"auth.token": not had_it, "broken": True})
+    assert fails("stalled", tenant.module, **params, **ROLLING_BACK)["rolled_back"]
+    assert (tenant.object("Pod", "-broken"), tenant.seen().volumes) == (None, before.volumes)
+    assert before.keys.items() <= tenant.seen().keys.items()
+
+
+@pytest.mark.parametrize("keeps_a_volume", [False, True])
+def test_a_repair_prunes_what_is_broken_first_and_the_data_last(lab, name, keeps_a_volume):
+    tenant = Habitual(lab, name, "instance")
+    tenant.deploy({"broken": True, "db.enabled": keeps_a_volume}, wait_for="synced")
+    before, change = tenant.seen(), {"broken": False, "files.enabled": False, "db.enabled": False}
+    result = tenant.deploy(
+        {**change, "auth.enabled": False}, delete_volumes=True, on_failure="rollback", stall_timeout=12
+    )
+    gone = [CLAIM, "Pod", "StatefulSet" if keeps_a_volume else "Secret"]
+    assert sorted(each["kind"] for each in result["deleted"]) == gone
+    assert [*tenant.seen().volumes] == [f"data-{name}-db-0"] * keeps_a_volume
+    assert tenant.seen().keys == (before.keys if keeps_a_volume else {})
 
 
 def test_auto_prune_takes_no_volume_in_a_rollback_without_the_gate(app):

@@ -14,7 +14,6 @@ from .snapshots import application, live, names, snapshot
 GOAL = Goal(WaitOptions())
 OLD, FILES = live("shop-old"), live("shop-files")
 PRUNING = {"goal": GOAL.but(removed=[OLD]), "pruning": [Item(OLD, Action.PRUNE, YES)]}
-CAREFUL = GOAL.but(waiting=WaitOptions(on_failure="rollback"), removed=[OLD], sparing=Sparing(delete_volumes=True))
 SYNCING = {"operation": {"sync": {}}}
 PROGRESSING = {"status": {"health": {"status": "Progressing"}}}
 NEW_LABELS = {"syncPolicy": {"managedNamespaceMetadata": {"labels": {"team": "erp"}}}}
@@ -48,8 +47,8 @@ def moment(scene, patch=None, **fields):
         (moment("healthy", {"status": SYNCED_FROM_BIRTH}, goal=GOAL.but(is_create=True)), True, Sync.ALL),
         (moment("left-the-source"), True, None),
         (moment("left-the-source", **PRUNING), False, Sync.PRUNE),
-        (moment("left-the-source", **PRUNING, requested=frozenset([Sync.PRUNE])), False, None),
-        (moment("left-the-source", PROGRESSING, **{**PRUNING, "goal": CAREFUL}), False, None),
+        (moment("left-the-source", **PRUNING, pruned=frozenset([OLD.key])), False, None),
+        (moment("left-the-source", **PRUNING, pruned=frozenset([FILES.key])), False, Sync.PRUNE),
         (moment("left-the-source", pruning=[Item(OLD, Action.KEEP, unknown(Cause.NO_CACHE, ""))]), False, None),
         (moment("never-synced"), True, None),
         (moment("never-synced", goal=GOAL.but(first_sync=True)), False, Sync.ALL),
@@ -62,6 +61,24 @@ def moment(scene, patch=None, **fields):
 )
 def test_what_is_ready_and_which_sync_is_due(found, is_ready, sync):
     assert (found.is_ready, found.sync_due) == (is_ready, sync)
+
+
+@pytest.mark.parametrize(
+    ("health", "waiting", "is_final"),
+    [
+        ("Progressing", {}, True),
+        ("Progressing", {"on_failure": "rollback"}, False),
+        ("Progressing", {"on_failure": "rollback", "wait_for": "synced"}, True),
+        ("Healthy", {"on_failure": "rollback"}, True),
+        ("Suspended", {"on_failure": "rollback"}, True),
+    ],
+)
+def test_data_is_pruned_only_once_no_rollback_can_need_it(health, waiting, is_final):
+    left = [{"kind": each, "name": each, "status": "OutOfSync", "requiresPruning": True} for each in ("Job", "Secret")]
+    app = application("healthy", status={"health": {"status": health}, "resources": left})
+    goal = Goal(WaitOptions(**waiting), removed=app.extra, sparing=Sparing(delete_volumes=True))
+    asked, sparing = Moment(app, goal).to_prune
+    assert (names(asked), sparing.delete_volumes) == ({"Job", "Secret"} if is_final else {"Job"}, is_final)
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ from .._base.task import Json, dig
 from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from .._model.application import REFRESH, SYNC_DUE, Application, revisions_of
 from .._model.evidence import Cause
-from .._model.goal import Goal
-from .._model.plan import Action, Item, resources_in
+from .._model.goal import Goal, Sparing
+from .._model.plan import Action, Item, is_secret, resources_in
 from . import drift
 from .comparison import compared_with_spec, equivalent, same_sources
 from .drift import Drift, to_apply
@@ -39,6 +39,8 @@ class Moment:
     is_current: bool = True
     is_refreshed: bool = False
     requested: frozenset[Sync] = frozenset()
+    # What those syncs were to prune.
+    pruned: frozenset[Key] = frozenset()
     # The plan for what has left the source.
     pruning: Sequence[Item] = ()
     # What it has taken over, and does not track yet.
@@ -83,11 +85,26 @@ class Moment:
             return None
         if self._needs_full_sync:
             return None if Sync.ALL in self.requested else Sync.ALL
-        # A rollback cannot bring a volume or a generated password back, so they go only once none is needed.
-        is_final = self.goal.sparing.delete_volumes or any(each.kind == "Secret" for each in self.goal.removed)
-        is_early = self.goal.waiting.rolls_back and is_final and self.app.health != "Healthy"
-        may_prune = self.goal.removed and not (to_apply(self.app) or is_early or Sync.PRUNE in self.requested)
-        return Sync.PRUNE if may_prune and self._prunes else None
+        may_prune = self.goal.removed and not to_apply(self.app)
+        return Sync.PRUNE if may_prune and resources_in(self.going, Action.PRUNE) else None
+
+    @property
+    def to_prune(self) -> tuple[list[Resource], Sparing]:
+        """A rollback cannot bring a volume or a generated password back, so they go only once none is needed.
+
+        The rest cannot wait for that, since it may be what keeps the Application unhealthy.
+        """
+        app, goal, extra = self.app, self.goal, self._extra
+        asked = app.extra if app.prunes else [each for each in goal.removed if each.key in extra]
+        if app.prunes or not goal.waiting.rolls_back or self._is_well:
+            return asked, goal.sparing
+        return [each for each in asked if not is_secret(each)], dataclasses.replace(goal.sparing, delete_volumes=False)
+
+    @property
+    def going(self) -> list[Item]:
+        return [
+            item for item in self.pruning if item.action is not Action.KEEP and item.resource.key not in self.pruned
+        ]
 
     @property
     def is_auto_sync_due(self) -> bool:
@@ -109,7 +126,7 @@ class Moment:
         is_unsure = self._prunes or any(item.owner.cause is Cause.NO_CACHE for item in self.pruning)
         if is_unsure or self.unmarked or drift.judged(app) not in (Drift.NONE, Drift.LASTING):
             return False
-        return self.goal.waiting.wait_for != "healthy" or app.health in ("Healthy", "Suspended")
+        return self._is_well
 
     @property
     def is_left_to_the_user(self) -> bool:
@@ -158,6 +175,10 @@ class Moment:
             stuck = Diagnosis(missing, "Without selfHeal, nothing brings them back", "Sync it with argocd_sync.")
             return stuck.error("stalled", f"{app.name} cannot become Healthy")
         return None
+
+    @property
+    def _is_well(self) -> bool:
+        return self.goal.waiting.wait_for != "healthy" or self.app.health in ("Healthy", "Suspended")
 
     @property
     def _extra(self) -> set[Key]:

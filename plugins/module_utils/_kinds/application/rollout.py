@@ -103,12 +103,11 @@ class Rollout:
 
     def _moment(self) -> Moment:
         handle, app, goal = self.handle, self.handle.app, self.goal
-        now = Moment(app, goal, self._is_current(app), self._is_refreshed, self._requested)
+        pruned = frozenset(item.resource.key for item in self._pruned)
+        now = Moment(app, goal, self._is_current(app), self._is_refreshed, self._requested, pruned)
         if not now.is_settled:
             return now
-        extra = {each.key for each in app.extra}
-        asked = app.extra if app.prunes else [each for each in goal.removed if each.key in extra]
-        now = dataclasses.replace(now, pruning=prune.plan(handle, app.extra, asked, goal.sparing))
+        now = dataclasses.replace(now, pruning=prune.plan(handle, app.extra, *now.to_prune))
         self._spared = now.spared
         if not now.is_sync_due or app.automation is None:
             return now
@@ -190,9 +189,7 @@ class Rollout:
             self._needs_lease = True
             return
         app = now.app
-        going = (
-            [item for item in now.pruning if item.action is not Action.KEEP] if kind is Sync.PRUNE or app.prunes else []
-        )
+        going = now.going if kind is Sync.PRUNE or app.prunes else []
         # Argo CD warns of each object that another Application tracks, or lists it as extra if a hook has its name.
         may_take = kind is Sync.ALL and (app.condition("SharedResourceWarning") or app.extra)
         taken = hazards.of_sync(self.handle.argocd, as_it_stands(self.handle), self.goal.heir_of) if may_take else []
