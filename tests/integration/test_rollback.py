@@ -177,6 +177,21 @@ def test_a_repair_prunes_what_is_broken_first_and_the_data_last(lab, name, keeps
     assert tenant.seen().keys == (before.keys if keeps_a_volume else {})
 
 
+def test_what_was_broken_before_a_change_does_not_stall_it_unseen(tenant, relay):
+    tenant.create(values=version(1, **BROKEN), wait_for="synced")
+    argocd, lost = relay(tenant.lab.argocd_url), [LOSE_REQUEST]
+
+    def lose_the_first_refresh(request):
+        is_due = lost and "refresh=" in request.path and UNREADY not in tenant.file()
+        return lost.pop() if is_due else None
+
+    argocd.before = lose_the_first_refresh
+    # On a busy machine it may well stall later.
+    run(tenant.module, **tenant.present(values=version(2), stall_timeout=2, argocd_url=argocd.url))
+    assert not lost
+    assert tenant.commits()[0]["sha"] in tenant.live()["status"]["sync"]["revisions"]
+
+
 def test_auto_prune_takes_no_volume_in_a_rollback_without_the_gate(app):
     def spec(*objects):
         return app.spec(list(objects), syncPolicy={"automated": {"prune": True, "selfHeal": True}})

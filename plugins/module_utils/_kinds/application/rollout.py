@@ -90,7 +90,7 @@ class Rollout:
 
         def look() -> Application | Pending:
             app = handle.require()
-            if (compared_with_spec(app) and self._is_current(app)) or (self._is_refreshed and has_error(app)):
+            if self._is_seen(app) or (self._is_refreshed and has_error(app)):
                 return app
             self._is_refreshed |= handle.nudge()
             return Pending("waiting for Argo CD to see the change", soon=True)
@@ -100,6 +100,9 @@ class Rollout:
 
     def _is_current(self, app: Application) -> bool:
         return self.goal.is_current(app) and (self._is_refreshed or not self._status_hides_change)
+
+    def _is_seen(self, app: Application) -> bool:
+        return compared_with_spec(app) and self._is_current(app)
 
     def _moment(self) -> Moment:
         handle, app, goal = self.handle, self.handle.app, self.goal
@@ -133,7 +136,7 @@ class Rollout:
         if self._is_ready(now):
             return True
         # Numbers from before the change must not set a best that the rollout can never beat.
-        if not (compared_with_spec(app) and now.is_current):
+        if not self._is_seen(app):
             return Pending("waiting for Argo CD to see the change", {"current": 0})
         is_unsure = now.is_settled and bool(now.unmarked or drift.judged(app) is Drift.UNCERTAIN)
         if is_unsure:
@@ -182,7 +185,10 @@ class Rollout:
         if unmarked := self._moment().unmarked:
             blockers = [each.because("it lacks this Application's tracking mark") for each in unmarked]
             return Diagnosis(blockers, advice="See what else writes these objects.", patience=CONTROLLER_SECONDS)
-        return unhealthy(self.handle)
+        found = unhealthy(self.handle)
+        # What was unhealthy before the change does not block it.
+        patience = 0 if self._is_seen(app) or has_error(app) else CONTROLLER_SECONDS
+        return dataclasses.replace(found, patience=max(found.patience, patience))
 
     def _request(self, kind: Sync, now: Moment) -> None:
         if not self.goal.may_write:
