@@ -48,7 +48,7 @@ unit: $(VENV)/.ready
 lab-tests: $(VENV)/.lint
 	$(MAKE) --jobs 3 --keep-going --output-sync=recurse side-by-side disruptive whole-jobs
 	$(IN_OWN_LAB) python -m tests.soak --operations 40 --seconds 90 --settings 2
-	$(MAKE) habits HABITS="--only 1 2 3 9 21 63 77 175 210 234 260"
+	$(MAKE) habits HABITS="--only 1 2 3 9 21 63 77 175 187 210 234 260"
 
 side-by-side: $(VENV)/.ready
 	$(IN_LAB) pytest -q -n $(WORKERS) --dist worksteal -m "($(CHOSEN)) and not disruptive" tests/integration

@@ -29,6 +29,8 @@ class Done:
     is_delete: bool = False
     # Its values are broken, so it is meant to fail.
     is_doomed: bool = False
+    # It has begun a rollback, and has not refused that.
+    goes_back: bool = False
 
 
 def look(kube, namespace, code):
@@ -57,6 +59,8 @@ def violations(before, done, after, by_colour):
         yield from _of_passwords(before, done, after, earlier, values)
     if not reason and done.values and after.colour != done.values["colour"]:
         yield "promise 11: the change has not arrived"
+    if done.goes_back and after.colour != before.colour:
+        yield "promise 11: the rollback has not arrived"
     if reason in REFUSALS and before.colour and after.colour != before.colour:
         yield "promise 11: a refused change has arrived, or has left nothing running"
     if not reason and values.get("auth.enabled") and after.colour != before.colour:

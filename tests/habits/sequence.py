@@ -88,10 +88,11 @@ class Sequence:
         values = self._coloured({**habits.changed(self._dice, self._values), "broken": True})
         params = {**self._present(values, is_instance=True), "on_failure": "rollback", "stall_timeout": 3}
         before, result = self._colour(), self._run("tower_instance", **params)
-        if result.get("msg", "").count("made no progress") > 1:
+        if has_stalled := result.get("msg", "").count("made no progress") > 1:
             # On a busy machine the rollback stalls too. It must not arrive during the next operation.
-            eventually(lambda: self._colour() == before, "the rollback that has stalled")
-        return Done("fail and roll back", result, is_doomed=True)
+            with contextlib.suppress(LabError):
+                eventually(lambda: self._colour() == before, "the rollback that has stalled")
+        return Done("fail and roll back", result, is_doomed=True, goes_back=has_stalled or result.get("rolled_back"))
 
     def rotate(self):
         values, key = self._coloured(self._values), f"{self.code}-auth/password"
