@@ -12,6 +12,7 @@ from .situations import claim_manifest, claim_uid, is_at_least
 from .subjects import CASCADE, NAMESPACE, App, manifest
 
 OWNERS = ("set", "parent")
+SET_REFRESH = "argocd.argoproj.io/application-set-refresh"
 PRUNING = {"automated": {"prune": True}}
 CHART = {
     "Chart.yaml": "{apiVersion: v2, name: own, version: 1.0.0}",
@@ -99,8 +100,22 @@ class Monorepo:
         if self.owner == "parent":
             App(self.lab, self.name).refresh()
         else:
-            asking = {"metadata": {"annotations": {"argocd.argoproj.io/application-set-refresh": "true"}}}
+            asking = {"metadata": {"annotations": {SET_REFRESH: "true"}}}
             self.kube.patch("ApplicationSet", self.name, "argocd", asking)
+
+    def let_go_unnoticed(self, tenant):
+        """A set that still has work queued from its Applications' first syncs would act on the commit at once."""
+
+        def has_looked():
+            return SET_REFRESH not in self.kube.get("ApplicationSet", self.name, "argocd")["metadata"].get(
+                "annotations", {}
+            )
+
+        for each in ("a", tenant) if self.owner == "set" else ():
+            self.app(each).refresh()
+            self.have_owner_look()
+            eventually(has_looked, "the set to look")
+        self.by_hand({f"apps/{tenant}.yaml" if self.owner == "parent" else f"tenants/{tenant}": None})
 
     def head(self, branch="main"):
         return (self.host.git("rev-parse", "--verify", "--quiet", branch) or "").strip()

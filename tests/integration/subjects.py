@@ -147,6 +147,10 @@ class Subject:
             time.sleep(0.1)
         raise AssertionError(f"the controller has not refreshed {self.name}")
 
+    def see_the_cascade_end(self):
+        """For a test that holds up the task, which would wake a controller that has lost an event."""
+        eventually(lambda: not self.refresh(), "the cascade to end")
+
     def _touch(self, found):
         status = {"observedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
         patch = {"metadata": {"resourceVersion": found["metadata"]["resourceVersion"]}, "status": status}

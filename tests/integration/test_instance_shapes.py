@@ -131,7 +131,7 @@ def test_an_own_namespace_stays_on_record_if_the_cascade_ends_while_a_second_tas
         if "/resource-tree" in request.path:
             argocd.before = lambda request: None
             lab.kube.release(*held)
-            eventually(lambda: not tenant.live(), "the cascade to end")
+            tenant.see_the_cascade_end()
 
     argocd.before = end_it
     tenant.delete(reuse_data=True, argocd_url=argocd.url)

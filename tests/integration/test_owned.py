@@ -47,7 +47,7 @@ def test_what_its_owner_would_undo_is_refused_until_that_has_let_go(lab, name, o
     tenant.delete_fails("not_owned")
     assert ("argocd_commit" in refusal["msg"], tenant.live()["spec"]) == (True, before)
 
-    repo.by_hand({"apps/b.yaml" if owner == "parent" else "tenants/b": None})
+    repo.let_go_unnoticed("b")
     result = tenant.delete(keep_volumes=True)
     repo.have_owner_look()
     assert (names(result["retained"]), repo.volume("b"), tenant.live()) == ({f"{CLAIM}/{tenant.name}"}, volume, None)
@@ -58,7 +58,7 @@ def test_a_set_that_has_let_go_is_not_woken_before_the_volume_is_marked(lab, nam
     """Any write to its Application wakes it. A name that ends in a number has the task look for hidden claims."""
     repo, argocd = Monorepo(lab, name, "set", {folder: None}), relay(lab.argocd_url)
     tenant, volume = repo.app(folder), repo.volume(folder)
-    repo.by_hand({f"tenants/{folder}": None})
+    repo.let_go_unnoticed(folder)
 
     tenant.delete(keep_volumes=True, argocd_url=argocd.url)
 

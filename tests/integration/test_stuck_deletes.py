@@ -42,7 +42,7 @@ def test_a_lost_reply_to_a_finalizers_removal_does_not_end_the_cascade(lab, app,
 
     def before(request):
         if not faults and retry == "after the cascade":
-            eventually(lambda: not app.live(), "the cascade to end")
+            app.see_the_cascade_end()
         return faults.pop() if faults and b"/metadata/finalizers/" in request.body else None
 
     argocd.before = before
@@ -74,7 +74,7 @@ def test_a_cascade_that_ends_while_it_is_examined_is_not_forced(lab, app, relay)
         # The first is the delete's own survey, the second the wait's look, the third the diagnosis.
         if "/resource-tree" in request.path and next(trees) == 3:
             app.release()
-            eventually(lambda: not app.live(), "the cascade to end")
+            app.see_the_cascade_end()
 
     argocd.before = end_it
     deleted = app.delete(force=True, stall_timeout=0, argocd_url=argocd.url)
