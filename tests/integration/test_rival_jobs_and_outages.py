@@ -1,5 +1,6 @@
 """Jobs that are paused or raced, and servers that falter in the middle of a wait."""
 
+import json
 import signal
 import threading
 import time
@@ -9,10 +10,10 @@ import pytest
 
 from lab.processes import eventually
 
-from ..driver import Job, run
+from ..driver import Job, fails, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REQUEST, Answer
-from .subjects import App, Progress, is_terminating, uid
+from .subjects import App, Progress, is_terminating, names, uid
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.
 SHORT_LEASE = {"lease_ttl": 15}
@@ -50,6 +51,30 @@ def test_a_second_delete_joins_the_first_and_stays_on_its_uid(lab, tenant, later
     assert (second.result()["uid"], second.result()["changed"]) == (old, False)
     assert not tenant.delete(uid=old, force=True, stall_timeout=0)["changed"]
     assert (uid(tenant.live()), tenant.is_well(), tenant.repo()["archived"]) == (successor, True, False)
+
+
+@pytest.mark.parametrize("task", ["delete", "update"])
+def test_an_application_that_goes_while_argo_cd_writes_it_has_gone_like_any_other(lab, app, relay, task):
+    """The server answers 403 if it is gone at its read, and passes Kubernetes's 404 on if it goes after that."""
+    app.create()
+    argocd = relay(lab.argocd_url)
+    quote = f'error updating application: applications.argoproj.io "{app.name}" not found'
+
+    def before(request):
+        if request.method != "PUT" or f"/applications/{app.name}?" not in request.path or b"rehearsal" in request.body:
+            return None
+        lab.kube.delete("Application", app.name, "argocd")
+        app.see_the_cascade_end()
+        return Answer(404, json.dumps({"error": quote, "code": 5, "message": quote}).encode())
+
+    argocd.before = before
+    if task == "delete":
+        assert names(app.delete(argocd_url=argocd.url)["deleted"]) == {f"ConfigMap/{app.name}-config"}
+    else:
+        spec = {**app.live()["spec"], "revisionHistoryLimit": 3}
+        refusal = fails("conflict", app.module, name=app.name, spec=spec, argocd_url=argocd.url)
+        assert "another job deleted" in refusal["msg"]
+    assert (app.live(), app.object("ConfigMap", "-config")) == (None, None)
 
 
 def test_rival_creates_make_one_instance(tenant, later):

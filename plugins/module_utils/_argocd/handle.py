@@ -327,8 +327,8 @@ class AppHandle:
                 return call(min(seconds, REPLY_SECONDS))
             except RequestError as error:
                 self.has_written = before or error.status not in (400, 401, 403)
-                if error.status == 403:
-                    # That is also how Argo CD says that the Application has gone since we looked.
+                if error.status in (403, 404):
+                    # Either is also how Argo CD says that the Application has gone since we looked.
                     self.require()
                 raise
 
