@@ -149,7 +149,8 @@ class Subject:
 
     def see_the_cascade_end(self):
         """For a test that holds up the task, which would wake a controller that has lost an event."""
-        eventually(lambda: not self.refresh(), "the cascade to end")
+        # A witness has the same name, and stays for as long as the task is held up.
+        eventually(lambda: not (is_terminating(self.live()) and self.refresh()), "the cascade to end")
 
     def _touch(self, found):
         status = {"observedAt": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())}
