@@ -147,7 +147,8 @@ def test_keep_volumes_keeps_what_an_operator_or_a_stateful_set_owns(lab, name, k
     assert subject.seen().volumes == before.volumes
 
 
-def test_keep_volumes_keeps_one_that_a_busy_controller_has_yet_to_list(lab, name, later, relay):
+@pytest.mark.parametrize("option", ["keep_volumes", "delete_volumes", None])
+def test_a_delete_knows_of_a_volume_that_a_busy_controller_has_yet_to_list(lab, name, later, relay, option):
     subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
     subject.deploy({"auth.enabled": False, "operator": True})
 
@@ -159,12 +160,15 @@ def test_keep_volumes_keeps_one_that_a_busy_controller_has_yet_to_list(lab, name
     be_busy("true")
     be_the_operator(lab.kube, NAMESPACE, name)
     before = subject.seen()
-    deleting = later(subject.delete, keep_volumes=True, argocd_url=argocd.url)
+    deleting = later(subject.delete, argocd_url=argocd.url, **({option: True} if option else {}))
     eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
     be_busy(None)
-    deleting.result()
+    deleted, after = {each["uid"] for each in deleting.result()["deleted"]}, subject.seen()
 
-    assert (subject.seen().volumes, subject.seen().keys) == (before.volumes, before.keys)
+    if option == "keep_volumes":
+        assert (after.volumes, after.keys) == (before.volumes, before.keys)
+    else:
+        assert (before.volumes[f"{name}-widget"] in deleted, f"{name}-widget" in after.volumes) == (True, False)
 
 
 @pytest.mark.essential

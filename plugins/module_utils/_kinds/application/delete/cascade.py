@@ -159,8 +159,7 @@ class ApplicationDelete:
             raise DestinationError(self._cascade.is_complete.detail)
         marks.keep(self._handle, self._cascade)
         # Not before the marks, since it takes a refresh, which may wake a set.
-        levels = self.levels if self._options.keep_volumes else []
-        if any(survey.has_missed_a_volume(self._handle.of(each.app), each, self._handed_over) for each in levels):
+        if self._has_missed_a_volume():
             self._make_plan()
             check(Plan(self.items, consent=self._options.consent))
             marks.keep(self._handle, self._cascade)
@@ -268,10 +267,26 @@ class ApplicationDelete:
             self._hold.lift_once_running()
         return self.predict()
 
+    @property
+    def _may_refresh(self) -> bool:
+        """A refresh wakes a set, which deletes at once what it no longer generates."""
+        return self._with_owner or not self._handle.app.owning_set
+
+    def _has_missed_a_volume(self) -> bool:
+        """Only a delete that is to keep them must know. Any other can begin while the controller is down."""
+        options = self._options
+        levels = self.levels if options.keep_volumes or (options.cascade and self._may_refresh) else []
+        try:
+            return any(
+                survey.has_missed_a_volume(self._handle.of(each.app), each, self._handed_over) for each in levels
+            )
+        except DestinationError:
+            if options.keep_volumes:
+                raise
+            return False
+
     def _survey(self) -> CascadePlan:
-        # A refresh wakes a set, which deletes at once what it no longer generates.
-        may_refresh = self._with_owner or not self._handle.app.owning_set
-        remembered = self._earlier.retained + paired_claims.named_after(self._handle, may_refresh=may_refresh)
+        remembered = self._earlier.retained + paired_claims.named_after(self._handle, may_refresh=self._may_refresh)
         rules = fates.rules_of(self._options, remembered, self._secrets)
         rules = dataclasses.replace(rules, handed_over=self._handed_over)
         if not self._options.cascade:
