@@ -12,6 +12,7 @@ from ..habits.operator import be_the_operator
 from .habitual import Habitual, in_kubernetes_only, kinds
 from .situations import (
     CLAIM,
+    await_outage,
     claim_manifest,
     claim_uid,
     delete_behind_our_back,
@@ -147,28 +148,68 @@ def test_keep_volumes_keeps_what_an_operator_or_a_stateful_set_owns(lab, name, k
     assert subject.seen().volumes == before.volumes
 
 
+def be_busy(subject, value):
+    skipped = {"argocd.argoproj.io/skip-reconcile": value}
+    subject.kube.patch("Application", subject.name, "argocd", {"metadata": {"annotations": skipped}})
+
+
 @pytest.mark.parametrize("option", ["keep_volumes", "delete_volumes", None])
 def test_a_delete_knows_of_a_volume_that_a_busy_controller_has_yet_to_list(lab, name, later, relay, option):
     subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
     subject.deploy({"auth.enabled": False, "operator": True})
-
-    def be_busy(value):
-        skipped = {"argocd.argoproj.io/skip-reconcile": value}
-        lab.kube.patch("Application", name, "argocd", {"metadata": {"annotations": skipped}})
-
     subject.refresh()
-    be_busy("true")
+    be_busy(subject, "true")
     be_the_operator(lab.kube, NAMESPACE, name)
     before = subject.seen()
     deleting = later(subject.delete, argocd_url=argocd.url, **({option: True} if option else {}))
     eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
-    be_busy(None)
+    be_busy(subject, None)
     deleted, after = {each["uid"] for each in deleting.result()["deleted"]}, subject.seen()
 
     if option == "keep_volumes":
         assert (after.volumes, after.keys) == (before.volumes, before.keys)
     else:
         assert (before.volumes[f"{name}-widget"] in deleted, f"{name}-widget" in after.volumes) == (True, False)
+
+
+def test_no_cascade_starts_before_the_controller_has_listed_the_volumes(lab, name):
+    subject = Habitual(lab, name, "plain")
+    subject.deploy({"auth.enabled": False, "operator": True})
+    be_busy(subject, "true")
+    be_the_operator(lab.kube, NAMESPACE, name)
+    warnings, live = warnings_of(subject.delete(wait=False)), subject.live()
+    be_busy(subject, None)
+
+    assert living_uid(live)
+    assert "has not started: Argo CD cannot list its objects (its application controller" in warnings
+    assert f"{CLAIM}/{name}-widget" in names(subject.delete()["deleted"])
+
+
+def test_a_delete_does_not_wait_for_a_refresh_that_argo_cd_refuses(lab, name, relay):
+    subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
+    subject.spec["project"] = own_project(subject)
+    subject.deploy({"auth.enabled": False})
+    lab.kube.delete("AppProject", name, "argocd")
+    eventually(lambda: not lab.argocd.call("GET", f"/projects/{name}", allow=[404]), "the project to go")
+    assert "Bring its project" in subject.delete_fails("stalled", argocd_url=argocd.url)["msg"]
+    assert sum("refresh=" in each.path for each in argocd.requests) <= 2
+
+
+def test_keep_volumes_starts_no_cascade_while_a_dead_cluster_hides_what_an_operator_owns(lab, name, cluster):
+    subject = Habitual(lab, name, "plain")
+    subject.spec["destination"] = {"name": cluster.name, "namespace": NAMESPACE}
+    subject.deploy({"auth.enabled": False, "files.enabled": False, "db.enabled": False, "operator": True})
+    subject.be_the_operator()
+    before = subject.seen()
+    await_outage(subject, cluster)
+    subject.delete_fails("stalled", keep_volumes=True, stall_timeout=1)
+    assert living_uid(subject.live())
+
+    cluster.revive()
+    # For ten minutes the controller writes no tree to Redis that it has written before.
+    subject.kube.patch("ConfigMap", f"{name}-config", NAMESPACE, {"metadata": {"labels": {"outage": "over"}}})
+    subject.delete(keep_volumes=True)
+    assert (subject.seen().volumes, subject.seen().keys) == (before.volumes, before.keys)
 
 
 @pytest.mark.essential

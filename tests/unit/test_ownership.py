@@ -162,6 +162,13 @@ def test_without_argo_cds_cache_a_delete_begins_only_if_it_needs_no_marks(scene,
     assert cascades.is_safe(app, ownership.from_status(app, UNKNOWN), rules, tracking).is_yes == is_safe
 
 
+@pytest.mark.parametrize(("group", "kind", "is_safe"), [("example.com", "Widget", False), ("apps", "Deployment", True)])
+def test_without_argo_cds_cache_keep_volumes_waits_for_what_an_operator_may_own(group, kind, is_safe):
+    app = application("healthy", status={"resources": [{"group": group, "kind": kind, "name": "shop"}]})
+    found = ownership.from_status(app, UNKNOWN)
+    assert cascades.is_safe(app, found, fates.Rules(keep_volumes=True), TRACKING).is_yes == is_safe
+
+
 def test_argo_cd_never_deletes_a_definition():
     app = application("healthy", status={"resources": [{"kind": "CustomResourceDefinition", "name": "widgets"}]})
     assert fates.going(fates.decide(ownership.from_status(app, YES), fates.Rules())) == []

@@ -24,6 +24,13 @@ from .preview import previewing
 Found = dict[str, SecretKeys]
 
 
+class NoAnswerError(DestinationError):
+    def __init__(self, name: str) -> None:
+        super().__init__("its application controller answers no refresh")
+        self.what = f"Argo CD cannot list the objects of {name}"
+        self.advice = "Nothing was deleted. Check that the controller runs, and run again."
+
+
 def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] = frozenset()) -> CascadePlan:
     app, found = handle.app, pruning.without(_last_inventory(handle), rules.handed_over)
     own_rules = dataclasses.replace(
@@ -85,12 +92,12 @@ def first_objects(handle: AppHandle, going: list[Resource], selectors: list[str]
 def has_missed_a_volume(handle: AppHandle, level: CascadePlan, handed_over: frozenset[Key]) -> bool:
     """The tree of a busy controller lacks the volumes that an operator or a StatefulSet has lately made."""
     app, waiting = level.app, Pending("waiting for Argo CD to list its volumes", soon=True)
-    if app.terminating or app.is_temporary or not (app.may_have_volumes and app.sees_cluster.is_yes):
+    if app.terminating or app.is_temporary or not (app.may_have_volumes and level.found.seen.is_yes):
         return False
     wait = handle.wait(f"the delete of {app.name}", CONTROLLER_SECONDS)
     with contextlib.suppress(GoneError):
         if not wait.unless_stalled(lambda: handle.refresh() or handle.require().terminating or waiting):
-            raise DestinationError("its application controller answers no refresh")
+            raise NoAnswerError(app.name)
         found = pruning.without(inventory(handle), handed_over)
         listed, planned = ({each.resource.key for each in one.volumes} for one in (found, level.found))
         return bool(listed - planned) and not handle.app.terminating

@@ -89,6 +89,7 @@ def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking
     has_claims = any(each.kind == "StatefulSet" for each in resources) and not rules.delete_volumes
     needs_marks = (
         ((rules.keep_volumes or rules.secrets) and bool(volumes_in(resources) or has_claims))
+        or (rules.keep_volumes and app.may_have_volumes)
         or (has_claims and tracking.by_label)
         or (any(each.key[:2] == ("", "Namespace") for each in resources) and not rules.takes_namespace)
         or (app_option("Delete", app) and not tracking.obeys_app_options)

@@ -8,29 +8,29 @@ import threading
 import time
 from collections.abc import Iterable
 
-from ...._argocd import clusters, hazards, owners, paired_claims, preview, survey, temporary_apps, windows
+from ...._argocd import clusters, paired_claims, preview, survey, temporary_apps, windows
 from ...._argocd.client import DestinationError
 from ...._argocd.events import Subscription
 from ...._argocd.handle import AppHandle, GoneError
 from ...._argocd.progress import Progress
 from ...._base.errors import LifecycleError, RequestError
-from ...._base.resources import Key, Resource, named
+from ...._base.resources import Key, Resource
 from ...._base.waiting import Diagnosis, Pending
-from ...._decide import approval, cascades, fates, proof
+from ...._decide import approval, proof
 from ...._decide.cascades import CascadePlan
 from ...._decide.checking import check
 from ...._decide.stalls import FORCE_ADVICE, Stuck
 from ...._engine import delete_loop
 from ...._model.application import APPLICATION, Application
-from ...._model.evidence import NO
 from ...._model.objects import POST_DELETE, PRE_DELETE, SecretKeys
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome, with_volumes
-from ...._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, resources_in, volumes_in
+from ...._model.plan import Action, Item, Plan, resources_in
 from ...._model.steps import Journal
 from . import announcement, force, marks, witness
 from .first_objects import FirstObjects, Orphaning
 from .hook_hold import HookHold
+from .planning import Planner
 
 STREAM_SECONDS = 1.0
 
@@ -51,10 +51,9 @@ class ApplicationDelete:
         with_owner: bool = False,
         secrets: Iterable[Key] = (),
         handed_over: Iterable[Key] = (),
+        planner: type[Planner] = Planner,
     ) -> None:
-        self._handed_over = frozenset(handed_over)
         self._handle, self._options, self._with_owner = handle, options, with_owner
-        self._secrets, self._passwords = frozenset(secrets), survey.Found()
         self._argocd, self._task = handle.argocd, handle.argocd.task
         self._earlier = earlier or Outcome(handle.app.uid)
         self._progress, self._hold = Progress(handle, options.stall_timeout), HookHold(handle)
@@ -65,7 +64,8 @@ class ApplicationDelete:
         self._forced = False
         # The last event can vouch only for a cascade that nothing has disturbed.
         self._undisturbed = not (handle.app.syncing or {PRE_DELETE, POST_DELETE} & {*handle.app.finalizers})
-        self._make_plan()
+        self._planner = planner(handle, options, self._earlier, with_owner, frozenset(secrets), frozenset(handed_over))
+        self._plan = self._planner.plan()
 
     @property
     def subject(self) -> str:
@@ -91,6 +91,10 @@ class ApplicationDelete:
     @property
     def handle(self) -> AppHandle:
         return self._handle
+
+    @property
+    def items(self) -> list[Item]:
+        return self._plan.items
 
     @property
     def levels(self) -> list[CascadePlan]:
@@ -159,9 +163,8 @@ class ApplicationDelete:
             raise DestinationError(self._cascade.is_complete.detail)
         marks.keep(self._handle, self._cascade)
         # Not before the marks, since it takes a refresh, which may wake a set.
-        if self._has_missed_a_volume():
-            self._make_plan()
-            check(Plan(self.items, consent=self._options.consent))
+        if self._planner.has_missed_a_volume(self._cascade):
+            self._plan_again()
             marks.keep(self._handle, self._cascade)
 
     def release_from_guard(self) -> None:
@@ -180,9 +183,9 @@ class ApplicationDelete:
             raise self._cannot_begin("Its cluster is dead", "")
         with contextlib.suppress(GoneError):
             if self._obstacle:
+                self._planner.nudge_if_blind(self._cascade)
                 self._handle.require()
-                self._make_plan()
-                check(Plan(self.items, consent=self._options.consent))
+                self._plan_again()
             self._obstacle = self._mark()
             if self._obstacle:
                 return Pending(f"the cascade cannot start yet: {self._obstacle}")
@@ -268,59 +271,12 @@ class ApplicationDelete:
         return self.predict()
 
     @property
-    def _may_refresh(self) -> bool:
-        """A refresh wakes a set, which deletes at once what it no longer generates."""
-        return self._with_owner or not self._handle.app.owning_set
+    def _cascade(self) -> CascadePlan:
+        return self._plan.cascade
 
-    def _has_missed_a_volume(self) -> bool:
-        """Only a delete that is to keep them must know. Any other can begin while the controller is down."""
-        options = self._options
-        levels = self.levels if options.keep_volumes or (options.cascade and self._may_refresh) else []
-        try:
-            return any(
-                survey.has_missed_a_volume(self._handle.of(each.app), each, self._handed_over) for each in levels
-            )
-        except DestinationError:
-            if options.keep_volumes:
-                raise
-            return False
-
-    def _survey(self) -> CascadePlan:
-        remembered = self._earlier.retained + paired_claims.named_after(self._handle, may_refresh=self._may_refresh)
-        rules = fates.rules_of(self._options, remembered, self._secrets)
-        rules = dataclasses.replace(rules, handed_over=self._handed_over)
-        if not self._options.cascade:
-            return survey.without_cascade(self._handle, rules)
-        # A set would turn the auto-sync on again that brings an orphaning owner back.
-        return survey.survey(self._handle, dataclasses.replace(rules, may_orphan=not self._with_owner), self._passwords)
-
-    def _planned(self) -> list[Item]:
-        """What a cascade that has begun will take can no longer be refused."""
-        app = self._handle.app
-        is_exempt = self._with_owner or app.terminating or app.is_temporary
-        owner = Risk(Hazard.COMES_BACK, NO) if is_exempt else owners.of_delete(self._argocd, app)
-        levels = [
-            (level.app, [dataclasses.replace(item, has_begun=app.terminating) for item in level.items])
-            for level in self._cascade.walk()
-        ]
-        itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (owner,))
-        return [itself, *hazards.of_removals(self._argocd, levels, deleting_first=bool(self._first))]
-
-    def _make_plan(self) -> None:
-        self._cascade, app = self._survey(), self._handle.app
-        selectors = [] if app.terminating else self._options.delete_first or []
-        self._first = survey.first_objects(self._handle, self._cascade.going, selectors)
-        self.items = self._planned()
-        if self._options.delete_volumes is False and (volumes := volumes_in(self._cascade.all_going)):
-            self._task.warn(
-                f"delete_volumes: false spares only a StatefulSet's claims. The delete of {app.name} takes "
-                f"{named(volumes)}, which keep_volumes would keep."
-            )
-        self._task.warn(cascades.operator_warning(self._cascade.fates))
-        if not app.terminating and (
-            warning := cascades.finalizer_warning(fates.roots(self._cascade.fates), self._first)
-        ):
-            self._task.warn(warning)
+    def _plan_again(self) -> None:
+        self._plan = self._planner.plan()
+        check(Plan(self.items, consent=self._options.consent))
 
     def _mark(self) -> str:
         """Say what keeps the cascade from starting, if anything."""
@@ -333,6 +289,8 @@ class ApplicationDelete:
                 return "a sync is running, and may add objects that must be kept"
         try:
             self.keep()
+        except survey.NoAnswerError as error:
+            return f"Argo CD cannot list its objects ({error.quote})"
         except DestinationError as error:
             return f"what must be kept cannot be marked ({error})"
         must_reach = not (options.force or handle.app.terminating)
@@ -352,8 +310,8 @@ class ApplicationDelete:
             orphaning = Orphaning(handle, holders, options, self.wakeup, self._forced, kept)
             self._forced = delete_loop.delete(self._task, orphaning, dataclasses.replace(options, wait=True)).forced
         try:
-            if self._first:
-                first = FirstObjects(handle, self._first, options, self.wakeup, self._forced)
+            if self._plan.first:
+                first = FirstObjects(handle, self._plan.first, options, self.wakeup, self._forced)
                 self._forced = delete_loop.delete(self._task, first, dataclasses.replace(options, wait=True)).forced
         except DestinationError:
             if not options.force:

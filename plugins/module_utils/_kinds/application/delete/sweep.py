@@ -21,6 +21,7 @@ from ...._model.site import Site
 from ...._model.steps import Journal
 from . import marks, witness
 from .cascade import ApplicationDelete
+from .planning import Planner
 
 
 def sweep(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal) -> Outcome:
@@ -30,26 +31,27 @@ def sweep(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions,
         if not (view.witness and found.sweepable and found.seen.is_yes and found.leftovers):
             return found
         sweeping = dataclasses.replace(options, wait=True, delete_first=None, cluster_dead_for=None)
-        cascade = _Sweep(view.witness, sweeping, found.but(deleted=found.leftovers, leftovers=[]))
+        left = found.but(deleted=found.leftovers, leftovers=[])
+        cascade = ApplicationDelete(view.witness, sweeping, left, planner=_SweepPlanner)
         check(Plan(cascade.items, consent=options.consent))
         swept = cascade.run(journal)
         return swept.but(deleted=found.deleted + swept.deleted)
 
 
-class _Sweep(ApplicationDelete):
+class _SweepPlanner(Planner):
     def _survey(self) -> CascadePlan:
-        kept = self._earlier.retained
+        kept = self.earlier.retained
         rules = Rules(too_late_to_keep=True, retained=frozenset(each.key for each in kept), remembered=tuple(kept))
-        return dataclasses.replace(found := survey.survey(self._handle, rules, {}), is_safe=found.found.seen)
+        return dataclasses.replace(found := survey.survey(self.handle, rules, {}), is_safe=found.found.seen)
 
-    def _planned(self) -> list[Item]:
+    def _items(self, cascade: CascadePlan, *, deleting_first: bool) -> list[Item]:
         """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""
-        roots = {each.key for each in fates.roots(self._cascade.fates)}
+        roots = {each.key for each in fates.roots(cascade.fates)}
         return [
-            dataclasses.replace(item, owner=proof.on_record(item.resource, self._earlier))
+            dataclasses.replace(item, owner=proof.on_record(item.resource, self.earlier))
             if item.resource.key in roots
             else item
-            for item in super()._planned()
+            for item in super()._items(cascade, deleting_first=deleting_first)
         ]
 
 

@@ -1,0 +1,86 @@
+"""Plans the delete of one Application. It reads, and at most asks Argo CD for a refresh."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from ...._argocd import hazards, owners, paired_claims, survey
+from ...._argocd.handle import AppHandle
+from ...._base.resources import Key, Resource, named
+from ...._decide import cascades, fates
+from ...._decide.cascades import CascadePlan
+from ...._model.evidence import NO
+from ...._model.options import DeleteOptions
+from ...._model.outcome import Outcome
+from ...._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Risk, volumes_in
+
+
+@dataclasses.dataclass(frozen=True)
+class DeletePlan:
+    cascade: CascadePlan
+    # What delete_first selects.
+    first: list[Resource]
+    items: list[Item]
+
+
+@dataclasses.dataclass(frozen=True)
+class Planner:
+    handle: AppHandle
+    options: DeleteOptions
+    earlier: Outcome
+    with_owner: bool
+    secrets: frozenset[Key]
+    handed_over: frozenset[Key]
+    passwords: survey.Found = dataclasses.field(default_factory=dict)
+
+    def plan(self) -> DeletePlan:
+        cascade, app, task = self._survey(), self.handle.app, self.handle.argocd.task
+        selectors = [] if app.terminating else self.options.delete_first or []
+        first = survey.first_objects(self.handle, cascade.going, selectors)
+        items = self._items(cascade, deleting_first=bool(first))
+        if self.options.delete_volumes is False and (volumes := volumes_in(cascade.all_going)):
+            task.warn(
+                f"delete_volumes: false spares only a StatefulSet's claims. The delete of {app.name} takes "
+                f"{named(volumes)}, which keep_volumes would keep."
+            )
+        task.warn(cascades.operator_warning(cascade.fates))
+        if not app.terminating and (warning := cascades.finalizer_warning(fates.roots(cascade.fates), first)):
+            task.warn(warning)
+        return DeletePlan(cascade, first, items)
+
+    def has_missed_a_volume(self, cascade: CascadePlan) -> bool:
+        """What keep_volumes keeps is marked by now, so there a refresh may wake a set."""
+        must_look = self.options.keep_volumes or (self.options.cascade and self._may_refresh)
+        levels = cascade.walk() if must_look else ()
+        return any(survey.has_missed_a_volume(self.handle.of(each.app), each, self.handed_over) for each in levels)
+
+    def nudge_if_blind(self, cascade: CascadePlan) -> None:
+        """By itself, the controller takes minutes to notice that a cluster is back."""
+        if self._may_refresh and not cascade.is_safe.is_yes:
+            self.handle.nudge()
+
+    @property
+    def _may_refresh(self) -> bool:
+        """A refresh wakes a set, which deletes at once what it no longer generates."""
+        return self.with_owner or not self.handle.app.owning_set
+
+    def _survey(self) -> CascadePlan:
+        remembered = self.earlier.retained + paired_claims.named_after(self.handle, may_refresh=self._may_refresh)
+        rules = fates.rules_of(self.options, remembered, self.secrets)
+        rules = dataclasses.replace(rules, handed_over=self.handed_over)
+        if not self.options.cascade:
+            return survey.without_cascade(self.handle, rules)
+        # A set would turn the auto-sync on again that brings an orphaning owner back.
+        return survey.survey(self.handle, dataclasses.replace(rules, may_orphan=not self.with_owner), self.passwords)
+
+    def _items(self, cascade: CascadePlan, *, deleting_first: bool) -> list[Item]:
+        """What a cascade that has begun will take can no longer be refused."""
+        app, argocd = self.handle.app, self.handle.argocd
+        is_exempt = self.with_owner or app.terminating or app.is_temporary
+        owner = Risk(Hazard.COMES_BACK, NO) if is_exempt else owners.of_delete(argocd, app)
+        levels = [
+            (level.app, [dataclasses.replace(item, has_begun=app.terminating) for item in level.items])
+            for level in cascade.walk()
+        ]
+        itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (owner,))
+        return [itself, *hazards.of_removals(argocd, levels, deleting_first=deleting_first)]
