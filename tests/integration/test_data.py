@@ -1,5 +1,6 @@
 """No task but a delete takes a volume without delete_volumes, and a delete names what it takes."""
 
+import contextlib
 import time
 
 import pytest
@@ -9,6 +10,7 @@ from lab.processes import eventually
 from ..driver import fails, ok
 from ..habits.habits import HOOK, KEEP, REPLACE
 from ..habits.operator import be_the_operator
+from ..support.http_relay import LOSE_REPLY
 from .habitual import Habitual, in_kubernetes_only, kinds
 from .situations import (
     CLAIM,
@@ -148,9 +150,18 @@ def test_keep_volumes_keeps_what_an_operator_or_a_stateful_set_owns(lab, name, k
     assert subject.seen().volumes == before.volumes
 
 
-def be_busy(subject, value):
-    skipped = {"argocd.argoproj.io/skip-reconcile": value}
-    subject.kube.patch("Application", subject.name, "argocd", {"metadata": {"annotations": skipped}})
+@contextlib.contextmanager
+def busy_controller(subject, argocd):
+    def skip(value):
+        skipped = {"argocd.argoproj.io/skip-reconcile": value}
+        subject.kube.patch("Application", subject.name, "argocd", {"metadata": {"annotations": skipped}})
+
+    # The annotation does not stop work that is queued already, as a resync's is for up to a minute.
+    argocd.before = lambda request: LOSE_REPLY if "refresh=" in request.path else None
+    skip("true")
+    yield
+    argocd.before = lambda request: None
+    skip(None)
 
 
 @pytest.mark.parametrize("option", ["keep_volumes", "delete_volumes", None])
@@ -158,12 +169,11 @@ def test_a_delete_knows_of_a_volume_that_a_busy_controller_has_yet_to_list(lab, 
     subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
     subject.deploy({"auth.enabled": False, "operator": True})
     subject.refresh()
-    be_busy(subject, "true")
-    be_the_operator(lab.kube, NAMESPACE, name)
-    before = subject.seen()
-    deleting = later(subject.delete, argocd_url=argocd.url, **({option: True} if option else {}))
-    eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
-    be_busy(subject, None)
+    with busy_controller(subject, argocd):
+        be_the_operator(lab.kube, NAMESPACE, name)
+        before = subject.seen()
+        deleting = later(subject.delete, argocd_url=argocd.url, **({option: True} if option else {}))
+        eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
     deleted, after = {each["uid"] for each in deleting.result()["deleted"]}, subject.seen()
 
     if option == "keep_volumes":
@@ -172,13 +182,12 @@ def test_a_delete_knows_of_a_volume_that_a_busy_controller_has_yet_to_list(lab, 
         assert (before.volumes[f"{name}-widget"] in deleted, f"{name}-widget" in after.volumes) == (True, False)
 
 
-def test_no_cascade_starts_before_the_controller_has_listed_the_volumes(lab, name):
-    subject = Habitual(lab, name, "plain")
+def test_no_cascade_starts_before_the_controller_has_listed_the_volumes(lab, name, relay):
+    subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
     subject.deploy({"auth.enabled": False, "operator": True})
-    be_busy(subject, "true")
-    be_the_operator(lab.kube, NAMESPACE, name)
-    warnings, live = warnings_of(subject.delete(wait=False)), subject.live()
-    be_busy(subject, None)
+    with busy_controller(subject, argocd):
+        be_the_operator(lab.kube, NAMESPACE, name)
+        warnings, live = warnings_of(subject.delete(wait=False, argocd_url=argocd.url)), subject.live()
 
     assert living_uid(live)
     assert "has not started: Argo CD cannot list its objects (its application controller" in warnings
