@@ -184,7 +184,8 @@ def test_a_delete_knows_of_a_volume_that_a_busy_controller_has_yet_to_list(lab, 
 
 def test_no_cascade_starts_before_the_controller_has_listed_the_volumes(lab, name, relay):
     subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
-    subject.deploy({"auth.enabled": False, "operator": True})
+    # Under label tracking, the task would wait for the controller to see its mark on a StatefulSet's claim.
+    subject.deploy({"auth.enabled": False, "db.enabled": False, "operator": True})
     with busy_controller(subject, argocd):
         be_the_operator(lab.kube, NAMESPACE, name)
         warnings, live = warnings_of(subject.delete(wait=False, argocd_url=argocd.url)), subject.live()
@@ -197,7 +198,7 @@ def test_no_cascade_starts_before_the_controller_has_listed_the_volumes(lab, nam
 def test_a_delete_does_not_wait_for_a_refresh_that_argo_cd_refuses(lab, name, relay):
     subject, argocd = Habitual(lab, name, "plain"), relay(lab.argocd_url)
     subject.spec["project"] = own_project(subject)
-    subject.deploy({"auth.enabled": False})
+    subject.deploy({"auth.enabled": False, "db.enabled": False})
     lab.kube.delete("AppProject", name, "argocd")
     eventually(lambda: not lab.argocd.call("GET", f"/projects/{name}", allow=[404]), "the project to go")
     assert "Bring its project" in subject.delete_fails("stalled", argocd_url=argocd.url)["msg"]
