@@ -24,6 +24,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks im
     password_changes,
     shared_namespace,
     unapproved,
+    unkept_data,
     unproved_leftovers,
     unrendered,
     values_lost,
@@ -59,7 +60,7 @@ GENERATED = application("healthy", metadata={"ownerReferences": [{"kind": "Appli
 EVERYTHING = Consent(frozenset(Hazard))
 MAY_BE_ACCEPTED = {
     *(Hazard.PROTECTED, Hazard.DEPENDANTS, Hazard.SHARED_NAMESPACE),
-    *(Hazard.UNCLAIMED, Hazard.EARLIER_DATA, Hazard.UNRENDERED, Hazard.TAKES_DATA),
+    *(Hazard.UNCLAIMED, Hazard.EARLIER_DATA, Hazard.UNRENDERED, Hazard.TAKES_DATA, Hazard.UNKEPT_DATA),
 }
 
 
@@ -102,6 +103,7 @@ CASES = {
     "comes_back": ("not_owned", deleting(APP, parent(selfHeal=False)), deleting(APP, parent(enabled=False))),
     "in_use": ("protected", *both(lambda each: going(CONFIG, in_use.by_applications("it", each)), ["shop"], [])),
     "takes_data": ("protected", *both(going, VOLUME, CONFIG)),
+    "unkept_data": ("protected", going(CONFIG, unkept_data.password(live("shop"))), going(CONFIG)),
     "shared_namespace": (
         "protected",
         *both(lambda uses: going(NAMESPACE, *shared_namespace.risks("shop", "tenants", uses)), [(UNKNOWN, "crm")], []),

@@ -105,11 +105,6 @@ def test_auto_prune_heeds_no_keep_mark_and_so_is_refused():
 
 def test_the_claims_of_a_pruned_stateful_set_stay():
     assert names(pruning.stranded([live("shop-db")], FOUND)) == {CLAIM}
-    volumes = [each.resource for each in FOUND.volumes]
-    assert [pruning.keeps_a_volume(volumes, FOUND, each) for each in ([], [Resource("", "", "", "hidden")])] == [
-        False,
-        True,
-    ]
 
 
 def holdings(*without, app=APP, secret=None):

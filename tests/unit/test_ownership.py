@@ -147,26 +147,26 @@ def test_a_delete_hook_that_has_ended_is_neither_deleted_nor_listed():
 
 
 @pytest.mark.parametrize(
-    ("scene", "rules", "by_label", "is_safe"),
+    ("scene", "kinds", "rules", "is_safe"),
     [
-        ("healthy", fates.Rules(), False, True),
-        ("healthy", fates.Rules(), True, False),
-        ("healthy", fates.Rules(keep_volumes=True), False, False),
-        ("healthy", fates.Rules(secrets=frozenset([SECRET])), False, False),
-        ("healthy", fates.AS_MARKED, True, True),
-        ("no-project", fates.Rules(keep_volumes=True), False, True),
+        ("healthy", ["apps/Deployment", "/Secret"], fates.Rules(keep_volumes=True), True),
+        ("healthy", ["/PersistentVolumeClaim"], fates.Rules(), True),
+        ("healthy", ["/PersistentVolumeClaim"], fates.Rules(keep_volumes=True), False),
+        ("healthy", ["/PersistentVolumeClaim"], fates.Rules(secrets=frozenset([SECRET])), False),
+        ("healthy", ["/PersistentVolumeClaim", "/Secret"], fates.Rules(), False),
+        ("healthy", ["apps/StatefulSet"], fates.Rules(), False),
+        ("healthy", ["apps/StatefulSet"], fates.Rules(delete_volumes=True), False),
+        ("healthy", ["example.com/Widget"], fates.Rules(), False),
+        ("healthy", ["example.com/Widget"], fates.AS_MARKED, True),
+        ("healthy", ["cert-manager.io/Certificate"], fates.Rules(), True),
+        ("healthy", [], fates.Rules(), False),
+        ("no-project", ["apps/StatefulSet"], fates.Rules(keep_volumes=True), True),
     ],
 )
-def test_without_argo_cds_cache_a_delete_begins_only_if_it_needs_no_marks(scene, rules, by_label, is_safe):
-    app, tracking = application(scene), dataclasses.replace(TRACKING, by_label=by_label)
-    assert cascades.is_safe(app, ownership.from_status(app, UNKNOWN), rules, tracking).is_yes == is_safe
-
-
-@pytest.mark.parametrize(("group", "kind", "is_safe"), [("example.com", "Widget", False), ("apps", "Deployment", True)])
-def test_without_argo_cds_cache_keep_volumes_waits_for_what_an_operator_may_own(group, kind, is_safe):
-    app = application("healthy", status={"resources": [{"group": group, "kind": kind, "name": "shop"}]})
-    found = ownership.from_status(app, UNKNOWN)
-    assert cascades.is_safe(app, found, fates.Rules(keep_volumes=True), TRACKING).is_yes == is_safe
+def test_without_argo_cds_cache_a_delete_begins_only_if_its_status_tells_enough(scene, kinds, rules, is_safe):
+    entries = [dict(zip(("group", "kind"), each.split("/")), name="shop") for each in kinds]
+    app = application(scene, status={"resources": entries})
+    assert cascades.is_safe(app, ownership.from_status(app, UNKNOWN), rules, TRACKING).is_yes == is_safe
 
 
 def test_argo_cd_never_deletes_a_definition():

@@ -78,7 +78,7 @@ def test_data_is_pruned_only_once_no_rollback_can_need_it(health, waiting, is_fi
     app = application("healthy", status={"health": {"status": health}, "resources": left})
     goal = Goal(WaitOptions(**waiting), removed=app.extra, sparing=Sparing(delete_volumes=True))
     asked, sparing = Moment(app, goal).to_prune
-    assert (names(asked), sparing.delete_volumes) == ({"Job", "Secret"} if is_final else {"Job"}, is_final)
+    assert (names(asked), sparing.delete_volumes, sparing.all_secrets) == ({"Job", "Secret"}, is_final, not is_final)
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ from .client import DESTINATION_SECONDS, ArgoCD, DestinationError
 T = TypeVar("T")
 NUDGE_SECONDS = 5.0
 QUIET_SECONDS = 3.0
+PROMPT_SECONDS = 1.0
 _FAULTS_OF_SOURCE = ("helm template", "kustomize build", "Failed to unmarshal", "app path does not exist")
 
 
@@ -51,6 +52,8 @@ class AppHandle:
         self.app = app
         # Whether a write may have landed. Only a plain refusal of the first try shows that none has.
         self.has_written = False
+        # Whether Argo CD has been slow to refresh it, or has failed to reach its cluster.
+        self.has_lagged = False
         self._path = f"/applications/{segment(app.name)}"
         self._nudged = self._read_at = self._watched_at = -math.inf
         self._watched_version, self._quiet_seconds = "", QUIET_SECONDS
@@ -123,6 +126,7 @@ class AppHandle:
 
     def refresh(self, *, hard: bool = False) -> bool:
         """Have the controller look at source and cluster now, and return whether it has."""
+        began = self.argocd.task.clock.now()
         try:
             # The call never returns if the Application goes meanwhile.
             self.argocd.send(
@@ -132,6 +136,7 @@ class AppHandle:
             return False
         finally:
             self._nudged = self.argocd.task.clock.now()
+            self.has_lagged |= self._nudged - began > PROMPT_SECONDS
         return True
 
     def view(self, name: str) -> Json:
@@ -362,7 +367,11 @@ class AppHandle:
         return self.with_lease_and_uid_check(call)
 
     def _ask_destination(self, method: str, suffix: str, body: str | None, query: Json, **options: Any) -> Any:
-        return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)
+        try:
+            return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)
+        except DestinationError:
+            self.has_lagged = True
+            raise
 
     def _query(self, **more: Any) -> Json:
         return {"project": self.app.project, "appNamespace": self.app.namespace, **more}

@@ -12,11 +12,12 @@ from collections.abc import Collection
 from .._base.errors import LifecycleError, RequestError
 from .._base.resources import Key, Resource, named
 from .._decide import takeover
-from .._decide.checks import moves, protected, shared_namespace, unapproved, unrendered
+from .._decide.checks import moves, protected, shared_namespace, unapproved, unkept_data, unrendered
 from .._decide.permitted import permits
 from .._model.application import APPLICATION, PREVIEW, Application
 from .._model.evidence import NO, YES, Cause, Evidence, known, unknown
 from .._model.objects import Managed, Upcoming
+from .._model.operators import may_make_volumes
 from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
 from . import applications, clusters, projects
@@ -34,7 +35,9 @@ def of_removals(
         if resource.key[:2] == ("", "Namespace") and not resource.terminating:
             uses = namespace_uses(argocd, app.site, resource.name, going_too)
             return shared_namespace.risks(app.name, resource.name, uses)
-        return [_protection_of_child(argocd, app, resource)] if resource.key[:2] == APPLICATION else []
+        if resource.key[:2] == APPLICATION:
+            return [_protection_of_child(argocd, app, resource)]
+        return of_hidden_volumes(argocd, app, resource)
 
     def approvals(app: Application, item: Item) -> list[Risk]:
         is_cascaded = item.action is Action.DELETE
@@ -45,6 +48,12 @@ def of_removals(
         for app, items in planned
         for item in items
     ]
+
+
+def of_hidden_volumes(argocd: ArgoCD, app: Application, resource: Resource) -> list[Risk]:
+    """For an object that goes, or that lets go of claims."""
+    rules = projects.rules(argocd, app.site) if may_make_volumes(resource) else None
+    return unkept_data.if_hidden(resource, app.project, rules)
 
 
 def of_takeovers(

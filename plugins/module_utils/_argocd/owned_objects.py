@@ -7,17 +7,30 @@ from collections.abc import Collection, Iterable
 
 from .._base.errors import RequestError
 from .._base.resources import Resource
-from .._base.waiting import Pending
+from .._base.waiting import CONTROLLER_SECONDS, Pending
 from .._decide import ownership
 from .._decide.permitted import shows_orphaned_volumes
 from .._model.evidence import Cause, Evidence, unknown
 from .._model.objects import Holdings, Inventory, Managed, Snapshot
+from .._model.operators import may_make_volumes
 from . import projects
 from .client import DestinationError
 from .handle import AppHandle
 
+UNLISTED_ADVICE = (
+    "Nothing was deleted. Check that Argo CD reaches the cluster, and that its application controller runs. "
+    "If its Redis has restarted, restart that controller too. Then run again."
+)
 MOST_READS = 200
 COLLECTOR_SECONDS = 10
+# The controller tries a broken watch again each second.
+WATCH_SECONDS = 2
+
+
+class UnlistedError(DestinationError):
+    def __init__(self, name: str, why: str) -> None:
+        super().__init__(why)
+        self.what, self.advice = f"Argo CD cannot list the objects of {name}", UNLISTED_ADVICE
 
 
 def inventory(handle: AppHandle) -> Inventory:
@@ -53,6 +66,29 @@ def snapshot(handle: AppHandle) -> Snapshot | Evidence:
     is_whole = has_namespace and shows_orphaned_volumes(projects.rules(handle.argocd, app.site))
     orphans = answer.get("orphanedNodes") or [] if is_whole else None
     return Snapshot(app, handle.argocd.tracking, nodes, found, read, seen, orphans)
+
+
+def catch_up(handle: AppHandle, objects: list[Resource]) -> None:
+    """Have the tree show the volumes that these have lately made, or raise.
+
+    The controller lists from its watch of the cluster. It does not notice when that breaks, and it may answer a
+    refresh before it has worked through the events.
+    """
+    name, waiting = handle.app.name, Pending("waiting for Argo CD to list its volumes", soon=True)
+
+    def refresh() -> None:
+        wait = handle.wait(f"the look at {name}", CONTROLLER_SECONDS)
+        if not wait.unless_stalled(lambda: handle.refresh() or handle.require().terminating or waiting):
+            raise UnlistedError(name, "its application controller answers no refresh")
+
+    refresh()
+    try:
+        is_read = reread(handle, [*filter(may_make_volumes, objects)][:1])
+    except DestinationError as error:
+        raise UnlistedError(name, error.quote) from None
+    if is_read and handle.has_lagged:
+        handle.argocd.task.sleep(WATCH_SECONDS)
+        refresh()
 
 
 def holdings(handle: AppHandle, going: Collection[Resource] = ()) -> Holdings:

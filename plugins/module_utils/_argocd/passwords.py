@@ -11,7 +11,7 @@ from .._base.errors import LifecycleError
 from .._base.masking import texts, words_in
 from .._base.resources import Resource
 from .._base.task import Json
-from .._decide import losses, renderings, secret_keys, shapes
+from .._decide import losses, pruning, renderings, secret_keys, shapes
 from .._decide.checks import password_changes
 from .._model.objects import Inventory, Managed, Passwords, SecretKeys, Upcoming, ValuesChange
 from .._model.operation_options import OperationOptions
@@ -223,8 +223,9 @@ def of_the_data(handle: AppHandle, preview: Preview, found: Inventory) -> Secret
     """Find the keys that a new rendering would not bring back. A Secret that cannot be compared comes without keys."""
     app, task = handle.app, handle.argocd.task
     live = [each.resource.key for each in found.objects if is_secret(each.resource) and not (each.parents or each.hook)]
+    sure = secret_keys.union(secret_keys.kept(app), {each.key: frozenset() for each in pruning.made_passwords(found)})
     if not live or (task.check_mode and not task.previews):
-        return secret_keys.kept(app)
+        return sure
     compared = list[Managed]()
     try:
         if secret_keys.has_secrets(app):
@@ -235,4 +236,4 @@ def of_the_data(handle: AppHandle, preview: Preview, found: Inventory) -> Secret
             raise
     known = {each.key for each in compared} if app.may_be_random else {each.key for each in app.rendered}
     unknown = {key: frozenset[str]() for key in live if key not in known}
-    return secret_keys.union(secret_keys.kept(app), secret_keys.only_live(compared), unknown)
+    return secret_keys.union(sure, secret_keys.only_live(compared), unknown)

@@ -1,17 +1,20 @@
-"""Plans a prune, with all that goes with it at any depth. It only reads."""
+"""Plans a prune, with all that goes with it at any depth. It reads, and at most asks Argo CD for a refresh."""
 
 from __future__ import annotations
 
+import itertools
+
 from .._base.resources import Resource
-from .._decide import fates, pruning, secret_keys
+from .._decide import cascades, fates, pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.checks import password_changes, takes_data
 from .._decide.fates import AS_MARKED
 from .._model.evidence import YES
 from .._model.goal import Sparing
 from .._model.objects import Inventory
+from .._model.operators import may_make_volumes
 from .._model.plan import Action, Item, is_secret, is_volume_or_namespace, resources_in
-from . import hazards, passwords, survey
+from . import hazards, owned_objects, passwords, survey
 from .handle import AppHandle
 from .owned_objects import inventory
 from .preview import previewing
@@ -28,18 +31,25 @@ def plan(handle: AppHandle, extra: list[Resource], asked: list[Resource], sparin
         each.key: _DATA for each in pruned if not sparing.delete_volumes and _would_delete_data(handle, each, found)
     }
     pruned = [each for each in pruned if app.prunes or each.key not in spared]
-    going = pruned + [each.resource for each in pruning.dependents(pruned, found)]
-    needed = [
-        each
-        for each in pruned
-        if each.key in sparing.passwords and pruning.keeps_a_volume(going, found, sparing.claims)
-    ]
-    items = pruning.decide(app, extra, asked, found, {**spared, **{each.key: _PASSWORD for each in needed}})
+    needed = pruning.needed_secrets(pruned, found, sparing)
+    items = pruning.decide(app, extra, asked, found, {**spared, **dict.fromkeys(needed, _PASSWORD)})
     dependents = pruning.dependents(pruned := resources_in(items, Action.PRUNE), found)
     items += [Item(each.resource, Action.DELETE, each.owner) for each in dependents]
-    items += password_changes.pruned(app.name, secret_keys.of(needed) if app.prunes else {})
+    items += password_changes.pruned(app.name, secret_keys.of(itertools.chain(*needed.values())) if app.prunes else {})
     items += [Item(each, Action.KEEP, YES) for each in pruning.stranded(pruned, found)]
     return with_cascades(handle, items)
+
+
+def catch_up(handle: AppHandle, asked: list[Resource], found: Inventory) -> None:
+    """Have Argo CD list the latest volumes of these objects, and of the child Applications among them."""
+    task = handle.argocd.task
+    if task.check_mode and not task.previews:
+        return
+    below = [(level.app, level.going, level.found) for child in _children(handle, asked) for level in child.walk()]
+    for app, going, listed in [(handle.app, asked, found), *below]:
+        # A list that is missing is a doubt in the plan.
+        if any(map(may_make_volumes, going)) and listed.seen.is_yes and not app.terminating:
+            owned_objects.catch_up(handle.of(app), going)
 
 
 def with_cascades(handle: AppHandle, items: list[Item]) -> list[Item]:
@@ -51,6 +61,8 @@ def with_cascades(handle: AppHandle, items: list[Item]) -> list[Item]:
 
 def _items_of(handle: AppHandle, level: CascadePlan) -> list[Item]:
     """Nothing marks the passwords of a volume that stays."""
+    if not (doubt := cascades.shows_volumes(level.app, level.found)).is_yes:
+        return [*level.items, takes_data.in_doubt(level.app.as_resource(), doubt)]
     if not (fates.keeps_a_volume(level.fates) and any(map(is_secret, level.going))):
         return level.items
     with previewing(handle.argocd, level.app) as preview:
@@ -62,7 +74,9 @@ def _items_of(handle: AppHandle, level: CascadePlan) -> list[Item]:
 
 
 def _would_delete_data(handle: AppHandle, resource: Resource, found: Inventory) -> bool:
-    going = [resource, *(each.resource for each in pruning.dependents([resource], found))]
+    if hazards.of_hidden_volumes(handle.argocd, handle.app, resource):
+        return True
+    going = pruning.family([resource], found)
     below = [item for child in _children(handle, going) for level in child.walk() for item in _items_of(handle, level)]
     going += [item.resource for item in below if item.goes]
     return any(map(is_volume_or_namespace, going)) or any(map(takes_data.is_in_doubt, below))

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 
 from .._base.resources import Key, Resource
-from .._base.waiting import CONTROLLER_SECONDS, Pending
 from .._decide import cascades, fates, pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.fates import Fate, Rules
@@ -17,18 +16,11 @@ from .._model.objects import Inventory, SecretKeys
 from . import hazards, passwords, projects
 from .client import DestinationError
 from .handle import AppHandle, GoneError
-from .owned_objects import inventory, reread
+from .owned_objects import catch_up, inventory, reread
 from .preview import previewing
 
 # What one delete has found of each Application's generated passwords, by its uid. Finding them takes a preview.
 Found = dict[str, SecretKeys]
-
-
-class NoAnswerError(DestinationError):
-    def __init__(self, name: str) -> None:
-        super().__init__("its application controller answers no refresh")
-        self.what = f"Argo CD cannot list the objects of {name}"
-        self.advice = "Nothing was deleted. Check that the controller runs, and run again."
 
 
 def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] = frozenset()) -> CascadePlan:
@@ -56,7 +48,9 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
     inherited = dataclasses.replace(rules, has_begun=has_begun, remembered=(), may_orphan=False)
     below = children(handle, fates.going(decided), inherited, known, above | {app.uid})
     unlisted = cascades.unlisted(app, found)
-    hidden = cascades.hidden(app, unlisted, projects.rules(handle.argocd, app.site)) if unlisted else []
+    takes_claims = rules.delete_volumes and any(each.resource.kind == "StatefulSet" for each in found.objects)
+    project = projects.rules(handle.argocd, app.site) if unlisted or takes_claims else None
+    hidden = cascades.hidden(app, unlisted, project) + (cascades.hidden_claims(found, project) if takes_claims else [])
     is_safe = cascades.is_safe(app, found, own_rules, handle.argocd.tracking)
     return CascadePlan(app, found, decided, below, hidden, is_safe, known.get(app.uid, {}))
 
@@ -91,17 +85,19 @@ def first_objects(handle: AppHandle, going: list[Resource], selectors: list[str]
 
 def has_missed_a_volume(handle: AppHandle, level: CascadePlan, handed_over: frozenset[Key]) -> bool:
     """The tree of a busy controller lacks the volumes that an operator or a StatefulSet has lately made."""
-    app, waiting = level.app, Pending("waiting for Argo CD to list its volumes", soon=True)
+    app = level.app
     if app.terminating or app.is_temporary or not (app.may_have_volumes and level.found.seen.is_yes):
         return False
-    wait = handle.wait(f"the delete of {app.name}", CONTROLLER_SECONDS)
     with contextlib.suppress(GoneError):
-        if not wait.unless_stalled(lambda: handle.refresh() or handle.require().terminating or waiting):
-            raise NoAnswerError(app.name)
+        catch_up(handle, level.going)
         found = pruning.without(inventory(handle), handed_over)
-        listed, planned = ({each.resource.key for each in one.volumes} for one in (found, level.found))
-        return bool(listed - planned) and not handle.app.terminating
+        is_new = _data(found) - _data(level.found) or not cascades.shows_volumes(app, found).is_yes
+        return bool(is_new) and not handle.app.terminating
     return False
+
+
+def _data(found: Inventory) -> set[Key]:
+    return {each.key for each in [*(one.resource for one in found.volumes), *found.made_secrets]}
 
 
 def _last_inventory(handle: AppHandle) -> Inventory:

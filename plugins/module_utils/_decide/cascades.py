@@ -9,10 +9,12 @@ from collections.abc import Collection, Iterator
 from .._base.resources import Resource, named
 from .._base.task import Json
 from .._model.application import APPLICATION, Application, is_missing
+from .._model.claims import claims_of, deletes_claims
 from .._model.evidence import YES, Evidence, all_of
 from .._model.objects import Inventory, SecretKeys
+from .._model.operators import may_make_volumes
 from .._model.outcome import Outcome
-from .._model.plan import Item, volumes_in
+from .._model.plan import Item, is_secret, volumes_in
 from .._model.tracking import Tracking, app_option
 from . import fates, finalizers
 from .fates import Fate, Rules
@@ -86,15 +88,23 @@ def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking
     if found.seen.is_yes or rules.too_late_to_keep or app.condition("InvalidSpecError"):
         return YES
     resources = [each.resource for each in found.objects]
-    has_claims = any(each.kind == "StatefulSet" for each in resources) and not rules.delete_volumes
+    volumes = volumes_in(resources)
+    # Only its manifest tells whether a volume stays, and so needs its password.
+    may_need_secret = any(not each.manifest for each in volumes) and any(map(is_secret, resources))
     needs_marks = (
-        ((rules.keep_volumes or rules.secrets) and bool(volumes_in(resources) or has_claims))
+        bool((rules.secrets and volumes) or may_need_secret)
         or (rules.keep_volumes and app.may_have_volumes)
-        or (has_claims and tracking.by_label)
         or (any(each.key[:2] == ("", "Namespace") for each in resources) and not rules.takes_namespace)
         or (app_option("Delete", app) and not tracking.obeys_app_options)
     )
-    return found.seen if needs_marks or (app.may_have_objects and not resources) else YES
+    return found.seen if needs_marks else shows_volumes(app, found)
+
+
+def shows_volumes(app: Application, found: Inventory) -> Evidence:
+    """Whether the list has each volume that its cascade would take or leave. Its status has only what it renders."""
+    resources = [each.resource for each in found.objects]
+    may_lack = any(map(may_make_volumes, resources)) if resources else app.may_have_objects
+    return found.seen if may_lack and not (app.terminating or app.condition("InvalidSpecError")) else YES
 
 
 def unlisted(app: Application, found: Inventory) -> list[Json]:
@@ -112,6 +122,13 @@ def hidden(app: Application, entries: list[Json], project: Json | None) -> list[
         if permitted.is_no or (flagged and not permitted.is_yes and is_missing(entry)):
             found.append(resource.because("its project does not permit it, so Argo CD neither sees nor deletes it"))
     return [each for each in found if each.kind != "CustomResourceDefinition"]
+
+
+def hidden_claims(found: Inventory, project: Json | None) -> list[Resource]:
+    """For delete_volumes, name the claims that would have to be marked for the cascade."""
+    sets = [each.resource for each in found.objects if each.resource.kind == "StatefulSet"]
+    claims = [claim for each in sets if not deletes_claims(each.manifest) for claim in claims_of(each)]
+    return [each.because(permitted.detail) for each in claims if (permitted := permits(project, each)).is_no]
 
 
 def created_namespace(app: Application, of_platform: Collection[str]) -> list[Resource]:

@@ -27,6 +27,7 @@ from .checks import (
     terminating,
     unapproved,
     unclaimed,
+    unkept_data,
     unproved_leftovers,
     unrendered,
     values_lost,
@@ -37,7 +38,8 @@ CHECKS = (
     *(not_owned.CHECK, unproved_leftovers.CHECK, terminating.CHECK, due_for_delete.CHECK, live_cluster.CHECK),
     *(dependants.CHECK, protected.CHECK, comes_back.CHECK, in_use.CHECK, takes_data.CHECK, shared_namespace.CHECK),
     *(unapproved.CHECK, cannot_keep.CHECK, needed_finalizer.CHECK, other_tenants_data.CHECK, unclaimed.CHECK),
-    *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, unrendered.CHECK, frozen.CHECK),
+    *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, unkept_data.CHECK),
+    *(unrendered.CHECK, frozen.CHECK),
 )
 
 

@@ -6,12 +6,13 @@ import dataclasses
 from collections.abc import Iterable
 
 from .._base.resources import Key, Resource, named
-from .._model.evidence import Evidence, yes
+from .._model.evidence import yes
 from .._model.objects import Inventory, Owned
 from .._model.options import DeleteOptions
 from .._model.plan import Action, Item, Risk, is_secret, volumes_in
 from .._model.tracking import KEPT
-from .checks import cannot_keep
+from . import pruning
+from .checks import cannot_keep, unkept_data
 
 CLAIM = "a StatefulSet's claim outlives it, unless the delete has delete_volumes"
 UNSEEN = "it may hold volumes that Argo CD does not show, so it goes only with delete_volumes"
@@ -94,16 +95,25 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
     objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
     volumes = [each.resource for each in Inventory([*objects.values()]).volumes] if rules.keep_volumes else []
     wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
-    # What an operator has made cannot be rendered again.
-    wanted |= {key for key, each in objects.items() if volumes and each.parents and is_secret(each.resource)}
+    made = inventory.made_secrets if rules.keep_volumes else pruning.made_passwords(inventory)
+    rules = dataclasses.replace(rules, secrets=rules.secrets | _password_holders(made, inventory))
     fates = _decided(objects, inventory, rules, wanted)
+    if volumes or (keeps_a_volume(fates) and not (rules.too_late_to_keep or rules.has_begun)):
+        wanted |= {each.key for each in made}
     if rules.may_orphan and not rules.too_late_to_keep:
         owners = _owners([each.owned for each in fates if each.goes and each.resource.key in wanted], objects)
         fates = _decided({key: _freed(each, owners) for key, each in objects.items()}, inventory, rules, wanted)
         fates.sort(key=lambda each: owners.index(key) if (key := each.resource.key) in owners else -1)
         fates = [dataclasses.replace(each, orphans=each.goes and each.resource.key in owners) for each in fates]
     wanted |= rules.secrets if volumes else set()
-    return [_lost(each, inventory.seen) if each.goes and each.resource.key in wanted else each for each in fates]
+    return [_lost(each, inventory, rules) if each.goes and each.resource.key in wanted else each for each in fates]
+
+
+def _password_holders(made: list[Resource], inventory: Inventory) -> set[Key]:
+    """An object that owns nothing but Secrets is as good as one, and can stay with them."""
+    roots = [each.resource for each in inventory.objects if made and not each.parents]
+    owned = {each.key: pruning.family([each], inventory)[1:] for each in roots}
+    return {key for key, below in owned.items() if all(map(is_secret, below)) and any(each in made for each in below)}
 
 
 def _decided(objects: dict[Key, Owned], inventory: Inventory, rules: Rules, wanted: set[Key]) -> list[Fate]:
@@ -202,8 +212,9 @@ def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
     return "Argo CD does not track it" if rules.too_late_to_keep else ""
 
 
-def _lost(fate: Fate, seen: Evidence) -> Fate:
-    return dataclasses.replace(fate, risks=(cannot_keep.risk(fate.owned, seen),))
+def _lost(fate: Fate, inventory: Inventory, rules: Rules) -> Fate:
+    risk = cannot_keep.risk(fate.owned, inventory.seen) if rules.keep_volumes else unkept_data.password(fate.resource)
+    return dataclasses.replace(fate, risks=(risk,))
 
 
 def rules_of(options: DeleteOptions, remembered: Iterable[Resource], secrets: Iterable[Key] = ()) -> Rules:

@@ -7,13 +7,14 @@ the pods that it no longer has. Whatever goes takes along all that it owns.
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterator
 from typing import Any
 
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.yaml_text import same
 from .._model.application import APPLICATION, Application, revisions_of, sources_of
-from .._model.claims import claims_of, names_claim
+from .._model.claims import claims_of, deletes_claims, names_claim
 from .._model.evidence import Cause
 from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
 from .._model.plan import Action, Item, is_secret, volumes_in
@@ -26,26 +27,30 @@ _ARGOCD = "argocd-controller"
 
 def foreseen(upcoming: Upcoming, found: Inventory) -> list[Item]:
     """Plan the volumes, Namespaces and child Applications that go, by what takes them."""
-    compared, causes = {each.key: each for each in upcoming.rendered}, {}
-    for owned in found.objects:
-        live, key = owned.resource, owned.resource.key
-        if not (target := renderings.manifest_of(key, upcoming.rendering)):
-            continue
-        if why := _why_replaced(upcoming.app, live, Resource.from_manifest(target), compared.get(key)):
-            causes[key] = f"Argo CD makes it anew, since {why}"
-            causes.update({each.resource.key: f"it goes with {live}" for each in pruning.dependents([live], found)})
-            if dig(target, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
-                # This sync may leave them, but its retry, or the next, would not.
-                causes.update({each.key: f"it goes with {live}" for each in claims_of(live)})
-        elif live.key[:2] == ("apps", "StatefulSet"):
-            after = _with_replicas(upcoming.app, live, target, compared.get(key))
-            causes.update({each.key: each.why for each in scaled_away(live, after)})
+    causes = {each.key: each.why for _, going in takers(upcoming, found) for each in going}
     holders = [each for each in found.objects if each.resource.key[:2] in (("", "Namespace"), APPLICATION)]
     return [
         Item(each.resource.because(causes[each.resource.key]), Action.DELETE, each.owner)
         for each in found.volumes + holders
         if each.resource.key in causes
     ]
+
+
+def takers(upcoming: Upcoming, found: Inventory) -> Iterator[tuple[Resource, list[Resource]]]:
+    """Give each object whose sync takes something, with all that it takes."""
+    compared = {each.key: each for each in upcoming.rendered}
+    for live in (each.resource for each in found.objects):
+        if not (target := renderings.manifest_of(live.key, upcoming.rendering)):
+            continue
+        if why := _why_replaced(upcoming.app, live, Resource.from_manifest(target), compared.get(live.key)):
+            # This sync may leave its claims, but its retry, or the next, would not.
+            below = pruning.family([live], found)[1:] + (claims_of(live) if deletes_claims(target) else [])
+            itself = live.because(f"Argo CD makes it anew, since {why}")
+            yield live, [itself, *(each.because(f"it goes with {live}") for each in below)]
+        elif live.key[:2] == ("apps", "StatefulSet"):
+            after = _with_replicas(upcoming.app, live, target, compared.get(live.key))
+            if claims := scaled_away(live, after):
+                yield live, claims
 
 
 def scaled_away(live: Resource, spec: Json) -> list[Resource]:
@@ -68,7 +73,7 @@ def at_stake(app: Application, found: Inventory) -> list[Resource]:
 
 def is_exposed(app: Application, found: Inventory) -> bool:
     """Without a rendering, tell whether it has a habit by which a change of its source takes data."""
-    live = [each.resource for each in found.objects]
+    live = [each.resource for each in found.objects if not each.parents]
     keys = secret_keys.of(live)
     return (
         app.prunes

@@ -11,6 +11,7 @@ from .._model.application import Application, is_missing
 from .._model.claims import is_numbered, names_claim
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
+from .._model.operators import may_make_passwords
 from .._model.plan import volumes_in
 from .._model.tracking import HELM_POLICY, INSTALLATION_ID, KEPT
 
@@ -24,10 +25,15 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def unread(nodes: list[Json], managed: list[Managed]) -> list[Resource]:
-    """Hooks and claims are not among the managed resources, but their manifests decide their fate."""
-    listed = {each.key for each in managed if each.live}
-    needed = (Resource.from_entry(node) for node in nodes if _is_paired(node) or not node.get("parentRefs"))
-    return [each for each in needed if each.key not in listed]
+    """List what is not among the managed resources, though its manifest decides a fate: its own, or its claims'."""
+    live = {each.key: each.live for each in managed if each.live}
+
+    def is_needed(node: Json) -> bool:
+        owners = [live.get(each.key, each) for each in map(Resource.from_entry, node.get("parentRefs") or [])]
+        is_password = node["kind"] == "Secret" and any(map(may_make_passwords, owners))
+        return not owners or _is_paired(node) or node["kind"] == "StatefulSet" or is_password
+
+    return [each for each in map(Resource.from_entry, filter(is_needed, nodes)) if each.key not in live]
 
 
 def inventory(snapshot: Snapshot) -> Inventory:
@@ -82,7 +88,7 @@ class _Tree:
         self._read = {**{each.key: each for each in snapshot.read}, **self._live}
         self._targets = {each.key: each.target for each in found}
         self._keys = {node["uid"]: Resource.from_entry(node).key for node in nodes if node["uid"] != self._app.uid}
-        self._sets = [each for each in self._live.values() if each.kind == "StatefulSet"]
+        self._sets = [each for each in self._read.values() if each.kind == "StatefulSet"]
         # Before 3.2 only the rendered objects show it.
         rendered = [each.target.annotations.get(INSTALLATION_ID) for each in found if each.target]
         self._installation = self._tracking.installation or str(next(filter(None, rendered), ""))

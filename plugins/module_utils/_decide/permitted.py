@@ -5,6 +5,7 @@ from __future__ import annotations
 from .._base.resources import Resource
 from .._base.task import Json
 from .._model.evidence import Cause, Evidence, known, unknown
+from .._model.operators import may_make_volumes
 from .globs import matches
 
 
@@ -54,7 +55,16 @@ def shows_orphaned_volumes(spec: Json | None) -> bool:
         matches(kind, each.get("kind") or "*") and matches("", each.get("group", ""))
         for each in watching.get("ignore") or []
     )
-    return (
-        not any(ignored)
-        and permits({**spec, "destinations": [{"namespace": "*"}]}, Resource("", kind, "any", "any")).is_yes
-    )
+    return not any(ignored) and _permits_kind(spec, "", kind)
+
+
+def hidden_kinds(spec: Json | None, maker: Resource) -> list[str]:
+    """Name the kinds that Argo CD must show for us to know the volumes of a StatefulSet or an operator's object."""
+    needed = [("", "PersistentVolumeClaim"), ("apps", "StatefulSet")]
+    # The volumes of a set's Applications are in their own projects.
+    is_concerned = may_make_volumes(maker) and maker.kind != "ApplicationSet"
+    return [kind for group, kind in needed if spec and is_concerned and not _permits_kind(spec, group, kind)]
+
+
+def _permits_kind(spec: Json, group: str, kind: str) -> bool:
+    return permits({**spec, "destinations": [{"namespace": "*"}]}, Resource(group, kind, "any", "any")).is_yes

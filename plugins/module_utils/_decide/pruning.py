@@ -9,9 +9,11 @@ from .._base.resources import Key, Resource
 from .._model.application import Application
 from .._model.claims import names_claim
 from .._model.evidence import YES, Cause, unknown, yes
+from .._model.goal import Sparing
 from .._model.objects import Inventory, Managed, Owned
-from .._model.plan import Action, Hazard, Item, Risk, volumes_in
+from .._model.plan import Action, Hazard, Item, Risk, is_secret, volumes_in
 from .._model.tracking import sync_option
+from . import secret_keys
 from .ownership import keep_mark
 
 NOT_ASKED = "auto-sync does not prune, and this task's change has not removed it; argocd_sync with prune: true does"
@@ -58,16 +60,36 @@ def _against_its_mark(resource: Resource) -> tuple[Risk, ...]:
 
 
 def stranded(pruned: list[Resource], found: Inventory) -> list[Resource]:
-    """List the claims that outlive the StatefulSets among these."""
-    sets = [each for each in pruned if each.kind == "StatefulSet"]
+    """List the claims that outlive the StatefulSets among these, and among what these own."""
+    sets = [each for each in family(pruned, found) if each.kind == "StatefulSet"]
     claims = [each.resource for each in found.objects if each.is_claim and each.owner.is_yes]
     return [claim.because("its StatefulSet goes") for claim in claims if any(names_claim(each, claim) for each in sets)]
 
 
-def keeps_a_volume(going: list[Resource], found: Inventory, recorded: Iterable[Resource]) -> bool:
-    return bool(
-        {each.key for each in [*(one.resource for one in found.volumes), *recorded]} - {each.key for each in going}
-    )
+def made_passwords(found: Inventory) -> list[Resource]:
+    """List the Secrets that operators have made, but for those of an object that takes all its own volumes along."""
+    made = found.made_secrets
+    roots = [each.resource for each in found.objects if made and not each.parents]
+    whole = [each for each in roots if volumes_in(family([each], found)) and not stranded([each], found)]
+    exempt = family(whole, found)
+    return [each for each in made if each not in exempt]
+
+
+def needed_secrets(pruned: list[Resource], found: Inventory, sparing: Sparing) -> dict[Key, list[Resource]]:
+    """For each of these that must stay, give the Secrets that it is or owns."""
+    volumes = {each.key for each in [*(one.resource for one in found.volumes), *sparing.claims]}
+    made = secret_keys.not_among(secret_keys.of(made_passwords(found)), sparing.rotated)
+    needed = {*made, *sparing.passwords.intersection(each.key for each in pruned)}
+    if sparing.all_secrets:
+        needed = {each.key for each in [*filter(is_secret, pruned), *found.made_secrets]}
+    elif volumes <= {each.key for each in family(pruned, found)}:
+        return {}
+    secrets = {each.key: [one for one in family([each], found) if one.key in needed] for each in pruned}
+    return {key: listed for key, listed in secrets.items() if listed}
+
+
+def family(owners: list[Resource], found: Inventory) -> list[Resource]:
+    return [*owners, *(each.resource for each in dependents(owners, found))]
 
 
 def dependents(owners: list[Resource], found: Inventory) -> list[Owned]:
@@ -85,5 +107,5 @@ def dependents(owners: list[Resource], found: Inventory) -> list[Owned]:
 def without(found: Inventory, keys: Collection[Key]) -> Inventory:
     """Leave these objects out, with all that they own and the claims of the StatefulSets among them."""
     roots = [each.resource for each in found.objects if each.resource.key in keys]
-    gone = {each.key for each in [*roots, *stranded(roots, found), *(one.resource for one in dependents(roots, found))]}
+    gone = {each.key for each in family(roots, found) + stranded(roots, found)}
     return dataclasses.replace(found, objects=[each for each in found.objects if each.resource.key not in gone])

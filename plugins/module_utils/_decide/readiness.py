@@ -16,7 +16,7 @@ from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from .._model.application import REFRESH, SYNC_DUE, Application, revisions_of
 from .._model.evidence import Cause
 from .._model.goal import Goal, Sparing
-from .._model.plan import Action, Item, is_secret, resources_in
+from .._model.plan import Action, Item, resources_in
 from . import drift
 from .comparison import compared_with_spec, equivalent, same_sources
 from .drift import Drift, to_apply
@@ -98,7 +98,7 @@ class Moment:
         asked = app.extra if app.prunes else [each for each in goal.removed if each.key in extra]
         if app.prunes or not goal.waiting.rolls_back or self._is_well:
             return asked, goal.sparing
-        return [each for each in asked if not is_secret(each)], dataclasses.replace(goal.sparing, delete_volumes=False)
+        return asked, dataclasses.replace(goal.sparing, delete_volumes=False, all_secrets=True)
 
     @property
     def going(self) -> list[Item]:

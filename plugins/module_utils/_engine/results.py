@@ -8,7 +8,7 @@ from .._base.resources import listed
 from .._base.task import Json
 from .._decide import secret_keys
 from .._model.application import SYNC_DUE, Application
-from .._model.goal import Goal, Reached, Sparing
+from .._model.goal import Goal, Reached
 from .._model.objects import Effects
 from .._model.plan import Action, Item, Plan, resources_in, shown
 from .._model.steps import Close
@@ -24,7 +24,7 @@ def goal(subject: Subject, effects: Effects) -> Goal:
         *secret_keys.not_among(kept, options.rotate_secrets),
         *effects.leaving_passwords,
     }
-    sparing = Sparing(bool(options.deleting.delete_volumes), frozenset(passwords), tuple(subject.record.claims))
+    sparing = options.sparing(passwords, subject.record.claims)
     return Goal(options.waiting, sparing=sparing, consent=options.deleting.consent_to_change)
 
 

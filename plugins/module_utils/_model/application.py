@@ -13,6 +13,7 @@ from .._base.masking import masked, without_credentials
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .evidence import YES, Cause, Evidence, unknown
+from .operators import is_custom
 from .site import Site
 
 GROUP = "argoproj.io"
@@ -133,8 +134,7 @@ class Application:
     def may_have_volumes(self) -> bool:
         """An object of a kind that Kubernetes does not bring along may be an operator's, and own some."""
         return any(
-            each.kind in ("PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "Namespace")
-            or ("." in each.group and not each.group.endswith(".k8s.io"))
+            each.kind in ("PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "Namespace") or is_custom(each)
             for each in map(Resource.from_entry, self.resources)
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from .._base.resources import Resource
-from .._base.task import dig
+from .._base.task import Json, dig
 
 
 def claims_of(stateful_set: Resource) -> list[Resource]:
@@ -17,6 +17,10 @@ def claims_of(stateful_set: Resource) -> list[Resource]:
         for stem in _stems(stateful_set)
         for index in range(replicas if isinstance(replicas, int) else 1)
     ]
+
+
+def deletes_claims(stateful_set: Json) -> bool:
+    return bool(dig(stateful_set, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete")
 
 
 def names_claim(stateful_set: Resource, claim: Resource) -> bool:

@@ -21,6 +21,10 @@ class Sparing:
     passwords: frozenset[Key] = frozenset()
     # The claims on record, which Argo CD may no longer show.
     claims: tuple[Resource, ...] = ()
+    # The entries of rotate_secrets.
+    rotated: Sequence[str] = ()
+    # While a rollback may follow, no Secret goes.
+    all_secrets: bool = False
 
 
 @dataclasses.dataclass(frozen=True)

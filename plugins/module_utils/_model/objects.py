@@ -11,7 +11,8 @@ from .._base.task import Json
 from .application import Application
 from .claims import names_claim
 from .evidence import YES, Evidence, yes
-from .plan import Item, volumes_in
+from .operators import may_make_passwords
+from .plan import Item, is_secret, volumes_in
 from .tracking import Tracking
 
 PRE_DELETE, POST_DELETE = (f"{phase}-delete-finalizer.argocd.argoproj.io" for phase in ("pre", "post"))
@@ -67,6 +68,17 @@ class Inventory:
         """A pod's own claim comes and goes with it, and holds nothing that is meant to last."""
         lasting = (each for each in self.objects if not any(key[1] == "Pod" for key in each.parents))
         return [each for each in lasting if volumes_in([each.resource]) and not each.owner.is_no]
+
+    @property
+    def made_secrets(self) -> list[Resource]:
+        """Those that an operator has made, and that no rendering brings back."""
+        known = {each.resource.key: each.resource for each in self.objects}
+        return [
+            each.resource
+            for each in self.objects
+            if is_secret(each.resource)
+            and any(may_make_passwords(known.get(key, Resource(*key))) for key in each.parents)
+        ]
 
     @property
     def claims(self) -> list[Resource]:

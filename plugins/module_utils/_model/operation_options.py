@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from .._base.advice import remedy
 from .._base.errors import InputError
+from .._base.resources import Key, Resource
 from .._base.task import Json
+from .goal import Sparing
 from .options import DeleteOptions, WaitOptions
 from .plan import Consent, Hazard
 
@@ -51,6 +53,9 @@ class OperationOptions:
         asked = self.deleting
         return DeleteOptions(stall_timeout=asked.stall_timeout, delete_shared_namespace=asked.delete_shared_namespace)
 
+    def sparing(self, passwords: Iterable[Key], claims: Iterable[Resource]) -> Sparing:
+        return Sparing(bool(self.deleting.delete_volumes), frozenset(passwords), tuple(claims), self.rotate_secrets)
+
     @property
     def consent_to_create(self) -> Consent:
         return Consent.to(
@@ -58,7 +63,7 @@ class OperationOptions:
                 Hazard.EARLIER_DATA: self.reuse_data or self.adopt or self.inherits,
                 Hazard.UNCLAIMED: self.adopt or self.inherits,
                 Hazard.UNRENDERED: self.adopt,
-                Hazard.TAKES_DATA: self.deleting.delete_volumes,
+                **self.deleting.accepted_data,
             }
         )
 

@@ -104,7 +104,7 @@ class DeleteOptions:
     def consent_to_drop(self) -> Consent:
         """For a change that deletes Applications, as a set's may."""
         accepted = {
-            Hazard.TAKES_DATA: self.delete_volumes,
+            **self.accepted_data,
             Hazard.PROTECTED: self.protected is False,
             Hazard.SHARED_NAMESPACE: self.delete_shared_namespace,
             Hazard.DEPENDANTS: self.ignore_dependants,
@@ -114,9 +114,11 @@ class DeleteOptions:
     @property
     def consent_to_change(self) -> Consent:
         """For whatever is not a delete."""
-        return Consent.to(
-            {Hazard.TAKES_DATA: self.delete_volumes, Hazard.SHARED_NAMESPACE: self.delete_shared_namespace}
-        )
+        return Consent.to({**self.accepted_data, Hazard.SHARED_NAMESPACE: self.delete_shared_namespace})
+
+    @property
+    def accepted_data(self) -> dict[Hazard, object]:
+        return dict.fromkeys((Hazard.TAKES_DATA, Hazard.UNKEPT_DATA), self.delete_volumes)
 
     @property
     def takes_namespace(self) -> bool:

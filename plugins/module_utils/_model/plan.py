@@ -53,6 +53,7 @@ class Hazard(enum.Enum):
     LEFTOVERS = enum.auto()
     VALUES_LOST = enum.auto()
     TAKES_DATA = enum.auto()
+    UNKEPT_DATA = enum.auto()
     PASSWORD_CHANGES = enum.auto()
     MOVES = enum.auto()
     UNRENDERED = enum.auto()

@@ -56,7 +56,9 @@ def beyond_rollback(name: str, keys: SecretKeys) -> list[Item]:
 
 def pruned(name: str, keys: SecretKeys) -> list[Item]:
     what = f"auto-sync of {name} would prune what its volumes may need: {secret_keys.described(keys)}"
-    return _items(keys, what, "To keep them, turn its prune off, or give that Secret the sync option Prune=false.")
+    return _items(
+        keys, what, "To keep them, turn its prune off, or give that Secret or its owner the sync option Prune=false."
+    )
 
 
 def after_self_heal(name: str, keys: SecretKeys) -> list[Item]:

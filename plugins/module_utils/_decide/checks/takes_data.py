@@ -21,10 +21,12 @@ CHECK = Check(Hazard.TAKES_DATA, "protected", _ADVICE, _judge, is_optional=True)
 
 def in_doubt(resource: Resource, doubt: Evidence) -> Item:
     """For a volume whose fate cannot be told."""
-    risk = Risk(
-        Hazard.TAKES_DATA, doubt.leading_with(f"nothing shows that the data in {resource} outlives this change")
-    )
-    return Item(resource, Action.KEEP, YES, (risk,))
+    return Item(resource, Action.KEEP, YES, (doubt_about(resource, doubt),))
+
+
+def doubt_about(resource: Resource, doubt: Evidence) -> Risk:
+    what = f"nothing shows that the data in {resource} outlives this change"
+    return Risk(Hazard.TAKES_DATA, doubt.leading_with(what))
 
 
 def password(name: str, item: Item) -> Item:

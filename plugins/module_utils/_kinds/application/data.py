@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 
-from ..._argocd import passwords, prune
+from ..._argocd import hazards, passwords, prune
 from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import inventory
 from ..._argocd.passwords import Examination
@@ -16,11 +16,11 @@ from ..._base.resources import Resource
 from ..._decide import losses, pruning, secret_keys, suspension, takeover
 from ..._decide.checks import takes_data
 from ..._model.application import Application
-from ..._model.evidence import Cause, unknown
+from ..._model.evidence import YES, Cause, unknown
 from ..._model.goal import Sparing
 from ..._model.objects import Inventory, Owned, Passwords, SecretKeys, Upcoming, ValuesChange
 from ..._model.operation_options import OperationOptions
-from ..._model.plan import Item, is_secret, is_volume_or_namespace
+from ..._model.plan import Action, Item, is_secret, is_volume_or_namespace
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,6 +51,9 @@ class Stake:
             return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
         self._require_rotatable(upcoming)
         items = prune.with_cascades(handle, losses.foreseen(upcoming, found))
+        for taker, _ in losses.takers(upcoming, found):
+            risks = hazards.of_hidden_volumes(handle.argocd, handle.app, taker)
+            items += [Item(taker, Action.KEEP, YES, (risk,)) for risk in risks]
         try:
             has_volume = bool(found.volumes or self.recorded) or takeover.may_meet_volumes(upcoming.rendered)
             more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
@@ -64,6 +67,8 @@ class Stake:
         leaving = pruning.leaving(app, upcoming.rendered)
         keys = {each.key for each in leaving}
         asked = leaving if new.prunes else [each for each in removed if each.key in keys]
+        if asked:
+            prune.catch_up(self.handle, asked, self.found)
         is_at_stake = any(map(is_secret, asked)) and (self.found.volumes or self.recorded)
         found = passwords.of_the_data(self.handle, preview, self.found) if is_at_stake else {}
         # An instance's Secret that had left before was examined then.
@@ -72,13 +77,13 @@ class Stake:
         # The objects are those of the present spec, but the new policy decides their fate.
         judged = Application({**app.raw, "spec": {**app.spec, "syncPolicy": new.spec.get("syncPolicy")}})
         generated = self._unless_rotated(generated)
-        sparing = Sparing(bool(self.options.deleting.delete_volumes), frozenset(generated), self.recorded)
+        sparing = self.options.sparing(generated, self.recorded)
         return prune.plan(AppHandle(self.handle.argocd, judged), leaving, asked, sparing), generated
 
     def sparing_all_secrets(self) -> Sparing:
         """Once a Secret has left the source, no rendering tells whether that had generated it."""
         keys = self._unless_rotated(secret_keys.of(each.resource for each in self.found.objects))
-        return Sparing(bool(self.options.deleting.delete_volumes), frozenset(keys), self.recorded)
+        return self.options.sparing(keys, self.recorded)
 
     def blindly(self, new: Application, why: str) -> tuple[list[Item], Passwords]:
         """Without a rendering, an instance holds each key, and whatever else may lose data is refused."""
@@ -101,9 +106,10 @@ class Stake:
         return {key: generated[key] for key in staying}
 
     def _require_rotatable(self, upcoming: Upcoming) -> None:
-        secrets = [each.resource for each in self.found.objects] + [
-            each.target for each in upcoming.rendered if each.target
-        ]
+        """No sync writes a Secret that an operator has made. It can only go with its owner."""
+        secrets = [each.resource for each in self.found.objects if not each.parents]
+        secrets += pruning.family(pruning.leaving(self.handle.app, upcoming.rendered), self.found)
+        secrets += [each.target for each in upcoming.rendered if each.target]
         known = secret_keys.as_option(secret_keys.union(*(secret_keys.of([each]) for each in secrets)))
         for entry in [each for each in self.options.rotate_secrets if each not in known]:
             what = f"rotate_secrets: {upcoming.app.name} has no key {entry}{nearest(entry, known)}"

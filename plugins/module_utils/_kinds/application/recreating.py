@@ -14,7 +14,7 @@ from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._base.yaml_text import same
 from ..._decide import finalizers, pruning, secret_keys
 from ..._decide.checks import password_changes
-from ..._model.claims import names_claim
+from ..._model.claims import deletes_claims, names_claim
 from ..._model.evidence import YES
 from ..._model.objects import Upcoming
 from ..._model.plan import Action, Item
@@ -73,7 +73,7 @@ class Recreation:
         dataclasses.replace(wait, diagnose=diagnose).until(look)
 
     def _has_let_go_of_claims(self, resource: Resource) -> bool:
-        if dig(resource.manifest, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+        if deletes_claims(resource.manifest):
             self._handle.patch_resource(resource, _KEEP_CLAIMS)
             return False
         claims = reread(self._handle, [each for each in self._claims if names_claim(resource, each)])

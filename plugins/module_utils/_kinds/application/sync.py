@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._argocd import hazards, prune
 from ..._argocd.handle import GoneError
+from ..._argocd.owned_objects import UnlistedError
 from ..._argocd.preview import UnavailableError, previewing
 from ..._argocd.progress import TreeReader
 from ..._argocd.renderer import Renderer, as_it_stands
@@ -163,6 +164,8 @@ class _Sync:
             staying = {(each.group, each.kind, each.name) for each in map(Resource.from_manifest, manifests)}
             leaving = [each for each in app.prunable + app.extra if (each.group, each.kind, each.name) not in staying]
         leaving = [*filter(self._is_chosen, leaving)]
+        if leaving and not (seen := self._stake.found.seen).is_yes:
+            raise UnlistedError(app.name, seen.detail)
         return prune.plan(self._handle, leaving, leaving, self._stake.sparing_all_secrets()) if leaving else []
 
     def _applying(self, app: Application) -> Effects:

@@ -8,10 +8,11 @@ import threading
 import time
 from collections.abc import Iterable
 
-from ...._argocd import clusters, paired_claims, preview, survey, temporary_apps, windows
+from ...._argocd import clusters, paired_claims, preview, temporary_apps, windows
 from ...._argocd.client import DestinationError
 from ...._argocd.events import Subscription
 from ...._argocd.handle import AppHandle, GoneError
+from ...._argocd.owned_objects import UNLISTED_ADVICE, UnlistedError
 from ...._argocd.progress import Progress
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.resources import Key, Resource
@@ -159,13 +160,11 @@ class ApplicationDelete:
         self.release_from_guard()
 
     def keep(self) -> None:
-        if not self._cascade.is_complete.is_yes:
-            raise DestinationError(self._cascade.is_complete.detail)
-        marks.keep(self._handle, self._cascade)
+        self._mark_what_stays()
         # Not before the marks, since it takes a refresh, which may wake a set.
         if self._planner.has_missed_a_volume(self._cascade):
             self._plan_again()
-            marks.keep(self._handle, self._cascade)
+            self._mark_what_stays()
 
     def release_from_guard(self) -> None:
         """A set's controller takes that back for as long as it generates the Application."""
@@ -210,10 +209,9 @@ class ApplicationDelete:
 
     def diagnose(self) -> Diagnosis:
         if self._obstacle:
-            advice = ("Nothing was deleted. Restore Argo CD's access, and delete again.", FORCE_ADVICE)
             if window := windows.holding_sync(self._handle):
                 return Diagnosis(cause=window, advice="Nothing was deleted. Wait until it ends, or lift it.")
-            return Diagnosis(self._cascade.going, self._obstacle, advice)
+            return Diagnosis(self._cascade.going, self._obstacle, (UNLISTED_ADVICE, FORCE_ADVICE))
         self._stuck = self._progress.examine_if_there()
         return self._stuck.diagnosis
 
@@ -278,18 +276,25 @@ class ApplicationDelete:
         self._plan = self._planner.plan()
         check(Plan(self.items, consent=self._options.consent))
 
+    def _require_list(self) -> None:
+        if not self._cascade.is_complete.is_yes:
+            raise UnlistedError(self.subject, self._cascade.is_complete.detail)
+
+    def _mark_what_stays(self) -> None:
+        self._require_list()
+        marks.keep(self._handle, self._cascade)
+
     def _mark(self) -> str:
         """Say what keeps the cascade from starting, if anything."""
         handle, options = self._handle, self._options
-        if not self._cascade.is_complete.is_yes:
-            return f"Argo CD cannot list its objects ({self._cascade.is_complete.detail})"
-        if handle.app.syncing:
-            force.end_sync(handle)
-            if not self.can_begin_at_once:
-                return "a sync is running, and may add objects that must be kept"
         try:
+            self._require_list()
+            if handle.app.syncing:
+                force.end_sync(handle)
+                if not self.can_begin_at_once:
+                    return "a sync is running, and may add objects that must be kept"
             self.keep()
-        except survey.NoAnswerError as error:
+        except UnlistedError as error:
             return f"Argo CD cannot list its objects ({error.quote})"
         except DestinationError as error:
             return f"what must be kept cannot be marked ({error})"

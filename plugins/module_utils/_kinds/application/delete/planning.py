@@ -9,6 +9,7 @@ from ...._argocd.handle import AppHandle
 from ...._base.resources import Key, Resource, named
 from ...._decide import cascades, fates
 from ...._decide.cascades import CascadePlan
+from ...._decide.checks import takes_data
 from ...._model.evidence import NO
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
@@ -38,7 +39,8 @@ class Planner:
         selectors = [] if app.terminating else self.options.delete_first or []
         first = survey.first_objects(self.handle, cascade.going, selectors)
         items = self._items(cascade, deleting_first=bool(first))
-        if self.options.delete_volumes is False and (volumes := volumes_in(cascade.all_going)):
+        volumes = [] if self.options.keep_volumes else volumes_in(cascade.all_going)
+        if self.options.delete_volumes is False and volumes:
             task.warn(
                 f"delete_volumes: false spares only a StatefulSet's claims. The delete of {app.name} takes "
                 f"{named(volumes)}, which keep_volumes would keep."
@@ -56,8 +58,9 @@ class Planner:
 
     def nudge_if_blind(self, cascade: CascadePlan) -> None:
         """By itself, the controller takes minutes to notice that a cluster is back."""
-        if self._may_refresh and not cascade.is_safe.is_yes:
-            self.handle.nudge()
+        for level in cascade.walk() if self._may_refresh else ():
+            if not level.is_safe.is_yes:
+                self.handle.of(level.app).nudge()
 
     @property
     def _may_refresh(self) -> bool:
@@ -82,5 +85,12 @@ class Planner:
             (level.app, [dataclasses.replace(item, has_begun=app.terminating) for item in level.items])
             for level in cascade.walk()
         ]
-        itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (owner,))
+        # A delete waits for the list. For whatever else removes an Application, this is a refusal.
+        doubts = [
+            (level.app, cascades.shows_volumes(level.app, level.found))
+            for level in cascade.walk()
+            if self.options.cascade
+        ]
+        unlisted = [takes_data.doubt_about(each.as_resource(), doubt) for each, doubt in doubts if not doubt.is_yes]
+        itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (owner, *unlisted))
         return [itself, *hazards.of_removals(argocd, levels, deleting_first=deleting_first)]

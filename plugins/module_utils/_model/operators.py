@@ -1,0 +1,36 @@
+"""Which objects may have made data that is in no source: a StatefulSet's claims, or an operator's."""
+
+from __future__ import annotations
+
+from .._base.resources import Resource
+from .._base.task import dig
+
+# The Secrets that some of these own come from elsewhere, and come back with them.
+_WITHOUT_DATA = {
+    "argoproj.io": ("Application", "AppProject", "Rollout"),
+    "bitnami.com": ("SealedSecret",),
+    "cert-manager.io": ("Certificate",),
+    "external-secrets.io": ("ExternalSecret",),
+    "monitoring.coreos.com": ("PodMonitor", "PrometheusRule", "ServiceMonitor"),
+}
+
+
+def is_custom(resource: Resource) -> bool:
+    """Whether it is of a kind that Kubernetes does not bring along."""
+    return "." in resource.group and not resource.group.endswith(".k8s.io")
+
+
+def may_make_volumes(resource: Resource) -> bool:
+    if resource.key[:2] == ("apps", "StatefulSet"):
+        return not resource.manifest or bool(dig(resource.manifest, "spec", "volumeClaimTemplates"))
+    return is_custom(resource) and not _has_no_data(resource)
+
+
+def may_make_passwords(owner: Resource) -> bool:
+    return owner.key[:2] not in (("", "Pod"), ("", "ServiceAccount")) and not _has_no_data(owner)
+
+
+def _has_no_data(resource: Resource) -> bool:
+    """An ExternalSecret with a generator makes its password up."""
+    is_listed = resource.kind in _WITHOUT_DATA.get(resource.group, ())
+    return is_listed and "generatorRef" not in str(resource.manifest.get("spec"))

@@ -1,0 +1,250 @@
+"""What an operator or a StatefulSet has made is in no source, and Argo CD does not always show it."""
+
+import secrets
+
+import pytest
+
+from lab.processes import eventually
+
+from ..driver import fails, ok
+from .habitual import in_kubernetes_only
+from .monorepo import OWNERS, PRUNING, Monorepo, as_file
+from .situations import CLAIM, child_manifest, claim_manifest, living_uid, tree_of, warnings_of
+from .subjects import NAMESPACE, App, manifest, names, stateful_set, uid, workload
+
+pytestmark = in_kubernetes_only
+OWNING = {"whenDeleted": "Delete", "whenScaled": "Delete"}
+
+
+def widget(subject):
+    return manifest("Widget", subject.name, spec={"size": 1})
+
+
+def database(subject, **spec):
+    found = stateful_set(f"{subject.name}-db")
+    return {**found, "spec": {**found["spec"], **spec}}
+
+
+def operate(subject, *kinds):
+    """Make these and a Secret, all of which its Widget owns."""
+    name, found = subject.name, eventually(lambda: subject.object("Widget"), "the Widget")
+    owner = {"apiVersion": found["apiVersion"], "kind": "Widget", "name": name, "uid": uid(found)}
+    metadata = {"ownerReferences": [{**owner, "controller": True, "blockOwnerDeletion": True}]}
+    specs = {CLAIM: claim_manifest(name)["spec"], "StatefulSet": database(subject)["spec"]}
+    for kind in kinds:
+        subject.kube.create(kind, f"{name}-db", NAMESPACE, metadata, spec=specs[kind])
+    subject.kube.create("Secret", f"{name}-db", NAMESPACE, metadata, stringData={"password": secrets.token_hex()})
+
+
+def data_of(subject):
+    found = subject.object(CLAIM, "-db") or subject.kube.get(CLAIM, f"data-{subject.name}-db-0", NAMESPACE)
+    return living_uid(found), living_uid(subject.object("Secret", "-db"))
+
+
+def once_listed(subject):
+    data = eventually(lambda: all(data_of(subject)) and data_of(subject), "the volume and the password")
+    eventually(lambda: subject.refresh() and all(each in tree_of(subject) for each in data), "Argo CD to list them")
+    return data
+
+
+def without_claims(name):
+    """Make a project that permits no claim."""
+    kinds = [{"group": "", "kind": kind} for kind in ("ConfigMap", "Secret")]
+    kinds += [{"group": group, "kind": "*"} for group in ("lab.example", "apps", "argoproj.io")]
+    spec = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
+    ok("argocd_project", name=name, spec={**spec, "namespaceResourceWhitelist": kinds})
+    return name
+
+
+def tenants(lab, name, owner, *more, **options):
+    tenant = App(lab, f"{name}-b")
+    files = {"b": {"all.yaml": as_file(tenant.config(), widget(tenant), *more)}}
+    files["a"] = {"all.yaml": as_file(manifest("ConfigMap", name))}
+    return Monorepo(lab, name, owner, files, **options), tenant
+
+
+def lose_the_list(subject):
+    """As after a restart of Redis. The controller does not write a list again that has not changed."""
+    eventually(lambda: subject.refresh() and "Pending" not in str(subject.object(CLAIM, "-db")), "the claim to bind")
+    subject.refresh()
+    subject.lab.expire_cache(subject.name)
+
+
+@pytest.mark.parametrize("option", [None, "keep_volumes"])
+def test_the_claim_of_an_operators_stateful_set_stays_with_its_password(app, option):
+    app.create(objects=[app.config(), widget(app)])
+    operate(app, "StatefulSet")
+    before = once_listed(app)
+    result = app.delete(**({option: True} if option else {}))
+    assert data_of(app) == before
+    assert {f"{CLAIM}/data-{app.name}-db-0", f"Secret/{app.name}-db"} <= names(result["retained"])
+    assert (app.object("Widget"), app.object("StatefulSet", "-db"), result["leftovers"]) == (None, None, [])
+    assert f"{CLAIM}/data-{app.name}-db-0" in names(app.create(objects=[app.config(), widget(app)])["inherited"])
+
+
+def test_delete_volumes_takes_the_claim_of_an_operators_stateful_set(app):
+    app.create(objects=[app.config(), widget(app)])
+    operate(app, "StatefulSet")
+    claim, _ = once_listed(app)
+    assert claim in {each["uid"] for each in app.delete(delete_volumes=True)["deleted"]}
+    assert data_of(app) == (None, None)
+
+
+@pytest.mark.parametrize("owner", OWNERS)
+def test_a_commit_that_cannot_keep_an_operators_password_is_refused(lab, name, owner):
+    repo, tenant = tenants(lab, name, owner)
+    operate(tenant, "StatefulSet")
+    before = once_listed(tenant)
+    assert f"Secret {NAMESPACE}/{tenant.name}-db" in repo.refuses("protected", files=repo.without("b"))["msg"]
+    assert data_of(tenant) == before
+    repo.commit(files=repo.without("b"), delete_volumes=True)
+    assert data_of(tenant) == (None, None)
+
+
+def test_an_owner_of_nothing_but_a_password_stays_as_long_as_a_volume(lab, name):
+    repo, tenant = tenants(lab, name, "parent", database(App(lab, f"{name}-b")))
+    operate(tenant)
+    before = once_listed(tenant)
+    assert f"Widget/{tenant.name}" in names(repo.commit(files=repo.without("b"))["retained"])
+    assert (data_of(tenant), tenant.live()) == (before, None)
+
+
+@pytest.mark.parametrize("layout", ["the chart's volume", "its own volume"])
+def test_an_update_leaves_the_owner_of_a_password_until_that_is_rotated(tenant, layout):
+    rest = [database(tenant)] if layout == "the chart's volume" else []
+    tenant.create(values={"extraObjects": [*rest, widget(tenant)]})
+    operate(tenant, *([] if rest else ["StatefulSet"]))
+    before = once_listed(tenant)
+    assert f"Widget/{tenant.name}" in names(tenant.create(values={"extraObjects": rest})["retained"])
+    assert data_of(tenant) == before
+
+    tenant.create(values={"extraObjects": [*rest, widget(tenant)]})
+    result = tenant.create(values={"extraObjects": rest}, rotate_secrets=[f"{tenant.name}-db/password"])
+    eventually(lambda: data_of(tenant) == (before[0], None), "the password to go with its owner")
+    assert rest or f"{CLAIM}/data-{tenant.name}-db-0" in names(result["retained"])
+
+
+def test_auto_prune_does_not_take_the_owner_of_a_password(app):
+    app.create(spec=app.spec([database(app), widget(app)], syncPolicy=PRUNING))
+    operate(app)
+    before = once_listed(app)
+    result = fails("protected", app.module, **app.present(spec=app.spec([database(app)], syncPolicy=PRUNING)))
+    assert (f"{app.name}-db/password" in result["msg"], data_of(app)) == (True, before)
+
+
+def test_a_rollback_finds_an_operators_password_as_it_was(tenant):
+    tenant.create(values={"extraObjects": [widget(tenant)]})
+    operate(tenant)
+    password = uid(tenant.object("Secret", "-db"))
+    eventually(lambda: tenant.refresh() and password in tree_of(tenant), "Argo CD to list it")
+    broken = {"extraObjects": [workload(f"{tenant.name}-x", pod_annotations={"lab.example/unready": "1"})]}
+    options = {"on_failure": "rollback", "stall_timeout": 3, "rotate_secrets": [f"{tenant.name}-db/password"]}
+    assert fails("stalled", tenant.module, **tenant.present(values=broken, **options))["rolled_back"]
+    assert living_uid(tenant.object("Secret", "-db")) == password
+
+
+def test_no_cascade_starts_while_argo_cd_has_lost_its_list(app):
+    app.create(objects=[app.config(), widget(app)])
+    operate(app, CLAIM)
+    before = once_listed(app)
+    lose_the_list(app)
+    assert "Redis" in fails("stalled", app.module, **app.absent(stall_timeout=1))["msg"]
+    assert (data_of(app), bool(living_uid(app.live()))) == (before, True)
+
+    # As a restart of the controller would, this has it write the list again.
+    app.kube.patch("ConfigMap", f"{app.name}-config", NAMESPACE, {"metadata": {"labels": {"list": "anew"}}})
+    assert before[0] in {each["uid"] for each in app.delete()["deleted"]}
+
+
+@pytest.mark.parametrize("owner", OWNERS)
+def test_no_commit_removes_a_tenant_whose_list_is_lost(lab, name, owner):
+    repo, tenant = tenants(lab, name, owner)
+    operate(tenant, CLAIM)
+    before = once_listed(tenant)
+    lose_the_list(tenant)
+    assert "nothing shows" in repo.refuses("protected", files=repo.without("b"))["msg"]
+    assert data_of(tenant) == before
+
+
+def test_no_update_prunes_a_child_whose_list_is_lost(lab, app):
+    child = App(lab, f"{app.name}-child")
+    app.create(spec=app.spec([app.config(), child_manifest(child, [widget(child)])], syncPolicy=PRUNING))
+    operate(child, CLAIM)
+    before = once_listed(child)
+    lose_the_list(child)
+    fails("protected", app.module, **app.present(spec=app.spec([app.config()], syncPolicy=PRUNING)))
+    assert data_of(child) == before
+
+
+def test_a_sync_that_cannot_prune_for_a_lost_list_fails(app):
+    app.create(objects=[app.config(), manifest("ConfigMap", app.name)])
+    app.create(objects=[app.config()])
+    app.refresh()
+    lose_the_list(app)
+    assert "cannot list the objects" in fails("unreachable", "argocd_sync", name=app.name, prune=True)["msg"]
+
+
+@pytest.mark.parametrize("maker", ["Widget", "StatefulSet"])
+def test_nothing_takes_volumes_that_the_project_hides(app, maker):
+    def spec(*objects):
+        return app.spec([app.config(), *objects], project=app.name, syncPolicy=PRUNING)
+
+    without_claims(app.name)
+    owning = {"persistentVolumeClaimRetentionPolicy": OWNING}
+    app.create(spec=spec(widget(app) if maker == "Widget" else database(app, **owning)))
+    if maker == "Widget":
+        operate(app, CLAIM)
+    claim = eventually(lambda: data_of(app)[0], "the claim")
+    tasks = [app.absent(), app.absent(keep_volumes=True), app.present(spec=spec())]
+    tasks += [app.present(spec=spec(database(app, replicas=0, **owning)))] * (maker == "StatefulSet")
+    for params in tasks:
+        assert f"the project {app.name} does not permit" in fails("protected", app.module, **params)["msg"]
+    assert data_of(app)[0] == claim
+    assert app.delete(delete_volumes=True)["leftovers"] == []
+    eventually(lambda: not data_of(app)[0], "the claim to go")
+
+
+def test_a_sync_leaves_an_owner_and_a_commit_a_tenant_whose_claims_are_hidden(lab, app):
+    repo, tenant = tenants(lab, f"{app.name}-repo", "parent", project=without_claims(app.name))
+    app.create(spec=app.spec([app.config(), widget(app)], project=app.name))
+    for each in (app, tenant):
+        operate(each, CLAIM)
+    before = data_of(app), data_of(tenant)
+    app.create(spec=app.spec([app.config()], project=app.name))
+    assert f"Widget {NAMESPACE}/{app.name}" in warnings_of(ok("argocd_sync", name=app.name, prune=True))
+    repo.refuses("protected", files=repo.without("b"))
+    assert (data_of(app), data_of(tenant)) == before
+
+
+def test_delete_volumes_lists_the_claims_that_the_project_hides(app):
+    app.create(spec=app.spec([database(app)], project=without_claims(app.name)))
+    result = fails("leftovers_present", app.module, **app.absent(delete_volumes=True))
+    assert names(result["leftovers"]) == {f"{CLAIM}/data-{app.name}-db-0"}
+
+
+@pytest.mark.parametrize("option", [None, "keep_volumes"])
+def test_a_volume_from_an_outage_that_argo_cd_has_not_noticed_is_found(app, cluster, later, option):
+    lines = []
+    app.create(spec=app.spec([app.config(), widget(app)], cluster.name))
+    app.refresh()
+    cluster.kill()
+    operate(app, CLAIM)
+    before = data_of(app)
+    deleting = later(app.delete, report=lines.append, **({option: True} if option else {}))
+    eventually(lambda: any("cannot start yet" in each for each in lines) or not living_uid(app.live()), "the task")
+    cluster.revive()
+    listed = {each["uid"] for each in deleting.result()["retained" if option else "deleted"]}
+    assert (before[0] in listed, data_of(app)) == (True, before if option else (None, None))
+
+
+@pytest.mark.disruptive
+def test_auto_prune_takes_no_volume_that_a_busy_controller_has_yet_to_list(lab, app, relay, later):
+    argocd = relay(lab.argocd_url)
+    app.create(spec=app.spec([app.config(), widget(app)], syncPolicy=PRUNING))
+    app.refresh()
+    params = app.present(spec=app.spec([app.config()], syncPolicy=PRUNING), argocd_url=argocd.url)
+    with lab.frozen("argocd-application-controller"):
+        operate(app, CLAIM)
+        before, updating = data_of(app), later(fails, "protected", app.module, **params)
+        eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
+    assert (f"{app.name}-db" in updating.result()["msg"], data_of(app)) == (True, before)

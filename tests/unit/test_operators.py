@@ -1,0 +1,102 @@
+"""What becomes of the Secrets and the claims that an operator has made."""
+
+import dataclasses
+
+import pytest
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import cascades, fates, permitted, pruning
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Sparing
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
+
+from .snapshots import inventory, live, names
+
+CLAIM, FILES, SECRET, SET = "data-shop-db-0", "shop-files", "shop", "shop-db"
+WIDGET = Resource("lab.example", "Widget", "tenants", "widget")
+ANYWHERE = {"destinations": [{"namespace": "*"}]}
+
+
+def operated(*owned, others=(), owner=WIDGET):
+    """Give an Application whose operator owns the Secret and these objects."""
+    found = {each.resource.name: each for each in inventory("healthy").objects}
+    below = [dataclasses.replace(found[name], parents=(owner.key,)) for name in (SECRET, *owned)]
+    return Inventory([Owned(owner), *below, *(found[name] for name in others)])
+
+
+BESIDE_A_SET, WITH_A_SET = operated(others=[SET, CLAIM]), operated(SET, others=[CLAIM])
+WITH_A_VOLUME = operated(FILES, others=[SET, CLAIM])
+ORPHANING = fates.Rules(may_orphan=True)
+
+
+@pytest.mark.parametrize(
+    ("found", "rules", "staying", "hazards"),
+    [
+        (operated(), ORPHANING, set(), set()),
+        (BESIDE_A_SET, fates.Rules(), {CLAIM, SECRET, "widget"}, set()),
+        (BESIDE_A_SET, fates.Rules(delete_volumes=True), set(), set()),
+        (WITH_A_SET, ORPHANING, {CLAIM, SECRET}, set()),
+        (WITH_A_SET, fates.Rules(), {CLAIM}, {Hazard.UNKEPT_DATA}),
+        (WITH_A_SET, fates.Rules(keep_volumes=True), {CLAIM}, {Hazard.CANNOT_KEEP}),
+        (WITH_A_SET, fates.Rules(has_begun=True), {CLAIM}, set()),
+        (WITH_A_VOLUME, ORPHANING, {CLAIM}, set()),
+        (WITH_A_VOLUME, fates.Rules(may_orphan=True, keep_volumes=True), {CLAIM, SECRET, FILES}, set()),
+    ],
+)
+def test_a_delete_keeps_the_password_of_a_volume_that_stays_or_is_refused(found, rules, staying, hazards):
+    decided = fates.decide(found, rules)
+    assert names(each.resource for each in decided if not each.goes) == staying
+    assert {risk.hazard for each in decided for risk in each.risks} == hazards
+
+
+@pytest.mark.parametrize(
+    ("found", "sparing", "is_needed"),
+    [
+        (operated(), Sparing(), False),
+        (operated(), Sparing(claims=(live(FILES),)), True),
+        (operated(), Sparing(all_secrets=True), True),
+        (BESIDE_A_SET, Sparing(), True),
+        (BESIDE_A_SET, Sparing(rotated=[f"{SECRET}/{key}" for key in live(SECRET).manifest["data"]]), False),
+        (WITH_A_SET, Sparing(delete_volumes=True), True),
+        (WITH_A_VOLUME, Sparing(delete_volumes=True), False),
+    ],
+)
+def test_a_prune_leaves_the_owner_of_a_password_that_a_volume_may_need(found, sparing, is_needed):
+    assert pruning.needed_secrets([WIDGET], found, sparing) == ({WIDGET.key: [live(SECRET)]} if is_needed else {})
+
+
+@pytest.mark.parametrize(
+    ("group", "kind", "spec", "is_made"),
+    [
+        ("lab.example", "Widget", {}, True),
+        ("apps", "Deployment", {}, True),
+        ("", "ServiceAccount", {}, False),
+        ("bitnami.com", "SealedSecret", {}, False),
+        ("external-secrets.io", "ExternalSecret", {"data": []}, False),
+        ("external-secrets.io", "ExternalSecret", {"dataFrom": [{"sourceRef": {"generatorRef": {}}}]}, True),
+    ],
+)
+def test_a_secret_that_comes_back_with_its_owner_is_no_password(group, kind, spec, is_made):
+    owner = Resource(group, kind, "tenants", "owner", manifest={"spec": spec})
+    assert names(operated(owner=owner).made_secrets) == ({SECRET} if is_made else set())
+
+
+@pytest.mark.parametrize(
+    ("resource", "denied", "hidden"),
+    [
+        (WIDGET, "PersistentVolumeClaim", ["PersistentVolumeClaim"]),
+        (WIDGET, "StatefulSet", ["StatefulSet"]),
+        (WIDGET, "Pod", []),
+        (live(SET), "PersistentVolumeClaim", ["PersistentVolumeClaim"]),
+        (live(SET, spec={"volumeClaimTemplates": None}), "PersistentVolumeClaim", []),
+        (Resource("monitoring.coreos.com", "ServiceMonitor", "tenants", "shop"), "PersistentVolumeClaim", []),
+        (Resource("argoproj.io", "ApplicationSet", "argocd", "shops"), "PersistentVolumeClaim", []),
+    ],
+)
+def test_a_project_hides_the_volumes_only_of_what_may_make_some(resource, denied, hidden):
+    project = {**ANYWHERE, "namespaceResourceBlacklist": [{"group": "*", "kind": denied}]}
+    assert permitted.hidden_kinds(project, resource) == hidden
+
+
+def test_delete_volumes_names_the_claims_that_it_cannot_reach():
+    hiding = {**ANYWHERE, "namespaceResourceWhitelist": [{"group": "apps", "kind": "*"}]}
+    assert [names(cascades.hidden_claims(WITH_A_SET, each)) for each in (hiding, ANYWHERE)] == [{CLAIM}, set()]
