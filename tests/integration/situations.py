@@ -1,13 +1,14 @@
 """Situations that several test files set up, and what the servers show of them."""
 
 import base64
+import secrets
 
 import pytest
 
 from lab.processes import eventually
 
 from ..driver import ok
-from .subjects import CASCADE, NAMESPACE, hook, is_terminating, manifest, uid
+from .subjects import CASCADE, NAMESPACE, hook, is_terminating, manifest, stateful_set, uid
 
 CLAIM = "PersistentVolumeClaim"
 INSTANCE_LABEL = "app.kubernetes.io/instance"
@@ -43,6 +44,17 @@ def stateful_chart(lab):
 
 def claim_manifest(name):
     return manifest(CLAIM, name, spec={"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
+
+
+def operate(kube, namespace, name, *kinds):
+    """As its operator, make these and a Secret for a Widget."""
+    found = eventually(lambda: kube.get("Widget", name, namespace), "the Widget")
+    owner = {"apiVersion": found["apiVersion"], "kind": "Widget", "name": name, "uid": uid(found)}
+    metadata = {"ownerReferences": [{**owner, "controller": True, "blockOwnerDeletion": True}]}
+    specs = {CLAIM: claim_manifest(name)["spec"], "StatefulSet": stateful_set(f"{name}-db")["spec"]}
+    for kind in kinds:
+        kube.create(kind, f"{name}-db", namespace, metadata, spec=specs[kind])
+    kube.create("Secret", f"{name}-db", namespace, metadata, stringData={"password": secrets.token_hex()})
 
 
 def child_manifest(child, objects=None, annotations=None):

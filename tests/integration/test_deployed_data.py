@@ -6,7 +6,7 @@ from lab.kapp_status import OWNED, RECONCILED
 from lab.processes import eventually
 
 from ..driver import fails, ok
-from .situations import CLAIM, claim_manifest, claim_uid, living_uid, secret_data
+from .situations import CLAIM, claim_manifest, claim_uid, living_uid, operate, secret_data
 from .subjects import manifest, names, stateful_set
 
 MODULE, SECRET = "flux_helmrelease", manifest("Secret", "auth", stringData={"password": "made-by-the-chart"})
@@ -137,3 +137,35 @@ def test_an_upgrade_that_nobody_has_awaited_costs_no_password_later(kube, namesp
         fails("data_lost", MODULE, **release(*objects, manifest("ConfigMap", "more")))
 
     assert (password(), len(kube.list("Secret", namespace))) == (before, 1)
+
+
+@pytest.mark.parametrize("task", ["an upgrade", "an uninstall", "a teardown"])
+def test_an_operators_password_stays_with_the_claim_of_its_stateful_set(kube, namespace, release, task):
+    ok(MODULE, **release(manifest("Widget", "db", spec={"size": 1})))
+    operate(kube, namespace, "db", "StatefulSet")
+    volume, password = claim(kube, namespace, "data-db-db-0"), secret_data(kube.get("Secret", "db-db", namespace))
+    if task == "an upgrade":
+        assert "Widget/db" in names(ok(MODULE, **release(manifest("ConfigMap", "more")))["retained"])
+    else:
+        widget = {"api_version": "lab.example/v1alpha1", "kind": "Widget", "name": "db", "namespace": namespace}
+        result = ok("k8s_teardown", **widget) if task == "a teardown" else ok(MODULE, **release(), state="absent")
+        assert names(result["retained"]) == {f"{CLAIM}/data-db-db-0", "Secret/db-db"}
+        assert ("StatefulSet/db-db" in names(result["deleted"]), kube.list("StatefulSet", namespace)) == (True, [])
+    assert claim(kube, namespace, "data-db-db-0") == volume
+    assert [secret_data(each) for each in kube.list("Secret", namespace)] == [password]
+
+
+def test_no_task_puts_a_password_back_under_an_uninstall_that_still_runs(kube, namespace, release):
+    ok(MODULE, **release(stateful_set("db"), SECRET))
+    claim(kube, namespace)
+    kube.patch("Secret", "auth", namespace, {"stringData": {"password": "generated"}})
+    kube.hold("HelmRelease", "web", namespace)
+    ok(MODULE, **release(), state="absent", wait=False)
+    eventually(lambda: not kube.get("Secret", "auth", namespace), "the uninstall to take the Secret")
+    kube.create("ConfigMap", "other", namespace)
+    ok("k8s_teardown", api_version="v1", kind="ConfigMap", name="other", namespace=namespace)
+    assert [each["metadata"]["name"].partition("-")[0] for each in kube.list("Secret", namespace)] == ["auth.kept"]
+
+    kube.release("HelmRelease", "web", namespace)
+    ok(MODULE, **release(), state="absent")
+    assert secret_data(kube.get("Secret", "auth", namespace)) == {"password": "generated"}

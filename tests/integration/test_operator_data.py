@@ -1,7 +1,5 @@
 """What an operator or a StatefulSet has made is in no source, and Argo CD does not always show it."""
 
-import secrets
-
 import pytest
 
 from lab.processes import eventually
@@ -9,7 +7,7 @@ from lab.processes import eventually
 from ..driver import fails, ok
 from .habitual import in_kubernetes_only
 from .monorepo import OWNERS, PRUNING, Monorepo, as_file
-from .situations import CLAIM, child_manifest, claim_manifest, living_uid, tree_of, warnings_of
+from .situations import CLAIM, child_manifest, living_uid, operate, tree_of, warnings_of
 from .subjects import NAMESPACE, App, manifest, names, stateful_set, uid, workload
 
 pytestmark = in_kubernetes_only
@@ -23,17 +21,6 @@ def widget(subject):
 def database(subject, **spec):
     found = stateful_set(f"{subject.name}-db")
     return {**found, "spec": {**found["spec"], **spec}}
-
-
-def operate(subject, *kinds):
-    """Make these and a Secret, all of which its Widget owns."""
-    name, found = subject.name, eventually(lambda: subject.object("Widget"), "the Widget")
-    owner = {"apiVersion": found["apiVersion"], "kind": "Widget", "name": name, "uid": uid(found)}
-    metadata = {"ownerReferences": [{**owner, "controller": True, "blockOwnerDeletion": True}]}
-    specs = {CLAIM: claim_manifest(name)["spec"], "StatefulSet": database(subject)["spec"]}
-    for kind in kinds:
-        subject.kube.create(kind, f"{name}-db", NAMESPACE, metadata, spec=specs[kind])
-    subject.kube.create("Secret", f"{name}-db", NAMESPACE, metadata, stringData={"password": secrets.token_hex()})
 
 
 def data_of(subject):
@@ -73,7 +60,7 @@ def lose_the_list(subject):
 @pytest.mark.parametrize("option", [None, "keep_volumes"])
 def test_the_claim_of_an_operators_stateful_set_stays_with_its_password(app, option):
     app.create(objects=[app.config(), widget(app)])
-    operate(app, "StatefulSet")
+    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
     before = once_listed(app)
     result = app.delete(**({option: True} if option else {}))
     assert data_of(app) == before
@@ -84,7 +71,7 @@ def test_the_claim_of_an_operators_stateful_set_stays_with_its_password(app, opt
 
 def test_delete_volumes_takes_the_claim_of_an_operators_stateful_set(app):
     app.create(objects=[app.config(), widget(app)])
-    operate(app, "StatefulSet")
+    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
     claim, _ = once_listed(app)
     assert claim in {each["uid"] for each in app.delete(delete_volumes=True)["deleted"]}
     assert data_of(app) == (None, None)
@@ -93,7 +80,7 @@ def test_delete_volumes_takes_the_claim_of_an_operators_stateful_set(app):
 @pytest.mark.parametrize("owner", OWNERS)
 def test_a_commit_that_cannot_keep_an_operators_password_is_refused(lab, name, owner):
     repo, tenant = tenants(lab, name, owner)
-    operate(tenant, "StatefulSet")
+    operate(tenant.kube, NAMESPACE, tenant.name, "StatefulSet")
     before = once_listed(tenant)
     assert f"Secret {NAMESPACE}/{tenant.name}-db" in repo.refuses("protected", files=repo.without("b"))["msg"]
     assert data_of(tenant) == before
@@ -103,7 +90,7 @@ def test_a_commit_that_cannot_keep_an_operators_password_is_refused(lab, name, o
 
 def test_an_owner_of_nothing_but_a_password_stays_as_long_as_a_volume(lab, name):
     repo, tenant = tenants(lab, name, "parent", database(App(lab, f"{name}-b")))
-    operate(tenant)
+    operate(tenant.kube, NAMESPACE, tenant.name)
     before = once_listed(tenant)
     assert f"Widget/{tenant.name}" in names(repo.commit(files=repo.without("b"))["retained"])
     assert (data_of(tenant), tenant.live()) == (before, None)
@@ -113,7 +100,7 @@ def test_an_owner_of_nothing_but_a_password_stays_as_long_as_a_volume(lab, name)
 def test_an_update_leaves_the_owner_of_a_password_until_that_is_rotated(tenant, layout):
     rest = [database(tenant)] if layout == "the chart's volume" else []
     tenant.create(values={"extraObjects": [*rest, widget(tenant)]})
-    operate(tenant, *([] if rest else ["StatefulSet"]))
+    operate(tenant.kube, NAMESPACE, tenant.name, *([] if rest else ["StatefulSet"]))
     before = once_listed(tenant)
     assert f"Widget/{tenant.name}" in names(tenant.create(values={"extraObjects": rest})["retained"])
     assert data_of(tenant) == before
@@ -126,7 +113,7 @@ def test_an_update_leaves_the_owner_of_a_password_until_that_is_rotated(tenant, 
 
 def test_auto_prune_does_not_take_the_owner_of_a_password(app):
     app.create(spec=app.spec([database(app), widget(app)], syncPolicy=PRUNING))
-    operate(app)
+    operate(app.kube, NAMESPACE, app.name)
     before = once_listed(app)
     result = fails("protected", app.module, **app.present(spec=app.spec([database(app)], syncPolicy=PRUNING)))
     assert (f"{app.name}-db/password" in result["msg"], data_of(app)) == (True, before)
@@ -134,7 +121,7 @@ def test_auto_prune_does_not_take_the_owner_of_a_password(app):
 
 def test_a_rollback_finds_an_operators_password_as_it_was(tenant):
     tenant.create(values={"extraObjects": [widget(tenant)]})
-    operate(tenant)
+    operate(tenant.kube, NAMESPACE, tenant.name)
     password = uid(tenant.object("Secret", "-db"))
     eventually(lambda: tenant.refresh() and password in tree_of(tenant), "Argo CD to list it")
     broken = {"extraObjects": [workload(f"{tenant.name}-x", pod_annotations={"lab.example/unready": "1"})]}
@@ -145,7 +132,7 @@ def test_a_rollback_finds_an_operators_password_as_it_was(tenant):
 
 def test_no_cascade_starts_while_argo_cd_has_lost_its_list(app):
     app.create(objects=[app.config(), widget(app)])
-    operate(app, CLAIM)
+    operate(app.kube, NAMESPACE, app.name, CLAIM)
     before = once_listed(app)
     lose_the_list(app)
     assert "Redis" in fails("stalled", app.module, **app.absent(stall_timeout=1))["msg"]
@@ -159,7 +146,7 @@ def test_no_cascade_starts_while_argo_cd_has_lost_its_list(app):
 @pytest.mark.parametrize("owner", OWNERS)
 def test_no_commit_removes_a_tenant_whose_list_is_lost(lab, name, owner):
     repo, tenant = tenants(lab, name, owner)
-    operate(tenant, CLAIM)
+    operate(tenant.kube, NAMESPACE, tenant.name, CLAIM)
     before = once_listed(tenant)
     lose_the_list(tenant)
     assert "nothing shows" in repo.refuses("protected", files=repo.without("b"))["msg"]
@@ -169,7 +156,7 @@ def test_no_commit_removes_a_tenant_whose_list_is_lost(lab, name, owner):
 def test_no_update_prunes_a_child_whose_list_is_lost(lab, app):
     child = App(lab, f"{app.name}-child")
     app.create(spec=app.spec([app.config(), child_manifest(child, [widget(child)])], syncPolicy=PRUNING))
-    operate(child, CLAIM)
+    operate(child.kube, NAMESPACE, child.name, CLAIM)
     before = once_listed(child)
     lose_the_list(child)
     fails("protected", app.module, **app.present(spec=app.spec([app.config()], syncPolicy=PRUNING)))
@@ -193,7 +180,7 @@ def test_nothing_takes_volumes_that_the_project_hides(app, maker):
     owning = {"persistentVolumeClaimRetentionPolicy": OWNING}
     app.create(spec=spec(widget(app) if maker == "Widget" else database(app, **owning)))
     if maker == "Widget":
-        operate(app, CLAIM)
+        operate(app.kube, NAMESPACE, app.name, CLAIM)
     claim = eventually(lambda: data_of(app)[0], "the claim")
     tasks = [app.absent(), app.absent(keep_volumes=True), app.present(spec=spec())]
     tasks += [app.present(spec=spec(database(app, replicas=0, **owning)))] * (maker == "StatefulSet")
@@ -208,7 +195,7 @@ def test_a_sync_leaves_an_owner_and_a_commit_a_tenant_whose_claims_are_hidden(la
     repo, tenant = tenants(lab, f"{app.name}-repo", "parent", project=without_claims(app.name))
     app.create(spec=app.spec([app.config(), widget(app)], project=app.name))
     for each in (app, tenant):
-        operate(each, CLAIM)
+        operate(each.kube, NAMESPACE, each.name, CLAIM)
     before = data_of(app), data_of(tenant)
     app.create(spec=app.spec([app.config()], project=app.name))
     assert f"Widget {NAMESPACE}/{app.name}" in warnings_of(ok("argocd_sync", name=app.name, prune=True))
@@ -228,7 +215,7 @@ def test_a_volume_from_an_outage_that_argo_cd_has_not_noticed_is_found(app, clus
     app.create(spec=app.spec([app.config(), widget(app)], cluster.name))
     app.refresh()
     cluster.kill()
-    operate(app, CLAIM)
+    operate(app.kube, NAMESPACE, app.name, CLAIM)
     before = data_of(app)
     deleting = later(app.delete, report=lines.append, **({option: True} if option else {}))
     eventually(lambda: any("cannot start yet" in each for each in lines) or not living_uid(app.live()), "the task")
@@ -244,7 +231,7 @@ def test_auto_prune_takes_no_volume_that_a_busy_controller_has_yet_to_list(lab, 
     app.refresh()
     params = app.present(spec=app.spec([app.config()], syncPolicy=PRUNING), argocd_url=argocd.url)
     with lab.frozen("argocd-application-controller"):
-        operate(app, CLAIM)
+        operate(app.kube, NAMESPACE, app.name, CLAIM)
         before, updating = data_of(app), later(fails, "protected", app.module, **params)
         eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
     assert (f"{app.name}-db" in updating.result()["msg"], data_of(app)) == (True, before)

@@ -42,9 +42,13 @@ class Upgrade:
         self._cluster, self._live, self._spec, self._may_delete = cluster, live, wanted["spec"], options.delete_volumes
         self._scope = scope = DeletionScope(cluster, [unsuspended(live)], options)
         self._volumes = volumes_in(scope.going + scope.retained)
-        self.secrets = [each for each in scope.going if is_secret(each) and self._volumes]
-        held = [each for each in scope.going if is_volume_or_namespace(each) and not deployers.owners(each)]
-        self._exposed = [*{each.key: each for each in held + scope.claim_owners + self.secrets}.values()]
+        secrets = [each for each in scope.going if is_secret(each) and self._volumes]
+        self.secrets = [each for each in secrets if scope.roots_of([each]) == [each]]
+        held = scope.roots_of(filter(is_volume_or_namespace, scope.going))
+        made = scope.roots_of(each for each in secrets if each in scope.made_secrets)
+        # An owner that takes its own volumes along has no password that another needs.
+        self._passwords = self.secrets + [each for each in made if each not in held]
+        self._exposed = [*{each.key: each for each in held + self._passwords}.values()]
 
     def plan(self) -> list[Item]:
         """Plan the volumes that no mark can keep."""
@@ -61,7 +65,7 @@ class Upgrade:
 
     def marks(self) -> list[Change]:
         """With delete_volumes, ours come off again. A password stays even then."""
-        return [self._mark(each, keeps=not self._may_delete or is_secret(each)) for each in self._exposed]
+        return [self._mark(each, keeps=not self._may_delete or each in self._passwords) for each in self._exposed]
 
     def proved(self, after: Resource) -> Json:
         """Compare the volumes with those before."""

@@ -75,7 +75,7 @@ class ObjectsDelete:
         if volumes := with_volumes(self._scope.going):
             self._cluster.task.report(f"{self.subject}: deleting{volumes}")
         for each in self._scope.passwords:
-            passwords.set_aside(self._cluster, each)
+            passwords.set_aside(self._cluster, each, self._scope.origin(each))
         self._mark()
         for each in self._scope.orphaned:
             self._cluster.patch(each, deployers.letting_go(each))

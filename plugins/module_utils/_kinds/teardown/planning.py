@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Collection, Iterable
 
 from ..._base.resources import Key, Resource, named
-from ..._base.task import Json, dig
+from ..._base.task import dig
 from ..._decide import ownership
 from ..._decide.checks import comes_back
 from ..._decide.checks.shared_namespace import TAKE_NAMESPACE
@@ -18,10 +18,12 @@ from ..._k8s.search import CLAIM, Search, in_parallel
 from ..._model.application import APPLICATION, GROUP, Application, is_missing
 from ..._model.claims import names_claim
 from ..._model.evidence import Cause, Evidence, known, no, unknown, yes
+from ..._model.operators import may_make_passwords
 from ..._model.options import DeleteOptions
 from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, is_secret, volumes_in
 from ..._model.site import IN_CLUSTER
 from ..._model.tracking import KEPT, TRACKING_ID
+from . import dependents
 
 NAMESPACE = ("", "Namespace")
 # Kubernetes puts these into each Namespace.
@@ -47,6 +49,7 @@ class DeletionScope:
         self._left: dict[Key, Resource] = {}
         self._contents: dict[str, list[Resource]] = {}
         self._deployer_of: dict[Key, Resource] = {}
+        self._roots: dict[Key, list[Resource]] = {}
         self._told_to_stay: set[Key] = set()
         # What cannot be traced once its deployer is gone, each with that one.
         self.to_mark: dict[Key, Resource] = {}
@@ -55,13 +58,13 @@ class DeletionScope:
         self.opaque: list[Resource] = []
         # Of those, the ones that leave their objects.
         self.doubts: list[Resource] = []
-        # What a deployer has deployed, and takes a claim along that it owns.
-        self.claim_owners: list[Resource] = []
+        # The Secrets that operators have made, and that go with their owners.
+        self.made_secrets: list[Resource] = []
         self._queue = [*targets, *gone]
         for resource in self._queue:
             self._visit(resource)
         if options.propagation_policy != "orphan":
-            self._take_owned_claims()
+            self._take_dependents()
         self._search.warn()
 
     @property
@@ -85,17 +88,26 @@ class DeletionScope:
 
     @property
     def passwords(self) -> list[Resource]:
-        """The Secrets that a chart may have generated, and that would go though a volume of their deployer stays."""
-        keeping = {
-            self._deployer_of[each.key].uid for each in volumes_in(self.retained) if each.key in self._deployer_of
-        }
+        """The Secrets that a chart or an operator may have generated, and that would go though their volume stays."""
+        keeping = {self.origin(each).uid for each in volumes_in(self.retained)}
         found = [
             (each, self._deployer_of.get(each.key))
             for each in self.going
             # Kubernetes itself fills a service account's token.
             if is_secret(each) and not self.is_enclosed(each) and each.manifest.get("type") != _TOKEN
         ]
-        return [each for each, deployer in found if deployer and deployer.uid in keeping and _may_be_random(deployer)]
+        made = [
+            each for each, deployer in found if each in self.made_secrets or (deployer and _may_be_random(deployer))
+        ]
+        return [each for each in made if self.origin(each).uid in keeping]
+
+    def roots_of(self, resources: Iterable[Resource]) -> list[Resource]:
+        """Give the owners at the top of each, or itself if it has none."""
+        return [root for each in resources for root in self._roots.get(each.key, [each])]
+
+    def origin(self, resource: Resource) -> Resource:
+        """Give its deployer, or else its owner at the top."""
+        return self._deployer_of.get(resource.key) or self.roots_of([resource])[0]
 
     def is_enclosed(self, resource: Resource) -> bool:
         return (*NAMESPACE, "", resource.namespace) in self._going
@@ -164,31 +176,17 @@ class DeletionScope:
             self._deployer_of[resource.key] = deployer
             self.to_mark.update({resource.key: deployer} if resource.kind == CLAIM else {})
 
-    def _take_owned_claims(self) -> None:
-        """The garbage collector takes what has lost all its owners, such as the volume of an operator's database."""
-        known_owners: dict[str, Resource | None] = {each.uid: each for each in self.going}
-
-        def going_owner(namespace: str, reference: Json) -> Resource | None:
-            if (uid := reference["uid"]) not in known_owners:
-                known_owners[uid] = None
-                group, _, version = reference["apiVersion"].rpartition("/")
-                entry = Resource(group, reference["kind"], namespace, reference["name"], version=version)
-                if (found := self._search.named(entry)) and found.uid == uid and take_if_doomed(found):
-                    known_owners[uid] = found
-            return known_owners[uid]
-
-        def take_if_doomed(resource: Resource) -> bool:
-            owners = [going_owner(resource.namespace, each) for each in resource.metadata.get("ownerReferences") or []]
-            if not (owners and owners[0] and all(owners)):
-                return False
+    def _take_dependents(self) -> None:
+        namespaces = {each.namespace for each in self.going if each.namespace and not self.is_enclosed(each)}
+        for resource, owners in dependents.doomed(self._search, self.going, namespaces):
             self._take(resource, yes(f"{owners[0]} owns it"))
             self._trace(resource, owners[0])
-            self.claim_owners += [each for each in owners if each and not deployers.owners(each)]
-            return True
-
-        for namespace in {each.namespace for each in self.going if each.namespace and not self.is_enclosed(each)}:
-            for claim in self._search.claims_in(namespace):
-                take_if_doomed(claim)
+            self._roots[resource.key] = self.roots_of(owners)
+            if is_secret(resource) and any(map(may_make_passwords, owners)):
+                self.made_secrets.append(resource)
+            elif resource.kind == "StatefulSet":
+                self._visit(resource)
+                self._roots.update({claim.key: self._roots[resource.key] for claim in self._claims_of(resource)})
 
     def _visit_application(self, resource: Resource) -> None:
         """Its status lists its objects. The finalizer decides whether they go, whatever the propagation policy."""

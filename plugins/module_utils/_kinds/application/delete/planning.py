@@ -38,7 +38,7 @@ class Planner:
         cascade, app, task = self._survey(), self.handle.app, self.handle.argocd.task
         selectors = [] if app.terminating else self.options.delete_first or []
         first = survey.first_objects(self.handle, cascade.going, selectors)
-        items = self._items(cascade, deleting_first=bool(first))
+        items = self._items(cascade, deleting_first=bool(first) or any(each.orphans for each in cascade.fates))
         volumes = [] if self.options.keep_volumes else volumes_in(cascade.all_going)
         if self.options.delete_volumes is False and volumes:
             task.warn(
