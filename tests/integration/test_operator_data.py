@@ -235,3 +235,32 @@ def test_auto_prune_takes_no_volume_that_a_busy_controller_has_yet_to_list(lab, 
         before, updating = data_of(app), later(fails, "protected", app.module, **params)
         eventually(lambda: sum("refresh=" in each.path for each in argocd.requests) > 1, "the task to wait for Argo CD")
     assert (f"{app.name}-db" in updating.result()["msg"], data_of(app)) == (True, before)
+
+
+@pytest.mark.parametrize(
+    ("made", "option", "ending"),
+    [("StatefulSet", None, "delete"), (CLAIM, "keep_volumes", "delete"), (CLAIM, "keep_volumes", "create")],
+)
+def test_the_sweep_after_a_force_keeps_what_the_delete_could_not_list(tenant, made, option, ending):
+    values = {"extraObjects": [widget(tenant)]}
+    tenant.create(values=values)
+    operate(tenant.kube, NAMESPACE, tenant.name, made)
+    before = once_listed(tenant)
+    lose_the_list(tenant)
+    assert tenant.delete(force=True, stall_timeout=1, **({option: True} if option else {}))["leftovers"]
+    if ending == "create":
+        tenant.create(values=values, reuse_data=True, if_deleting="wait")
+    else:
+        result = tenant.delete()
+        assert (result["leftovers"], tenant.object("Widget")) == ([], None)
+        assert {*before} <= {each["uid"] for each in result["retained"]}
+    assert data_of(tenant) == before
+
+
+def test_no_owner_is_orphaned_before_its_delete_is_approved(app):
+    confirming = manifest("Widget", app.name, {"argocd.argoproj.io/sync-options": "Delete=confirm"}, spec={"size": 1})
+    app.create(objects=[app.config(), confirming])
+    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
+    once_listed(app)
+    app.delete_fails("awaiting_approval")
+    assert living_uid(app.object("Widget"))

@@ -44,6 +44,7 @@ def _sweep(subject: Subject, left: LeftBehind, there: Evidence) -> Flow[None]:
     # The delete that left these was forced already, so a create may go on with the finalizers that it names.
     names = options.deleting.remove_finalizers if options.deleting.force else []
     sweeping = dataclasses.replace(options.without_force, force=bool(names), remove_finalizers=names)
+    sweeping = dataclasses.replace(sweeping, keep_volumes=operation.intent.keep_volumes)
     outcome = yield from leftovers.sweep(subject, left, sweeping, only_look=not sweeps)
     still_there = unproved_leftovers.found(code, outcome.leftovers, there, sweepable=outcome.sweepable)
     yield Plan(still_there, [Close("succeeded"), LookAgain()])

@@ -42,7 +42,15 @@ class _SweepPlanner(Planner):
     def _survey(self) -> CascadePlan:
         kept = self.earlier.retained
         rules = Rules(too_late_to_keep=True, retained=frozenset(each.key for each in kept), remembered=tuple(kept))
-        return dataclasses.replace(found := survey.survey(self.handle, rules, {}), is_safe=found.found.seen)
+        found = survey.survey(self.handle, rules, {})
+        volumes, options = volumes_in(found.going), self.options
+        keeps = bool(volumes and options.keep_volumes) or any(each.key in rules.retained for each in volumes)
+        if keeps or (fates.keeps_a_volume(found.fates) and any(map(is_secret, found.going))):
+            # Force may have come before the delete could list its data, or mark it.
+            asked = fates.rules_of(dataclasses.replace(options, keep_volumes=keeps), kept)
+            rules = dataclasses.replace(asked, retained=rules.retained, may_orphan=True)
+            found = survey.survey(self.handle, rules, self.passwords)
+        return dataclasses.replace(found, is_safe=found.found.seen)
 
     def _items(self, cascade: CascadePlan, *, deleting_first: bool) -> list[Item]:
         """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""
