@@ -46,11 +46,11 @@ def claim_manifest(name):
     return manifest(CLAIM, name, spec={"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
 
 
-def operate(kube, namespace, name, *kinds):
-    """As its operator, make these and a Secret for a Widget."""
-    found = eventually(lambda: kube.get("Widget", name, namespace), "the Widget")
-    owner = {"apiVersion": found["apiVersion"], "kind": "Widget", "name": name, "uid": uid(found)}
-    metadata = {"ownerReferences": [{**owner, "controller": True, "blockOwnerDeletion": True}]}
+def operate(kube, namespace, name, *kinds, owner=None):
+    """As its operator, make these and a Secret for a Widget, or for another owner."""
+    owner = owner or eventually(lambda: kube.get("Widget", name, namespace), "the Widget")
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid(owner)}
+    metadata = {"ownerReferences": [{**reference, "controller": True, "blockOwnerDeletion": True}]}
     specs = {CLAIM: claim_manifest(name)["spec"], "StatefulSet": stateful_set(f"{name}-db")["spec"]}
     for kind in kinds:
         kube.create(kind, f"{name}-db", namespace, metadata, spec=specs[kind])

@@ -169,3 +169,34 @@ def test_no_task_puts_a_password_back_under_an_uninstall_that_still_runs(kube, n
     kube.release("HelmRelease", "web", namespace)
     ok(MODULE, **release(), state="absent")
     assert secret_data(kube.get("Secret", "auth", namespace)) == {"password": "generated"}
+
+
+@pytest.mark.parametrize("holder", ["a StatefulSet", "an operator's object", "what an upgrade has dropped"])
+def test_a_password_stays_with_the_volume_of_what_stays(kube, namespace, release, holder):
+    kept = stateful_set("db") if holder == "a StatefulSet" else manifest("Widget", "db", spec={"size": 1})
+    kept["metadata"]["annotations"] = {} if "upgrade" in holder else {"helm.sh/resource-policy": "keep"}
+    random = manifest("Secret", "auth", {"lab.example/random": "true"})
+    ok(MODULE, **release(kept, random))
+    if holder != "a StatefulSet":
+        operate(kube, namespace, "db", CLAIM)
+    name = "data-db-0" if holder == "a StatefulSet" else "db-db"
+    before = claim(kube, namespace, name), secret_data(kube.get("Secret", "auth", namespace))
+    fails("data_lost", MODULE, **release(random, manifest("ConfigMap", "more"), *[kept] * ("upgrade" not in holder)))
+    for _ in range(2):
+        assert f"{kept['kind']}/db" in names(ok(MODULE, **release(), state="absent")["retained"])
+    assert (claim(kube, namespace, name), secret_data(kube.get("Secret", "auth", namespace))) == before
+
+
+def test_a_teardown_follows_an_owner_that_has_no_namespace(kube, namespace):
+    group = f"{namespace}.example"
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {"group": group, "scope": "Cluster", "names": {"kind": "Gadget", "plural": "gadgets"}, "versions": [version]}
+    kube.create("CustomResourceDefinition", f"gadgets.{group}", None, spec=spec)
+    gadget = {"apiVersion": f"{group}/v1", "kind": "Gadget", "metadata": {"name": "db"}}
+    owner = eventually(lambda: kube.call("POST", f"/apis/{group}/v1/gadgets", gadget, allow=[404]), "the new kind")
+    operate(kube, namespace, "db", "StatefulSet", owner=owner)
+    volume = claim(kube, namespace, "data-db-db-0")
+    result = ok("k8s_teardown", api_version=f"{group}/v1", kind="Gadget", name="db", stall_timeout=90)
+    assert names(result["retained"]) == {f"{CLAIM}/data-db-db-0", "Secret/db-db"}
+    assert (claim(kube, namespace, "data-db-db-0"), bool(kube.get("Secret", "db-db", namespace))) == (volume, True)
+    kube.delete("CustomResourceDefinition", f"gadgets.{group}", None)

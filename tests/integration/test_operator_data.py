@@ -5,6 +5,7 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import fails, ok
+from ..habits.habits import REPLACE
 from .habitual import in_kubernetes_only
 from .monorepo import OWNERS, PRUNING, Monorepo, as_file
 from .situations import CLAIM, child_manifest, living_uid, operate, tree_of, warnings_of
@@ -34,13 +35,17 @@ def once_listed(subject):
     return data
 
 
-def without_claims(name):
-    """Make a project that permits no claim."""
-    kinds = [{"group": "", "kind": kind} for kind in ("ConfigMap", "Secret")]
-    kinds += [{"group": group, "kind": "*"} for group in ("lab.example", "apps", "argoproj.io")]
+def permitting(name, kinds):
+    """Make a project with this allow list."""
+    allowed = [{"group": group, "kind": kind} for group, kind in kinds]
     spec = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
-    ok("argocd_project", name=name, spec={**spec, "namespaceResourceWhitelist": kinds})
+    ok("argocd_project", name=name, spec={**spec, "namespaceResourceWhitelist": allowed})
     return name
+
+
+def without_claims(name):
+    groups = [(group, "*") for group in ("lab.example", "apps", "argoproj.io")]
+    return permitting(name, [("", "ConfigMap"), ("", "Secret"), *groups])
 
 
 def tenants(lab, name, owner, *more, **options):
@@ -264,3 +269,40 @@ def test_no_owner_is_orphaned_before_its_delete_is_approved(app):
     once_listed(app)
     app.delete_fails("awaiting_approval")
     assert living_uid(app.object("Widget"))
+
+
+@pytest.mark.parametrize("way", ["a replacement", "a hook", "recreate"])
+def test_an_owner_is_made_anew_only_if_its_password_may_change(app, way):
+    marks = {"a replacement": REPLACE, "a hook": {"argocd.argoproj.io/hook": "PreSync"}}.get(way)
+
+    def objects(size):
+        return [app.config(data={"size": str(size)}), manifest("Widget", app.name, marks, spec={"size": size})]
+
+    app.create(objects=objects(1))
+    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
+    before = once_listed(app)
+    module, params = app.module, app.present(objects(2))
+    if way == "recreate":
+        chosen = [{"kind": "Widget", "name": app.name}]
+        module, params = "argocd_sync", {"name": app.name, "recreate": True, "always": True, "resources": chosen}
+    assert (f"{app.name}-db/password" in fails("protected", module, **params)["msg"], data_of(app)) == (True, before)
+    ok(module, **params, rotate_secrets=[f"{app.name}-db/password"])
+    eventually(lambda: data_of(app) == (before[0], None), "the password to go with its owner")
+
+
+def test_a_later_delete_volumes_takes_the_owner_that_stayed_with_its_password(tenant):
+    values = {"extraObjects": [database(tenant), widget(tenant)]}
+    tenant.create(values=values)
+    operate(tenant.kube, NAMESPACE, tenant.name)
+    once_listed(tenant)
+    assert f"Widget/{tenant.name}" in names(tenant.delete()["retained"])
+    assert tenant.delete(delete_volumes=True)["retained"] == []
+    assert (data_of(tenant), tenant.object("Widget")) == ((None, None), None)
+    assert tenant.create(values=values)["inherited"] == []
+
+
+def test_keep_volumes_is_refused_if_the_project_may_hide_an_owner_in_between(app):
+    kinds = [("", "ConfigMap"), ("", "Secret"), ("", CLAIM), ("apps", "StatefulSet"), ("lab.example", "Widget")]
+    app.create(spec=app.spec([app.config(), widget(app)], project=permitting(app.name, kinds)))
+    message = app.delete_fails("protected", keep_volumes=True)["msg"]
+    assert ("Deployment and every kind of lab.example" in message, bool(living_uid(app.live()))) == (True, True)

@@ -4,12 +4,19 @@ import dataclasses
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import cascades, fates, permitted, pruning
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import (
+    cascades,
+    fates,
+    losses,
+    permitted,
+    pruning,
+)
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Sparing
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking import SYNC_OPTIONS
 
-from .snapshots import inventory, live, names
+from .snapshots import application, inventory, live, names
 
 CLAIM, FILES, SECRET, SET = "data-shop-db-0", "shop-files", "shop", "shop-db"
 WIDGET = Resource("lab.example", "Widget", "tenants", "widget")
@@ -85,7 +92,10 @@ def test_a_secret_that_comes_back_with_its_owner_is_no_password(group, kind, spe
     [
         (WIDGET, "PersistentVolumeClaim", ["PersistentVolumeClaim"]),
         (WIDGET, "StatefulSet", ["StatefulSet"]),
+        (WIDGET, "Deployment", ["Deployment"]),
         (WIDGET, "Pod", []),
+        (live(SET), "Deployment", []),
+        (Resource("traefik.io", "IngressRoute", "tenants", "shop"), "PersistentVolumeClaim", []),
         (live(SET), "PersistentVolumeClaim", ["PersistentVolumeClaim"]),
         (live(SET, spec={"volumeClaimTemplates": None}), "PersistentVolumeClaim", []),
         (Resource("monitoring.coreos.com", "ServiceMonitor", "tenants", "shop"), "PersistentVolumeClaim", []),
@@ -95,6 +105,19 @@ def test_a_secret_that_comes_back_with_its_owner_is_no_password(group, kind, spe
 def test_a_project_hides_the_volumes_only_of_what_may_make_some(resource, denied, hidden):
     project = {**ANYWHERE, "namespaceResourceBlacklist": [{"group": "*", "kind": denied}]}
     assert permitted.hidden_kinds(project, resource) == hidden
+
+
+@pytest.mark.parametrize("field", ["namespaceResourceWhitelist", "namespaceResourceBlacklist"])
+def test_another_kind_of_its_operator_may_own_the_volumes(field):
+    built_in = [{"group": group, "kind": "*"} for group in ("", "apps") if "White" in field]
+    project = {**ANYWHERE, field: [*built_in, {"group": WIDGET.group, "kind": "Widget" if built_in else "Shard"}]}
+    assert permitted.hidden_kinds(project, WIDGET) == ["every kind of lab.example"]
+
+
+@pytest.mark.parametrize(("options", "is_exposed"), [("Replace=true,Force=true", True), ("Replace=true", False)])
+def test_without_a_rendering_an_owner_that_each_sync_replaces_exposes_its_data(options, is_exposed):
+    owner = dataclasses.replace(WIDGET, manifest={"metadata": {"annotations": {SYNC_OPTIONS: options}}})
+    assert losses.is_exposed(application("healthy"), operated(FILES, owner=owner)) == is_exposed
 
 
 def test_delete_volumes_names_the_claims_that_it_cannot_reach():

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from .._base.resources import Key, Resource, named
 from .._model.evidence import yes
 from .._model.objects import Inventory, Owned
+from .._model.operators import is_custom
 from .._model.options import DeleteOptions
 from .._model.plan import Action, Item, Risk, is_secret, volumes_in
 from .._model.tracking import KEPT
@@ -110,9 +111,9 @@ def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
 
 
 def _password_holders(made: list[Resource], inventory: Inventory) -> set[Key]:
-    """An object that owns nothing but Secrets is as good as one, and can stay with them."""
+    """A custom resource that owns nothing but Secrets is as good as one, and can stay with them."""
     roots = [each.resource for each in inventory.objects if made and not each.parents]
-    owned = {each.key: pruning.family([each], inventory)[1:] for each in roots}
+    owned = {each.key: pruning.family([each], inventory)[1:] for each in roots if is_custom(each)}
     return {key for key, below in owned.items() if all(map(is_secret, below)) and any(each in made for each in below)}
 
 

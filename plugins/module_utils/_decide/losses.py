@@ -74,10 +74,11 @@ def at_stake(app: Application, found: Inventory) -> list[Resource]:
 def is_exposed(app: Application, found: Inventory) -> bool:
     """Without a rendering, tell whether it has a habit by which a change of its source takes data."""
     live = [each.resource for each in found.objects if not each.parents]
-    keys = secret_keys.of(live)
+    keys, made = secret_keys.of(live), [each.resource for each in found.volumes] + found.made_secrets
+    holders = [each for each in live if any(one in made for one in pruning.family([each], found))]
     return (
         app.prunes
-        or any(_why_replaced(app, each.resource, each.resource, None) for each in found.volumes)
+        or any(_why_replaced(app, each, each, None) for each in holders)
         or any(deletes_when_scaled(each.manifest.get("spec") or {}) for each in live)
         or (app.may_be_random and bool(secret_keys.without(keys, secret_keys.held(app, keys, ["data"]))))
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from .._base.resources import Resource
 from .._base.task import Json
 from .._model.evidence import Cause, Evidence, known, unknown
-from .._model.operators import may_make_volumes
+from .._model.operators import is_custom, may_make_volumes
 from .globs import matches
 
 
@@ -60,10 +60,19 @@ def shows_orphaned_volumes(spec: Json | None) -> bool:
 
 def hidden_kinds(spec: Json | None, maker: Resource) -> list[str]:
     """Name the kinds that Argo CD must show for us to know the volumes of a StatefulSet or an operator's object."""
-    needed = [("", "PersistentVolumeClaim"), ("apps", "StatefulSet")]
     # The volumes of a set's Applications are in their own projects.
-    is_concerned = may_make_volumes(maker) and maker.kind != "ApplicationSet"
-    return [kind for group, kind in needed if spec and is_concerned and not _permits_kind(spec, group, kind)]
+    if not (spec and may_make_volumes(maker)) or maker.kind == "ApplicationSet":
+        return []
+    # An operator puts workloads, or other objects of its own, between its object and the claims.
+    between = [("apps", "StatefulSet"), ("apps", "Deployment")] if is_custom(maker) else []
+    hidden = [kind for group, kind in [("", "PersistentVolumeClaim"), *between] if not _permits_kind(spec, group, kind)]
+    denied = [
+        each.get("kind", "")
+        for each in spec.get("namespaceResourceBlacklist") or []
+        if each.get("group") == maker.group
+    ]
+    is_whole = not between or all(_permits_kind(spec, maker.group, kind) for kind in ("*", *denied))
+    return hidden + ([] if is_whole else [f"every kind of {maker.group}"])
 
 
 def _permits_kind(spec: Json, group: str, kind: str) -> bool:

@@ -7,6 +7,7 @@ import dataclasses
 from .._base.advice import remedy
 from .._base.errors import LifecycleError
 from .._base.resources import Resource, listed, named
+from .._model.operators import is_custom
 from .._model.options import DeleteOptions
 from .._model.outcome import Outcome
 from .._model.plan import Item, Plan, is_secret, is_volume_or_namespace, volumes_in
@@ -18,8 +19,9 @@ from .subject import Subject
 
 
 def data_in(left: LeftBehind) -> list[Resource]:
-    """Without a uid, nothing would prove an object to be the one on record."""
-    return [each for each in left.retained if each.uid and (is_volume_or_namespace(each) or is_secret(each))]
+    """Without a uid, nothing would prove an object to be the one on record. A custom resource may own a password."""
+    known = [each for each in left.retained if each.uid]
+    return [each for each in known if is_volume_or_namespace(each) or is_secret(each) or is_custom(each)]
 
 
 def plan(subject: Subject, record: Record) -> list[Item]:

@@ -13,6 +13,10 @@ _WITHOUT_DATA = {
     "external-secrets.io": ("ExternalSecret",),
     "monitoring.coreos.com": ("PodMonitor", "PrometheusRule", "ServiceMonitor"),
 }
+_OF_THE_NETWORK = (
+    *("cilium.io", "networking.istio.io", "projectcontour.io", "route.openshift.io", "security.istio.io"),
+    *("traefik.containo.us", "traefik.io"),
+)
 
 
 def is_custom(resource: Resource) -> bool:
@@ -32,5 +36,5 @@ def may_make_passwords(owner: Resource) -> bool:
 
 def _has_no_data(resource: Resource) -> bool:
     """An ExternalSecret with a generator makes its password up."""
-    is_listed = resource.kind in _WITHOUT_DATA.get(resource.group, ())
+    is_listed = resource.kind in _WITHOUT_DATA.get(resource.group, ()) or resource.group in _OF_THE_NETWORK
     return is_listed and "generatorRef" not in str(resource.manifest.get("spec"))

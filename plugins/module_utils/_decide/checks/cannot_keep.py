@@ -7,6 +7,7 @@ from ..._model.evidence import Evidence, yes
 from ..._model.objects import Owned
 from ..._model.plan import Hazard, Risk
 from .base import Check
+from .unkept_data import KEEP_OWNER
 
 _ADVICE = ("Nothing was changed.", remedy("To let the delete take it, set", keep_volumes=False))
 CHECK = Check(Hazard.CANNOT_KEEP, "conflict", _ADVICE)
@@ -16,6 +17,7 @@ def risk(owned: Owned, seen: Evidence) -> Risk:
     """For an object that is to be kept, and goes."""
     if seen.is_yes or owned.parents or owned.resource.manifest:
         why = "it goes with its owner" if owned.parents else "the cascade has already begun"
-        return Risk(Hazard.CANNOT_KEEP, yes(f"keep_volumes cannot keep {owned.resource}: {why}"))
+        advice = (_ADVICE[0], KEEP_OWNER, _ADVICE[1]) if owned.parents else ""
+        return Risk(Hazard.CANNOT_KEEP, yes(f"keep_volumes cannot keep {owned.resource}: {why}"), advice)
     doubt = f"the cascade has begun, and Argo CD cannot show now whether {owned.resource} is marked to be kept"
     return Risk(Hazard.CANNOT_KEEP, seen.saying(doubt))

@@ -10,20 +10,21 @@ from ..._model.plan import Hazard, Risk
 from ..permitted import hidden_kinds
 from .base import Check
 
+KEEP_OWNER = "To keep it, give its owner the sync option Delete=false first."
 _REMEDY = remedy("If that data may go, set", delete_volumes=True)
 CHECK = Check(Hazard.UNKEPT_DATA, "protected", ("Nothing was changed.", _REMEDY), is_optional=True)
 
 
 def if_hidden(maker: Resource, project: str, rules: Json | None) -> list[Risk]:
     """Argo CD shows no object of a kind that the project does not permit, and nothing below one."""
-    if not (kinds := " and ".join(hidden_kinds(rules, maker))):
+    if not (hidden := hidden_kinds(rules, maker)):
         return []
+    kinds = " and ".join(filter(None, [", ".join(hidden[:-1]), hidden[-1]]))
     what = f"nothing shows which volumes {maker} has, since the project {project} does not permit {kinds}"
-    advice = (f"Nothing was changed. Permit {kinds} in that project.", _REMEDY)
+    advice = ("Nothing was changed. Permit that in the project.", _REMEDY)
     return [Risk(Hazard.UNKEPT_DATA, unknown(Cause.PROJECT_REFUSES, what), advice)]
 
 
 def password(secret: Resource) -> Risk:
     what = f"{secret} would go with its owner, and a volume that stays may need its password"
-    keep = "To keep both, give that owner the sync option Delete=false first."
-    return Risk(Hazard.UNKEPT_DATA, yes(what), ("Nothing was changed.", keep, _REMEDY))
+    return Risk(Hazard.UNKEPT_DATA, yes(what), ("Nothing was changed.", KEEP_OWNER, _REMEDY))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 
 from ..._argocd import hazards, passwords, prune
 from ..._argocd.handle import AppHandle
@@ -14,7 +15,7 @@ from ..._base.errors import InputError
 from ..._base.options import nearest
 from ..._base.resources import Resource
 from ..._decide import losses, pruning, secret_keys, suspension, takeover
-from ..._decide.checks import takes_data
+from ..._decide.checks import password_changes, takes_data
 from ..._model.application import Application
 from ..._model.evidence import YES, Cause, unknown
 from ..._model.goal import Sparing
@@ -50,10 +51,7 @@ class Stake:
         if not found.seen.is_yes and handle.app.may_have_volumes:
             return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
         self._require_rotatable(upcoming)
-        items = prune.with_cascades(handle, losses.foreseen(upcoming, found))
-        for taker, _ in losses.takers(upcoming, found):
-            risks = hazards.of_hidden_volumes(handle.argocd, handle.app, taker)
-            items += [Item(taker, Action.KEEP, YES, (risk,)) for risk in risks]
+        items = prune.with_cascades(handle, losses.foreseen(upcoming, found)) + self._of_made_data(upcoming)
         try:
             has_volume = bool(found.volumes or self.recorded) or takeover.may_meet_volumes(upcoming.rendered)
             more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
@@ -99,6 +97,17 @@ class Stake:
         exposed = losses.at_stake(self.handle.app, found) if losses.is_exposed(holding, found) else []
         return [takes_data.in_doubt(each, doubt) for each in exposed], keys
 
+    def _of_made_data(self, upcoming: Upcoming) -> list[Item]:
+        """Plan the passwords, and the volumes out of sight, of the owners that the sync replaces or scales down."""
+        handle, takers = self.handle, dict(losses.takers(upcoming, self.found))
+        replaced = [each for each, going in takers.items() if each.key in {one.key for one in going}]
+        needed = pruning.needed_secrets(replaced, self.found, self.options.sparing((), self.recorded))
+        return password_changes.recreated(secret_keys.of(itertools.chain(*needed.values()))) + [
+            Item(each, Action.KEEP, YES, (risk,))
+            for each in takers
+            for risk in hazards.of_hidden_volumes(handle.argocd, handle.app, each)
+        ]
+
     def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:
         live = secret_keys.of(each.resource for each in self.found.objects)
         names = {key: generated[key] or live.get(key, frozenset()) for key in generated}
@@ -107,8 +116,11 @@ class Stake:
 
     def _require_rotatable(self, upcoming: Upcoming) -> None:
         """No sync writes a Secret that an operator has made. It can only go with its owner."""
-        secrets = [each.resource for each in self.found.objects if not each.parents]
-        secrets += pruning.family(pruning.leaving(self.handle.app, upcoming.rendered), self.found)
+        going = pruning.leaving(self.handle.app, upcoming.rendered)
+        going += [each for each, _ in losses.takers(upcoming, self.found)]
+        # For a plain Application the option only permits a change.
+        secrets = [each.resource for each in self.found.objects if not (each.parents and self.values)]
+        secrets += pruning.family(going, self.found)
         secrets += [each.target for each in upcoming.rendered if each.target]
         known = secret_keys.as_option(secret_keys.union(*(secret_keys.of([each]) for each in secrets)))
         for entry in [each for each in self.options.rotate_secrets if each not in known]:

@@ -41,7 +41,7 @@ class Upgrade:
     def __init__(self, cluster: Cluster, live: Resource, wanted: Json, options: DeleteOptions) -> None:
         self._cluster, self._live, self._spec, self._may_delete = cluster, live, wanted["spec"], options.delete_volumes
         self._scope = scope = DeletionScope(cluster, [unsuspended(live)], options)
-        self._volumes = volumes_in(scope.going + scope.retained)
+        self._volumes = volumes_in(scope.going) + scope.staying_volumes
         secrets = [each for each in scope.going if is_secret(each) and self._volumes]
         self.secrets = [each for each in secrets if scope.roots_of([each]) == [each]]
         held = scope.roots_of(filter(is_volume_or_namespace, scope.going))
@@ -55,7 +55,9 @@ class Upgrade:
         scope, doubts = self._scope, {}
         if dig(self._spec, "upgrade", "remediation", "strategy") == "uninstall":
             doubts.update(dict.fromkeys(volumes_in(scope.going), "Flux uninstalls the release if the upgrade fails"))
-        sets = [each for each in scope.going if losses.deletes_when_scaled(each.manifest.get("spec") or {})]
+        sets = [
+            each for each in scope.going + scope.retained if losses.deletes_when_scaled(each.manifest.get("spec") or {})
+        ]
         for claim in self._volumes:
             if "upgrade" in claim.annotations.get("helm.sh/hook", ""):
                 doubts[claim] = "it is a hook of each upgrade"

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 from ..._base.resources import Resource
 from ..._base.task import Json
 from ..._k8s import controllers
-from ..._k8s.search import Search
+from ..._k8s.search import CLAIM, Search
 from ..._model.operators import is_custom, may_make_volumes
 
 
-def doomed(search: Search, going: list[Resource], namespaces: Iterable[str]) -> list[tuple[Resource, list[Resource]]]:
+def doomed(search: Search, going: list[Resource], namespaces: set[str]) -> list[tuple[Resource, list[Resource]]]:
     """Give each that loses all its owners, with those. An owner comes before what it owns."""
     known: dict[str, Resource | None] = {each.uid: each for each in going}
     found: dict[str, tuple[Resource, list[Resource]]] = {}
@@ -31,13 +31,18 @@ def doomed(search: Search, going: list[Resource], namespaces: Iterable[str]) -> 
             found[resource.uid] = resource, [*filter(None, owners)]
         return resource.uid in found
 
-    operated = {each.namespace for each in going if _is_operated(each)}
-    for namespace in namespaces:
-        candidates = search.claims_in(namespace)
-        for kind in [("apps/v1", "StatefulSet"), ("v1", "Secret")] if namespace in operated else []:
-            candidates = candidates + search.of_kind(search.cluster.kind(*kind), namespace)
-        for each in candidates:
-            is_doomed(each)
+    def look(version: str, kind: str, places: Collection[str]) -> None:
+        """An owner without a namespace may own objects in any."""
+        for place in [None] if "" in places else [*places]:
+            for each in search.of_kind(search.cluster.kind(version, kind), place):
+                is_doomed(each)
+
+    operated = {each.namespace for each in going if _is_operated(each)} & {"", *namespaces}
+    look("v1", CLAIM, {*namespaces, *operated})
+    look("apps/v1", "StatefulSet", operated)
+    # Only those beside a volume or a deployed object, so as not to read every Secret of the cluster.
+    near = {*namespaces, *(each.namespace for each, _ in found.values())} if "" in operated else operated
+    look("v1", "Secret", near - {""})
     return [*found.values()]
 
 

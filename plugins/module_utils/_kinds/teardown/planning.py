@@ -65,6 +65,8 @@ class DeletionScope:
             self._visit(resource)
         if options.propagation_policy != "orphan":
             self._take_dependents()
+        # With those that stay because their owner or their StatefulSet does.
+        self.staying_volumes = self._volumes_with(self.retained)
         self._search.warn()
 
     @property
@@ -89,7 +91,7 @@ class DeletionScope:
     @property
     def passwords(self) -> list[Resource]:
         """The Secrets that a chart or an operator may have generated, and that would go though their volume stays."""
-        keeping = {self.origin(each).uid for each in volumes_in(self.retained)}
+        keeping = {self.origin(each).uid for each in self.staying_volumes}
         found = [
             (each, self._deployer_of.get(each.key))
             for each in self.going
@@ -107,7 +109,8 @@ class DeletionScope:
 
     def origin(self, resource: Resource) -> Resource:
         """Give its deployer, or else its owner at the top."""
-        return self._deployer_of.get(resource.key) or self.roots_of([resource])[0]
+        root = self.roots_of([resource])[0]
+        return self._deployer_of.get(resource.key) or self._deployer_of.get(root.key, root)
 
     def is_enclosed(self, resource: Resource) -> bool:
         return (*NAMESPACE, "", resource.namespace) in self._going
@@ -177,16 +180,29 @@ class DeletionScope:
             self.to_mark.update({resource.key: deployer} if resource.kind == CLAIM else {})
 
     def _take_dependents(self) -> None:
-        namespaces = {each.namespace for each in self.going if each.namespace and not self.is_enclosed(each)}
-        for resource, owners in dependents.doomed(self._search, self.going, namespaces):
+        for resource, owners in self._owned_by(self.going):
             self._take(resource, yes(f"{owners[0]} owns it"))
             self._trace(resource, owners[0])
-            self._roots[resource.key] = self.roots_of(owners)
             if is_secret(resource) and any(map(may_make_passwords, owners)):
                 self.made_secrets.append(resource)
             elif resource.kind == "StatefulSet":
                 self._visit(resource)
-                self._roots.update({claim.key: self._roots[resource.key] for claim in self._claims_of(resource)})
+
+    def _volumes_with(self, kept: list[Resource]) -> list[Resource]:
+        family = kept + [each for each, _ in self._owned_by(kept)]
+        claims = [claim for each in family if each.kind == "StatefulSet" for claim in self._claims_of(each)]
+        return [*filter(self._stays, {each.key: each for each in volumes_in(family + claims)}.values())]
+
+    def _owned_by(self, owners: list[Resource]) -> list[tuple[Resource, list[Resource]]]:
+        """Find what may hold data below these, and note the roots of each."""
+        namespaces = {each.namespace for each in owners if each.namespace and not self.is_enclosed(each)}
+        found = dependents.doomed(self._search, owners, namespaces)
+        for resource, above in found:
+            self._roots[resource.key] = self.roots_of(above)
+        for each in [each for each in [*owners, *(one for one, _ in found)] if each.kind == "StatefulSet"]:
+            unowned = [claim for claim in self._claims_of(each) if claim.key not in self._going]
+            self._roots.update({claim.key: self.roots_of([each]) for claim in unowned})
+        return found
 
     def _visit_application(self, resource: Resource) -> None:
         """Its status lists its objects. The finalizer decides whether they go, whatever the propagation policy."""
@@ -262,6 +278,7 @@ class DeletionScope:
             self._retained[resource.key] = resource.because(theirs)
         elif listed and resource.key not in listed and KEPT in resource.annotations:
             self._retained[resource.key] = resource.because("an upgrade has dropped it, and it may hold data")
+            self.to_mark[resource.key] = deployer
         elif listed and resource.key not in listed:
             self._leave(resource.because(f"it has the labels of its {deployer.kind}, but is not in the inventory"))
         else:

@@ -14,11 +14,13 @@ from ...._decide.checking import check
 from ...._decide.fates import Rules
 from ...._model.claims import is_numbered
 from ...._model.objects import Inventory
+from ...._model.operators import is_custom
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
 from ...._model.plan import Item, Plan, is_secret, volumes_in
 from ...._model.site import Site
 from ...._model.steps import Journal
+from ...._model.tracking import KEPT
 from . import marks, witness
 from .cascade import ApplicationDelete
 from .planning import Planner
@@ -71,7 +73,10 @@ def unmark(argocd: ArgoCD, site: Site, left: Outcome, options: DeleteOptions, fe
             return Outcome(retained=left.deleted, unobserved=volumes_in(left.deleted))
         uids, shown = {each.uid for each in left.deleted}, [each.resource for each in found.objects]
         unseen = [each for each in found.out_of_sight(left.deleted) if is_numbered(each)]
-        others = frozenset(each.key for each in shown if each.uid not in uids)
+        # A custom resource without our mark has not stayed for its password.
+        others = frozenset(
+            each.key for each in shown if each.uid not in uids or (is_custom(each) and KEPT not in each.annotations)
+        )
         secrets = frozenset(each.key for each in shown if is_secret(each))
         rules = Rules(
             delete_volumes=True, takes_namespace=True, secrets=secrets, retained=others, remembered=tuple(unseen)
