@@ -130,8 +130,9 @@ def test_a_rollback_finds_an_operators_password_as_it_was(tenant):
     password = uid(tenant.object("Secret", "-db"))
     eventually(lambda: tenant.refresh() and password in tree_of(tenant), "Argo CD to list it")
     broken = {"extraObjects": [workload(f"{tenant.name}-x", pod_annotations={"lab.example/unready": "1"})]}
-    options = {"on_failure": "rollback", "stall_timeout": 3, "rotate_secrets": [f"{tenant.name}-db/password"]}
-    assert fails("stalled", tenant.module, **tenant.present(values=broken, **options))["rolled_back"]
+    options = {"on_failure": "rollback", "stall_timeout": 12, "rotate_secrets": [f"{tenant.name}-db/password"]}
+    result = fails("stalled", tenant.module, **tenant.present(values=broken, **options))
+    assert result["rolled_back"], result["msg"]
     assert living_uid(tenant.object("Secret", "-db")) == password
 
 
