@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from lab.processes import eventually
+
 from ..driver import ok
 from .monorepo import Monorepo, as_file
 from .situations import CLAIM, POST_DELETE, SYNC_OPTIONS, await_finalizer, claim_manifest, claim_uid, living_uid
-from .subjects import NAMESPACE, App, hook, manifest, workload
+from .subjects import NAMESPACE, App, Progress, hook, manifest, workload
 
 
 @pytest.mark.parametrize("automated", [{"prune": False}, None, "its parent has none"], ids=str)
@@ -130,3 +132,52 @@ def test_a_change_of_only_the_labels_that_a_set_gives_takes_effect(lab, name):
     repo.commit(edits={"configs/b.yaml": {"tier": "silver"}})
 
     assert repo.app("b").live()["metadata"]["labels"] == {"tier": "silver"}
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+@pytest.mark.parametrize("options", [{}, {"keep_volumes": True}, {"delete_volumes": True}, {"preview": True}], ids=str)
+def test_an_earlier_commits_delete_is_left_to_its_owner(lab, name, later, owner, options):
+    repo, progress = Monorepo(lab, name, owner, {"b": None}), Progress()
+    repo.let_go_unnoticed("b")
+
+    onboarding = later(repo.commit, files=repo.files_of("c"), report=progress, **options)
+    eventually(lambda: onboarding.done() or f"{name}-b" in str(progress), "the task to see it")
+    assert not onboarding.done() or onboarding.result()
+    assert living_uid(repo.app("b").live())
+    repo.have_owner_look()
+
+    result = onboarding.result()
+    assert [each for each in result["plan"] if f"{name}-b" in each["name"] and each["uid"]] == []
+    assert not result.get("deleted") and not result.get("retained")
+    eventually(lambda: not repo.volume("b"), "its volume to go")
+
+
+def test_an_earlier_commits_prune_is_no_part_of_a_pull_request(lab, name, later):
+    repo, progress = Monorepo(lab, name, "parent"), Progress()
+    repo.by_hand({"tenants/a/claim.yaml": None})
+    repo.by_hand({"tenants/a/config.yaml": as_file(repo.app("a").config(data={"v": "2"}))}, "change")
+
+    checking = later(ok, "argocd_impact", repo=repo.url, revision="change", report=progress)
+    eventually(lambda: checking.done() or CLAIM in str(progress), "the task to see it")
+    repo.app("a").refresh()
+
+    assert [each["kind"] for each in checking.result()["changes"] if each["action"] == "update"] == ["ConfigMap"]
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_a_delete_that_only_this_commit_would_start_is_checked(lab, name, owner):
+    repo = Monorepo(lab, name, owner, {"b": None})
+    repo.let_go_unnoticed("b")
+
+    assert f"{name}-b" in repo.refuses("protected", files=repo.files_of("c"), stall_timeout=1)["msg"]
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_a_commit_that_takes_a_removal_back_in_time_does_not_wait_for_it(lab, name, owner):
+    repo = Monorepo(lab, name, owner, {"b": None})
+    volume = repo.volume("b")
+    repo.let_go_unnoticed("b")
+
+    repo.commit(files=repo.files_of("b"), wait_timeout=100)
+
+    assert repo.volume("b") == volume

@@ -13,7 +13,7 @@ from .._base.masking import masked, without_credentials
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .evidence import YES, Cause, Evidence, unknown
-from .operators import is_custom
+from .operators import may_hold_data
 from .site import Site
 
 GROUP = "argoproj.io"
@@ -132,11 +132,7 @@ class Application:
 
     @property
     def may_have_volumes(self) -> bool:
-        """An object of a kind that Kubernetes does not bring along may be an operator's, and own some."""
-        return any(
-            each.kind in ("PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "Namespace") or is_custom(each)
-            for each in map(Resource.from_entry, self.resources)
-        )
+        return any(may_hold_data(Resource.from_entry(each)) for each in self.resources)
 
     @property
     def site(self) -> Site:

@@ -24,6 +24,12 @@ def is_custom(resource: Resource) -> bool:
     return "." in resource.group and not resource.group.endswith(".k8s.io")
 
 
+def may_hold_data(resource: Resource) -> bool:
+    """An object of a kind that Kubernetes does not bring along may be an operator's, and own volumes."""
+    kinds = ("PersistentVolumeClaim", "PersistentVolume", "StatefulSet", "Namespace")
+    return resource.kind in kinds or is_custom(resource)
+
+
 def may_make_volumes(resource: Resource) -> bool:
     if resource.key[:2] == ("apps", "StatefulSet"):
         return not resource.manifest or bool(dig(resource.manifest, "spec", "volumeClaimTemplates"))

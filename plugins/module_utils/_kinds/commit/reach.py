@@ -27,7 +27,7 @@ class Reach:
     """`commit` has the files that the branch is going to have, and `head` those that it has."""
 
     def __init__(self, argocd: ArgoCD, remote: Remote, branch: str, head: str, commit: str) -> None:
-        self._argocd, self._remote, self._branch, self.commit = argocd, remote, branch, commit
+        self._argocd, self._remote, self._branch, self.head, self.commit = argocd, remote, branch, head, commit
         self._changes, self._files = history.changes(remote, head, commit), history.files(remote, commit)
         before, after = ({*remote.tree(each)} - {*history.files(remote, each)} for each in (head, commit))
         self._changed_folders = before ^ after
@@ -57,14 +57,14 @@ class Reach:
             elif name not in ("template", "elements"):
                 yield from self.generators(value)
 
-    def at_commit(self, spec: Json) -> Json:
+    def at_commit(self, spec: Json, commit: str = "") -> Json:
         """For the spec of an Application or of a set."""
-        found = copy.deepcopy(spec)
+        found, commit = copy.deepcopy(spec), commit or self.commit
         for source in self.sources(found):
-            source["targetRevision"] = self.commit
+            source["targetRevision"] = commit
         for each in self.generators(found.get("generators")):
             each["revision"] = (
-                self.commit if self.follows(each.get("repoURL", ""), each.get("revision")) else each["revision"]
+                commit if self.follows(each.get("repoURL", ""), each.get("revision")) else each["revision"]
             )
         return found
 

@@ -187,6 +187,8 @@ class _Commit:
             for visit in found.visits
             for item in visit.items
             if item.action is Action.KEEP and item.resource.why and item.resource.key not in given
+            # A status still lists what has just been pruned.
+            if item.resource.uid
         ]
         manual = [
             visit.call.key[3]
