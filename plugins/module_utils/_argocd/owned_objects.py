@@ -87,6 +87,7 @@ def catch_up(handle: AppHandle, objects: list[Resource]) -> None:
     except DestinationError as error:
         raise UnlistedError(name, error.quote) from None
     if is_read and handle.has_lagged:
+        handle.has_lagged = False
         handle.argocd.task.sleep(WATCH_SECONDS)
         refresh()
 

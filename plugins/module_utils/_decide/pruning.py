@@ -16,7 +16,10 @@ from .._model.tracking import sync_option
 from . import secret_keys
 from .ownership import keep_mark
 
-NOT_ASKED = "auto-sync does not prune, and this task's change has not removed it; argocd_sync with prune: true does"
+NOT_ASKED = (
+    "auto-sync does not prune, and this task's change has not removed it; "
+    "argocd_sync with prune: true does, unless a mark keeps it"
+)
 _UNREAD = unknown(Cause.NO_CACHE, "Argo CD does not show it")
 
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from ..._argocd import passwords, prune
-from ..._argocd.client import DestinationError
-from ..._argocd.owned_objects import reread
+from ..._argocd.owned_objects import UnlistedError, reread
 from ..._argocd.preview import previewing
 from ..._base.resources import Resource, named
 from ..._base.task import dig
@@ -27,7 +26,7 @@ class Recreation:
     def __init__(self, stake: Stake, wanted: list[Resource], upcoming: Upcoming) -> None:
         self._stake, self._handle, found = stake, stake.handle, stake.found
         if not found.seen.is_yes:
-            raise DestinationError(found.seen.detail)
+            raise UnlistedError(self._handle.app.name, found.seen.detail)
         targets = {each.key: each.target for each in upcoming.rendered if each.target}
         keys = {each.key for each in wanted} & targets.keys()
         self._owned = [each for each in found.objects if each.resource.key in keys]
