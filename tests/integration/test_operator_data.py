@@ -307,3 +307,32 @@ def test_keep_volumes_is_refused_if_the_project_may_hide_an_owner_in_between(app
     app.create(spec=app.spec([app.config(), widget(app)], project=permitting(app.name, kinds)))
     message = app.delete_fails("protected", keep_volumes=True)["msg"]
     assert ("Deployment and every kind of lab.example" in message, bool(living_uid(app.live()))) == (True, True)
+
+
+@pytest.mark.parametrize(("trouble", "reason"), [("a password", "protected"), ("a lost list", "unreachable")])
+def test_the_delete_of_a_set_loses_no_data_of_its_members_operator(lab, name, trouble, reason):
+    _, tenant = tenants(lab, name, "set")
+    operate(tenant.kube, NAMESPACE, tenant.name, "StatefulSet")
+    before = once_listed(tenant)
+    if trouble == "a lost list":
+        lose_the_list(tenant)
+    result = fails(reason, "argocd_applicationset", name=name, state="absent", stall_timeout=1)
+    assert (tenant.name in result["msg"], data_of(tenant)) == (True, before)
+
+
+@pytest.mark.parametrize("way", ["a replacement", "a prune"])
+def test_no_commit_takes_an_owner_from_its_password(lab, name, way):
+    repo, tenant = tenants(lab, name, "parent")
+    operate(tenant.kube, NAMESPACE, tenant.name, "StatefulSet")
+    before = once_listed(tenant)
+    anew = [manifest("Widget", tenant.name, REPLACE, spec={"size": 2})] if way == "a replacement" else []
+    result = repo.refuses("protected", files={"tenants/b/all.yaml": as_file(tenant.config(), *anew)})
+    assert (f"{tenant.name}-db/password" in result["msg"], data_of(tenant)) == (True, before)
+
+
+def test_no_commit_prunes_an_owner_whose_claims_are_hidden(lab, name):
+    repo, tenant = tenants(lab, name, "parent", project=without_claims(f"{name}-narrow"))
+    operate(tenant.kube, NAMESPACE, tenant.name, CLAIM)
+    before = data_of(tenant)
+    result = repo.refuses("protected", files={"tenants/b/all.yaml": as_file(tenant.config())})
+    assert ("does not permit" in result["msg"], data_of(tenant)) == (True, before)
