@@ -148,7 +148,7 @@ def test_an_earlier_commits_delete_is_left_to_its_owner(lab, name, later, owner,
 
     result = onboarding.result()
     assert [each for each in result["plan"] if f"{name}-b" in each["name"] and each["uid"]] == []
-    assert not result.get("deleted") and not result.get("retained")
+    assert result.get("deleted", []) + result.get("retained", []) == []
     eventually(lambda: not repo.volume("b"), "its volume to go")
 
 
