@@ -181,3 +181,49 @@ def test_a_commit_that_takes_a_removal_back_in_time_does_not_wait_for_it(lab, na
     repo.commit(files=repo.files_of("b"), wait_timeout=100)
 
     assert repo.volume("b") == volume
+
+
+def once(action, when):
+    """Make a hook for a relay."""
+    due = [action]
+    return lambda request: due.pop()() if due and when(request) else None
+
+
+def lists(request):
+    return request.path.partition("?")[0].endswith("/applications") and not request.writes
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_an_earlier_commits_delete_that_begins_just_after_the_list_refuses_nothing(lab, name, relay, owner):
+    repo, argocd = Monorepo(lab, name, owner, {"b": None}), relay(lab.argocd_url)
+    repo.app("b").hold()
+    repo.let_go_unnoticed("b")
+    argocd.after = once(lambda: (repo.have_owner_look(), repo.app("b").await_held()), lists)
+
+    result = repo.commit(files=repo.files_of("c"), argocd_url=argocd.url)
+
+    assert (result["deleted"], repo.app("c").is_well()) == ([], True)
+    repo.app("b").release()
+
+
+def test_a_tenant_that_goes_while_a_commit_marks_it_is_no_conflict(lab, name, relay):
+    repo, argocd = Monorepo(lab, name, "set", {"b": None}), relay(lab.argocd_url)
+    volume = repo.volume("a")
+
+    def be_quicker():
+        repo.commit(files=repo.without("a"), keep_volumes=True)
+
+    argocd.before = once(be_quicker, lambda request: request.writes and f"/{name}-a/resource" in request.path)
+    repo.commit(files=repo.without("a"), keep_volumes=True, argocd_url=argocd.url)
+
+    assert (repo.app("a").live(), repo.volume("a")) == (None, volume)
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_a_tenant_that_a_rival_has_just_added_is_not_marked_as_leaving(lab, name, relay, owner):
+    repo, argocd = Monorepo(lab, name, owner, {"b": None}), relay(lab.argocd_url)
+    argocd.before = once(lambda: repo.commit(files=repo.files_of("c")), lists)
+
+    repo.commit(files=repo.without("b"), keep_volumes=True, argocd_url=argocd.url)
+
+    assert [each.path for each in argocd.requests if each.writes and f"/{name}-c" in each.path] == []

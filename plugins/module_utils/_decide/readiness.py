@@ -54,10 +54,7 @@ class Moment:
 
     @property
     def is_attempted(self) -> bool:
-        """Whether the last sync was for what is to be deployed now."""
-        result = self.app.last_sync.get("syncResult") or {}
-        is_same = revisions_of(result) == self.app.revisions and same_sources(result, self.app)
-        return is_same and not _is_dry_run(self.app)
+        return is_attempted(self.app)
 
     @property
     def is_sync_due(self) -> bool:
@@ -267,6 +264,12 @@ def why_unready(app: Application, blockers: list[Resource]) -> Diagnosis:
     if {"StatefulSet", "Pod"} <= {each.kind for each in blockers}:
         advice += " A StatefulSet does not replace a pod that is not ready: once its spec is right, delete that pod."
     return Diagnosis(blockers + [each for each in drifted if each.key not in known], cause, advice, patience)
+
+
+def is_attempted(app: Application) -> bool:
+    """Whether the last sync was for what is to be deployed now."""
+    result = app.last_sync.get("syncResult") or {}
+    return revisions_of(result) == app.revisions and same_sources(result, app) and not _is_dry_run(app)
 
 
 def _is_dry_run(app: Application) -> bool:

@@ -14,6 +14,7 @@ from ..._base.errors import LifecycleError
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._decide import pruning, renderings
+from ..._decide.readiness import is_attempted
 from ..._model.operators import may_hold_data
 from .impact import VISITS_AT_ONCE, Listed
 from .reach import Reach
@@ -54,13 +55,16 @@ def _by_set(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Resour
 
 
 def _by_prune(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Resource]:
-    """What it has seen leave, and does not prune now, stays until something changes."""
-    app = listed[0][key]
-    candidates = [each for each in app.prunable + (app.extra if app.syncing else []) if may_hold_data(each)]
+    apps, app = listed[0], listed[0][key]
+    # What auto-sync has tried to prune, and left, stays until something changes.
+    extra = app.extra if app.syncing or not is_attempted(app) else []
+    candidates = [each for each in app.prunable + extra if may_hold_data(each)]
     if not candidates or app.terminating:
         return []
     handle = AppHandle(argocd, app)
     rendering = renderings.keyed(handle.manifests(renderings.only_revisions(app, spec)), spec)
     left = [each for each in candidates if not renderings.manifest_of(each.key, rendering)]
     items = pruning.decide(app, left, left, inventory(handle), {}) if left else []
-    return [item.resource for item in items if item.is_yet_to_go]
+    # The plan goes by the list, which is older than the tree.
+    living = {each.key for each in apps.values() if not each.terminating}
+    return [item.resource for item in items if item.is_yet_to_go or (item.goes and item.resource.key in living)]

@@ -8,6 +8,7 @@ import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
+from ..._argocd.handle import GoneError
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.files import branch_name, overtaken
 from ..._base.options import text, typed
@@ -25,7 +26,7 @@ from ..._ledger.options import LedgerOptions
 from ..._model.application import Application
 from ..._model.difference import compared
 from ..._model.operation_options import OperationOptions
-from ..._model.options import DeleteOptions
+from ..._model.options import DeleteOptions, WaitOptions
 from ..._model.outcome import Outcome
 from ..._model.plan import Action, resources_in, shown
 from ..._model.record import signature
@@ -133,7 +134,7 @@ class _Commit:
         return True
 
     def _make(self, head: str, entries: Entries) -> Json | LookAgain:
-        task, remote, argocd = self._task, self._remote, self._target.argocd
+        task, remote = self._task, self._remote
         own = files.items(remote, head, entries)
         task.secrets.update(
             each for pair in files.secrets_in(remote, head, entries).values() for side in pair for each in side
@@ -159,12 +160,13 @@ class _Commit:
             return {**result, **found.result(), "plan": shown([*own, *found.plan.items])}
         tree = history.tree_with(remote, head, entries)
         found = self._planned(head, tree, options)
+        if self._target.head() != head:
+            # What a rival has added would seem to leave, and be refused or marked.
+            return LookAgain()
         result.update(found.result(), plan=shown([*own, *found.plan.items]))
         try:
             preparing.require_safe(task, found, waiting)
         except LifecycleError as error:
-            if self._target.head() != head:
-                return LookAgain()
             error.details.update({name: result[name] for name in ("changes", "plan", "markdown")})
             raise
         # It is the last paragraph, so that no text of the task's can pass for a trailer.
@@ -172,11 +174,8 @@ class _Commit:
         made = remote.commit_tree(tree, head, f"{self._message}\n\n{by}\n{found.due.trailers()}".strip())
         follower = self._follower(found.due, made)
         follower.deletions = {each.handle.app.uid: each for visit, each in found.deletions if visit.is_deployed}
-        follower.before = preparing.data_of(argocd, found) if waiting.wait else {}
         landing = Change(f"Branch {self._branch}", {"commit": head}, {"commit": made}, lambda: self._land(head, made))
-        marking = Change(
-            "Marks of what stays", None, {}, lambda: preparing.mark(argocd, found, is_reviewed=self._is_reviewed)
-        )
+        marking = Change("Marks of what stays", None, {}, lambda: self._prepare(found, follower, waiting))
         if isinstance(again := execute(task, found.plan.but(steps=[marking, landing])), LookAgain):
             return again
         if self._is_reviewed:
@@ -213,6 +212,15 @@ class _Commit:
             return self._planned(head, history.tree_with(remote, head, disguised), options)
 
         return previewing.planned(self._task, files.possible_secrets(remote, head, entries), plan_with)
+
+    def _prepare(self, found: Impact, follower: Follower, waiting: WaitOptions) -> LookAgain | None:
+        """An Application may have gone since the plan."""
+        try:
+            follower.before = preparing.data_of(self._target.argocd, found) if waiting.wait else {}
+            preparing.mark(self._target.argocd, found, is_reviewed=self._is_reviewed)
+        except GoneError:
+            return LookAgain()
+        return None
 
     def _land(self, head: str, made: str) -> LookAgain | None:
         """The push is never forced. After a lost reply, the next round finds the commit on the branch."""
