@@ -103,18 +103,21 @@ class Monorepo:
             asking = {"metadata": {"annotations": {SET_REFRESH: "true"}}}
             self.kube.patch("ApplicationSet", self.name, "argocd", asking)
 
-    def let_go_unnoticed(self, tenant):
-        """A set that still has work queued from its Applications' first syncs would act on the commit at once."""
+    def let_settle(self, *tenants):
+        """A set that still has work queued from its Applications' first syncs would act on a commit at once."""
 
         def has_looked():
             return SET_REFRESH not in self.kube.get("ApplicationSet", self.name, "argocd")["metadata"].get(
                 "annotations", {}
             )
 
-        for each in ("a", tenant) if self.owner == "set" else ():
+        for each in tenants if self.owner == "set" else ():
             self.app(each).refresh()
             self.have_owner_look()
             eventually(has_looked, "the set to look")
+
+    def let_go_unnoticed(self, tenant):
+        self.let_settle("a", tenant)
         self.by_hand({f"apps/{tenant}.yaml" if self.owner == "parent" else f"tenants/{tenant}": None})
 
     def head(self, branch="main"):

@@ -227,3 +227,16 @@ def test_a_tenant_that_a_rival_has_just_added_is_not_marked_as_leaving(lab, name
     repo.commit(files=repo.without("b"), keep_volumes=True, argocd_url=argocd.url)
 
     assert [each.path for each in argocd.requests if each.writes and f"/{name}-c" in each.path] == []
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
+def test_a_tenant_that_an_earlier_commit_brings_is_checked_only_if_this_one_changes_it(lab, name, owner):
+    repo = Monorepo(lab, name, owner, {"b": None})
+    repo.commit(files=repo.without("b"), keep_volumes=True)
+    repo.let_settle("a")
+    repo.by_hand(repo.files_of("b"))
+
+    repo.refuses("leftovers_present", files={**repo.files_of("c"), "tenants/b/notes.txt": "It is back.\n"})
+    result = repo.commit(files=repo.files_of("c"))
+
+    assert (result["inherited"], repo.app("c").is_well()) == ([], True)

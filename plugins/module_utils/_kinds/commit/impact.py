@@ -45,13 +45,11 @@ from ..._model.plan import (
 )
 from ..application.delete import witness
 from ..application.delete.cascade import ApplicationDelete
+from .backlog import own_calls
 from .due import Deleting, Deploying, Due
 from .reach import Reach
-from .visits import OWNERS, Call, Visit, Visitor
+from .visits import OWNERS, VISITS_AT_ONCE, Call, Listed, Visit, Visitor
 
-VISITS_AT_ONCE = 8
-# The Applications and the sets that this account sees.
-Listed = tuple[dict[Key, Application], dict[Key, Json]]
 _UNSEEN_OWNER = "this account does not see its parent or its set"
 _KEEP = remedy("To keep that data, set", keep_volumes=True)
 
@@ -229,6 +227,7 @@ class Impact:
                 waiting = [each for each in waiting if each[0] != depth]
                 for visit in [*pool.map(self._visitor.visit, calls)]:
                     self.visits.append(visit)
+                    visit.below = own_calls(self._argocd, reach, visit)
                     is_replaced = visit.call.is_as_it_is and (visit.call.key in called or self._goes(visit.call.key))
                     below = [] if is_replaced else [each for each in visit.below if each.key not in called]
                     waiting += [(depth + 1, each) for each in below]

@@ -17,9 +17,10 @@ from ..._git import urls
 from ..._model.operation_options import REMEMBERING, OperationOptions
 from ..._model.options import CONSENTING, ROTATING, DeleteOptions, WaitOptions
 from ..git_access import GIT_ACCESS, GitAccess
-from .impact import Impact, Listed, list_all
-from .overdue import overdue
+from .backlog import overdue
+from .impact import Impact, list_all
 from .reach import Reach
+from .visits import Listed
 
 # Argo CD lists from a cache.
 MOST_TRIES, CACHE_SECONDS = 5, 0.5

@@ -30,6 +30,9 @@ from ..application.data import Stake
 from .reach import Reach
 
 OWNERS = (APPLICATION, sets.APPLICATION_SET)
+VISITS_AT_ONCE = 8
+# The Applications and the sets that this account sees.
+Listed = tuple[dict[Key, Application], dict[Key, Json]]
 
 
 @dataclasses.dataclass(frozen=True)

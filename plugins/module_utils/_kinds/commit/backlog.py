@@ -1,4 +1,4 @@
-"""Finds the data that earlier commits have removed, and that Argo CD is about to delete by itself."""
+"""Finds what earlier commits have asked for, and Argo CD is about to do by itself. It refreshes nothing."""
 
 from __future__ import annotations
 
@@ -14,14 +14,17 @@ from ..._base.errors import LifecycleError
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._decide import pruning, renderings
-from ..._decide.readiness import is_attempted
+from ..._decide.comparison import equivalent
+from ..._decide.readiness import has_error, is_attempted
+from ..._decide.renderings import Rendering
+from ..._model.application import APPLICATION, Application
 from ..._model.operators import may_hold_data
-from .impact import VISITS_AT_ONCE, Listed
 from .reach import Reach
+from .visits import VISITS_AT_ONCE, Call, Listed, Visit
 
 
 def overdue(argocd: ArgoCD, reach: Reach, listed: Listed) -> list[Resource]:
-    """It refreshes nothing. If the commit brings one of these back, it must not wait for its delete."""
+    """List the data that is about to go. If the commit brings some back, it must not wait for that delete."""
     apps, all_sets = listed
     owners = [key for key, each in all_sets.items() if reach.touches_set(each["spec"])]
     owners += [key for key, app in apps.items() if app.prunes and reach.sources(app.spec) and reach.touches(app)]
@@ -39,6 +42,33 @@ def overdue(argocd: ArgoCD, reach: Reach, listed: Listed) -> list[Resource]:
     with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
         found = [each for one in pool.map(of_owner, owners) for each in one]
     return [each for each, _ in found] if all(stays_out for _, stays_out in found) else []
+
+
+def own_calls(argocd: ArgoCD, reach: Reach, visit: Visit) -> list[Call]:
+    """Leave out the new Applications that an owner is about to make all the same, with or without the commit."""
+    new = [each for each in visit.below if each.key[:2] == APPLICATION and not each.live]
+    untouched = [each for each in new if not reach.changes_files_of(Application(each.new))]
+    coming: dict[Key, Json] = {}
+    with contextlib.suppress(LifecycleError):
+        coming = _coming(argocd, reach, visit.call) if untouched and visit.call.is_as_it_is else {}
+    others = [each for each in untouched if equivalent(coming.get(each.key), each.new.get("spec"))]
+    return [each for each in visit.below if each not in others]
+
+
+def _coming(argocd: ArgoCD, reach: Reach, owner: Call) -> dict[Key, Json]:
+    """Give the specs that the head asks for. An owner that has failed may be waiting for this commit."""
+    spec = reach.at_commit(owner.new["spec"], reach.head)
+    if owner.key[:2] != APPLICATION:
+        generated = [] if sets.error_of(owner.new) else sets.generated(argocd, {**owner.new, "spec": spec})
+        return {app.key: app.spec for app in generated}
+    app = Application(owner.new)
+    is_stuck = has_error(app) or (app.out_of_sync and is_attempted(app) and not app.syncing)
+    rendering = {} if is_stuck else _rendering(AppHandle(argocd, app), spec)
+    return {key: each.get("spec") or {} for key, each in rendering.items()}
+
+
+def _rendering(handle: AppHandle, spec: Json) -> Rendering:
+    return renderings.keyed(handle.manifests(renderings.only_revisions(handle.app, spec)), spec)
 
 
 def _by_set(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Resource]:
@@ -62,7 +92,7 @@ def _by_prune(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Reso
     if not candidates or app.terminating:
         return []
     handle = AppHandle(argocd, app)
-    rendering = renderings.keyed(handle.manifests(renderings.only_revisions(app, spec)), spec)
+    rendering = _rendering(handle, spec)
     left = [each for each in candidates if not renderings.manifest_of(each.key, rendering)]
     items = pruning.decide(app, left, left, inventory(handle), {}) if left else []
     # The plan goes by the list, which is older than the tree.
