@@ -206,3 +206,18 @@ def test_with_gitea_down_only_plain_applications_are_deleted(lab, tenant):
         assert app.delete()["leftovers"] == []
     assert tenant.is_well()
     assert [app.live(), app.object("ConfigMap", "-config")] == [None, None]
+
+
+@pytest.mark.parametrize("kind", ["app", "tenant"])
+def test_an_application_that_goes_before_its_update_is_validated_is_no_lack_of_rights(lab, relay, request, kind):
+    subject, argocd = request.getfixturevalue(kind), relay(lab.argocd_url)
+    subject.create()
+
+    def delete(sent):
+        if sent.method == "PUT" and subject.live():
+            subject.delete()
+
+    argocd.before = delete
+    params = subject.present(**{"labels" if kind == "app" else "values": {"tier": "gold"}}, argocd_url=argocd.url)
+
+    assert "another job deleted" in fails("conflict", subject.module, **params)["msg"]

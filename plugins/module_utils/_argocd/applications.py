@@ -14,7 +14,7 @@ from .._model.evidence import Cause
 from .._model.plan import Risk
 from .._model.site import Site
 from . import admission
-from .client import ArgoCD, DestinationError
+from .client import ArgoCD, DestinationError, GoneError
 
 PLACE: dict[str, Json] = {"project": {"type": "str"}, "app_namespace": {"type": "str"}}
 VALIDATION_SECONDS = 120.0
@@ -133,11 +133,20 @@ def rehearse(
                 raise DestinationError(
                     f"the check of cluster and sources took over {timeout:g} s", Cause.TIMEOUT
                 ) from None
+            if method == "PUT" and error.status in (403, 404):
+                _require_there(argocd, Application(manifest))
             # Several complaints come in brackets, and then one of them is about the user's input.
             if 'is invalid: metadata.labels: Invalid value: "never stored"' not in error.quote:
                 raise
 
     argocd.retry(attempt)
+
+
+def _require_there(argocd: ArgoCD, app: Application) -> None:
+    """Argo CD answers for one that has gone as it does for a lack of rights."""
+    found = find(argocd, app.name, app.namespace, app.project)
+    if not found or found.is_temporary:
+        raise GoneError(app.name)
 
 
 def may(argocd: ArgoCD, action: str, site: Site) -> bool:

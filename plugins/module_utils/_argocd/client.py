@@ -45,6 +45,12 @@ _NO_ANSWER = (
 )
 
 
+class GoneError(LifecycleError):
+    def __init__(self, name: str) -> None:
+        what = f"another job deleted or took over the Application {name} while we worked on it"
+        super().__init__("conflict", what, advice="Run again once that job has ended.")
+
+
 class DestinationError(LifecycleError):
     """Argo CD answers, but cannot use the cluster that an Application deploys to."""
 

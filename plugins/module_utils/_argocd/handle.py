@@ -22,19 +22,13 @@ from .._base.waiting import Diagnosis, Wait
 from .._decide.readiness import is_unanswered
 from .._model.application import CASCADE_FINALIZER, REFRESH, Application
 from . import admission, applications
-from .client import DESTINATION_SECONDS, ArgoCD, DestinationError
+from .client import DESTINATION_SECONDS, ArgoCD, DestinationError, GoneError
 
 T = TypeVar("T")
 NUDGE_SECONDS = 5.0
 QUIET_SECONDS = 3.0
 PROMPT_SECONDS = 1.0
 _FAULTS_OF_SOURCE = ("helm template", "kustomize build", "Failed to unmarshal", "app path does not exist")
-
-
-class GoneError(LifecycleError):
-    def __init__(self, name: str) -> None:
-        what = f"another job deleted or took over the Application {name} while we worked on it"
-        super().__init__("conflict", what, advice="Run again once that job has ended.")
 
 
 class RenderError(InputError):

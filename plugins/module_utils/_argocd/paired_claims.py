@@ -15,8 +15,8 @@ from .._model.application import Application
 from .._model.claims import is_numbered, stem_of
 from .._model.site import Site
 from . import applications, clusters
-from .client import ArgoCD, DestinationError
-from .handle import AppHandle, GoneError
+from .client import ArgoCD, DestinationError, GoneError
+from .handle import AppHandle
 
 
 def among(argocd: ArgoCD, site: Site, resources: Iterable[Resource]) -> list[Resource]:

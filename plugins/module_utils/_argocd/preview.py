@@ -29,8 +29,8 @@ from .._model.objects import Managed
 from .._model.site import Site
 from .._model.tracking import COMPARE_OPTIONS
 from . import applications, temporary_apps
-from .client import ArgoCD, DestinationError
-from .handle import AppHandle, GoneError, RenderError
+from .client import ArgoCD, DestinationError, GoneError
+from .handle import AppHandle, RenderError
 from .owned_objects import managed
 
 _RIGHTS = ("create", "update", "delete")

@@ -17,8 +17,8 @@ from .._model.application import Application
 from .._model.evidence import unknown
 from .._model.objects import Inventory
 from . import windows
-from .client import ArgoCD, DestinationError
-from .handle import AppHandle, GoneError
+from .client import ArgoCD, DestinationError, GoneError
+from .handle import AppHandle
 from .owned_objects import inventory, reread
 
 TREE_SECONDS = 5.0

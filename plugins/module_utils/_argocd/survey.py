@@ -14,8 +14,8 @@ from .._model.application import APPLICATION
 from .._model.evidence import Cause, unknown
 from .._model.objects import Inventory, SecretKeys
 from . import hazards, passwords, projects
-from .client import DestinationError
-from .handle import AppHandle, GoneError
+from .client import DestinationError, GoneError
+from .handle import AppHandle
 from .owned_objects import catch_up, inventory, reread
 from .preview import previewing
 

@@ -17,8 +17,8 @@ from .._base.waiting import CONTROLLER_SECONDS, Pending, Wait
 from .._model.application import CASCADE_FINALIZER, LEDGER, PROBE, TEMPORARY, WITNESS, Application, inert_manifest
 from .._model.site import IN_CLUSTER, Site
 from . import admission, applications, clusters, projects
-from .client import ArgoCD
-from .handle import AppHandle, GoneError
+from .client import ArgoCD, GoneError
+from .handle import AppHandle
 
 # A dry run of one object that does not exist is the cheapest operation there is.
 DRY_SYNC: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "none"}]}

@@ -8,8 +8,8 @@ import functools
 from collections.abc import Sequence
 
 from ..._argocd import applications, clusters, hazards
-from ..._argocd.client import ArgoCD
-from ..._argocd.handle import AppHandle, GoneError, RenderError
+from ..._argocd.client import ArgoCD, GoneError
+from ..._argocd.handle import AppHandle, RenderError
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer
 from ..._base.errors import LifecycleError

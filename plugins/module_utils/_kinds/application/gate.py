@@ -8,8 +8,8 @@ import secrets
 from typing import Callable
 
 from ..._argocd import admission, applications, clusters, temporary_apps
-from ..._argocd.client import ArgoCD, DestinationError
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.client import ArgoCD, DestinationError, GoneError
+from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import inventory, reread
 from ..._argocd.progress import Progress
 from ..._base.advice import remedy

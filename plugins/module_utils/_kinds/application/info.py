@@ -6,8 +6,8 @@ import contextlib
 import dataclasses
 
 from ..._argocd import applications, troubles
-from ..._argocd.client import ArgoCD
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.client import ArgoCD, GoneError
+from ..._argocd.handle import AppHandle
 from ..._argocd.progress import Progress
 from ..._base.resources import listed
 from ..._base.task import Json, dig

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from typing import Callable
 
 from ..._argocd import windows
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.client import GoneError
+from ..._argocd.handle import AppHandle
 from ..._base.errors import LifecycleError
 from ..._base.task import Json
 from ..._decide import freezes

@@ -6,7 +6,8 @@ import dataclasses
 import functools
 from typing import Optional
 
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.client import GoneError
+from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import inventory, managed
 from ..._argocd.progress import TreeReader
 from ..._argocd.troubles import unhealthy

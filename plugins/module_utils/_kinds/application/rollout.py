@@ -7,7 +7,8 @@ import secrets
 from typing import Callable
 
 from ..._argocd import hazards, prune, windows
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.client import GoneError
+from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import managed
 from ..._argocd.progress import TreeReader
 from ..._argocd.renderer import as_it_stands

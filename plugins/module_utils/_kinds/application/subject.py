@@ -19,8 +19,8 @@ from ..._argocd import (
     temporary_apps,
     windows,
 )
-from ..._argocd.client import ArgoCD
-from ..._argocd.handle import AppHandle, GoneError
+from ..._argocd.client import ArgoCD, GoneError
+from ..._argocd.handle import AppHandle
 from ..._argocd.owned_objects import inventory
 from ..._argocd.progress import Progress, await_cascade
 from ..._base.errors import LifecycleError

@@ -8,7 +8,7 @@ import secrets
 from typing import Any
 
 from ..._argocd import hazards, prune
-from ..._argocd.handle import GoneError
+from ..._argocd.client import GoneError
 from ..._argocd.owned_objects import UnlistedError
 from ..._argocd.preview import UnavailableError, previewing
 from ..._argocd.progress import TreeReader

@@ -5,8 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 
-from ..._argocd.client import ARGOCD, ArgoCD
-from ..._argocd.handle import GoneError
+from ..._argocd.client import ARGOCD, ArgoCD, GoneError
 from ..._base.errors import LifecycleError
 from ..._base.files import branch_name
 from ..._base.options import text, typed

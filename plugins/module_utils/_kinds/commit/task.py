@@ -8,7 +8,7 @@ import functools
 from concurrent.futures import ThreadPoolExecutor
 from typing import Callable
 
-from ..._argocd.handle import GoneError
+from ..._argocd.client import GoneError
 from ..._base.errors import InputError, LifecycleError, RequestError
 from ..._base.files import branch_name, overtaken
 from ..._base.options import text, typed

@@ -9,9 +9,9 @@ import time
 from collections.abc import Iterable
 
 from ...._argocd import clusters, paired_claims, preview, temporary_apps, windows
-from ...._argocd.client import DestinationError
+from ...._argocd.client import DestinationError, GoneError
 from ...._argocd.events import Subscription
-from ...._argocd.handle import AppHandle, GoneError
+from ...._argocd.handle import AppHandle
 from ...._argocd.owned_objects import UNLISTED_ADVICE, UnlistedError
 from ...._argocd.progress import Progress
 from ...._base.errors import LifecycleError, RequestError

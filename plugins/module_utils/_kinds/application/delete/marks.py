@@ -5,8 +5,8 @@ from __future__ import annotations
 import contextlib
 
 from ...._argocd import paired_claims
-from ...._argocd.client import DestinationError
-from ...._argocd.handle import AppHandle, GoneError
+from ...._argocd.client import DestinationError, GoneError
+from ...._argocd.handle import AppHandle
 from ...._argocd.owned_objects import inventory
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.resources import Resource, named

@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Callable
 
 from ...._argocd import paired_claims, projects, temporary_apps
-from ...._argocd.client import ArgoCD
-from ...._argocd.handle import AppHandle, GoneError
+from ...._argocd.client import ArgoCD, GoneError
+from ...._argocd.handle import AppHandle
 from ...._argocd.progress import Progress
 from ...._base.errors import RequestError
 from ...._base.fence import Fence
