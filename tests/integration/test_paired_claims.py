@@ -90,3 +90,19 @@ def test_one_that_a_commit_by_hand_has_hidden_meets_the_fate_that_is_listed(lab,
     fate = "deleted" if neighbour_goes == "before" else "retained"
     assert street.listed in names(planned[fate]) & names(tenant.delete()[fate])
     assert street.has_its_volume() is (fate == "retained")
+
+
+@pytest.mark.parametrize("by_hand", [True, False], ids=["a commit by hand", "an update"])
+def test_one_that_is_newer_than_the_neighbours_list_is_found(lab, name, by_hand):
+    """Argo CD tells only the claim's own Application that it has come."""
+    neighbour = App(lab, name)
+    neighbour.create(objects=[stateful_set(name)])
+    neighbour.refresh()
+    street = Street(lab, name)
+    if by_hand:
+        lab.gitea.commit(street.tenant.repo_name, {"values.yaml": "{}\n"})
+    else:
+        assert street.tenant.create(values={"extraObjects": []}, delete_volumes=True)["deleted"] == []
+    eventually(lambda: street.claim not in str(street.tenant.refresh()["status"]["resources"]), "Argo CD to lose it")
+    assert names(street.tenant.delete()["retained"]) == {street.listed}
+    assert street.has_its_volume()

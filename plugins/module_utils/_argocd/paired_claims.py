@@ -21,17 +21,20 @@ from .handle import AppHandle
 
 def among(argocd: ArgoCD, site: Site, resources: Iterable[Resource]) -> list[Resource]:
     """Pick those that a neighbour's StatefulSet hides."""
-    return [*{claim.key: claim for _, claim in as_neighbours_show(argocd, site, resources)}.values()]
+    shown = as_neighbours_show(argocd, site, resources, may_refresh=True)
+    return [*{claim.key: claim for _, claim in shown}.values()]
 
 
-def as_neighbours_show(argocd: ArgoCD, site: Site, resources: Iterable[Resource]) -> list[tuple[AppHandle, Resource]]:
+def as_neighbours_show(
+    argocd: ArgoCD, site: Site, resources: Iterable[Resource], *, may_refresh: bool
+) -> list[tuple[AppHandle, Resource]]:
     """Give each with a neighbour that shows it. One that may be there, and cannot be read, comes without a manifest."""
     claims = [each for each in resources if is_numbered(each)]
     return [
         (neighbour, found)
-        for neighbour in _neighbours(argocd, site, [each.name for each in claims])
+        for neighbour in _neighbours(argocd, site, claims, may_refresh=may_refresh)
         for claim in claims
-        if _has_set_for(neighbour.app, claim.name) and (found := _read(neighbour, claim))
+        if _has_set_for(neighbour.app, claim) and (found := _read(neighbour, claim))
     ]
 
 
@@ -41,34 +44,43 @@ def named_after(handle: AppHandle, *, may_refresh: bool) -> list[Resource]:
     if not (stem_of(app.name) and app.sees_cluster.is_yes) or app.is_temporary:
         return []
     tracking = argocd.tracking
+    namespaces = {app.site.destination.get("namespace", ""), *(each.namespace for each in app.rendered + app.extra)}
+    possible = [Resource("", "PersistentVolumeClaim", each, app.name) for each in namespaces]
 
-    def look() -> list[Resource]:
+    def look(*, refreshes: bool) -> list[Resource]:
         found = [
             _read(neighbour, claim)
-            for neighbour in _neighbours(argocd, app.site, [app.name])
+            for neighbour in _neighbours(argocd, app.site, possible, may_refresh=refreshes)
             for claim in _claims_in_tree(neighbour)
             if claim.name.endswith(app.name)
         ]
         return [each for each in found if each and tracking.tracker(each) == tracking.name_of(app)]
 
-    hidden = look()
+    hidden = look(refreshes=may_refresh)
     # When a neighbour's StatefulSet goes, nothing but a refresh brings the claim back into our tree.
     if may_refresh and handle.nudge():
-        hidden += look()
+        hidden += look(refreshes=False)
     return [*{each.key: each for each in hidden}.values()]
 
 
-def _has_set_for(app: Application, name: str) -> bool:
-    return any(each.kind == "StatefulSet" and stem_of(name).endswith(each.name) for each in app.rendered + app.extra)
+def _has_set_for(app: Application, claim: Resource) -> bool:
+    sets = (
+        each for each in app.rendered + app.extra if (each.kind, each.namespace) == ("StatefulSet", claim.namespace)
+    )
+    return any(stem_of(claim.name).endswith(each.name) for each in sets)
 
 
-def _neighbours(argocd: ArgoCD, site: Site, names: list[str]) -> Iterator[AppHandle]:
-    for other in applications.listing(argocd, ("spec", "status.resources")) if names else []:
-        fits = other.name != site.name and any(_has_set_for(other, name) for name in names)
+def _neighbours(argocd: ArgoCD, site: Site, claims: list[Resource], *, may_refresh: bool) -> Iterator[AppHandle]:
+    """Argo CD tells only its own Application of a new claim, so a neighbour lacks that until its next refresh."""
+    for other in applications.listing(argocd, ("spec", "status.resources")) if claims else []:
+        fits = other.name != site.name and any(_has_set_for(other, claim) for claim in claims)
         is_near = fits and not clusters.same(argocd, other.site, site, both_in_use=True).is_no
         app = applications.find(argocd, other.name, other.namespace, other.project) if is_near else None
         if app and not app.is_temporary:
-            yield AppHandle(argocd, app)
+            neighbour = AppHandle(argocd, app)
+            if may_refresh:
+                neighbour.nudge()
+            yield neighbour
 
 
 def _claims_in_tree(neighbour: AppHandle) -> list[Resource]:

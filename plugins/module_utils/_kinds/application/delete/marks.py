@@ -87,7 +87,10 @@ def _keep_paired(own: AppHandle, level: CascadePlan) -> list[Resource]:
     seen = {each.resource.key for each in level.found.objects}
     unseen = [fate.resource for fate in level.fates if not fate.goes and fate.resource.key not in seen]
     paired = [(own, fate.resource) for fate in level.fates if fate.relies_on_neighbour]
-    paired += paired_claims.as_neighbours_show(own.argocd, own.app.site, [each for each in unseen if each.uid])
+    # The plan has found these in the same lists, and a refresh may wake a set.
+    paired += paired_claims.as_neighbours_show(
+        own.argocd, own.app.site, [each for each in unseen if each.uid], may_refresh=False
+    )
     marked = []
     for handle, claim in paired:
         handle.fence = own.fence
