@@ -240,3 +240,13 @@ def test_a_tenant_that_an_earlier_commit_brings_is_checked_only_if_this_one_chan
     result = repo.commit(files=repo.files_of("c"))
 
     assert (result["inherited"], repo.app("c").is_well()) == ([], True)
+
+
+def test_a_tenant_below_a_parent_that_an_earlier_commit_brings_is_checked(lab, name):
+    repo = Monorepo(lab, name, "parent", {"b": None})
+    repo.commit(files=repo.without("b"), keep_volumes=True)
+    middle = manifest("Application", f"{name}-middle", None, {"namespace": "argocd"}, spec=repo.spec("more", "argocd"))
+    back = repo.files_of("b")
+    repo.by_hand({"apps/middle.yaml": as_file(middle), "more/b.yaml": back.pop("apps/b.yaml")})
+
+    assert f"{name}-b" in repo.refuses("leftovers_present", files={**repo.files_of("c"), **back})["msg"]

@@ -44,15 +44,14 @@ def overdue(argocd: ArgoCD, reach: Reach, listed: Listed) -> list[Resource]:
     return [each for each, _ in found] if all(stays_out for _, stays_out in found) else []
 
 
-def own_calls(argocd: ArgoCD, reach: Reach, visit: Visit) -> list[Call]:
-    """Leave out the new Applications that an owner is about to make all the same, with or without the commit."""
+def coming_anyway(argocd: ArgoCD, reach: Reach, visit: Visit) -> set[Key]:
+    """Name the new Applications that an owner is about to make all the same, with or without the commit."""
     new = [each for each in visit.below if each.key[:2] == APPLICATION and not each.live]
     untouched = [each for each in new if not reach.changes_files_of(Application(each.new))]
     coming: dict[Key, Json] = {}
     with contextlib.suppress(LifecycleError):
         coming = _coming(argocd, reach, visit.call) if untouched and visit.call.is_as_it_is else {}
-    others = [each for each in untouched if equivalent(coming.get(each.key), each.new.get("spec"))]
-    return [each for each in visit.below if each not in others]
+    return {each.key for each in untouched if equivalent(coming.get(each.key), each.new.get("spec"))}
 
 
 def _coming(argocd: ArgoCD, reach: Reach, owner: Call) -> dict[Key, Json]:

@@ -45,7 +45,7 @@ from ..._model.plan import (
 )
 from ..application.delete import witness
 from ..application.delete.cascade import ApplicationDelete
-from .backlog import own_calls
+from .backlog import coming_anyway
 from .due import Deleting, Deploying, Due
 from .reach import Reach
 from .visits import OWNERS, VISITS_AT_ONCE, Call, Listed, Visit, Visitor
@@ -217,7 +217,7 @@ class Impact:
                 waiting.append((len(self._above(key)), Call(key, app.raw, app.raw)))
         for key, each in self._sets.items():
             waiting += [(len(self._above(key)), Call(key, each, each))] if reach.touches_set(each["spec"]) else []
-        called, adrift = set[Key](), set[Key]()
+        called, adrift, others = set[Key](), set[Key](), set[Key]()
         with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
             while waiting:
                 depth = min(each for each, _ in waiting)
@@ -226,8 +226,11 @@ class Impact:
                 ]
                 waiting = [each for each in waiting if each[0] != depth]
                 for visit in [*pool.map(self._visitor.visit, calls)]:
+                    # The commit may change what lies below one that it does not touch.
+                    if visit.call.key in others and not (visit.below or visit.doubt):
+                        continue
                     self.visits.append(visit)
-                    visit.below = own_calls(self._argocd, reach, visit)
+                    others |= coming_anyway(self._argocd, reach, visit)
                     is_replaced = visit.call.is_as_it_is and (visit.call.key in called or self._goes(visit.call.key))
                     below = [] if is_replaced else [each for each in visit.below if each.key not in called]
                     waiting += [(depth + 1, each) for each in below]
