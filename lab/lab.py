@@ -209,7 +209,7 @@ def running(keep: bool = False, argocd_version: str | None = None, upstream_crds
     kept = False
     try:
         passwords = {name: secrets.token_hex(16) for name in PASSWORDS}
-        lab = Lab(folder, programs, processes.free_ports(PORTS), passwords, version)
+        lab = Lab(folder, programs, {name: processes.reserved_port() for name in PORTS}, passwords, version)
         _start(lab, upstream_crds or os.environ.get("LAB_CRDS"))
         yield lab
         kept = keep

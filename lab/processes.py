@@ -26,6 +26,7 @@ import requests
 
 START_SECONDS = 120
 _MARK = ".lab"
+_port_holders: list[socket.socket] = []
 T = TypeVar("T")
 
 
@@ -45,16 +46,19 @@ def eventually(check: Callable[[], T | None], what: str, seconds: float = 90) ->
     return result
 
 
-def free_ports(names: Sequence[str]) -> dict[str, int]:
-    """Pick ports below the ephemeral range, where no client socket takes one before its server does."""
-    ports: dict[str, int] = {}
-    with contextlib.ExitStack() as held:
-        while len(ports) < len(names):
-            candidate = held.enter_context(socket.socket())
-            with contextlib.suppress(OSError):
-                candidate.bind(("127.0.0.1", random.SystemRandom().randrange(10000, 32000)))
-                ports[names[len(ports)]] = candidate.getsockname()[1]
-    return ports
+def reserved_port() -> int:
+    """Pick a port that no other lab can pick while this process lives.
+
+    It is below the ephemeral range, so that no client socket takes it from a lab that is kept for longer.
+    """
+    holder = socket.socket()
+    while not holder.getsockname()[1]:
+        with contextlib.suppress(OSError):
+            holder.bind(("127.0.0.1", random.SystemRandom().randrange(10000, 32000)))
+    # Set only now, this lets a server listen on the port, and still stops the bind above.
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    _port_holders.append(holder)
+    return int(holder.getsockname()[1])
 
 
 class Server:

@@ -7,12 +7,12 @@ import socket
 import sys
 import threading
 
-from .processes import free_ports
+from .processes import reserved_port
 
 
 class TcpRelay:
     def __init__(self, target_port: int, port: int | None = None) -> None:
-        self.port = port or free_ports(["relay"])["relay"]
+        self.port = port or reserved_port()
         self._target = ("127.0.0.1", target_port)
         self._sockets: list[socket.socket] = []
         self._listener: socket.socket | None = None

@@ -90,7 +90,7 @@ def _converge_cluster(task: Task) -> Json:
     if before == state or task.check_mode:
         return {"changed": before != state}
     if before == "absent":
-        port = processes.free_ports(["relay"])["relay"]
+        port = processes.reserved_port()
         lab.launch_python(relay.name, "tcp_relay", [lab.ports["kubernetes"], port], ready=port).wait_ready()
         Cluster(lab, name, port).create_account()
         Cluster(lab, name, port).register()

@@ -1,5 +1,6 @@
 """The lab's own promises."""
 
+import contextlib
 import re
 import shutil
 import socket
@@ -29,6 +30,20 @@ def test_a_failed_start_shows_the_log(tmp_path):
     server = processes.Server(tmp_path, "broken").define([sys.executable, "-c", "exit('no such flag')"], {}, ready=1)
     with pytest.raises(processes.LabError, match=r"(?s)broken did not start.*no such flag"):
         server.start().wait_ready()
+
+
+def test_a_port_is_kept_from_other_labs_while_its_server_is_not_up():
+    port = processes.reserved_port()
+
+    def is_free():
+        with socket.socket() as other, contextlib.suppress(OSError):
+            other.bind(("127.0.0.1", port))
+            return True
+        return False
+
+    assert (is_free(), listens(port)) == (False, False)
+    socket.create_server(("127.0.0.1", port)).close()
+    assert not is_free()
 
 
 def test_the_levers_predict_change_once_and_undo(lab, app):

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 
-from lab.processes import free_ports
+from lab.processes import reserved_port
 
 NOBODY = 65534
 
@@ -59,7 +59,7 @@ class BehindSsh(GitHost):
     """Its sshd accepts no variables, so git falls back on its older protocol."""
 
     def __init__(self, lab, name, files):
-        home, port, is_root = lab.folder / name, free_ports(["ssh"])["ssh"], os.geteuid() == 0
+        home, port, is_root = lab.folder / name, reserved_port(), os.geteuid() == 0
         (folder := home / "values.git").mkdir(parents=True)
         for key in ("host", "user"):
             lab.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", home / key])
