@@ -106,3 +106,18 @@ def test_one_that_is_newer_than_the_neighbours_list_is_found(lab, name, by_hand)
     eventually(lambda: street.claim not in str(street.tenant.refresh()["status"]["resources"]), "Argo CD to lose it")
     assert names(street.tenant.delete()["retained"]) == {street.listed}
     assert street.has_its_volume()
+
+
+def test_one_that_is_alone_in_another_namespace_is_found(lab, name):
+    neighbour, tenant, claim = App(lab, name), Tenant(lab, f"{name}-2"), f"data-{name}-2"
+    lab.kube.create("Namespace", name)
+
+    def elsewhere(found):
+        return {**found, "metadata": {**found["metadata"], "namespace": name}}
+
+    tenant.create(values={"extraObjects": [elsewhere(claim_manifest(claim))]})
+    neighbour.create(objects=[elsewhere(stateful_set(name))])
+    eventually(lambda: claim in tree_of(neighbour), "Argo CD to pair them")
+    lab.gitea.commit(tenant.repo_name, {"values.yaml": "{}\n"})
+    eventually(lambda: claim not in str(tenant.refresh()["status"]["resources"]), "Argo CD to lose it")
+    assert names(tenant.delete()["retained"]) == {f"{CLAIM}/{claim}"}

@@ -32,7 +32,7 @@ def as_neighbours_show(
     claims = [each for each in resources if is_numbered(each)]
     return [
         (neighbour, found)
-        for neighbour in _neighbours(argocd, site, claims, may_refresh=may_refresh)
+        for neighbour in _neighbours(argocd, site, claims, refresh_for=claims if may_refresh else [])
         for claim in claims
         if _has_set_for(neighbour.app, claim) and (found := _read(neighbour, claim))
     ]
@@ -45,32 +45,33 @@ def named_after(handle: AppHandle, *, may_refresh: bool) -> list[Resource]:
         return []
     tracking = argocd.tracking
     namespaces = {app.site.destination.get("namespace", ""), *(each.namespace for each in app.rendered + app.extra)}
-    possible = [Resource("", "PersistentVolumeClaim", each, app.name) for each in namespaces]
+    anywhere = Resource("", "PersistentVolumeClaim", "", app.name)
+    # A fleet may have that StatefulSet in each of its namespaces, and refreshing them all would take long.
+    nearby = [Resource(*anywhere.key[:2], each, app.name) for each in namespaces if each and may_refresh]
 
-    def look(*, refreshes: bool) -> list[Resource]:
+    def look(refresh_for: list[Resource]) -> list[Resource]:
         found = [
             _read(neighbour, claim)
-            for neighbour in _neighbours(argocd, app.site, possible, may_refresh=refreshes)
+            for neighbour in _neighbours(argocd, app.site, [anywhere], refresh_for)
             for claim in _claims_in_tree(neighbour)
             if claim.name.endswith(app.name)
         ]
         return [each for each in found if each and tracking.tracker(each) == tracking.name_of(app)]
 
-    hidden = look(refreshes=may_refresh)
+    hidden = look(nearby)
     # When a neighbour's StatefulSet goes, nothing but a refresh brings the claim back into our tree.
     if may_refresh and handle.nudge():
-        hidden += look(refreshes=False)
+        hidden += look([])
     return [*{each.key: each for each in hidden}.values()]
 
 
 def _has_set_for(app: Application, claim: Resource) -> bool:
-    sets = (
-        each for each in app.rendered + app.extra if (each.kind, each.namespace) == ("StatefulSet", claim.namespace)
-    )
-    return any(stem_of(claim.name).endswith(each.name) for each in sets)
+    """A claim without a namespace stands for one in any."""
+    sets = (each for each in app.rendered + app.extra if each.kind == "StatefulSet")
+    return any(claim.namespace in ("", each.namespace) and stem_of(claim.name).endswith(each.name) for each in sets)
 
 
-def _neighbours(argocd: ArgoCD, site: Site, claims: list[Resource], *, may_refresh: bool) -> Iterator[AppHandle]:
+def _neighbours(argocd: ArgoCD, site: Site, claims: list[Resource], refresh_for: list[Resource]) -> Iterator[AppHandle]:
     """Argo CD tells only its own Application of a new claim, so a neighbour lacks that until its next refresh."""
     for other in applications.listing(argocd, ("spec", "status.resources")) if claims else []:
         fits = other.name != site.name and any(_has_set_for(other, claim) for claim in claims)
@@ -78,7 +79,7 @@ def _neighbours(argocd: ArgoCD, site: Site, claims: list[Resource], *, may_refre
         app = applications.find(argocd, other.name, other.namespace, other.project) if is_near else None
         if app and not app.is_temporary:
             neighbour = AppHandle(argocd, app)
-            if may_refresh:
+            if any(_has_set_for(app, claim) for claim in refresh_for):
                 neighbour.nudge()
             yield neighbour
 
