@@ -230,6 +230,22 @@ def test_a_tenant_that_a_rival_has_just_added_is_not_marked_as_leaving(lab, name
 
 
 @pytest.mark.parametrize("owner", ["set", "parent"])
+@pytest.mark.parametrize("task", ["preview", "impact"])
+def test_a_rivals_new_tenant_is_not_shown_as_leaving(lab, name, relay, owner, task):
+    repo, argocd = Monorepo(lab, name, owner, {"b": None}), relay(lab.argocd_url)
+    params = {"keep_volumes": True, "argocd_url": argocd.url}
+    repo.by_hand(repo.without("b"), "change")
+
+    argocd.before = once(lambda: repo.commit(files=repo.files_of("c")), lists)
+    if task == "preview":
+        result = repo.commit(files=repo.without("b"), preview=True, **params)
+    else:
+        result = ok("argocd_impact", repo=repo.url, revision="change", **params)
+
+    assert [each["name"] for each in result["applications"] if each["action"] == "delete"] == [f"{name}-b"]
+
+
+@pytest.mark.parametrize("owner", ["set", "parent"])
 def test_a_tenant_that_an_earlier_commit_brings_is_checked_only_if_this_one_changes_it(lab, name, owner):
     repo = Monorepo(lab, name, owner, {"b": None})
     repo.commit(files=repo.without("b"), keep_volumes=True)

@@ -98,6 +98,10 @@ class Impact:
         consent = self._options.consent_to_owners_change
         return Plan([*items, *self._visitor.unforeseen(self._of_unseen_owners(), _UNSEEN_OWNER)], consent=consent)
 
+    @property
+    def removes(self) -> bool:
+        return any(visit.dropped or visit.leaving for visit in self.visits)
+
     def require_rendering(self) -> None:
         for visit in [visit for visit in self.visits if visit.failure]:
             what = f"with this change, Argo CD cannot render the {Resource(*visit.call.key)}"

@@ -47,7 +47,7 @@ def impact(task: Task) -> Json:
 
 
 def _in_rounds(target: Target, attempt: Callable[[], Json | LookAgain]) -> Json:
-    """A refusal counts only at the present head: the Applications may have followed a newer commit already."""
+    """A refusal or a removal counts only at the present head: what a rival has added since would seem to leave."""
     for _ in range(MOST_ROUNDS):
         if not isinstance(result := attempt(), LookAgain):
             return result
@@ -76,7 +76,7 @@ def _impact(task: Task, target: Target) -> Json | LookAgain:
             return LookAgain()
         error.details.update(result)
         raise
-    return result
+    return LookAgain() if found.removes and target.head() != head else result
 
 
 def commit(task: Task) -> Json:
@@ -157,11 +157,12 @@ class _Commit:
         options = dataclasses.replace(self._options, waiting=waiting)
         if task.previews:
             found = self._previewed(head, entries, options)
+            if found.removes and self._target.head() != head:
+                return LookAgain()
             return {**result, **found.result(), "plan": shown([*own, *found.plan.items])}
         tree = history.tree_with(remote, head, entries)
         found = self._planned(head, tree, options)
         if self._target.head() != head:
-            # What a rival has added would seem to leave, and be refused or marked.
             return LookAgain()
         result.update(found.result(), plan=shown([*own, *found.plan.items]))
         try:
