@@ -130,6 +130,25 @@ def test_an_application_is_left_out_only_if_it_cannot_read_what_changes(remote, 
 
 
 @pytest.mark.parametrize(
+    ("settings", "plugins", "changed", "is_touched"),
+    [
+        ({}, [], "plain/b.yaml", True),
+        ({}, [], "README.md", False),
+        ({}, [{"name": "cue"}], "README.md", True),
+        ({"kustomizeOptions": {"BuildOptions": "--load-restrictor LoadRestrictionsNone"}}, [], "README.md", True),
+    ],
+)
+def test_a_new_application_may_be_of_any_type_that_argocd_has(remote, settings, plugins, changed, is_touched):
+    head = commit_of(remote, remote.commit_tree(remote.run("mktree").decode().strip(), None, "Start"), FILES)
+    argocd = SimpleNamespace(settings=settings, plugins=plugins, tracking=SimpleNamespace(home="argocd"))
+    spec = {"source": {"repoURL": URL, "targetRevision": "main", "path": "plain"}}
+
+    reach = Reach(argocd, remote, "main", head, commit_of(remote, head, {changed: "new"}))
+
+    assert reach.touches_new(Application({"metadata": {"name": "shop"}, "spec": spec})) == is_touched
+
+
+@pytest.mark.parametrize(
     ("generator", "changed", "is_touched"),
     [
         ({"directories": [{"path": "*"}]}, "plain/b.yaml", False),

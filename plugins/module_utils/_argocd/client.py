@@ -102,6 +102,10 @@ class ArgoCD(Client):
         return dict(self.get("/settings"))
 
     @functools.cached_property
+    def plugins(self) -> list[Json]:
+        return list(self.get("/settings/plugins").get("plugins") or [])
+
+    @functools.cached_property
     def version(self) -> str:
         return str(self.get("//api/version").get("Version", "")).partition("+")[0]
 

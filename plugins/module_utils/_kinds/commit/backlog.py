@@ -20,7 +20,7 @@ from ..._decide.renderings import Rendering
 from ..._model.application import APPLICATION, Application
 from ..._model.operators import may_hold_data
 from .reach import Reach
-from .visits import VISITS_AT_ONCE, Call, Listed, Visit
+from .visits import VISITS_AT_ONCE, Call, Listed, Visit, members_of
 
 
 def overdue(argocd: ArgoCD, reach: Reach, listed: Listed) -> list[Resource]:
@@ -47,11 +47,11 @@ def overdue(argocd: ArgoCD, reach: Reach, listed: Listed) -> list[Resource]:
 def coming_anyway(argocd: ArgoCD, reach: Reach, visit: Visit) -> set[Key]:
     """Name the new Applications that an owner is about to make all the same, with or without the commit."""
     new = [each for each in visit.below if each.key[:2] == APPLICATION and not each.live]
-    untouched = [each for each in new if not reach.changes_files_of(Application(each.new))]
-    coming: dict[Key, Json] = {}
     with contextlib.suppress(LifecycleError):
-        coming = _coming(argocd, reach, visit.call) if untouched and visit.call.is_as_it_is else {}
-    return {each.key for each in untouched if equivalent(coming.get(each.key), each.new.get("spec"))}
+        untouched = [each for each in new if visit.call.is_as_it_is and not reach.touches_new(Application(each.new))]
+        coming = _coming(argocd, reach, visit.call) if untouched else {}
+        return {each.key for each in untouched if equivalent(coming.get(each.key), each.new.get("spec"))}
+    return set()
 
 
 def _coming(argocd: ArgoCD, reach: Reach, owner: Call) -> dict[Key, Json]:
@@ -72,11 +72,7 @@ def _rendering(handle: AppHandle, spec: Json) -> Rendering:
 
 def _by_set(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Resource]:
     live = listed[1][key]
-    members = [
-        app
-        for app in listed[0].values()
-        if (app.namespace, app.owning_set) == key[2:] and app.may_have_volumes and not app.terminating
-    ]
+    members = [app for app in members_of(key, listed[0]) if app.may_have_volumes and not app.terminating]
     if not members or sets.forbids_deletes(live):
         return []
     generated = {app.key for app in sets.generated(argocd, {**live, "spec": spec})}

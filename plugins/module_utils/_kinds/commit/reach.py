@@ -80,7 +80,13 @@ class Reach:
 
     def touches(self, app: Application) -> bool:
         """Unless this is sure to be false, it is true."""
-        types = {*(app.status.get("sourceTypes") or [app.status.get("sourceType") or "unknown"])}
+        return self._touches(app, {*(app.status.get("sourceTypes") or [app.status.get("sourceType") or "unknown"])})
+
+    def touches_new(self, app: Application) -> bool:
+        """No status tells its type yet, and a plugin may claim any folder."""
+        return self._touches(app, {"Plugin" if self._argocd.plugins else "Kustomize"})
+
+    def _touches(self, app: Application, types: set[str]) -> bool:
         is_unbounded = "Kustomize" in types and dig(self._argocd.settings, "kustomizeOptions", "BuildOptions")
         if is_unbounded or types - {"Directory", "Helm", "Kustomize", ""} or app.spec.get("sourceHydrator"):
             return bool(self.sources(app.spec) and self._changes)

@@ -129,9 +129,6 @@ class Visitor:
                 visit.items += self._stake(visit).blindly(visit.app, "It does not render yet.")[0]
         return visit
 
-    def members(self, key: Key) -> list[Application]:
-        return [app for app in self._apps.values() if (app.namespace, app.owning_set) == key[2:]]
-
     def unforeseen(self, apps: list[Application], why: str) -> list[Item]:
         """For those that an owner may delete, of which nothing tells."""
         doubt = unknown(Cause.FORBIDDEN, why)
@@ -239,7 +236,9 @@ class Visitor:
             visit.items += [] if is_planned_apart else hazards.of_removals(self._argocd, [(app, [item])])
             if item.goes:
                 visit.dropped += [
-                    app for app in ([child] if child else self.members(item.resource.key)) if not app.terminating
+                    app
+                    for app in ([child] if child else members_of(item.resource.key, self._apps))
+                    if not app.terminating
                 ]
             if item.goes and not child and item.resource.key not in self._sets:
                 visit.doubt = f"this account does not see what goes with {item.resource}"
@@ -268,7 +267,7 @@ class Visitor:
                 visit.below.append(Call(each.key, seen, new, visit.is_deployed, brings_access))
 
     def _of_set(self, visit: Visit) -> None:
-        call, members = visit.call, {app.key: app for app in self.members(visit.call.key)}
+        call, members = visit.call, {app.key: app for app in members_of(visit.call.key, self._apps)}
         visit.is_deployed, spec = call.is_deployed, self._reach.at_commit(call.new.get("spec") or {})
         try:
             if any(
@@ -313,6 +312,11 @@ class Visitor:
         names = {each.key[3] for each in rendered if each.key[:2] == ("", "Secret")}
         own = [each for each in self._options.rotate_secrets if each.partition("/")[0] in names]
         return dataclasses.replace(self._options, rotate_secrets=own)
+
+
+def members_of(key: Key, apps: dict[Key, Application]) -> list[Application]:
+    """Pick those that the set of that key has made."""
+    return [app for app in apps.values() if (app.namespace, app.owning_set) == key[2:]]
 
 
 def _kept(app: Application, resource: Resource) -> Item:
