@@ -13,7 +13,8 @@ from lab.processes import eventually
 from ..driver import Job, fails, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REQUEST, Answer
-from .subjects import App, Progress, is_terminating, names, uid
+from .situations import stateful_chart
+from .subjects import App, Progress, is_terminating, names, uid, workload
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.
 SHORT_LEASE = {"lease_ttl": 15}
@@ -221,3 +222,32 @@ def test_an_application_that_goes_before_its_update_is_validated_is_no_lack_of_r
     params = subject.present(**{"labels" if kind == "app" else "values": {"tier": "gold"}}, argocd_url=argocd.url)
 
     assert "another job deleted" in fails("conflict", subject.module, **params)["msg"]
+
+
+@pytest.mark.parametrize("reading", ["resource/actions", "resource-tree"])
+def test_an_application_that_goes_during_an_action_has_gone_like_any_other(lab, app, relay, reading):
+    app.create(objects=[workload(app.name)])
+    argocd = relay(lab.argocd_url)
+
+    def delete(sent):
+        if f"/{app.name}/{reading}?" in sent.path and app.live() and (argocd.writes or reading != "resource-tree"):
+            app.delete()
+
+    argocd.before = delete
+    params = {"name": app.name, "resources": [{"kind": "Deployment", "name": app.name}], "action": "restart"}
+
+    assert "another job deleted" in fails("conflict", "argocd_resource_action", **params, argocd_url=argocd.url)["msg"]
+
+
+def test_an_application_that_goes_while_its_passwords_are_sought_has_gone_like_any_other(lab, tenant, relay):
+    argocd = relay(lab.argocd_url)
+
+    def delete(sent):
+        if f"/{tenant.name}/managed-resources" in sent.path and tenant.live() and tenant.object("Secret", "-auth"):
+            tenant.delete_by_another_tool(cascade="false")
+            eventually(lambda: not tenant.live(), "the Application to go")
+
+    argocd.before = delete
+    refusal = tenant.create_fails("conflict", chart_repo=stateful_chart(lab), argocd_url=argocd.url)
+
+    assert "another job deleted" in refusal["msg"]

@@ -135,17 +135,15 @@ class AppHandle:
 
     def view(self, name: str) -> Json:
         """Read resource-tree or managed-resources. On a miss in its cache the server waits for the controller."""
-        reply = self.argocd.retry(lambda: self._ask_destination("GET", f"/{name}", None, self._query()))
-        return dict(reply.data)
+        return self.argocd.retry(lambda: self._get(f"/{name}", self._query()))
 
     def manifests(self, revisions: Mapping[int, str] | None = None) -> list[Json]:
         """Have the repo server render it, with other revisions of the sources at these indexes. That writes nothing."""
         asked = self.app.asking_for(revisions or {})
         try:
-            reply = self.argocd.request("GET", f"{self._path}/manifests", query=self._query(**asked))
+            with self._unless_gone():
+                reply = self.argocd.request("GET", f"{self._path}/manifests", query=self._query(**asked))
         except RequestError as error:
-            if error.status in (403, 404):
-                self.require()
             # Argo CD 2.12 passes a git host's 404 on.
             if error.status not in (400, 500) and "repository not found" not in error.quote:
                 raise
@@ -264,12 +262,7 @@ class AppHandle:
 
     def actions(self, resource: Resource) -> list[Json]:
         query = self._resource_query(resource)
-        return (
-            self.argocd.retry(lambda: self._ask_destination("GET", "/resource/actions", None, query)).data.get(
-                "actions"
-            )
-            or []
-        )
+        return self.argocd.retry(lambda: self._get("/resource/actions", query)).get("actions") or []
 
     def run_action(self, resource: Resource, action: str, parameters: dict[str, str]) -> None:
         """Send it once, since an action may create a Job each time."""
@@ -281,7 +274,8 @@ class AppHandle:
         self.require()
         suffix, sent = ("/resource/actions/v2", body) if given else ("/resource/actions", action)
         try:
-            self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds)
+            with self._unless_gone():
+                self.argocd.send("POST", self._path + suffix, sent, query=query, timeout=seconds)
         except RequestError as error:
             if "error executing Lua resource action" not in error.quote:
                 raise
@@ -289,7 +283,7 @@ class AppHandle:
 
     def events(self, resource: Resource) -> list[Json]:
         query = self._query(resourceNamespace=resource.namespace, resourceName=resource.name, resourceUID=resource.uid)
-        return self._ask_destination("GET", "/events", None, query).data.get("items") or []
+        return self._get("/events", query).get("items") or []
 
     def log(self, pod: Resource, container: str, lines: int) -> list[str]:
         """The server sends one JSON object for each line."""
@@ -322,16 +316,28 @@ class AppHandle:
                     "unreachable", "Argo CD answers too slowly for the lease", method="GET", transient=True
                 ).saying("", "Raise lease_ttl, or run again when it is less busy.")
             before, self.has_written = self.has_written, True
-            try:
-                return call(min(seconds, REPLY_SECONDS))
-            except RequestError as error:
-                self.has_written = before or error.status not in (400, 401, 403)
-                if error.status in (403, 404):
-                    # Either is also how Argo CD says that the Application has gone since we looked.
-                    self.require()
-                raise
+            with self._unless_gone():
+                try:
+                    return call(min(seconds, REPLY_SECONDS))
+                except RequestError as error:
+                    self.has_written = before or error.status not in (400, 401, 403)
+                    raise
 
         return self.argocd.retry(attempt)
+
+    @contextlib.contextmanager
+    def _unless_gone(self) -> Iterator[None]:
+        """A 403 or a 404 is also how Argo CD says that the Application has gone since we looked."""
+        try:
+            yield
+        except RequestError as error:
+            if error.status in (403, 404):
+                self.require()
+            raise
+
+    def _get(self, suffix: str, query: Json) -> Json:
+        with self._unless_gone():
+            return dict(self._ask_destination("GET", suffix, None, query).data)
 
     def _put(self, edit: Callable[[Application], Json]) -> Application:
         """Validation would widen the gap after the check of the uid."""

@@ -36,7 +36,7 @@ class TreeReader:
         if self._handle.argocd.task.clock.now() - self._read < self._interval:
             return None
         nodes = None
-        with contextlib.suppress(RequestError, DestinationError):
+        with contextlib.suppress(RequestError, DestinationError, GoneError):
             nodes = [node for node in self._handle.view("resource-tree").get("nodes") or [] if node.get("uid")]
         self._read = self._handle.argocd.task.clock.now()
         return nodes
