@@ -112,8 +112,9 @@ def test_auto_prune_is_not_turned_on_over_its_volume(lab, app, way, drift):
     assert CLAIM in app.create_fails("protected", **having(objects, PRUNING))["msg"]
 
 
-@pytest.mark.parametrize("way", ["itself", "a parent"])
+@pytest.mark.parametrize("way", ["itself", pytest.param("a parent", marks=pytest.mark.disruptive)])
 def test_it_gets_no_new_password(lab, app, way):
+    """Nothing holds a child's password, so another test's new CRD would have Argo CD render and sync a new one."""
     child = OwnChart(lab, f"{app.name}-child", {"password": "$random"}, kind="plain")
 
     def having(values):
