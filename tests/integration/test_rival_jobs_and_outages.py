@@ -14,7 +14,7 @@ from ..driver import Job, fails, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REQUEST, Answer
 from .situations import stateful_chart
-from .subjects import App, Progress, is_terminating, names, uid, workload
+from .subjects import App, Progress, is_terminating, names, stateful_set, uid, workload
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.
 SHORT_LEASE = {"lease_ttl": 15}
@@ -251,3 +251,27 @@ def test_an_application_that_goes_while_its_passwords_are_sought_has_gone_like_a
     refusal = tenant.create_fails("conflict", chart_repo=stateful_chart(lab), argocd_url=argocd.url)
 
     assert "another job deleted" in refusal["msg"]
+
+
+@pytest.mark.parametrize("task", ["create", "update", "sync", "action"])
+def test_an_application_that_goes_as_its_objects_are_listed_has_gone_like_any_other(lab, app, relay, task):
+    objects, argocd = [workload(app.name), stateful_set(f"{app.name}-db")], relay(lab.argocd_url)
+    if task != "create":
+        app.create(objects=objects)
+
+    def delete(sent):
+        status = (app.live() or {}).get("status", {}) if f"/{app.name}/resource-tree" in sent.path else {}
+        if status.get("history") and status["health"]["status"] == "Healthy":
+            app.delete_by_another_tool(cascade="false")
+            eventually(lambda: not app.live(), "the Application to go")
+
+    argocd.before = delete
+    restart = {"name": app.name, "resources": [{"kind": "Deployment", "name": app.name}], "action": "restart"}
+    module, params = {
+        "create": (app.module, app.present(objects)),
+        "update": (app.module, app.present(objects[:1])),
+        "sync": ("argocd_sync", {"name": app.name, "always": True}),
+        "action": ("argocd_resource_action", restart),
+    }[task]
+
+    assert "another job deleted" in fails("conflict", module, **params, argocd_url=argocd.url)["msg"]

@@ -14,7 +14,7 @@ from .._model.evidence import Cause, Evidence, unknown
 from .._model.objects import Holdings, Inventory, Managed, Snapshot
 from .._model.operators import may_make_volumes
 from . import projects
-from .client import DestinationError, GoneError
+from .client import DestinationError
 from .handle import AppHandle
 
 UNLISTED_ADVICE = (
@@ -47,8 +47,6 @@ def snapshot(handle: AppHandle) -> Snapshot | Evidence:
         found = managed(handle) if nodes else []
     except DestinationError as error:
         return unknown(Cause.NO_CACHE, error.quote)
-    except GoneError as error:
-        return unknown(Cause.NO_CACHE, error.what)
     except RequestError as error:
         if error.status not in (400, 403, 404):
             raise

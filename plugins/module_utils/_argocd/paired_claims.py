@@ -7,6 +7,7 @@ removes the claim, and unless the source renders it, only the set's Application 
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 from collections.abc import Iterable, Iterator
 
 from .._base.errors import RequestError
@@ -47,7 +48,7 @@ def named_after(handle: AppHandle, *, may_refresh: bool) -> list[Resource]:
     namespaces = {app.site.destination.get("namespace", ""), *(each.namespace for each in app.rendered + app.extra)}
     anywhere = Resource("", "PersistentVolumeClaim", "", app.name)
     # A fleet may have that StatefulSet in each of its namespaces, and refreshing them all would take long.
-    nearby = [Resource(*anywhere.key[:2], each, app.name) for each in namespaces if each and may_refresh]
+    nearby = [dataclasses.replace(anywhere, namespace=each) for each in namespaces if each and may_refresh]
 
     def look(refresh_for: list[Resource]) -> list[Resource]:
         found = [
