@@ -46,11 +46,11 @@ def claim_manifest(name):
     return manifest(CLAIM, name, spec={"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}})
 
 
-def operate(kube, namespace, name, *kinds, owner=None):
+def operate(kube, namespace, name, *kinds, owner=None, blocks=True):
     """As its operator, make these and a Secret for a Widget, or for another owner."""
     owner = owner or eventually(lambda: kube.get("Widget", name, namespace), "the Widget")
     reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid(owner)}
-    metadata = {"ownerReferences": [{**reference, "controller": True, "blockOwnerDeletion": True}]}
+    metadata = {"ownerReferences": [{**reference, "controller": True, "blockOwnerDeletion": blocks}]}
     specs = {CLAIM: claim_manifest(name)["spec"], "StatefulSet": stateful_set(f"{name}-db")["spec"]}
     for kind in kinds:
         kube.create(kind, f"{name}-db", namespace, metadata, spec=specs[kind])

@@ -9,10 +9,12 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import (
     fates,
     losses,
     permitted,
+    proof,
     pruning,
 )
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Sparing
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking import SYNC_OPTIONS
 
@@ -123,3 +125,21 @@ def test_without_a_rendering_an_owner_that_each_sync_replaces_exposes_its_data(o
 def test_delete_volumes_names_the_claims_that_it_cannot_reach():
     hiding = {**ANYWHERE, "namespaceResourceWhitelist": [{"group": "apps", "kind": "*"}]}
     assert [names(cascades.hidden_claims(WITH_A_SET, each)) for each in (hiding, ANYWHERE)] == [{CLAIM}, set()]
+
+
+@pytest.mark.parametrize(
+    ("found", "rules", "left", "is_early"),
+    [
+        (WITH_A_SET, fates.Rules(delete_volumes=True), [CLAIM], True),
+        (WITH_A_SET, fates.Rules(delete_volumes=True), [CLAIM, SET], False),
+        (WITH_A_SET, fates.Rules(delete_volumes=True), [], False),
+        (WITH_A_SET, ORPHANING, [CLAIM], False),
+        # Argo CD sees a claim in the very moment that it sees this StatefulSet go, so someone has stopped it.
+        (BESIDE_A_SET, fates.Rules(delete_volumes=True), [CLAIM], False),
+    ],
+)
+def test_only_the_claims_of_an_owned_stateful_set_are_missed_by_the_cascade_itself(found, rules, left, is_early):
+    leftovers = [each.resource for each in found.objects if each.resource.name in left]
+    assert proof.has_ended_early(fates.decide(found, rules), Outcome(leftovers=leftovers)) is is_early
+    successors = [dataclasses.replace(each, uid="another") for each in leftovers]
+    assert not proof.has_ended_early(fates.decide(found, rules), Outcome(leftovers=successors))

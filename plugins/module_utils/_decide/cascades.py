@@ -58,12 +58,13 @@ class CascadePlan:
         return fates.retained(self.fates) + [each.because(WORKLOADS_STAY) for each in leaving]
 
     def outcome(self, propagation_policy: str | None = None) -> Outcome:
-        """A cascade in the background does not wait for pods, and nothing shows them once their owner has gone."""
+        """A cascade in the background waits for nothing that is owned. That is then out of sight, with its claims."""
         app = self.app
         in_background = (propagation_policy or app.propagation_policy) == "background"
-        below = [fate.resource for fate in self.fates if in_background and fate.goes and fate.owned.parents]
-        unobserved = [each.because("the cascade runs in the background") for each in below]
-        deleted = fates.roots(self.fates) if in_background else self.going
+        owned = [fate.resource for fate in self.fates if fate.goes and fate.owned.parents]
+        below = {each.key: each for each in fates.claims_of_owned_sets(self.fates) + owned if in_background}
+        unobserved = [each.because("the cascade runs in the background") for each in below.values()]
+        deleted = [each for each in self.going if each.key not in below]
         return Outcome(app.uid, deleted, self.hidden, self.retained, unobserved=unobserved)
 
     @property

@@ -6,6 +6,7 @@ import dataclasses
 from collections.abc import Iterable
 
 from .._base.resources import Key, Resource, named
+from .._model.claims import names_claim
 from .._model.evidence import yes
 from .._model.objects import Inventory, Owned
 from .._model.operators import is_custom
@@ -157,6 +158,19 @@ def _owners(owned: list[Owned], objects: dict[Key, Owned]) -> list[Key]:
     for key in found:
         found += [each for each in objects[key].parents if each not in found]
     return [*dict.fromkeys(reversed(found))]
+
+
+def claims_of_owned_sets(fates: list[Fate]) -> list[Resource]:
+    """List the claims that go, and whose StatefulSet goes with an owner."""
+    sets = [each.resource for each in fates if each.goes and each.owned.parents and each.resource.kind == "StatefulSet"]
+    return [each for each in roots(fates) if any(names_claim(one, each) for one in sets)]
+
+
+def above_claims(fates: list[Fate]) -> list[Resource]:
+    """List the owned objects that must be gone before the cascade can take those claims."""
+    objects, claims = {each.resource.key: each.owned for each in fates}, claims_of_owned_sets(fates)
+    sets = [each for each in objects.values() if any(names_claim(each.resource, one) for one in claims)]
+    return [each.resource for each in [*sets, *(objects[key] for key in _owners(sets, objects))] if each.parents]
 
 
 def _freed(owned: Owned, owners: list[Key]) -> Owned:

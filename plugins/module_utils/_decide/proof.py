@@ -17,6 +17,7 @@ from .._model.evidence import YES, Cause, Evidence, known, no, unknown, yes
 from .._model.outcome import Outcome
 from .._model.plan import Action, is_secret, volumes_in
 from . import fates
+from .fates import Fate
 from .permitted import permits
 from .renderings import hook_phases
 from .stalls import OUT_OF_SIGHT, Stuck
@@ -73,6 +74,23 @@ def judged(witness: Application, intended: Outcome, stuck: Stuck, project: Json 
         # What is listed here goes on record. One stranger among it must not become ours to sweep the next time.
         sweepable=intended.sweepable and all(on_record(each, intended).is_yes for each in there if each.key in roots),
     ).proved(is_gone)
+
+
+def has_ended_early(planned: list[Fate], found: Outcome) -> bool:
+    """Whether all that a cascade has left are claims that it may miss by itself, with nobody's help.
+
+    Argo CD takes a claim only once its StatefulSet has gone. If that has an owner, the cascade ends with the owner,
+    which the controller may see go first.
+    """
+    late = {each.uid for each in fates.claims_of_owned_sets(planned)}
+    return found.seen.is_yes and bool(found.leftovers) and all(each.uid in late for each in found.leftovers)
+
+
+def after_sweep(found: Outcome, swept: Outcome) -> Outcome:
+    """Amend what a cascade has done by the sweep of its leftovers."""
+    seen = {each.uid for each in found.leftovers}
+    rest = found.but(leftovers=[], unobserved=[each for each in found.unobserved if each.uid not in seen])
+    return rest.joined(Outcome(deleted=swept.deleted, leftovers=swept.leftovers, forced=swept.forced, seen=swept.seen))
 
 
 def _kept_in_sight(intended: Outcome) -> list[Resource]:

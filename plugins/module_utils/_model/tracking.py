@@ -110,6 +110,19 @@ def _option(name: str, options: list[str]) -> str:
     return next((value for key, _, value in (each.strip().partition("=") for each in options) if key == name), "")
 
 
+def blocking(resource: Resource) -> list[Json]:
+    """Make the JSON patch after which a delete of its owners in the foreground waits for it. Empty if it does now."""
+    operations: list[Json] = []
+    for index, owner in enumerate(resource.metadata.get("ownerReferences") or []):
+        if not owner.get("blockOwnerDeletion"):
+            path = f"/metadata/ownerReferences/{index}"
+            operations += [
+                {"op": "test", "path": f"{path}/uid", "value": owner["uid"]},
+                {"op": "add", "path": f"{path}/blockOwnerDeletion", "value": True},
+            ]
+    return operations
+
+
 def marking(resource: Resource, field: str, marks: dict[str, str]) -> list[Json]:
     operations: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": resource.uid}]
     if not resource.metadata.get(field):

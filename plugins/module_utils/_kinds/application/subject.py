@@ -61,8 +61,8 @@ from ..._model.steps import (
 )
 from . import gate, settling
 from .delete import marks, witness
-from .delete.cascade import ApplicationDelete
-from .delete.sweep import sweep, unmark
+from .delete.cascade import ApplicationDelete, sweep
+from .delete.unmarking import unmark
 from .effects import Foresight
 from .gate import Gate
 from .rollout import Rollout

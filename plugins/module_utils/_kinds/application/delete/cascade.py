@@ -9,12 +9,13 @@ import time
 from collections.abc import Iterable
 
 from ...._argocd import clusters, paired_claims, preview, temporary_apps, windows
-from ...._argocd.client import DestinationError, GoneError
+from ...._argocd.client import ArgoCD, DestinationError, GoneError
 from ...._argocd.events import Subscription
 from ...._argocd.handle import AppHandle
 from ...._argocd.owned_objects import UNLISTED_ADVICE, UnlistedError
 from ...._argocd.progress import Progress
 from ...._base.errors import LifecycleError, RequestError
+from ...._base.fence import Fence
 from ...._base.resources import Key, Resource
 from ...._base.waiting import Diagnosis, Pending
 from ...._decide import approval, proof
@@ -27,11 +28,12 @@ from ...._model.objects import POST_DELETE, PRE_DELETE, SecretKeys
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome, with_volumes
 from ...._model.plan import Action, Item, Plan, resources_in
+from ...._model.site import Site
 from ...._model.steps import Journal
 from . import announcement, force, marks, witness
 from .first_objects import FirstObjects, Orphaning
 from .hook_hold import HookHold
-from .planning import Planner
+from .planning import Planner, SweepPlanner
 
 STREAM_SECONDS = 1.0
 
@@ -361,9 +363,39 @@ class ApplicationDelete:
             and proof.shows_done(events.last_state(app.uid), intended)
         ):
             return intended
-        return witness.prove(self._argocd, app.site, intended.but(seen=seen), self._options, self._journal.fence)
+        options, fence = self._options, self._journal.fence
+        found = witness.prove(self._argocd, app.site, intended.but(seen=seen), options, fence)
+        if not (options.delete_volumes and proof.has_ended_early(level.fates, found)):
+            return found
+        left = found.but(deleted=found.leftovers, leftovers=[], sweepable=True)
+        return proof.after_sweep(found, sweep(self._argocd, app.site, left, options, _Unrecorded(fence)))
 
     def _with_children(self, outcome: Outcome) -> Outcome:
         for child in list(self._cascade.walk())[1:]:
             outcome = outcome.joined(witness.of_child(self._handle.of(child.app), child, self._proved))
         return outcome
+
+
+def sweep(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, journal: Journal) -> Outcome:
+    """Like `witness.prove`, but first delete the witness with cascade, if all that is left is on record."""
+    with witness.witnessed(argocd, site, intended, options, journal.fence) as view:
+        found = view.outcome
+        if not (view.witness and found.sweepable and found.seen.is_yes and found.leftovers):
+            return found
+        sweeping = dataclasses.replace(options, wait=True, delete_first=None, cluster_dead_for=None)
+        left = found.but(deleted=found.leftovers, leftovers=[])
+        cascade = ApplicationDelete(view.witness, sweeping, left, planner=SweepPlanner)
+        check(Plan(cascade.items, consent=options.consent))
+        swept = cascade.run(journal)
+        return swept.but(deleted=found.deleted + swept.deleted)
+
+
+@dataclasses.dataclass
+class _Unrecorded:
+    """The record has these claims already, and must keep the rest of its delete."""
+
+    fence: Fence
+
+    def beginning(self, going: list[Resource], retained: list[Resource]) -> None: ...
+
+    def forcing(self, leftovers: list[Resource]) -> None: ...

@@ -12,6 +12,7 @@ from ...._base.errors import LifecycleError, RequestError
 from ...._base.resources import Resource, named
 from ...._base.task import Json
 from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
+from ...._decide import fates
 from ...._decide.cascades import CascadePlan
 from ...._decide.checks import protected
 from ...._model import tracking
@@ -127,6 +128,11 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
                 if error.status != 403 or fate.owned.is_claim:
                     raise
             missed.append(fate.resource.because("it could not be marked for the cascade"))
+        # Else the cascade would end with the owner, and a StatefulSet that is still there would hide its claim.
+        with contextlib.suppress(*() if must_reach else (DestinationError,)):
+            for each in _read(handle, fates.above_claims(level.fates)):
+                if patch := tracking.blocking(each):
+                    handle.patch_resource(each, patch)
         _await_cache(handle, marked)
     return missed
 

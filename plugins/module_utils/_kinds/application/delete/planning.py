@@ -7,13 +7,14 @@ import dataclasses
 from ...._argocd import hazards, owners, paired_claims, survey
 from ...._argocd.handle import AppHandle
 from ...._base.resources import Key, Resource, named
-from ...._decide import cascades, fates
+from ...._decide import cascades, fates, proof
 from ...._decide.cascades import CascadePlan
 from ...._decide.checks import takes_data
+from ...._decide.fates import Rules
 from ...._model.evidence import NO
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
-from ...._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Risk, volumes_in
+from ...._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Risk, is_secret, volumes_in
 
 
 @dataclasses.dataclass(frozen=True)
@@ -94,3 +95,30 @@ class Planner:
         unlisted = [takes_data.doubt_about(each.as_resource(), doubt) for each, doubt in doubts if not doubt.is_yes]
         itself = Item(app.as_resource(), Action.DELETE, NAMED_BY_TASK, (owner, *unlisted))
         return [itself, *hazards.of_removals(argocd, levels, deleting_first=deleting_first)]
+
+
+class SweepPlanner(Planner):
+    """Plans the cascade of a witness."""
+
+    def _survey(self) -> CascadePlan:
+        kept = self.earlier.retained
+        rules = Rules(too_late_to_keep=True, retained=frozenset(each.key for each in kept), remembered=tuple(kept))
+        found = survey.survey(self.handle, rules, {})
+        volumes, options = volumes_in(found.going), self.options
+        keeps = bool(volumes and options.keep_volumes) or any(each.key in rules.retained for each in volumes)
+        if keeps or (fates.keeps_a_volume(found.fates) and any(map(is_secret, found.going))):
+            # Force may have come before the delete could list its data, or mark it.
+            asked = fates.rules_of(dataclasses.replace(options, keep_volumes=keeps), kept)
+            rules = dataclasses.replace(asked, retained=rules.retained, may_orphan=True)
+            found = survey.survey(self.handle, rules, self.passwords)
+        return dataclasses.replace(found, is_safe=found.found.seen)
+
+    def _items(self, cascade: CascadePlan, *, deleting_first: bool) -> list[Item]:
+        """A tracking mark is not enough here: what another tool has left alive may have been left on purpose."""
+        roots = {each.key for each in fates.roots(cascade.fates)}
+        return [
+            dataclasses.replace(item, owner=proof.on_record(item.resource, self.earlier))
+            if item.resource.key in roots
+            else item
+            for item in super()._items(cascade, deleting_first=deleting_first)
+        ]
