@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 
 import pytest
 
@@ -27,7 +28,7 @@ from .situations import (
     stateful_chart,
     warnings_of,
 )
-from .subjects import NAMESPACE, App, Progress, hook, manifest
+from .subjects import NAMESPACE, App, Progress, hook, manifest, stateful_set
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
 PROTECTED = {"gitops.lifecycle/protected": "true"}
@@ -173,6 +174,27 @@ def test_without_a_ledger_no_job_overtakes_an_announced_delete(app, relay, later
     assert living_uid(app.live()) == old
     may_arrive.set()
     assert (first.result().get("failed"), second.result()["uid"], app.live()) == (None, old, None)
+
+
+@pytest.mark.parametrize("rival", ["has ended", "still looks"])
+def test_without_a_ledger_two_deletes_take_turns_with_their_witnesses(lab, app, relay, later, rival):
+    app.create(objects=[app.config(), stateful_set(f"{app.name}-db")])
+    ours, theirs, rivals, is_looking = relay(lab.argocd_url), relay(lab.argocd_url), [], threading.Event()
+
+    def look_slowly(sent):
+        if "/resource-tree" in sent.path and not is_looking.is_set():
+            is_looking.set()
+            time.sleep(2)
+
+    def let_the_rival_in(sent):
+        if not rivals and "gitops.lifecycle/temporary" in (app.live() or {}).get("metadata", {}).get("labels", {}):
+            rivals.append(later(app.delete, argocd_url=theirs.url))
+            assert rivals[0].result() if rival == "has ended" else is_looking.wait(120)
+
+    ours.before, theirs.before = let_the_rival_in, look_slowly
+    result = app.delete(delete_volumes=True, argocd_url=ours.url)
+    assert (result["leftovers"], rivals[0].result()["leftovers"], app.live()) == ([], [], None)
+    assert len([each for each in theirs.writes if each.startswith("POST")]) == 1
 
 
 def test_a_delete_that_has_hit_a_successor_says_so(app, relay, later):

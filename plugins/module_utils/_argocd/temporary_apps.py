@@ -25,6 +25,7 @@ DRY_SYNC: Json = {"dryRun": True, "resources": [{"kind": "Barrier", "name": "non
 # Raises unless the Application may lose the finalizers that it has now.
 Guard = Callable[[Application], None]
 LABELS = {TEMPORARY: "true"}
+WITNESS_SECONDS = 15
 
 
 def create(argocd: ArgoCD, manifest: Json, fence: Fence) -> AppHandle:
@@ -60,6 +61,14 @@ def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
 
     wait = Wait(argocd.task, site.name, f"the check after the delete of {site.name}", CONTROLLER_SECONDS)
     return AppHandle(argocd, wait.until(attempt), fence)
+
+
+def outwait(witness: AppHandle) -> None:
+    """Another job's witness is gone in a second or two, unless that job was killed."""
+    waiting = Pending("waiting for a delete to check what is left")
+    wait = witness.wait("the check after a delete", WITNESS_SECONDS)
+    if not wait.unless_stalled(lambda: not witness.read() or waiting):
+        remove(witness)
 
 
 def remove(handle: AppHandle) -> None:

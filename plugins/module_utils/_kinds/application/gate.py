@@ -26,7 +26,6 @@ from ..._model.application import PROBE, WITNESS, Application
 from ..._model.options import WaitOptions
 from .probe import Lookout, manifest_of
 
-WITNESS_SECONDS = 15
 GUARD_SECONDS = 3
 
 
@@ -93,19 +92,11 @@ class Gate:
             temporary_apps.remove(earlier)
             return self._create(manifest)
         if WITNESS in temporary.annotations or temporary.terminating:
-            self._outwait(earlier)
+            temporary_apps.outwait(earlier)
             return self._create(manifest)
         applications.rehearse(self.argocd, manifest, validate=self.validate)
         earlier.replace(lambda _: manifest)
         return earlier
-
-    def _outwait(self, witness: AppHandle) -> None:
-        """A witness is gone in a second or two, unless its job was killed."""
-        waiting = Pending("waiting for a delete to check what is left")
-        if not witness.wait("the check after a delete", WITNESS_SECONDS).unless_stalled(
-            lambda: not witness.read() or waiting
-        ):
-            temporary_apps.remove(witness)
 
     def _create(self, manifest: Json) -> AppHandle:
         def attempt() -> Application | None:

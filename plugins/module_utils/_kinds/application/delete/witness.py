@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Iterator
 from typing import Callable
 
-from ...._argocd import paired_claims, projects, temporary_apps
+from ...._argocd import applications, paired_claims, projects, temporary_apps
 from ...._argocd.client import ArgoCD, GoneError
 from ...._argocd.handle import AppHandle
 from ...._argocd.progress import Progress
@@ -23,6 +23,8 @@ from ...._model.evidence import Cause, no
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
 from ...._model.site import Site
+
+MOST_LOOKS = 3
 
 
 def of_child(handle: AppHandle, child: CascadePlan, prove_gone: Callable[[CascadePlan, Outcome], Outcome]) -> Outcome:
@@ -46,6 +48,13 @@ def of_child(handle: AppHandle, child: CascadePlan, prove_gone: Callable[[Cascad
 
 def prove(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Outcome:
     """`intended.deleted` should be gone. Unless `intended.seen` is yes, that list may be incomplete."""
+    for _ in range(MOST_LOOKS - 1):
+        with contextlib.suppress(GoneError), witnessed(argocd, site, intended, options, fence) as view:
+            return view.outcome
+        # Without a ledger, another delete takes our witness for a killed job's. If we did likewise, neither would end.
+        other = applications.find(argocd, site.name, site.app_namespace, site.project)
+        if other and WITNESS in other.annotations:
+            temporary_apps.outwait(AppHandle(argocd, other, fence))
     with witnessed(argocd, site, intended, options, fence) as view:
         return view.outcome
 
