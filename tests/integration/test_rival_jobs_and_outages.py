@@ -10,10 +10,10 @@ import pytest
 
 from lab.processes import eventually
 
-from ..driver import Job, fails, run
+from ..driver import Job, fails, ok, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REQUEST, Answer
-from .situations import stateful_chart
+from .situations import child_manifest, stateful_chart
 from .subjects import App, Progress, is_terminating, names, stateful_set, uid, workload
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.
@@ -275,3 +275,29 @@ def test_an_application_that_goes_as_its_objects_are_listed_has_gone_like_any_ot
     }[task]
 
     assert "another job deleted" in fails("conflict", module, **params, argocd_url=argocd.url)["msg"]
+
+
+@pytest.mark.parametrize("task", ["its delete", "its parent's delete", "its parent's prune"])
+def test_an_application_that_goes_as_its_cascade_is_planned_is_no_conflict(lab, app, relay, task):
+    child, argocd = App(lab, f"{app.name}-child"), relay(lab.argocd_url)
+    if task == "its delete":
+        child.create()
+    else:
+        app.create(objects=[app.config(), child_manifest(child)])
+        eventually(child.is_well, "the child")
+    if "prune" in task:
+        app.create(objects=[app.config()], wait=False)
+
+    def delete(sent):
+        if f"/{child.name}/resource-tree" in sent.path and child.object("ConfigMap", "-config"):
+            child.delete_by_another_tool()
+            eventually(lambda: not child.live(), "the Application to go")
+
+    argocd.before = delete
+    if "prune" in task:
+        ok("argocd_sync", name=app.name, prune=True, argocd_url=argocd.url)
+    else:
+        (app if "parent" in task else child).delete(argocd_url=argocd.url)
+
+    assert any(f"/{child.name}/resource-tree" in each.path for each in argocd.requests)
+    assert (child.live(), child.object("ConfigMap", "-config")) == (None, None)

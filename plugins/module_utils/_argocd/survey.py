@@ -101,10 +101,8 @@ def _data(found: Inventory) -> set[Key]:
 
 
 def _last_inventory(handle: AppHandle) -> Inventory:
-    """A delete that has begun may end while we read."""
+    """Its delete may end while we read, and even begin: we plan one, but so may its owner or another job."""
     try:
         return inventory(handle)
     except GoneError:
-        if not handle.app.terminating:
-            raise
         return from_status(handle.app, unknown(Cause.NO_CACHE, "the Application has just gone"))
