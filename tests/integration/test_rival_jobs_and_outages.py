@@ -13,7 +13,7 @@ from lab.processes import eventually
 from ..driver import Job, fails, ok, run
 from ..support import accounts
 from ..support.http_relay import LOSE_REQUEST, Answer
-from .situations import child_manifest, stateful_chart
+from .situations import child_manifest, stateful_chart, tree_of
 from .subjects import App, Progress, is_terminating, names, stateful_set, uid, workload
 
 # Few tests may use it: on two cores, many holders that renew this often would starve each other.
@@ -301,3 +301,28 @@ def test_an_application_that_goes_as_its_cascade_is_planned_is_no_conflict(lab, 
 
     assert any(f"/{child.name}/resource-tree" in each.path for each in argocd.requests)
     assert (child.live(), child.object("ConfigMap", "-config")) == (None, None)
+
+
+@pytest.mark.parametrize("reading", ["resource-tree", "managed-resources", "resource", "events", "logs"])
+def test_a_report_goes_on_when_an_application_goes_as_it_is_read(lab, app, relay, reading):
+    unready, argocd = workload(app.name), relay(lab.argocd_url)
+    unready["spec"]["template"]["metadata"]["annotations"] = {"lab.example/unready": "true"}
+    app.create(objects=[app.config(), unready], wait_for="synced")
+    if reading not in ("events", "logs"):
+        app.hold()
+        app.delete(wait=False)
+    eventually(lambda: app.refresh() and (is_terminating(app.live()) or "'Pod'" in tree_of(app)), "its pod")
+
+    def remove(sent):
+        if f"/{app.name}/{reading}?" in sent.path:
+            app.kube.patch("Application", app.name, "argocd", {"metadata": {"finalizers": None}}, allow=[404])
+            app.kube.delete("Application", app.name, "argocd")
+            eventually(lambda: not app.live(), "the Application to go")
+            # The server says so if its cache has lost the Application between two of its own reads.
+            return Answer(403, b'{"error": "permission denied", "code": 7, "message": "permission denied"}')
+        return None
+
+    argocd.before = remove
+    found = ok("argocd_application_info", name=app.name, diagnose=True, log_lines=5, argocd_url=argocd.url)
+
+    assert ([each["name"] for each in found["applications"]], app.live()) == ([app.name], None)

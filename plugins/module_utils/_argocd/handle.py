@@ -336,8 +336,7 @@ class AppHandle:
             raise
 
     def _get(self, suffix: str, query: Json) -> Json:
-        with self._unless_gone():
-            return dict(self._ask_destination("GET", suffix, None, query).data)
+        return dict(self._ask_destination("GET", suffix, None, query).data)
 
     def _put(self, edit: Callable[[Application], Json]) -> Application:
         """Validation would widen the gap after the check of the uid."""
@@ -368,7 +367,8 @@ class AppHandle:
 
     def _ask_destination(self, method: str, suffix: str, body: str | None, query: Json, **options: Any) -> Any:
         try:
-            return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)
+            with self._unless_gone():
+                return self.argocd.send_to_destination(method, self._path + suffix, body, query=query, **options)
         except DestinationError:
             self.has_lagged = True
             raise

@@ -12,7 +12,7 @@ from .._base.task import Json, dig
 from .._base.waiting import Diagnosis
 from .._decide import readiness
 from .._model.application import Application, revisions_of
-from .client import ArgoCD, DestinationError
+from .client import ArgoCD, DestinationError, GoneError
 from .handle import AppHandle
 
 DIAGNOSE: dict[str, Json] = {
@@ -90,7 +90,7 @@ def _warning(handle: AppHandle, what: str) -> Iterator[None]:
 def _nodes(handle: AppHandle) -> list[Json]:
     try:
         return handle.view("resource-tree").get("nodes") or []
-    except DestinationError:
+    except (DestinationError, GoneError):
         return []
 
 
