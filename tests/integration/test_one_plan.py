@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 
 import pytest
 
@@ -179,12 +178,14 @@ def test_without_a_ledger_no_job_overtakes_an_announced_delete(app, relay, later
 @pytest.mark.parametrize("rival", ["has ended", "still looks"])
 def test_without_a_ledger_two_deletes_take_turns_with_their_witnesses(lab, app, relay, later, rival):
     app.create(objects=[app.config(), stateful_set(f"{app.name}-db")])
-    ours, theirs, rivals, is_looking = relay(lab.argocd_url), relay(lab.argocd_url), [], threading.Event()
+    ours, theirs, rivals, lines = relay(lab.argocd_url), relay(lab.argocd_url), [], []
+    is_looking = threading.Event()
 
     def look_slowly(sent):
         if "/resource-tree" in sent.path and not is_looking.is_set():
             is_looking.set()
-            time.sleep(2)
+            if rival == "still looks":
+                eventually(lambda: any("waiting for a delete" in each for each in lines), "the first task to wait")
 
     def let_the_rival_in(sent):
         if not rivals and "gitops.lifecycle/temporary" in (app.live() or {}).get("metadata", {}).get("labels", {}):
@@ -192,7 +193,7 @@ def test_without_a_ledger_two_deletes_take_turns_with_their_witnesses(lab, app, 
             assert rivals[0].result() if rival == "has ended" else is_looking.wait(120)
 
     ours.before, theirs.before = let_the_rival_in, look_slowly
-    result = app.delete(delete_volumes=True, argocd_url=ours.url)
+    result = app.delete(delete_volumes=True, argocd_url=ours.url, report=lines.append)
     assert (result["leftovers"], rivals[0].result()["leftovers"], app.live()) == ([], [], None)
     assert len([each for each in theirs.writes if each.startswith("POST")]) == 1
 

@@ -7,32 +7,18 @@ from lab.processes import eventually
 from ..driver import fails, ok
 from ..habits.habits import REPLACE
 from .habitual import in_kubernetes_only
-from .monorepo import OWNERS, PRUNING, Monorepo, as_file
+from .monorepo import OWNERS, PRUNING, as_file
+from .operated import data_of, once_listed, tenants, widget
 from .situations import CLAIM, child_manifest, living_uid, operate, tree_of, warnings_of
-from .subjects import CASCADE, NAMESPACE, App, RecordedApp, is_terminating, manifest, names, stateful_set, uid, workload
+from .subjects import NAMESPACE, App, manifest, names, stateful_set, uid, workload
 
 pytestmark = in_kubernetes_only
 OWNING = {"whenDeleted": "Delete", "whenScaled": "Delete"}
 
 
-def widget(subject):
-    return manifest("Widget", subject.name, spec={"size": 1})
-
-
 def database(subject, **spec):
     found = stateful_set(f"{subject.name}-db")
     return {**found, "spec": {**found["spec"], **spec}}
-
-
-def data_of(subject):
-    found = subject.object(CLAIM, "-db") or subject.kube.get(CLAIM, f"data-{subject.name}-db-0", NAMESPACE)
-    return living_uid(found), living_uid(subject.object("Secret", "-db"))
-
-
-def once_listed(subject):
-    data = eventually(lambda: all(data_of(subject)) and data_of(subject), "the volume and the password")
-    eventually(lambda: subject.refresh() and all(each in tree_of(subject) for each in data), "Argo CD to list them")
-    return data
 
 
 def permitting(name, kinds):
@@ -46,13 +32,6 @@ def permitting(name, kinds):
 def without_claims(name):
     groups = [(group, "*") for group in ("lab.example", "apps", "argoproj.io")]
     return permitting(name, [("", "ConfigMap"), ("", "Secret"), *groups])
-
-
-def tenants(lab, name, owner, *more, **options):
-    tenant = App(lab, f"{name}-b")
-    files = {"b": {"all.yaml": as_file(tenant.config(), widget(tenant), *more)}}
-    files["a"] = {"all.yaml": as_file(manifest("ConfigMap", name))}
-    return Monorepo(lab, name, owner, files, **options), tenant
 
 
 def lose_the_list(subject):
@@ -72,93 +51,6 @@ def test_the_claim_of_an_operators_stateful_set_stays_with_its_password(app, opt
     assert {f"{CLAIM}/data-{app.name}-db-0", f"Secret/{app.name}-db"} <= names(result["retained"])
     assert (app.object("Widget"), app.object("StatefulSet", "-db"), result["leftovers"]) == (None, None, [])
     assert f"{CLAIM}/data-{app.name}-db-0" in names(app.create(objects=[app.config(), widget(app)])["inherited"])
-
-
-def test_delete_volumes_takes_the_claim_of_an_operators_stateful_set(app):
-    app.create(objects=[app.config(), widget(app)])
-    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
-    claim, _ = once_listed(app)
-    assert claim in {each["uid"] for each in app.delete(delete_volumes=True)["deleted"]}
-    assert data_of(app) == (None, None)
-
-
-def test_delete_volumes_waits_for_a_stateful_set_that_its_owner_would_not_wait_for(app):
-    app.create(objects=[app.config(), widget(app)])
-    operate(app.kube, NAMESPACE, app.name, "StatefulSet", blocks=False)
-    once_listed(app)
-    eventually(lambda: app.object("Pod", "-db-0"), "the pod")
-    app.hold("Pod", "-db-0")
-    stall = app.delete_fails("stalled", delete_volumes=True, stall_timeout=8)
-    assert f"Pod/{app.name}-db-0" in names(stall["blockers"])
-    app.release("Pod", "-db-0")
-    app.delete(delete_volumes=True)
-    assert data_of(app) == (None, None)
-
-
-def outliving_the_cascade(subject, relay):
-    """Hold an operator's StatefulSet until just before a witness looks. Give its claim, and the task's options."""
-    operate(subject.kube, NAMESPACE, subject.name, "StatefulSet")
-    (claim, _), argocd = once_listed(subject), relay(subject.lab.argocd_url)
-    subject.hold("StatefulSet", "-db")
-    unsynced = {**subject.live()["spec"], "syncPolicy": {}, "source": subject.spec([])["source"]}
-
-    def release(sent):
-        if sent.method == "POST" and not subject.live() and subject.object("StatefulSet", "-db"):
-            subject.release("StatefulSet", "-db")
-            # Only an Application of that name can tell when the controller has seen the StatefulSet go.
-            subject.kube.create("Application", subject.name, "argocd", spec=unsynced)
-            eventually(lambda: subject.refresh() and CLAIM in str(subject.live().get("status")), "the claim to show")
-            subject.kube.delete("Application", subject.name, "argocd")
-            eventually(lambda: not subject.live(), "that Application to go")
-
-    argocd.before = release
-    return claim, {"argocd_url": argocd.url}
-
-
-@pytest.mark.parametrize("way", ["delete", "parent", "commit"])
-def test_delete_volumes_takes_a_claim_that_the_cascade_has_ended_without(lab, name, relay, way):
-    (repo, tenant), parent = tenants(lab, name, "parent", finalizers=[f"{CASCADE}/background"]), App(lab, name)
-    if way == "delete":
-        parent.delete(cascade=False)
-    remove = {
-        "delete": RecordedApp(lab, tenant.name).delete,
-        "parent": parent.delete,
-        "commit": lambda **options: repo.commit(files=repo.without("b"), **options),
-    }[way]
-    claim, options = outliving_the_cascade(tenant, relay)
-    result = remove(delete_volumes=True, **options)
-    assert (claim in {each["uid"] for each in result["deleted"]}, result["leftovers"]) == (True, [])
-    assert (data_of(tenant), tenant.live()) == ((None, None), None)
-
-
-def test_a_claim_that_a_cascade_in_the_background_leaves_out_of_sight_is_not_called_deleted(app):
-    app.create(objects=[app.config(), widget(app)])
-    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
-    claim, _ = once_listed(app)
-    app.hold("StatefulSet", "-db")
-    result = app.delete(delete_volumes=True, propagation_policy="background")
-    assert (data_of(app)[0], claim in {each["uid"] for each in result["deleted"]}) == (claim, False)
-    assert f"data-{app.name}-db-0 (the cascade runs in the background)" in warnings_of(result)
-    app.release("StatefulSet", "-db")
-
-
-def test_a_claim_that_someone_saves_from_the_cascade_is_not_swept(lab, name, relay):
-    app, argocd = RecordedApp(lab, name), relay(lab.argocd_url)
-    app.create(objects=[app.config(), widget(app)])
-    operate(app.kube, NAMESPACE, name, "StatefulSet")
-    claim, _ = once_listed(app)
-    app.hold("StatefulSet", "-db")
-
-    def save(sent):
-        if is_terminating(app.object("StatefulSet", "-db")) and is_terminating(app.live()):
-            app.kube.patch("Application", name, "argocd", {"metadata": {"finalizers": None}}, allow=[404])
-
-    argocd.before = save
-    app.delete_fails("leftovers_present", delete_volumes=True, argocd_url=argocd.url)
-    app.release("StatefulSet", "-db")
-    eventually(lambda: not app.object("Widget"), "the Widget to go")
-    app.delete_fails("leftovers_present", delete_volumes=True)
-    assert data_of(app)[0] == claim
 
 
 @pytest.mark.parametrize("owner", OWNERS)

@@ -158,7 +158,7 @@ class ApplicationDelete:
     def prepare(self) -> None:
         """Mark the objects, for a cascade that someone else is about to start."""
         self.keep()
-        self._missed = marks.take(self._handle, self._cascade, must_reach=True)
+        self._mark_what_goes(must_reach=True)
         self.release_from_guard()
 
     def keep(self) -> None:
@@ -286,6 +286,13 @@ class ApplicationDelete:
         self._require_list()
         marks.keep(self._handle, self._cascade)
 
+    def _mark_what_goes(self, *, must_reach: bool) -> None:
+        # Another tool's cascade may be about to take a claim too, but only consent lets us make sure of that.
+        if self._options.delete_volumes:
+            with contextlib.suppress(*() if must_reach else (DestinationError,)):
+                marks.block_owners(self._handle, self._cascade)
+        self._missed = marks.take(self._handle, self._cascade, must_reach=must_reach)
+
     def _mark(self) -> str:
         """Say what keeps the cascade from starting, if anything."""
         handle, options = self._handle, self._options
@@ -300,8 +307,7 @@ class ApplicationDelete:
             return f"Argo CD cannot list its objects ({error.quote})"
         except DestinationError as error:
             return f"what must be kept cannot be marked ({error})"
-        must_reach = not (options.force or handle.app.terminating)
-        self._missed = marks.take(handle, self._cascade, must_reach=must_reach)
+        self._mark_what_goes(must_reach=not (options.force or handle.app.terminating))
         return ""
 
     def _begin(self) -> None:

@@ -128,13 +128,17 @@ def take(root: AppHandle, cascade: CascadePlan, *, must_reach: bool) -> list[Res
                 if error.status != 403 or fate.owned.is_claim:
                     raise
             missed.append(fate.resource.because("it could not be marked for the cascade"))
-        # Else the cascade would end with the owner, and a StatefulSet that is still there would hide its claim.
-        with contextlib.suppress(*() if must_reach else (DestinationError,)):
-            for each in _read(handle, fates.above_claims(level.fates)):
-                if patch := tracking.blocking(each):
-                    handle.patch_resource(each, patch)
         _await_cache(handle, marked)
     return missed
+
+
+def block_owners(root: AppHandle, cascade: CascadePlan) -> None:
+    """Else the cascade would end with the owner, and a StatefulSet that is still there would hide its claim."""
+    for level in cascade.walk():
+        handle = root.of(level.app)
+        for each in _read(handle, fates.above_claims(level.fates)):
+            if patch := tracking.blocking(each):
+                handle.patch_resource(each, patch)
 
 
 def release_protected(root: AppHandle, apps: list[Application]) -> None:

@@ -48,13 +48,6 @@ def of_child(handle: AppHandle, child: CascadePlan, prove_gone: Callable[[Cascad
 
 def prove(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Outcome:
     """`intended.deleted` should be gone. Unless `intended.seen` is yes, that list may be incomplete."""
-    for _ in range(MOST_LOOKS - 1):
-        with contextlib.suppress(GoneError), witnessed(argocd, site, intended, options, fence) as view:
-            return view.outcome
-        # Without a ledger, another delete takes our witness for a killed job's. If we did likewise, neither would end.
-        other = applications.find(argocd, site.name, site.app_namespace, site.project)
-        if other and WITNESS in other.annotations:
-            temporary_apps.outwait(AppHandle(argocd, other, fence))
     with witnessed(argocd, site, intended, options, fence) as view:
         return view.outcome
 
@@ -68,6 +61,23 @@ class View:
 
 @contextlib.contextmanager
 def witnessed(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Iterator[View]:
+    with contextlib.ExitStack() as stack:
+        yield _in_turn(argocd, site, fence, lambda: stack.enter_context(_view(argocd, site, intended, options, fence)))
+
+
+def _in_turn(argocd: ArgoCD, site: Site, fence: Fence, look: Callable[[], View]) -> View:
+    """Without a ledger, another delete takes our witness for a killed job's. If we did likewise, neither would end."""
+    for _ in range(MOST_LOOKS - 1):
+        with contextlib.suppress(GoneError):
+            return look()
+        other = applications.find(argocd, site.name, site.app_namespace, site.project)
+        if other and WITNESS in other.annotations:
+            temporary_apps.outwait(AppHandle(argocd, other, fence))
+    return look()
+
+
+@contextlib.contextmanager
+def _view(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Iterator[View]:
     try:
         handle = temporary_apps.create_witness(argocd, site, intended.uid or "", fence)
     except RequestError as error:
