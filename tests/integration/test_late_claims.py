@@ -1,12 +1,15 @@
 """Argo CD takes a claim only once its StatefulSet has gone, but its cascade ends with that StatefulSet's owner."""
 
+import concurrent.futures
+
 import pytest
 
 from lab.processes import eventually
 
+from ..driver import plugin, run
 from .habitual import in_kubernetes_only
 from .operated import data_of, once_listed, tenants, widget
-from .situations import CLAIM, INSTANCE_LABEL, operate, warnings_of
+from .situations import CLAIM, INSTANCE_LABEL, living_uid, operate, warnings_of
 from .subjects import CASCADE, NAMESPACE, App, RecordedApp, is_terminating, manifest, names
 
 pytestmark = in_kubernetes_only
@@ -154,3 +157,23 @@ def test_a_delete_that_joins_a_cascade_does_not_help_it_to_a_claim(app):
     app.release("StatefulSet", "-db")
     eventually(lambda: not app.object("StatefulSet", "-db"), "the StatefulSet to go")
     assert data_of(app)[0] == claim
+
+
+def test_no_create_overtakes_a_sweep_whose_delete_is_slow(app, relay, later, monkeypatch):
+    monkeypatch.setattr(plugin("module_utils._argocd.temporary_apps"), "WITNESS_SECONDS", 1)
+    app.create(objects=[app.config(), widget(app)])
+    _, options = outliving_the_cascade(app, relay)
+    argocd, creating, overtaken, lines = relay(options["argocd_url"]), [], [], []
+
+    def create_meanwhile(sent):
+        is_sweep = sent.method == "DELETE" and "cascade=false" not in sent.path and "temporary" in str(app.live())
+        if is_sweep and not creating:
+            creating.append(later(run, app.module, **app.present([app.config()]), report=lines.append))
+            eventually(lambda: any("waiting for a delete" in each for each in lines), "the create to wait")
+            overtaken.extend(concurrent.futures.wait(creating, timeout=4).done)
+
+    argocd.before = create_meanwhile
+    run(app.module, **app.absent(delete_volumes=True, propagation_policy="background", argocd_url=argocd.url))
+    # Without a ledger, either may still be refused when they meet at the next witness.
+    created = creating[0].result()
+    assert (overtaken, created.get("failed") or created["uid"] == living_uid(app.live())) == ([], True)

@@ -9,7 +9,7 @@ from lab.kubelet import COMPLETES
 from lab.processes import eventually
 
 from ..driver import converges, fails, ok, playbook, run
-from ..support.http_relay import LOSE_REPLY
+from ..support.http_relay import LOSE_REPLY, Answer
 from .doomed_jobs import kill_at, name_of
 from .situations import (
     CLAIM,
@@ -196,6 +196,15 @@ def test_without_a_ledger_two_deletes_take_turns_with_their_witnesses(lab, app, 
     result = app.delete(delete_volumes=True, argocd_url=ours.url, report=lines.append)
     assert (result["leftovers"], rivals[0].result()["leftovers"], app.live()) == ([], [], None)
     assert len([each for each in theirs.writes if each.startswith("POST")]) == 1
+
+
+def test_a_witness_is_made_again_if_anothers_goes_in_the_same_instant(lab, app, relay):
+    app.create(objects=[app.config(), stateful_set(f"{app.name}-db")])
+    argocd = relay(lab.argocd_url)
+    said = f'unable to check existing application details (argocd): application.argoproj.io "{app.name}" not found'
+    answers = [Answer(500, json.dumps({"error": said, "code": 13, "message": said}).encode())]
+    argocd.before = lambda sent: answers.pop() if answers and sent.method == "POST" and not app.live() else None
+    assert (app.delete(delete_volumes=True, argocd_url=argocd.url)["leftovers"], answers) == ([], [])
 
 
 def test_a_delete_that_has_hit_a_successor_says_so(app, relay, later):

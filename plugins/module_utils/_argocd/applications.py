@@ -20,6 +20,8 @@ PLACE: dict[str, Json] = {"project": {"type": "str"}, "app_namespace": {"type": 
 VALIDATION_SECONDS = 120.0
 # Kubernetes refuses this label value, and is asked only after Argo CD has accepted all the rest.
 _REHEARSAL = {"gitops.lifecycle/rehearsal": "never stored"}
+# The second comes if the other Application goes between the server's write and its read.
+_NAME_TAKEN = ("existing application spec is different", "unable to check existing application details")
 
 
 def find(argocd: ArgoCD, name: str, app_namespace: str | None, project: str | None) -> Application | None:
@@ -110,7 +112,7 @@ def create(argocd: ArgoCD, manifest: Json, *, validate: bool) -> Application | N
     try:
         return write(argocd, "POST", manifest, validate=validate)
     except RequestError as error:
-        if "existing application spec is different" in error.quote:
+        if any(each in error.quote for each in _NAME_TAKEN):
             return None
         if admission.has_refused(error):
             error.reason = "delete_in_progress"

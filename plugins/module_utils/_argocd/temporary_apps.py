@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
+import time
 from typing import Any, Callable
 
 from .._base.errors import LifecycleError, RequestError
@@ -51,7 +52,8 @@ def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
         if found and WITNESS not in found.annotations:
             return found
         if found:
-            remove(AppHandle(argocd, found, fence))
+            end = outwait if found.awaits_announced_delete(time.time()) else remove
+            end(AppHandle(argocd, found, fence))
         fence()
         marks = {WITNESS: uid or "unknown", **({LEDGER: argocd.ledger_mark} if argocd.ledger_mark else {})}
         manifest = inert_manifest(site, marks)
@@ -65,9 +67,14 @@ def create_witness(argocd: ArgoCD, site: Site, uid: str, fence: Fence) -> AppHan
 
 def outwait(witness: AppHandle) -> None:
     """Another job's witness is gone in a second or two, unless that job was killed."""
-    waiting = Pending("waiting for a delete to check what is left")
-    wait = witness.wait("the check after a delete", WITNESS_SECONDS)
-    if not wait.unless_stalled(lambda: not witness.read() or waiting):
+
+    def look() -> bool | Pending:
+        app = witness.read()
+        # The DELETE of a sweep may be on its way.
+        is_announced = bool(app and app.awaits_announced_delete(time.time()))
+        return not app or Pending("waiting for a delete to check what is left", patient=is_announced)
+
+    if not witness.wait("the check after a delete", WITNESS_SECONDS).unless_stalled(look):
         remove(witness)
 
 

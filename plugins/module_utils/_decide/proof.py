@@ -90,7 +90,8 @@ def after_sweep(found: Outcome, swept: Outcome) -> Outcome:
     """Amend what a cascade has done by the sweep of its leftovers."""
     seen = {each.uid for each in found.leftovers}
     rest = found.but(leftovers=[], unobserved=[each for each in found.unobserved if each.uid not in seen])
-    return rest.joined(Outcome(deleted=swept.deleted, leftovers=swept.leftovers, forced=swept.forced, seen=swept.seen))
+    spared = [each for each in swept.retained if each.uid in seen]
+    return rest.joined(Outcome(None, swept.deleted, swept.leftovers, spared, forced=swept.forced, seen=swept.seen))
 
 
 def _kept_in_sight(intended: Outcome) -> list[Resource]:

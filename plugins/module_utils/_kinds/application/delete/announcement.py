@@ -17,6 +17,7 @@ from ...._base.clock import format_time
 from ...._base.errors import LifecycleError, RequestError
 from ...._base.http import REPLY_SECONDS
 from ...._model.application import ANNOUNCED, TEMPORARY, Application
+from .first_objects import SyncedAgainError
 
 
 @contextlib.contextmanager
@@ -28,6 +29,9 @@ def made(handle: AppHandle) -> Iterator[None]:
     except RequestError as error:
         if error.status in (400, 403):
             _annotate(handle, None)
+        raise
+    except SyncedAgainError:
+        _annotate(handle, None)
         raise
 
 

@@ -318,6 +318,30 @@ class ApplicationDelete:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
         if not handle.app.terminating and (volumes := with_volumes(resources_in(self.items, Action.DELETE))):
             self._task.report(f"{self.subject}: deleting{volumes}")
+        orphaning = self._delete_ahead()
+        if options.cascade and not self._with_owner and (options.wait or not handle.app.terminating):
+            self._hold.place()
+        if options.cascade and options.propagation_policy:
+            marks.propagate(handle, options.propagation_policy)
+        if handle.app.terminating and options.cascade:
+            return
+        # A set's own delete takes its Applications.
+        announces = not (self._argocd.ledger_mark or self._with_owner or handle.app.terminating)
+        try:
+            with announcement.made(handle) if announces else contextlib.nullcontext():
+                if orphaning:
+                    orphaning.require_done()
+                handle.delete(cascade=options.cascade, propagation_policy=options.propagation_policy)
+        except RequestError as error:
+            # Without its project, Argo CD refuses even to begin. Without its cluster, it refuses the guard's stamp.
+            if error.status != 400:
+                raise
+            raise self._cannot_begin(error.quote, "Bring its project or its cluster back.") from None
+        announcement.require_no_successor_was_hit(handle, self._events[handle.app.uid])
+
+    def _delete_ahead(self) -> Orphaning | None:
+        handle, options = self._handle, self._options
+        orphaning = None
         if holders := [fate.resource for fate in self._cascade.fates if fate.orphans]:
             kept = [fate.resource for fate in self._cascade.fates if fate.needs_tracking]
             orphaning = Orphaning(handle, holders, options, self.wakeup, self._forced, kept)
@@ -329,25 +353,7 @@ class ApplicationDelete:
         except DestinationError:
             if not options.force:
                 raise
-        if options.cascade and not self._with_owner and (options.wait or not handle.app.terminating):
-            self._hold.place()
-        if options.cascade and options.propagation_policy:
-            marks.propagate(handle, options.propagation_policy)
-        if handle.app.terminating and options.cascade:
-            return
-        # A set's own delete takes its Applications.
-        announces = not (
-            self._argocd.ledger_mark or self._with_owner or handle.app.terminating or handle.app.is_temporary
-        )
-        try:
-            with announcement.made(handle) if announces else contextlib.nullcontext():
-                handle.delete(cascade=options.cascade, propagation_policy=options.propagation_policy)
-        except RequestError as error:
-            # Without its project, Argo CD refuses even to begin. Without its cluster, it refuses the guard's stamp.
-            if error.status != 400:
-                raise
-            raise self._cannot_begin(error.quote, "Bring its project or its cluster back.") from None
-        announcement.require_no_successor_was_hit(handle, self._events[handle.app.uid])
+        return orphaning
 
     def _cannot_begin(self, cause: str, advice: str) -> LifecycleError:
         stuck = Diagnosis(self._cascade.going, cause, (advice, FORCE_ADVICE))

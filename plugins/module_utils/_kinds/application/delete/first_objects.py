@@ -107,6 +107,19 @@ class Orphaning(FirstObjects):
         """The cascade would take what is not free yet."""
         raise stall
 
+    def require_done(self) -> None:
+        """A sync since would have brought an owner back, whose operator adopts what it finds."""
+        handle = self.handle
+        handle.refresh()
+        if reread(handle, self._owners) or handle.require().syncing or handle.app.automation is not None:
+            raise SyncedAgainError(handle.app.name, self.kept)
+
+
+class SyncedAgainError(LifecycleError):
+    def __init__(self, name: str, kept: list[Resource]) -> None:
+        what = f"{name} is being synced again during its delete, so the cascade could take {named(kept)}"
+        super().__init__("conflict", what, advice="The cascade has not started. Run again once that job has ended.")
+
 
 def _without_auto_sync(app: Application) -> Json:
     manifest = app.manifest()
