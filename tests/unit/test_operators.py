@@ -12,6 +12,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import (
     proof,
     pruning,
 )
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model import claims
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Sparing
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
@@ -35,6 +36,15 @@ def operated(*owned, others=(), owner=WIDGET):
 BESIDE_A_SET, WITH_A_SET = operated(others=[SET, CLAIM]), operated(SET, others=[CLAIM])
 WITH_A_VOLUME = operated(FILES, others=[SET, CLAIM])
 ORPHANING = fates.Rules(may_orphan=True)
+BORROWING = dataclasses.replace(operated(), borrowed=[Resource("", "PersistentVolumeClaim", "tenants", "existing")])
+
+
+def but(found, name, **fields):
+    objects = [dataclasses.replace(each, **fields) if each.resource.name == name else each for each in found.objects]
+    return dataclasses.replace(found, objects=objects)
+
+
+MARKED = {name: but(found, name, kept_by="a mark") for name, found in [(FILES, operated(FILES)), (CLAIM, WITH_A_SET)]}
 
 
 @pytest.mark.parametrize(
@@ -49,10 +59,24 @@ ORPHANING = fates.Rules(may_orphan=True)
         (WITH_A_SET, fates.Rules(has_begun=True), {CLAIM}, set()),
         (WITH_A_VOLUME, ORPHANING, {CLAIM}, set()),
         (WITH_A_VOLUME, fates.Rules(may_orphan=True, keep_volumes=True), {CLAIM, SECRET, FILES}, set()),
+        (BORROWING, fates.Rules(), {SECRET, "widget"}, set()),
+        (BORROWING, fates.Rules(delete_volumes=True), set(), set()),
+        (operated(SET), fates.Rules(may_orphan=True, keep_volumes=True), {SECRET}, set()),
+        (operated(), fates.Rules(keep_volumes=True), {SECRET, "widget"}, set()),
+        (MARKED[FILES], ORPHANING, {FILES, SECRET}, set()),
+        (MARKED[FILES], fates.Rules(delete_volumes=True), set(), {Hazard.CANNOT_KEEP, Hazard.UNKEPT_DATA}),
+        (MARKED[FILES], fates.AS_MARKED, set(), set()),
+        (MARKED[CLAIM], fates.Rules(delete_volumes=True), {CLAIM}, {Hazard.CANNOT_KEEP}),
+        (
+            but(WITH_A_SET, "widget", kept_by="a mark"),
+            fates.Rules(delete_volumes=True),
+            {"widget", SET, CLAIM, SECRET},
+            set(),
+        ),
     ],
 )
 def test_a_delete_keeps_the_password_of_a_volume_that_stays_or_is_refused(found, rules, staying, hazards):
-    decided = fates.decide(found, rules)
+    decided = fates.decide(fates.as_ruled(found, rules), rules)
     assert names(each.resource for each in decided if not each.goes) == staying
     assert {risk.hazard for each in decided for risk in each.risks} == hazards
 
@@ -63,6 +87,7 @@ def test_a_delete_keeps_the_password_of_a_volume_that_stays_or_is_refused(found,
         (operated(), Sparing(), False),
         (operated(), Sparing(claims=(live(FILES),)), True),
         (operated(), Sparing(all_secrets=True), True),
+        (BORROWING, Sparing(), True),
         (BESIDE_A_SET, Sparing(), True),
         (BESIDE_A_SET, Sparing(rotated=[f"{SECRET}/{key}" for key in live(SECRET).manifest["data"]]), False),
         (WITH_A_SET, Sparing(delete_volumes=True), True),
@@ -143,3 +168,28 @@ def test_only_the_claims_of_an_owned_stateful_set_are_missed_by_the_cascade_itse
     assert proof.has_ended_early(fates.decide(found, rules), Outcome(leftovers=leftovers)) is is_early
     successors = [dataclasses.replace(each, uid="another") for each in leftovers]
     assert not proof.has_ended_early(fates.decide(found, rules), Outcome(leftovers=successors))
+
+
+def test_a_claim_that_is_marked_just_before_its_sweep_is_retained():
+    claim = live(FILES)
+    amended = proof.after_sweep(Outcome(leftovers=[claim]), Outcome(retained=[claim, live(SECRET)]))
+    assert (amended.leftovers, amended.retained) == ([], [claim])
+
+
+POD = {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}, {"emptyDir": {}}]}
+
+
+@pytest.mark.parametrize(
+    ("spec", "is_mounted"),
+    [
+        (POD, True),
+        ({"template": {"spec": POD}}, True),
+        ({"jobTemplate": {"spec": {"template": {"spec": POD}}}}, True),
+        ({"volumes": [{"persistentVolumeClaim": {"claimName": "data", "readOnly": True}}]}, False),
+        ({"values": POD}, False),
+        ({"volumes": 3, "template": "text"}, False),
+    ],
+)
+def test_only_a_pod_spec_mounts_a_claim(spec, is_mounted):
+    found = claims.mounted_by([dataclasses.replace(WIDGET, manifest={"spec": spec})])
+    assert [each.key[2:] for each in found] == [("tenants", "data")] * is_mounted

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 
 from .._base.resources import Resource
-from .._decide import cascades, fates, pruning, secret_keys
+from .._decide import cascades, pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.checks import password_changes, takes_data
 from .._decide.fates import AS_MARKED
@@ -63,7 +63,7 @@ def _items_of(handle: AppHandle, level: CascadePlan) -> list[Item]:
     """Nothing marks the passwords of a volume that stays."""
     if not (doubt := cascades.shows_volumes(level.app, level.found)).is_yes:
         return [*level.items, takes_data.in_doubt(level.app.as_resource(), doubt)]
-    if not (fates.keeps_a_volume(level.fates) and any(map(is_secret, level.going))):
+    if not (level.keeps_a_volume and any(map(is_secret, level.going))):
         return level.items
     with previewing(handle.argocd, level.app) as preview:
         generated = passwords.of_the_data(handle.of(level.app), preview, level.found)

@@ -24,7 +24,7 @@ Found = dict[str, SecretKeys]
 
 
 def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] = frozenset()) -> CascadePlan:
-    app, found = handle.app, pruning.without(_last_inventory(handle), rules.handed_over)
+    app, found = handle.app, fates.as_ruled(_last_inventory(handle), rules)
     own_rules = dataclasses.replace(
         rules,
         secrets=rules.secrets | frozenset(secret_keys.kept(app)),
@@ -33,7 +33,7 @@ def survey(handle: AppHandle, rules: Rules, known: Found, above: frozenset[str] 
         remembered=(*cascades.created_namespace(handle.app, handle.argocd.platform_namespaces), *rules.remembered),
     )
     decided = fates.decide(found, own_rules)
-    if fates.keeps_a_volume(decided) and not own_rules.too_late_to_keep:
+    if fates.keeps_a_volume(decided, found) and not own_rules.too_late_to_keep:
         if app.uid not in known and found.seen.is_yes:
             with previewing(handle.argocd, app) as preview:
                 known[app.uid] = passwords.of_the_data(handle, preview, found)

@@ -49,6 +49,10 @@ class CascadePlan:
         return fates.going(self.fates)
 
     @property
+    def keeps_a_volume(self) -> bool:
+        return fates.keeps_a_volume(self.fates, self.found)
+
+    @property
     def all_going(self) -> list[Resource]:
         return [each for level in self.walk() for each in level.going]
 

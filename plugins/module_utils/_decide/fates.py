@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .._base.resources import Key, Resource, named
 from .._model.claims import names_claim
-from .._model.evidence import yes
+from .._model.evidence import Cause, unknown, yes
 from .._model.objects import Inventory, Owned
 from .._model.operators import is_custom
 from .._model.options import DeleteOptions
@@ -89,26 +89,48 @@ class Fate:
 AS_MARKED = Rules(too_late_to_keep=True)
 
 
+def as_ruled(found: Inventory, rules: Rules) -> Inventory:
+    """No delete can reach a borrowed claim. With delete_volumes, none keeps a password for it either."""
+    found = pruning.without(found, rules.handed_over)
+    return dataclasses.replace(found, borrowed=[]) if rules.delete_volumes else found
+
+
 def decide(inventory: Inventory, rules: Rules) -> list[Fate]:
-    unseen = [
-        Owned(each, yes("it is on record"), cascades=False, kept_by=each.why or CLAIM)
-        for each in inventory.out_of_sight([*rules.remembered])
-    ]
-    objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
-    volumes = [each.resource for each in Inventory([*objects.values()]).volumes] if rules.keep_volumes else []
-    wanted = {each.key for each in volumes} | {("", "Namespace", "", each.namespace) for each in volumes}
-    made = inventory.made_secrets if rules.keep_volumes else pruning.made_passwords(inventory)
-    rules = dataclasses.replace(rules, secrets=rules.secrets | _password_holders(made, inventory))
+    objects, is_in_time = _candidates(inventory, rules), not (rules.too_late_to_keep or rules.has_begun)
+    listed = Inventory([*objects.values()]).volumes
+    marked = [each for each in listed if each.parents and each.kept_by and is_in_time]
+    volumes = [each.resource for each in (listed if rules.keep_volumes else marked)]
+    wanted = {each.key for each in volumes}
+    wanted |= {("", "Namespace", "", each.namespace) for each in volumes if rules.keep_volumes}
+    # An operator may have a volume that nothing shows, as while its database is paused.
+    keeps_all = rules.keep_volumes or bool(marked)
+    made = inventory.made_secrets if keeps_all else pruning.made_passwords(inventory)
+    holders = _password_holders(made, inventory)
+    wanted |= holders if rules.keep_volumes else set()
+    rules = dataclasses.replace(rules, secrets=rules.secrets | holders)
     fates = _decided(objects, inventory, rules, wanted)
-    if volumes or (keeps_a_volume(fates) and not (rules.too_late_to_keep or rules.has_begun)):
+    if keeps_all or (keeps_a_volume(fates, inventory) and is_in_time):
         wanted |= {each.key for each in made}
     if rules.may_orphan and not rules.too_late_to_keep:
         owners = _owners([each.owned for each in fates if each.goes and each.resource.key in wanted], objects)
         fates = _decided({key: _freed(each, owners) for key, each in objects.items()}, inventory, rules, wanted)
         fates.sort(key=lambda each: owners.index(key) if (key := each.resource.key) in owners else -1)
         fates = [dataclasses.replace(each, orphans=each.goes and each.resource.key in owners) for each in fates]
-    wanted |= rules.secrets if volumes else set()
-    return [_lost(each, inventory, rules) if each.goes and each.resource.key in wanted else each for each in fates]
+    wanted |= rules.secrets if rules.keep_volumes and (volumes or inventory.borrowed) else set()
+    return [_lost(each, fates, inventory, rules) if each.resource.key in wanted else each for each in fates]
+
+
+def _candidates(inventory: Inventory, rules: Rules) -> dict[Key, Owned]:
+    unseen = [
+        Owned(each, yes("it is on record"), cascades=False, kept_by=each.why or CLAIM)
+        for each in inventory.out_of_sight([*rules.remembered])
+    ]
+    objects = {each.resource.key: _relied_on(each, rules) for each in inventory.objects + unseen}
+    # With our tracking mark, the other Application would take such a claim for a stranger's.
+    shared = unknown(Cause.NOT_RECORDED, "its StatefulSet is not this Application's alone")
+    for claim in pruning.stranded([each.resource for each in inventory.objects if each.owner.is_no], inventory):
+        objects[claim.key] = dataclasses.replace(objects[claim.key], owner=shared)
+    return objects
 
 
 def _password_holders(made: list[Resource], inventory: Inventory) -> set[Key]:
@@ -141,7 +163,11 @@ def _decided(objects: dict[Key, Owned], inventory: Inventory, rules: Rules, want
             return Fate(owned, "", indirect=True)
         return Fate(owned, reasons[key])
 
-    if keeps_a_volume([fate(each, frozenset()) for each in objects.values()]):
+    sets = [each for each in objects.values() if each.resource.kind == "StatefulSet"]
+    sets = [each for each in sets if not fate(each, frozenset()).goes]
+    in_use = [key for key in can_be_kept if any(names_claim(each.resource, objects[key].resource) for each in sets)]
+    reasons.update(dict.fromkeys(in_use, "its StatefulSet stays"))
+    if keeps_a_volume([fate(each, frozenset()) for each in objects.values()], inventory):
         reasons.update(dict.fromkeys(rules.secrets.intersection(can_be_kept), PASSWORD))
     return [fate(each, frozenset()) for each in objects.values()]
 
@@ -154,9 +180,9 @@ def why_namespace_stays(name: str, inventory: Inventory, staying: list[Resource]
 
 def _owners(owned: list[Owned], objects: dict[Key, Owned]) -> list[Key]:
     """List all that these go with, from the top down. An operator would make anew what goes before its object."""
-    found = [key for each in owned for key in each.parents]
+    found = [key for each in owned for key in each.parents if key in objects]
     for key in found:
-        found += [each for each in objects[key].parents if each not in found]
+        found += [each for each in objects[key].parents if each in objects and each not in found]
     return [*dict.fromkeys(reversed(found))]
 
 
@@ -180,8 +206,8 @@ def _freed(owned: Owned, owners: list[Key]) -> Owned:
     return dataclasses.replace(owned, parents=(), cascades=False, is_tracked=False)
 
 
-def keeps_a_volume(fates: list[Fate]) -> bool:
-    return bool(Inventory([each.owned for each in fates if not each.goes]).volumes)
+def keeps_a_volume(fates: list[Fate], inventory: Inventory) -> bool:
+    return dataclasses.replace(inventory, objects=[each.owned for each in fates if not each.goes]).has_volume
 
 
 def going(fates: list[Fate]) -> list[Resource]:
@@ -221,14 +247,30 @@ def _why_root_stays(owned: Owned, rules: Rules, wanted: bool) -> str:
     if owned.is_claim:
         return "" if rules.delete_volumes else CLAIM
     if wanted:
-        return "keep_volumes keeps it"
+        return "keep_volumes keeps it" if rules.keep_volumes else PASSWORD
     if (rules.too_late_to_keep or rules.has_begun) and KEPT in owned.resource.annotations:
         return "a delete has marked it to be kept"
     return "Argo CD does not track it" if rules.too_late_to_keep else ""
 
 
-def _lost(fate: Fate, inventory: Inventory, rules: Rules) -> Fate:
-    risk = cannot_keep.risk(fate.owned, inventory.seen) if rules.keep_volumes else unkept_data.password(fate.resource)
+def _lost(fate: Fate, fates: list[Fate], inventory: Inventory, rules: Rules) -> Fate:
+    """Give what is to stay the risk that it goes."""
+    if not fate.goes:
+        return fate
+    objects = {each.resource.key: each.owned for each in fates}
+    owners = [objects[key].resource for key in _owners([fate.owned], objects)]
+    staying = {each.resource.key for each in fates if not each.goes}
+    claims = [objects[each.key] for each in pruning.stranded(owners, inventory) if each.key in staying]
+    # A keep mark outranks delete_volumes, and a claim is of no use without its own operator's password.
+    marked = [each for each in [fate.owned, *claims] if each.kept_by and owners]
+    if rules.keep_volumes:
+        risk = cannot_keep.risk(fate.owned, inventory.seen)
+    elif marked:
+        risk = cannot_keep.marked(fate.resource, marked[0])
+    elif is_secret(fate.resource):
+        risk = unkept_data.password(fate.resource)
+    else:
+        return fate
     return dataclasses.replace(fate, risks=(risk,))
 
 

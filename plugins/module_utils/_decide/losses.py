@@ -68,7 +68,8 @@ def deletes_when_scaled(spec: Json) -> bool:
 def at_stake(app: Application, found: Inventory) -> list[Resource]:
     """List its volumes, or itself if it may have some that are out of sight."""
     may_hide = not found.seen.is_yes and (app.may_have_volumes if app.resources else app.may_have_objects)
-    return [each.resource for each in found.volumes] or ([app.as_resource()] if may_hide else [])
+    borrowed = found.borrowed if any(is_secret(each.resource) for each in found.objects) else []
+    return [each.resource for each in found.volumes] or borrowed or ([app.as_resource()] if may_hide else [])
 
 
 def is_exposed(app: Application, found: Inventory) -> bool:

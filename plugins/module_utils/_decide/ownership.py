@@ -8,10 +8,10 @@ from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._model import tracking
 from .._model.application import Application, is_missing
-from .._model.claims import is_numbered, names_claim
+from .._model.claims import is_numbered, mounted_by, names_claim
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
-from .._model.operators import may_make_passwords
+from .._model.operators import is_custom, may_make_passwords, may_make_volumes
 from .._model.plan import volumes_in
 from .._model.tracking import HELM_POLICY, INSTALLATION_ID, KEPT
 
@@ -25,13 +25,19 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 def unread(nodes: list[Json], managed: list[Managed]) -> list[Resource]:
-    """List what is not among the managed resources, though its manifest decides a fate: its own, or its claims'."""
+    """List what is not among the managed resources, though its manifest decides a fate: its own, or its data's."""
     live = {each.key: each.live for each in managed if each.live}
+    has_secrets = any(node["kind"] == "Secret" for node in nodes)
 
     def is_needed(node: Json) -> bool:
         owners = [live.get(each.key, each) for each in map(Resource.from_entry, node.get("parentRefs") or [])]
         is_password = node["kind"] == "Secret" and any(map(may_make_passwords, owners))
-        return not owners or _is_paired(node) or node["kind"] == "StatefulSet" or is_password
+        is_lasting = not any(each.kind == "Pod" for each in owners)
+        is_claim = _is_paired(node) or (node["kind"] == "PersistentVolumeClaim" and is_lasting)
+        # An operator may leave its claim unowned, and then only what mounts it tells of it.
+        is_operators = any(is_custom(each) and may_make_volumes(each) for each in owners)
+        may_mount = has_secrets and is_operators and (node["kind"] == "Deployment" or _is_alive(node))
+        return not owners or node["kind"] == "StatefulSet" or is_password or is_claim or may_mount
 
     return [each for each in map(Resource.from_entry, filter(is_needed, nodes)) if each.key not in live]
 
@@ -99,16 +105,23 @@ class _Tree:
         ours = [each for each in found if not (each.is_claim and each.owner.is_no)]
         namespace, orphans = self._app.site.destination.get("namespace", ""), self._orphans
         seen_whole = {} if orphans is None else {namespace: volumes_in(map(Resource.from_entry, orphans))}
-        return Inventory(ours, self._seen, strangers, self._installation, seen_whole)
+        own = {each.resource.key for each in ours if not each.owner.is_no}
+        mounted = mounted_by(each.resource for each in ours if each.resource.key in own)
+        borrowed = [each for each in mounted if each.key not in own and not self._targets.get(each.key)]
+        return Inventory(ours, self._seen, strangers, self._installation, seen_whole, borrowed)
 
     def _owned(self, node: Json) -> Owned:
         refs, paired, bare = node.get("parentRefs") or [], _is_paired(node), Resource.from_entry(node)
         resource = self._read.get(bare.key, bare)
         real = (resource.metadata.get("ownerReferences") or []) if paired else refs
-        if parents := self._parents(resource, real):
-            return Owned(resource, yes("an object of this Application owns it"), parents, is_alive=_is_alive(node))
+        # Kubernetes deletes it only with the last of its owners.
+        others = [ref for ref in real if ref.get("uid") and ref["uid"] not in self._keys]
+        if not others and (parents := self._parents(resource, real)):
+            ours, mark = yes("an object of this Application owns it"), keep_mark(resource) if volumes_in([bare]) else ""
+            return Owned(resource, ours, parents, kept_by=mark, is_alive=_is_alive(node))
         if real:
-            theirs = f"it is owned by {real[0].get('kind')} {real[0].get('name')}, which is not this Application's"
+            other = (others or real)[0]
+            theirs = f"it is owned by {other.get('kind')} {other.get('name')}, which is not this Application's"
             return Owned(resource, no(theirs), cascades=False)
         tracker, own_name = self._tracking.tracker(resource), self._tracking.name_of(self._app)
         tracked = (tracker == own_name and self._is_of_this_installation(resource)) or not (resource.manifest or paired)

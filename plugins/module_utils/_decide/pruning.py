@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from .._base.resources import Key, Resource
 from .._model.application import Application
-from .._model.claims import names_claim
+from .._model.claims import mounted_by, names_claim
 from .._model.evidence import YES, Cause, unknown, yes
 from .._model.goal import Sparing
 from .._model.objects import Inventory, Managed, Owned
@@ -46,17 +46,22 @@ def decide(
         elif sync_option("Prune", resource, app) == "false":
             why = "it has the sync option Prune=false"
         elif app.prunes:
-            items.append(Item(resource, Action.PRUNE, owned.owner, _against_its_mark(resource)))
+            items.append(Item(resource, Action.PRUNE, owned.owner, _against_its_mark(resource, found)))
             continue
         else:
-            why = keep_mark(resource) or spared.get(resource.key, "")
+            why = _mark_of(resource, found) or spared.get(resource.key, "")
         items.append(Item(resource.because(why), Action.KEEP if why else Action.PRUNE, owned.owner))
     return items
 
 
-def _against_its_mark(resource: Resource) -> tuple[Risk, ...]:
+def _mark_of(resource: Resource, found: Inventory) -> str:
+    below = (f"it owns {each.resource} ({each.kept_by})" for each in dependents([resource], found) if each.kept_by)
+    return keep_mark(resource) or next(below, "")
+
+
+def _against_its_mark(resource: Resource, found: Inventory) -> tuple[Risk, ...]:
     """Auto-sync does not ask us, and heeds only Prune=false."""
-    if not (why := keep_mark(resource)):
+    if not (why := _mark_of(resource, found)):
         return ()
     advice = "Nothing was changed. Give it the sync option Prune=false too, or take that mark off."
     return (Risk(Hazard.PROTECTED, yes(f"auto-sync would prune {resource}, although {why}"), advice),)
@@ -73,14 +78,20 @@ def made_passwords(found: Inventory) -> list[Resource]:
     """List the Secrets that operators have made, but for those of an object that takes all its own volumes along."""
     made = found.made_secrets
     roots = [each.resource for each in found.objects if made and not each.parents]
-    whole = [each for each in roots if volumes_in(family([each], found)) and not stranded([each], found)]
-    exempt = family(whole, found)
+    borrowed = {each.key for each in found.borrowed}
+
+    def is_whole(root: Resource) -> bool:
+        own = family([root], found)
+        leaves_one = stranded([root], found) or any(each.key in borrowed for each in mounted_by(own))
+        return bool(volumes_in(own)) and not leaves_one
+
+    exempt = family([*filter(is_whole, roots)], found)
     return [each for each in made if each not in exempt]
 
 
 def needed_secrets(pruned: list[Resource], found: Inventory, sparing: Sparing) -> dict[Key, list[Resource]]:
     """For each of these that must stay, give the Secrets that it is or owns."""
-    volumes = {each.key for each in [*(one.resource for one in found.volumes), *sparing.claims]}
+    volumes = {each.key for each in [*(one.resource for one in found.volumes), *found.borrowed, *sparing.claims]}
     made = secret_keys.not_among(secret_keys.of(made_passwords(found)), sparing.rotated)
     needed = {*made, *sparing.passwords.intersection(each.key for each in pruned)}
     if sparing.all_secrets:

@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from .._base.resources import Key, Resource
 from .._base.task import dig
 from .._model.application import Application
-from .._model.claims import claims_of
+from .._model.claims import claims_of, mounted_by
 from .._model.evidence import NO, YES, Evidence, no, yes
 from .._model.objects import Managed
 from .._model.plan import Action, Hazard, Item, Risk, volumes_in
@@ -103,11 +103,16 @@ def newly_bound(tracking: Tracking, rendered: list[Managed], own: Collection[Key
 
 
 def may_meet_volumes(rendered: list[Managed]) -> bool:
-    """Nothing shows the claims that a StatefulSet which is yet to be made will find."""
-    return bool(volumes_in(live_in(rendered)) or wanted_claims(rendered))
+    """Nothing shows the claims that a workload which is yet to be made will find."""
+    borrowed = {each.key for each in mounted_by(_targets(rendered))} - {each.key for each in rendered}
+    return bool(volumes_in(live_in(rendered)) or wanted_claims(rendered) or borrowed)
 
 
 def wanted_claims(rendered: list[Managed]) -> list[Resource]:
     """List the claims that its StatefulSets make, or bind if they are there."""
-    targets = [dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target]
-    return [claim for each in targets if each.key[:2] == ("apps", "StatefulSet") for claim in claims_of(each)]
+    sets = [each for each in _targets(rendered) if each.key[:2] == ("apps", "StatefulSet")]
+    return [claim for each in sets for claim in claims_of(each)]
+
+
+def _targets(rendered: list[Managed]) -> list[Resource]:
+    return [dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target]

@@ -1,11 +1,14 @@
-"""The claims that a StatefulSet makes from its templates, and that outlive it."""
+"""The claims that a StatefulSet makes from its templates, and those that pods mount. Both outlive their workload."""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 
 from .._base.resources import Resource
 from .._base.task import Json, dig
+
+_POD_SPECS = ((), ("template", "spec"), ("jobTemplate", "spec", "template", "spec"))
 
 
 def claims_of(stateful_set: Resource) -> list[Resource]:
@@ -17,6 +20,18 @@ def claims_of(stateful_set: Resource) -> list[Resource]:
         for stem in _stems(stateful_set)
         for index in range(replicas if isinstance(replicas, int) else 1)
     ]
+
+
+def mounted_by(workloads: Iterable[Resource]) -> list[Resource]:
+    """Name the claims that these may write to, whether or not they exist."""
+    found = [(each.namespace, name) for each in workloads if each.namespace for name in _mounted(each.manifest)]
+    return [Resource("", "PersistentVolumeClaim", *each) for each in dict.fromkeys(found)]
+
+
+def _mounted(manifest: Json) -> list[str]:
+    lists = [dig(manifest, "spec", *path, "volumes") for path in _POD_SPECS]
+    sources = [dig(each, "persistentVolumeClaim") for one in lists if isinstance(one, list) for each in one]
+    return [str(name) for each in sources if (name := dig(each, "claimName")) and not dig(each, "readOnly")]
 
 
 def deletes_claims(stateful_set: Json) -> bool:

@@ -62,6 +62,12 @@ class Inventory:
     installation: str = ""
     # For each namespace that Argo CD shows whole, the volumes there that nobody tracks.
     orphans: dict[str, list[Resource]] = dataclasses.field(default_factory=dict)
+    # Claims that its pods mount, and that are not its own. No task removes one, but its data may need a password.
+    borrowed: list[Resource] = dataclasses.field(default_factory=list)
+
+    @property
+    def has_volume(self) -> bool:
+        return bool(self.volumes or self.borrowed)
 
     @property
     def volumes(self) -> list[Owned]:

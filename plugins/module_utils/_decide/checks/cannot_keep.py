@@ -1,8 +1,9 @@
-"""A delete with keep_volumes does not begin if it would take one all the same."""
+"""A delete does not begin if it would take what keep_volumes or a claim's keep mark is to keep."""
 
 from __future__ import annotations
 
 from ..._base.advice import remedy
+from ..._base.resources import Resource
 from ..._model.evidence import Evidence, yes
 from ..._model.objects import Owned
 from ..._model.plan import Hazard, Risk
@@ -21,3 +22,10 @@ def risk(owned: Owned, seen: Evidence) -> Risk:
         return Risk(Hazard.CANNOT_KEEP, yes(f"keep_volumes cannot keep {owned.resource}: {why}"), advice)
     doubt = f"the cascade has begun, and Argo CD cannot show now whether {owned.resource} is marked to be kept"
     return Risk(Hazard.CANNOT_KEEP, seen.saying(doubt))
+
+
+def marked(going: Resource, claim: Owned) -> Risk:
+    """For a claim with a keep mark, or its password."""
+    whose = "" if going.key == claim.resource.key else f"{claim.resource} may need it, and stays since "
+    what = f"{going} would go with its owner, although {whose}{claim.kept_by}"
+    return Risk(Hazard.CANNOT_KEEP, yes(what), (_ADVICE[0], KEEP_OWNER, "To let it go, take the mark off the claim."))

@@ -53,7 +53,7 @@ class Stake:
         self._require_rotatable(upcoming)
         items = prune.with_cascades(handle, losses.foreseen(upcoming, found)) + self._of_made_data(upcoming)
         try:
-            has_volume = bool(found.volumes or self.recorded) or takeover.may_meet_volumes(upcoming.rendered)
+            has_volume = found.has_volume or bool(self.recorded) or takeover.may_meet_volumes(upcoming.rendered)
             more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
         except UnavailableError as error:
             more, keys = self.blindly(upcoming.app, str(error.advice))
@@ -67,7 +67,7 @@ class Stake:
         asked = leaving if new.prunes else [each for each in removed if each.key in keys]
         if asked:
             prune.catch_up(self.handle, asked, self.found)
-        is_at_stake = any(map(is_secret, asked)) and (self.found.volumes or self.recorded)
+        is_at_stake = any(map(is_secret, asked)) and (self.found.has_volume or self.recorded)
         found = passwords.of_the_data(self.handle, preview, self.found) if is_at_stake else {}
         # An instance's Secret that had left before was examined then.
         extra = {each.key for each in app.extra if self.values and each.key not in secret_keys.kept(app)}

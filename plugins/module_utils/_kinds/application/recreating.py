@@ -46,7 +46,7 @@ class Recreation:
         items = [Item(each.resource.because("it is made anew"), Action.DELETE, each.owner) for each in going]
         items += [Item(each, Action.KEEP, YES) for each in self._claims]
         secrets = secret_keys.of(each.resource for each in going)
-        if secrets and (found.volumes or self._stake.recorded):
+        if secrets and (found.has_volume or self._stake.recorded):
             with previewing(handle.argocd, handle.app) as preview:
                 generated = passwords.of_the_data(handle, preview, found)
             lost = {key: generated[key] or secrets[key] for key in secrets if key in generated}

@@ -225,7 +225,7 @@ class Visitor:
             what = f"{app.name} would render nothing, and auto-sync refuses to prune all its objects"
             raise InputError(what, advice="If it is meant to be empty, set syncPolicy.automated.allowEmpty.")
         owners = [each for each in visit.leaving if each.key[:2] in OWNERS]
-        has_data = stake.found.volumes or any(map(is_volume_or_namespace, visit.leaving))
+        has_data = stake.found.has_volume or any(map(is_volume_or_namespace, visit.leaving))
         if new.prunes and self._options.deleting.keep_volumes and has_data:
             visit.keep([each for each in visit.leaving if is_volume_or_namespace(each) or is_secret(each)])
         apart = [Managed(each.key, each, each, False) for each in owners + visit.kept]

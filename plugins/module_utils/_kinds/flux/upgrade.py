@@ -42,7 +42,7 @@ class Upgrade:
         self._cluster, self._live, self._spec, self._may_delete = cluster, live, wanted["spec"], options.delete_volumes
         self._scope = scope = DeletionScope(cluster, [unsuspended(live)], options)
         self._volumes = volumes_in(scope.going) + scope.staying_volumes
-        secrets = [each for each in scope.going if is_secret(each) and self._volumes]
+        secrets = [*filter(is_secret, scope.going)] if self._volumes or scope.borrowers else []
         self.secrets = [each for each in secrets if scope.roots_of([each]) == [each]]
         held = scope.roots_of(filter(is_volume_or_namespace, scope.going))
         made = scope.roots_of(each for each in secrets if each in scope.made_secrets)

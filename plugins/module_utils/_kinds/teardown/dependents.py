@@ -40,6 +40,8 @@ def doomed(search: Search, going: list[Resource], namespaces: set[str]) -> list[
     operated = {each.namespace for each in going if _is_operated(each)} & {"", *namespaces}
     look("v1", CLAIM, {*namespaces, *operated})
     look("apps/v1", "StatefulSet", operated)
+    # It may mount a claim that nothing owns.
+    look("apps/v1", "Deployment", operated)
     # Only those beside a volume or a deployed object, so as not to read every Secret of the cluster.
     near = {*namespaces, *(each.namespace for each, _ in found.values())} if "" in operated else operated
     look("v1", "Secret", near - {""})

@@ -16,7 +16,7 @@ from ..._k8s.controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTAL
 from ..._k8s.deployers import RETAINED
 from ..._k8s.search import CLAIM, Search, in_parallel
 from ..._model.application import APPLICATION, GROUP, Application, is_missing
-from ..._model.claims import names_claim
+from ..._model.claims import mounted_by, names_claim
 from ..._model.evidence import Cause, Evidence, known, no, unknown, yes
 from ..._model.operators import may_make_passwords
 from ..._model.options import DeleteOptions
@@ -89,9 +89,15 @@ class DeletionScope:
         return [each for each in self.targets if each.key[:2] in kinds]
 
     @property
+    def borrowers(self) -> list[Resource]:
+        """What goes, and mounts a claim that does not."""
+        return [each for each in self.going if any(map(self._stays, mounted_by([each])))]
+
+    @property
     def passwords(self) -> list[Resource]:
         """The Secrets that a chart or an operator may have generated, and that would go though their volume stays."""
-        keeping = {self.origin(each).uid for each in self.staying_volumes}
+        borrowers = [] if self._options.delete_volumes else self.borrowers
+        keeping = {self.origin(each).uid for each in self.staying_volumes + borrowers}
         found = [
             (each, self._deployer_of.get(each.key))
             for each in self.going

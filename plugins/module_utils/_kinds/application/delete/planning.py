@@ -106,7 +106,7 @@ class SweepPlanner(Planner):
         found = survey.survey(self.handle, rules, {})
         volumes, options = volumes_in(found.going), self.options
         keeps = bool(volumes and options.keep_volumes) or any(each.key in rules.retained for each in volumes)
-        if keeps or (fates.keeps_a_volume(found.fates) and any(map(is_secret, found.going))):
+        if keeps or (found.keeps_a_volume and any(map(is_secret, found.going))):
             # Force may have come before the delete could list its data, or mark it.
             asked = fates.rules_of(dataclasses.replace(options, keep_volumes=keeps), kept)
             rules = dataclasses.replace(asked, retained=rules.retained, may_orphan=True)
