@@ -158,6 +158,10 @@ def test_nothing_takes_volumes_that_the_project_hides(app, maker):
     app.create(spec=spec(widget(app) if maker == "Widget" else database(app, **owning)))
     if maker == "Widget":
         operate(app.kube, NAMESPACE, app.name, CLAIM)
+        # An owner that shows nothing but a Secret would simply stay with keep_volumes.
+        owned = {"ownerReferences": app.object("Secret", "-db")["metadata"]["ownerReferences"]}
+        made = uid(app.kube.create("ConfigMap", f"{app.name}-db", NAMESPACE, owned))
+        eventually(lambda: app.refresh() and made in tree_of(app), "Argo CD to list it")
     claim = eventually(lambda: data_of(app)[0], "the claim")
     tasks = [app.absent(), app.absent(keep_volumes=True), app.present(spec=spec())]
     tasks += [app.present(spec=spec(database(app, replicas=0, **owning)))] * (maker == "StatefulSet")
