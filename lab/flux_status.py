@@ -148,7 +148,7 @@ def reconcile(kube: Kubernetes, release: Json, last_pod: dict[object, float]) ->
     metadata, spec = release["metadata"], release["spec"]
     name, namespace = metadata["name"], metadata["namespace"]
     if "deletionTimestamp" in metadata:
-        return uninstall(kube, release, last_pod)
+        return FINALIZER in metadata.get("finalizers", []) and uninstall(kube, release, last_pod)
     if FINALIZER not in metadata.get("finalizers", []):
         kube.hold("HelmRelease", name, namespace, FINALIZER)
     if spec.get("suspend") or is_ready(release):

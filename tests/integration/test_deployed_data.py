@@ -56,7 +56,8 @@ def test_a_password_that_an_upgrade_makes_anew_is_put_back(kube, namespace, rele
     assert before["password"] not in str(result)
 
 
-@pytest.mark.parametrize("wait", [True, False])
+# Any task puts back a copy that lies about, and then says `changed`.
+@pytest.mark.parametrize("wait", [True, pytest.param(False, marks=pytest.mark.disruptive)])
 def test_a_password_outlives_the_uninstall_that_leaves_a_volume(kube, namespace, release, wait):
     token = manifest(
         "Secret", "token", {"kubernetes.io/service-account.name": "robot"}, type="kubernetes.io/service-account-token"
@@ -67,6 +68,23 @@ def test_a_password_outlives_the_uninstall_that_leaves_a_volume(kube, namespace,
     assert "Secret/auth" in names(ok(MODULE, **release(), state="absent", wait=wait)["retained"])
     assert "Secret/auth" in names(ok(MODULE, **release(stateful_set("db"), SECRET), if_deleting="wait")["inherited"])
     assert [secret_data(each) for each in kube.list("Secret", namespace)] == [{"password": "generated"}]
+
+
+@pytest.mark.disruptive
+def test_an_install_inherits_a_password_that_another_task_puts_back(lab, kube, namespace, release, relay):
+    ok(MODULE, **release(stateful_set("db"), SECRET))
+    claim(kube, namespace)
+    ok(MODULE, **release(), state="absent", wait=False)
+    eventually(lambda: not kube.get("HelmRelease", "web", namespace), "the uninstall")
+    api = relay(lab.kubernetes_url)
+
+    def let_another_task_come_first(sent):
+        if "lifecycle%2Fcopy" in sent.path:
+            ok(MODULE, **release(), state="absent")
+
+    api.before = let_another_task_come_first
+    result = ok(MODULE, **release(stateful_set("db"), SECRET), host=api.url, if_deleting="wait")
+    assert "Secret/auth" in names(result["inherited"])
 
 
 @pytest.mark.parametrize("marks", [{}, {OWNED: ""}, {OWNED: "", "gitops.lifecycle/protected": "true"}], ids=str)

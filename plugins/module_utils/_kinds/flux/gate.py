@@ -61,7 +61,9 @@ def pass_through(cluster: Cluster, release: Json, dying_rivals: list[Resource], 
         raise delete_in_progress(name, "an earlier release has left objects that are being deleted", diagnose())
     if dying and not task.check_mode:
         Wait(task, name, f"delete of {name}", waiting.for_delete, diagnose=diagnose).until(look)
-    if not task.check_mode and passwords.put_back(cluster, [deployers.identity(release)["target namespace"]]):
+    if not task.check_mode:
+        passwords.put_back(cluster, [deployers.identity(release)["target namespace"]])
+        # Another task may have put one back since we looked.
         found = _earlier_objects(cluster, release)
     alive = [each for each in found if not each.terminating and each.kind != "CustomResourceDefinition"]
     inherited = Risk(Hazard.EARLIER_DATA, yes("an earlier release has left it"))
