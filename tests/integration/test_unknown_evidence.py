@@ -1,5 +1,6 @@
 """What cannot be told is not taken for an answer: it neither opens the gate nor proves that something has gone."""
 
+import itertools
 import json
 
 import pytest
@@ -18,7 +19,7 @@ from .situations import (
     still_there,
     tree_of,
 )
-from .subjects import CASCADE, NAMESPACE, Tenant, manifest, names, stateful_set, workload
+from .subjects import CASCADE, NAMESPACE, App, Tenant, manifest, names, stateful_set, workload
 
 pytestmark = pytest.mark.usefixtures("in_kubernetes")
 
@@ -64,11 +65,23 @@ def test_what_was_forced_without_controller_and_cache_is_swept_once_they_are_bac
     assert claim_uid(lab.kube, f"{replaced.name}-data") not in (None, old_claim)
 
 
+def await_the_cache(lab, name):
+    """Argo CD's servers go on failing for a second once Redis is back, and the next test would meet that."""
+    fresh = (App(lab, f"{name}-{index}") for index in itertools.count())
+
+    def can_create():
+        app = next(fresh)
+        return not run(app.module, **app.present([stateful_set(app.name)])).get("failed")
+
+    eventually(can_create, "Argo CD to use Redis again")
+
+
 @pytest.mark.disruptive
 def test_with_redis_down_nobody_is_told_to_remove_an_object_that_is_meant_to_stay(lab, app):
     app.create(objects=[app.config(), app.config("-kept", {"helm.sh/resource-policy": "keep"})])
     with lab.stopped("redis"):
         result = run(app.module, **app.absent(force=True, stall_timeout=3))
+    await_the_cache(lab, app.name)
     assert living_uid(app.object("ConfigMap", "-kept"))
     assert f"ConfigMap/{app.name}-kept" not in names(result.get("deleted", []))
     assert "Remove them" not in json.dumps(result)
