@@ -105,7 +105,7 @@ def test_a_create_may_wait_for_the_cascade(living):
 
 def test_a_create_does_not_overtake_an_announced_delete(living):
     living.patch(metadata={"annotations": {ANNOUNCED: "2999-01-01T00:00:00Z"}})
-    assert "announced by a job that has no ledger" in refusal(living.present).what
+    assert "announced by another job" in refusal(living.present).what
     living.patch(metadata={"annotations": {ANNOUNCED: "1960-01-01T00:00:00Z"}})
     assert not living.present()["changed"]
 

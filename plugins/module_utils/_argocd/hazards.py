@@ -43,11 +43,15 @@ def of_removals(
         is_cascaded = item.action is Action.DELETE
         return unapproved.risks(app, item.resource, time.time(), deleting_first=deleting_first) if is_cascaded else []
 
-    return [
-        item.at_risk(risks(app, item.resource) + approvals(app, item)) if item.goes and not item.has_begun else item
-        for app, items in planned
-        for item in items
-    ]
+    def if_kept(app: Application, resource: Resource) -> list[Risk]:
+        rules = projects.rules(argocd, app.site) if len(resource.owner_references) > 1 else None
+        return unkept_data.if_owner_is_hidden(resource, app.project, rules)
+
+    def judged(app: Application, item: Item) -> Item:
+        found = risks(app, item.resource) + approvals(app, item) if item.goes else if_kept(app, item.resource)
+        return item.at_risk(found)
+
+    return [item if item.has_begun else judged(app, item) for app, items in planned for item in items]
 
 
 def of_hidden_volumes(argocd: ArgoCD, app: Application, resource: Resource) -> list[Risk]:

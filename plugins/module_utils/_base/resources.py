@@ -57,6 +57,10 @@ class Resource:
         return self.metadata.get("labels") or {}
 
     @property
+    def owner_references(self) -> list[Json]:
+        return self.metadata.get("ownerReferences") or []
+
+    @property
     def terminating(self) -> bool:
         return bool(self.metadata.get("deletionTimestamp"))
 

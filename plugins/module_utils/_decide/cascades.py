@@ -15,7 +15,7 @@ from .._model.objects import Inventory, SecretKeys
 from .._model.operators import may_make_volumes
 from .._model.outcome import Outcome
 from .._model.plan import Item, is_secret, volumes_in
-from .._model.tracking import Tracking, app_option
+from .._model.tracking import KEPT, Tracking, app_option
 from . import fates, finalizers
 from .fates import Fate, Rules
 from .permitted import permits
@@ -55,6 +55,18 @@ class CascadePlan:
     @property
     def all_going(self) -> list[Resource]:
         return [each for level in self.walk() for each in level.going]
+
+    @property
+    def orphaning(self) -> list[Resource]:
+        return [fate.resource for fate in self.fates if fate.orphans]
+
+    @property
+    def absent_owners(self) -> list[Resource]:
+        """List what an earlier run may have orphaned. It has left auto-sync off, and our mark on what they owned."""
+        app, is_marked = self.app, any(KEPT in each.annotations for each in fates.retained(self.fates))
+        is_paused = app.automation is None and not (app.syncing or app.terminating or app.is_temporary)
+        entries = unlisted(app, self.found) if is_marked and is_paused else []
+        return [*filter(may_make_volumes, map(Resource.from_entry, entries))]
 
     @property
     def retained(self) -> list[Resource]:

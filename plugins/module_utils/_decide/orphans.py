@@ -11,7 +11,7 @@ _HELMS_LABEL = "app.kubernetes.io/instance"
 
 def marked_for(resource: Resource, tracking: Tracking) -> str:
     """What has an owner goes with that, and may have a copy of its mark."""
-    if resource.metadata.get("ownerReferences") or resource.kind == "CustomResourceDefinition":
+    if resource.owner_references or resource.kind == "CustomResourceDefinition":
         return ""
     tracker = tracking.tracker(resource)
     if tracking.by_label:

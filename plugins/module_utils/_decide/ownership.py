@@ -108,12 +108,14 @@ class _Tree:
         own = {each.resource.key for each in ours if not each.owner.is_no}
         mounted = mounted_by(each.resource for each in ours if each.resource.key in own)
         borrowed = [each for each in mounted if each.key not in own and not self._targets.get(each.key)]
+        shared = [each.resource for each in ours if each.owner.is_no]
+        borrowed += [each for each in volumes_in(shared) if self._parents(each, each.owner_references)]
         return Inventory(ours, self._seen, strangers, self._installation, seen_whole, borrowed)
 
     def _owned(self, node: Json) -> Owned:
         refs, paired, bare = node.get("parentRefs") or [], _is_paired(node), Resource.from_entry(node)
         resource = self._read.get(bare.key, bare)
-        real = (resource.metadata.get("ownerReferences") or []) if paired else refs
+        real = resource.owner_references if paired else refs
         # Kubernetes deletes it only with the last of its owners.
         others = [ref for ref in real if ref.get("uid") and ref["uid"] not in self._keys]
         if not others and (parents := self._parents(resource, real)):

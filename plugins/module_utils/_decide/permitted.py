@@ -75,5 +75,11 @@ def hidden_kinds(spec: Json | None, maker: Resource) -> list[str]:
     return hidden + ([] if is_whole else [f"every kind of {maker.group}"])
 
 
+def hidden_owners(spec: Json | None, resource: Resource) -> list[str]:
+    """Name the kinds of its owners that Argo CD does not show."""
+    kinds = [(ref["apiVersion"].rpartition("/")[0], ref["kind"]) for ref in resource.owner_references]
+    return [kind for group, kind in kinds if spec and not _permits_kind(spec, group, kind)]
+
+
 def _permits_kind(spec: Json, group: str, kind: str) -> bool:
     return permits({**spec, "destinations": [{"namespace": "*"}]}, Resource(group, kind, "any", "any")).is_yes

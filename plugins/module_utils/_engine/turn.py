@@ -72,4 +72,4 @@ def _origin(subject: Subject) -> str:
         return subject.operation.origin
     if app.terminating:
         return f"started at {app.metadata['deletionTimestamp']}; Argo CD does not say by whom"
-    return "announced by a job that has no ledger"
+    return "announced by another job"

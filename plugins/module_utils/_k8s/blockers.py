@@ -54,10 +54,6 @@ def _claims(pod: Resource) -> list[str]:
 
 
 def _dependents(owner: Resource, candidates: list[Resource]) -> list[Resource]:
-    owned = [
-        each
-        for each in candidates
-        if any(ref["uid"] == owner.uid for ref in each.metadata.get("ownerReferences") or [])
-    ]
+    owned = [each for each in candidates if any(ref["uid"] == owner.uid for ref in each.owner_references)]
     rest = [each for each in candidates if each not in owned]
     return owned + [below for each in owned for below in _dependents(each, rest)]

@@ -104,7 +104,7 @@ def inventory(deployer: Resource) -> list[Resource]:
 
 
 def owners(resource: Resource, kind: str = "") -> list[str]:
-    return [ref["uid"] for ref in resource.metadata.get("ownerReferences") or [] if kind in ("", ref["kind"])]
+    return [ref["uid"] for ref in resource.owner_references if kind in ("", ref["kind"])]
 
 
 def labelled_by(resource: Resource, group: str) -> tuple[str, str]:

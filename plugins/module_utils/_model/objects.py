@@ -62,7 +62,7 @@ class Inventory:
     installation: str = ""
     # For each namespace that Argo CD shows whole, the volumes there that nobody tracks.
     orphans: dict[str, list[Resource]] = dataclasses.field(default_factory=dict)
-    # Claims that its pods mount, and that are not its own. No task removes one, but its data may need a password.
+    # Claims that its pods only mount, or that have another owner too. Their data may need one of its passwords.
     borrowed: list[Resource] = dataclasses.field(default_factory=list)
 
     @property

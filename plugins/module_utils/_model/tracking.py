@@ -113,7 +113,7 @@ def _option(name: str, options: list[str]) -> str:
 def blocking(resource: Resource) -> list[Json]:
     """Make the JSON patch after which a delete of its owners in the foreground waits for it. Empty if it does now."""
     operations: list[Json] = []
-    for index, owner in enumerate(resource.metadata.get("ownerReferences") or []):
+    for index, owner in enumerate(resource.owner_references):
         if not owner.get("blockOwnerDeletion"):
             path = f"/metadata/ownerReferences/{index}"
             operations += [

@@ -76,4 +76,4 @@ class Recreation:
             self._handle.patch_resource(resource, _KEEP_CLAIMS)
             return False
         claims = reread(self._handle, [each for each in self._claims if names_claim(resource, each)])
-        return not any(each.metadata.get("ownerReferences") for each in claims)
+        return not any(each.owner_references for each in claims)

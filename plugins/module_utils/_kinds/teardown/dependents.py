@@ -26,7 +26,7 @@ def doomed(search: Search, going: list[Resource], namespaces: set[str]) -> list[
         return known[uid]
 
     def is_doomed(resource: Resource) -> bool:
-        owners = [going_owner(resource.namespace, each) for each in resource.metadata.get("ownerReferences") or []]
+        owners = [going_owner(resource.namespace, each) for each in resource.owner_references]
         if owners and all(owners):
             found[resource.uid] = resource, [*filter(None, owners)]
         return resource.uid in found

@@ -30,8 +30,7 @@ from ...._model.outcome import Outcome, with_volumes
 from ...._model.plan import Action, Item, Plan, resources_in
 from ...._model.site import Site
 from ...._model.steps import Journal
-from . import announcement, force, marks, witness
-from .first_objects import FirstObjects, Orphaning
+from . import announcement, first_objects, force, marks, witness
 from .hook_hold import HookHold
 from .planning import Planner, SweepPlanner
 
@@ -318,19 +317,20 @@ class ApplicationDelete:
             preview.remove_abandoned(self._argocd, handle.app.site, handle.fence)
         if not handle.app.terminating and (volumes := with_volumes(resources_in(self.items, Action.DELETE))):
             self._task.report(f"{self.subject}: deleting{volumes}")
-        orphaning = self._delete_ahead()
+        self._forced = first_objects.delete_ahead(handle, self._plan, options, self.wakeup, forced=self._forced)
         if options.cascade and not self._with_owner and (options.wait or not handle.app.terminating):
             self._hold.place()
         if options.cascade and options.propagation_policy:
             marks.propagate(handle, options.propagation_policy)
         if handle.app.terminating and options.cascade:
             return
+        # A lease does not stop a job without the ledger, whose sync would bring an owner back.
+        is_exposed = self._plan.owners or not self._argocd.ledger_mark
         # A set's own delete takes its Applications.
-        announces = not (self._argocd.ledger_mark or self._with_owner or handle.app.terminating)
+        announces = is_exposed and not (self._with_owner or handle.app.terminating)
         try:
             with announcement.made(handle) if announces else contextlib.nullcontext():
-                if orphaning:
-                    orphaning.require_done()
+                first_objects.require_none_is_back(handle, self._plan.owners)
                 handle.delete(cascade=options.cascade, propagation_policy=options.propagation_policy)
         except RequestError as error:
             # Without its project, Argo CD refuses even to begin. Without its cluster, it refuses the guard's stamp.
@@ -338,22 +338,6 @@ class ApplicationDelete:
                 raise
             raise self._cannot_begin(error.quote, "Bring its project or its cluster back.") from None
         announcement.require_no_successor_was_hit(handle, self._events[handle.app.uid])
-
-    def _delete_ahead(self) -> Orphaning | None:
-        handle, options = self._handle, self._options
-        orphaning = None
-        if holders := [fate.resource for fate in self._cascade.fates if fate.orphans]:
-            kept = [fate.resource for fate in self._cascade.fates if fate.needs_tracking]
-            orphaning = Orphaning(handle, holders, options, self.wakeup, self._forced, kept)
-            self._forced = delete_loop.delete(self._task, orphaning, dataclasses.replace(options, wait=True)).forced
-        try:
-            if self._plan.first:
-                first = FirstObjects(handle, self._plan.first, options, self.wakeup, self._forced)
-                self._forced = delete_loop.delete(self._task, first, dataclasses.replace(options, wait=True)).forced
-        except DestinationError:
-            if not options.force:
-                raise
-        return orphaning
 
     def _cannot_begin(self, cause: str, advice: str) -> LifecycleError:
         stuck = Diagnosis(self._cascade.going, cause, (advice, FORCE_ADVICE))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import threading
 
+from ...._argocd.client import DestinationError
 from ...._argocd.handle import AppHandle
 from ...._argocd.owned_objects import reread
 from ...._base.errors import LifecycleError
@@ -12,10 +13,12 @@ from ...._base.resources import Resource, named
 from ...._base.task import Json
 from ...._base.waiting import Diagnosis, Pending
 from ...._decide import finalizers
+from ...._engine import delete_loop
 from ...._model.application import Application
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
 from .force import end_sync, release_named
+from .planning import DeletePlan
 
 
 @dataclasses.dataclass
@@ -95,7 +98,7 @@ class Orphaning(FirstObjects):
         self.remaining = reread(handle, self._owners)
         if self.remaining and not self.remaining[0].terminating:
             handle.delete_resource(self.remaining[0], orphan=True)
-        free = {each.uid for each in reread(handle, self.kept) if not each.metadata.get("ownerReferences")}
+        free = {each.uid for each in reread(handle, self.kept) if not each.owner_references}
         left = self.remaining or [each for each in self.kept if each.uid not in free]
         return (
             Pending(f"freeing what is kept: {named(left)}", {"objects": -len(self.remaining)}, soon=True)
@@ -107,17 +110,35 @@ class Orphaning(FirstObjects):
         """The cascade would take what is not free yet."""
         raise stall
 
-    def require_done(self) -> None:
-        """A sync since would have brought an owner back, whose operator adopts what it finds."""
-        handle = self.handle
+
+def delete_ahead(
+    handle: AppHandle, plan: DeletePlan, options: DeleteOptions, wakeup: threading.Event, *, forced: bool
+) -> bool:
+    """Return whether the delete has used force by then."""
+    task, waiting = handle.argocd.task, dataclasses.replace(options, wait=True)
+    if owners := plan.cascade.orphaning:
+        kept = [fate.resource for fate in plan.cascade.fates if fate.needs_tracking]
+        forced = delete_loop.delete(task, Orphaning(handle, owners, options, wakeup, forced, kept), waiting).forced
+    try:
+        if plan.first:
+            forced = delete_loop.delete(task, FirstObjects(handle, plan.first, options, wakeup, forced), waiting).forced
+    except DestinationError:
+        if not options.force:
+            raise
+    return forced
+
+
+def require_none_is_back(handle: AppHandle, owners: list[Resource]) -> None:
+    """A sync since would have brought an owner back, whose operator adopts what it finds."""
+    if owners:
         handle.refresh()
-        if reread(handle, self._owners) or handle.require().syncing or handle.app.automation is not None:
-            raise SyncedAgainError(handle.app.name, self.kept)
+        if reread(handle, owners) or handle.require().syncing or handle.app.automation is not None:
+            raise SyncedAgainError(handle.app.name, owners)
 
 
 class SyncedAgainError(LifecycleError):
-    def __init__(self, name: str, kept: list[Resource]) -> None:
-        what = f"{name} is being synced again during its delete, so the cascade could take {named(kept)}"
+    def __init__(self, name: str, owners: list[Resource]) -> None:
+        what = f"{name} is being synced again during its delete, so the cascade could take the data of {named(owners)}"
         super().__init__("conflict", what, advice="The cascade has not started. Run again once that job has ended.")
 
 

@@ -22,6 +22,8 @@ class DeletePlan:
     cascade: CascadePlan
     # What delete_first selects.
     first: list[Resource]
+    # These go ahead of the cascade, or have gone, and must not be back when it starts.
+    owners: list[Resource]
     items: list[Item]
 
 
@@ -39,7 +41,7 @@ class Planner:
         cascade, app, task = self._survey(), self.handle.app, self.handle.argocd.task
         selectors = [] if app.terminating else self.options.delete_first or []
         first = survey.first_objects(self.handle, cascade.going, selectors)
-        items = self._items(cascade, deleting_first=bool(first) or any(each.orphans for each in cascade.fates))
+        items = self._items(cascade, deleting_first=bool(first or cascade.orphaning))
         volumes = [] if self.options.keep_volumes else volumes_in(cascade.all_going)
         if self.options.delete_volumes is False and volumes:
             task.warn(
@@ -49,7 +51,8 @@ class Planner:
         task.warn(cascades.operator_warning(cascade.fates))
         if not app.terminating and (warning := cascades.finalizer_warning(fates.roots(cascade.fates), first)):
             task.warn(warning)
-        return DeletePlan(cascade, first, items)
+        absent = cascade.absent_owners if self.options.cascade and not self.with_owner else []
+        return DeletePlan(cascade, first, cascade.orphaning + absent, items)
 
     def has_missed_a_volume(self, cascade: CascadePlan) -> bool:
         """What keep_volumes keeps is marked by now, so there a refresh may wake a set."""
