@@ -205,6 +205,22 @@ def test_a_password_stays_with_the_volume_of_what_stays(kube, namespace, release
     assert (claim(kube, namespace, name), secret_data(kube.get("Secret", "auth", namespace))) == before
 
 
+@pytest.mark.parametrize("task", ["an uninstall", "a reinstall", "a teardown"])
+def test_no_owner_goes_while_its_claim_has_a_keep_mark(kube, namespace, release, task):
+    ok(MODULE, **release(manifest("Widget", "db", spec={"size": 1})))
+    operate(kube, namespace, "db", CLAIM)
+    kube.patch(CLAIM, "db-db", namespace, {"metadata": {"annotations": {"helm.sh/resource-policy": "keep"}}})
+    volume = claim(kube, namespace, "db-db")
+    widget = {"api_version": "lab.example/v1alpha1", "kind": "Widget", "name": "db", "namespace": namespace}
+    module, params = {
+        "an uninstall": (MODULE, {**release(), "state": "absent"}),
+        "a reinstall": (MODULE, {**release(chart="another"), "delete_volumes": True}),
+        "a teardown": ("k8s_teardown", widget),
+    }[task]
+    assert "would go with its owner" in fails("conflict", module, **params)["msg"]
+    assert claim(kube, namespace, "db-db") == volume
+
+
 def test_a_teardown_follows_an_owner_that_has_no_namespace(kube, namespace):
     group = f"{namespace}.example"
     version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}

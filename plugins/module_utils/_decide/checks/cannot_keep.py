@@ -24,8 +24,8 @@ def risk(owned: Owned, seen: Evidence) -> Risk:
     return Risk(Hazard.CANNOT_KEEP, seen.saying(doubt))
 
 
-def marked(going: Resource, claim: Owned) -> Risk:
+def marked(going: Resource, claim: Owned, to_keep: str = KEEP_OWNER) -> Risk:
     """For a claim with a keep mark, or its password."""
     whose = "" if going.key == claim.resource.key else f"{claim.resource} may need it, and stays since "
     what = f"{going} would go with its owner, although {whose}{claim.kept_by}"
-    return Risk(Hazard.CANNOT_KEEP, yes(what), (_ADVICE[0], KEEP_OWNER, "To let it go, take the mark off the claim."))
+    return Risk(Hazard.CANNOT_KEEP, yes(what), (_ADVICE[0], to_keep, "To let it go, take the mark off the claim."))

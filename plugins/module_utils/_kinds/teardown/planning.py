@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable
 from ..._base.resources import Key, Resource, named
 from ..._base.task import dig
 from ..._decide import ownership
-from ..._decide.checks import comes_back
+from ..._decide.checks import cannot_keep, comes_back
 from ..._decide.checks.shared_namespace import TAKE_NAMESPACE
 from ..._k8s import blockers, controllers, deployers
 from ..._k8s.client import Cluster
@@ -18,6 +18,7 @@ from ..._k8s.search import CLAIM, Search, in_parallel
 from ..._model.application import APPLICATION, GROUP, Application, is_missing
 from ..._model.claims import mounted_by, names_claim
 from ..._model.evidence import Cause, Evidence, known, no, unknown, yes
+from ..._model.objects import Owned
 from ..._model.operators import may_make_passwords
 from ..._model.options import DeleteOptions
 from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, is_secret, volumes_in
@@ -129,9 +130,9 @@ class DeletionScope:
             resource = item.resource
             if has_begun or resource.terminating:
                 return dataclasses.replace(item, owner=yes("it is being deleted"), has_begun=True)
-            return item.at_risk(
-                [*risks, self._comes_back(resource, going_too)] if item.is_named else self._shared(resource)
-            )
+            if item.is_named:
+                return item.at_risk([*risks, self._comes_back(resource, going_too)])
+            return item.at_risk(self._shared(resource) + self._against_its_mark(resource))
 
         kept = [Item(each, Action.KEEP, yes("it belongs to what goes")) for each in self.retained]
         passwords = {each.key for each in self.passwords}
@@ -307,6 +308,15 @@ class DeletionScope:
         is_back = bool(owner and owner.uid in uids and not (owner.terminating or owner.uid in going_too))
         what = f"{resource} belongs to {entry}, which would bring it back"
         return Risk(Hazard.COMES_BACK, known(is_back, what), "Delete the PackageInstall.")
+
+    def _against_its_mark(self, resource: Resource) -> list[Risk]:
+        """The garbage collector heeds none."""
+        if not (volumes_in([resource]) and resource.key in self._roots):
+            return []
+        deployer = self._deployer_of.get(resource.key)
+        mark = ownership.keep_mark(resource) or (deployer and deployers.why_it_keeps(deployer, resource))
+        advice = "To keep it, give its owner that mark too, or delete the owner with `propagation_policy: orphan`."
+        return [cannot_keep.marked(resource, Owned(resource, kept_by=mark), advice)] if mark else []
 
     def _shared(self, resource: Resource) -> list[Risk]:
         """For a Namespace that the task has not named itself."""
