@@ -3,7 +3,7 @@
 import dataclasses
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource, listed
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import (
     cascades,
     fates,
@@ -17,7 +17,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal impor
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking import SYNC_OPTIONS
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking import KEPT, SYNC_OPTIONS
 
 from .snapshots import application, inventory, live, names
 
@@ -193,3 +193,21 @@ POD = {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}, {"emptyDir"
 def test_only_a_pod_spec_mounts_a_claim(spec, is_mounted):
     found = claims.mounted_by([dataclasses.replace(WIDGET, manifest={"spec": spec})])
     assert [each.key[2:] for each in found] == [("tenants", "data")] * is_mounted
+
+
+@pytest.mark.parametrize(
+    ("marks", "policy", "is_watched"), [({KEPT: "true"}, None, True), ({}, None, False), ({KEPT: "true"}, {}, False)]
+)
+def test_a_delete_that_was_cut_short_still_watches_the_owner_that_has_gone(marks, policy, is_watched):
+    entries = [{**listed([WIDGET])[0], "status": "OutOfSync"}, *application("healthy").resources]
+    app = application("healthy", spec={"syncPolicy": {"automated": policy}}, status={"resources": entries})
+    found = but(inventory("healthy"), FILES, kept_by="a mark", resource=live(FILES, metadata={"annotations": marks}))
+    plan = cascades.CascadePlan(app, found, fates.decide(found, ORPHANING))
+    assert plan.absent_owners == [WIDGET] * is_watched
+
+
+@pytest.mark.parametrize(("denied", "hidden"), [("Widget", ["Widget"]), ("ConfigMap", ["ConfigMap"]), ("Pod", [])])
+def test_a_project_hides_an_owner_by_its_kind(denied, hidden):
+    owners = [{"apiVersion": "lab.example/v1", "kind": "Widget"}, {"apiVersion": "v1", "kind": "ConfigMap"}]
+    project = {**ANYWHERE, "namespaceResourceBlacklist": [{"group": "*", "kind": denied}]}
+    assert permitted.hidden_owners(project, live(FILES, metadata={"ownerReferences": owners})) == hidden
