@@ -229,6 +229,8 @@ def test_the_sweep_after_a_force_keeps_what_the_delete_could_not_list(tenant, ma
     before = once_listed(tenant)
     lose_the_list(tenant)
     assert tenant.delete(force=True, stall_timeout=1, **({option: True} if option else {}))["leftovers"]
+    # A witness has the same name, so its list too is written only if that has changed.
+    tenant.kube.patch("ConfigMap", f"{tenant.name}-config", NAMESPACE, {"metadata": {"annotations": {"seen": "again"}}})
     if ending == "create":
         tenant.create(values=values, reuse_data=True, if_deleting="wait")
     else:
