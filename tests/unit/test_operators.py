@@ -14,7 +14,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import (
 )
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model import claims
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.goal import Sparing
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Owned
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import Inventory, Managed, Owned
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.outcome import Outcome
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.plan import Hazard
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.tracking import KEPT, SYNC_OPTIONS
@@ -176,7 +176,8 @@ def test_a_claim_that_is_marked_just_before_its_sweep_is_retained():
     assert (amended.leftovers, amended.retained) == ([], [claim])
 
 
-POD = {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}, {"emptyDir": {}}]}
+POD = {"volumes": [{"name": "disk", "persistentVolumeClaim": {"claimName": "data"}}, {"emptyDir": {}}]}
+READER, WRITER = ({"volumeMounts": [{"name": "disk", "readOnly": each}]} for each in (True, False))
 
 
 @pytest.mark.parametrize(
@@ -186,6 +187,9 @@ POD = {"volumes": [{"persistentVolumeClaim": {"claimName": "data"}}, {"emptyDir"
         ({"template": {"spec": POD}}, True),
         ({"jobTemplate": {"spec": {"template": {"spec": POD}}}}, True),
         ({"volumes": [{"persistentVolumeClaim": {"claimName": "data", "readOnly": True}}]}, False),
+        ({**POD, "containers": [READER]}, False),
+        ({**POD, "containers": [READER], "initContainers": [WRITER]}, True),
+        ({**POD, "containers": [3, {"volumeMounts": "text"}]}, True),
         ({"values": POD}, False),
         ({"volumes": 3, "template": "text"}, False),
     ],
@@ -211,3 +215,19 @@ def test_a_project_hides_an_owner_by_its_kind(denied, hidden):
     owners = [{"apiVersion": "lab.example/v1", "kind": "Widget"}, {"apiVersion": "v1", "kind": "ConfigMap"}]
     project = {**ANYWHERE, "namespaceResourceBlacklist": [{"group": "*", "kind": denied}]}
     assert permitted.hidden_owners(project, live(FILES, metadata={"ownerReferences": owners})) == hidden
+
+
+@pytest.mark.parametrize(
+    ("is_pruned", "target", "is_unmounted"),
+    [(False, None, False), (True, None, True), (False, {}, True), (False, POD, False)],
+)
+def test_a_claim_is_unmounted_with_its_workload_or_by_a_new_rendering(is_pruned, target, is_unmounted):
+    pod, claim = (
+        Resource("", "Pod", "tenants", "db", manifest={"spec": POD}),
+        Resource("", "PersistentVolumeClaim", "tenants", "data"),
+    )
+    rendered = (
+        [] if target is None else [Managed(pod.key, dataclasses.replace(pod, manifest={"spec": target}), pod, True)]
+    )
+    found = Inventory([Owned(pod)], borrowed=[claim])
+    assert pruning.unmounted([pod] * is_pruned, found, rendered) == [claim] * is_unmounted

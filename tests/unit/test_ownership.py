@@ -149,7 +149,9 @@ def test_a_delete_hook_that_has_ended_is_neither_deleted_nor_listed():
 @pytest.mark.parametrize(
     ("scene", "kinds", "rules", "is_safe"),
     [
-        ("healthy", ["apps/Deployment", "/Secret"], fates.Rules(keep_volumes=True), True),
+        ("healthy", ["apps/Deployment", "/ConfigMap"], fates.Rules(keep_volumes=True), True),
+        ("healthy", ["/Service", "/Secret"], fates.Rules(), True),
+        ("healthy", ["apps/Deployment", "/Secret"], fates.Rules(), False),
         ("healthy", ["/PersistentVolumeClaim"], fates.Rules(), True),
         ("healthy", ["/PersistentVolumeClaim"], fates.Rules(keep_volumes=True), False),
         ("healthy", ["/PersistentVolumeClaim"], fates.Rules(secrets=frozenset([SECRET])), False),

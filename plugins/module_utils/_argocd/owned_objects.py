@@ -8,13 +8,13 @@ from collections.abc import Collection, Iterable
 from .._base.errors import RequestError
 from .._base.resources import Resource
 from .._base.waiting import CONTROLLER_SECONDS, Pending
-from .._decide import ownership
+from .._decide import ownership, secret_keys
 from .._decide.permitted import shows_orphaned_volumes
 from .._model.evidence import Cause, Evidence, unknown
 from .._model.objects import Holdings, Inventory, Managed, Snapshot
 from .._model.operators import may_make_volumes
 from . import projects
-from .client import DestinationError
+from .client import DestinationError, GoneError
 from .handle import AppHandle
 
 UNLISTED_ADVICE = (
@@ -66,6 +66,16 @@ def snapshot(handle: AppHandle) -> Snapshot | Evidence:
     is_whole = has_namespace and shows_orphaned_volumes(projects.rules(handle.argocd, app.site))
     orphans = answer.get("orphanedNodes") or [] if is_whole else None
     return Snapshot(app, handle.argocd.tracking, nodes, found, read, seen, orphans)
+
+
+def may_have_data(handle: AppHandle) -> bool:
+    """Its status does not show the claims that its pods only mount. Those matter only if it has a Secret."""
+    app = handle.app
+    if not app.may_have_volumes and secret_keys.has_secrets(app):
+        with contextlib.suppress(GoneError):
+            found = inventory(handle)
+            return found.has_volume or found.seen.cause is Cause.NO_CACHE
+    return app.may_have_volumes
 
 
 def catch_up(handle: AppHandle, objects: list[Resource]) -> None:

@@ -106,8 +106,9 @@ def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking
         return YES
     resources = [each.resource for each in found.objects]
     volumes = volumes_in(resources)
-    # Only its manifest tells whether a volume stays, and so needs its password.
-    may_need_secret = any(not each.manifest for each in volumes) and any(map(is_secret, resources))
+    # Only its manifest tells whether a volume stays, or a workload mounts one, and so needs its password.
+    workloads = [each.resource for each in found.objects if each.resource.kind in WORKLOADS and not each.parents]
+    may_need_secret = any(not each.manifest for each in volumes + workloads) and any(map(is_secret, resources))
     needs_marks = (
         bool((rules.secrets and volumes) or may_need_secret)
         or (rules.keep_volumes and app.may_have_volumes)

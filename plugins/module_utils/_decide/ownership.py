@@ -8,7 +8,7 @@ from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._model import tracking
 from .._model.application import Application, is_missing
-from .._model.claims import is_numbered, mounted_by, names_claim
+from .._model.claims import is_numbered, mounted_by, names_claim, noted_on
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
 from .._model.operators import is_custom, may_make_passwords, may_make_volumes
@@ -107,9 +107,10 @@ class _Tree:
         seen_whole = {} if orphans is None else {namespace: volumes_in(map(Resource.from_entry, orphans))}
         own = {each.resource.key for each in ours if not each.owner.is_no}
         mounted = mounted_by(each.resource for each in ours if each.resource.key in own)
-        borrowed = [each for each in mounted if each.key not in own and not self._targets.get(each.key)]
+        mounted += [claim for each in ours if each.resource.key in own for claim in noted_on(each.resource)]
         shared = [each.resource for each in ours if each.owner.is_no]
-        borrowed += [each for each in volumes_in(shared) if self._parents(each, each.owner_references)]
+        mounted += [Resource(*each.key) for each in volumes_in(shared) if self._parents(each, each.owner_references)]
+        borrowed = [each for each in dict.fromkeys(mounted) if each.key not in own and not self._targets.get(each.key)]
         return Inventory(ours, self._seen, strangers, self._installation, seen_whole, borrowed)
 
     def _owned(self, node: Json) -> Owned:
@@ -131,7 +132,7 @@ class _Tree:
             resource,
             self._by_tracking(resource, tracker, own_name),
             cascades=tracked and not self._is_spared(resource),
-            kept_by=kept_by(resource, self._app, self._targets.get(resource.key)),
+            kept_by=kept_by(resource, self._app, self._targets.get(resource.key)) or self._why_only_mounted(resource),
             hook=delete_hook(resource),
             health=dig(node, "health", "status") or "",
             is_alive=_is_alive(node),
@@ -139,6 +140,13 @@ class _Tree:
         if paired:
             return self._as_claim(found, tracker, own_name)
         return dataclasses.replace(found, is_claim=self._has_outlived_its_set(resource))
+
+    def _why_only_mounted(self, resource: Resource) -> str:
+        """So it is after a move to a chart's existingClaim, though the claim still has the tracking mark."""
+        if not (volumes_in([resource]) and resource.key in {each.key for each in self._app.extra}):
+            return ""
+        targets = [dataclasses.replace(each, namespace=key[2]) for key, each in self._targets.items() if each]
+        return "its source now only mounts it" if resource.key in {each.key for each in mounted_by(targets)} else ""
 
     def _has_outlived_its_set(self, resource: Resource) -> bool:
         """Under label tracking such a claim passes for the chart's own, though Argo CD has never applied it."""

@@ -74,6 +74,17 @@ def stranded(pruned: list[Resource], found: Inventory) -> list[Resource]:
     return [claim.because("its StatefulSet goes") for claim in claims if any(names_claim(each, claim) for each in sets)]
 
 
+def unmounted(pruned: list[Resource], found: Inventory, rendered: Iterable[Managed] = ()) -> list[Resource]:
+    """List the borrowed claims that no pod mounts once these have gone, and the rest is as rendered."""
+    gone = {each.key for each in family(pruned, found)}
+    after = {each.resource.key: each.resource for each in found.objects if each.resource.key not in gone}
+    after.update(
+        {each.key: dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target}
+    )
+    mounted = {each.key for each in mounted_by(after.values())}
+    return [each for each in found.borrowed if each.key not in mounted]
+
+
 def made_passwords(found: Inventory) -> list[Resource]:
     """List the Secrets that operators have made, but for those of an object that takes all its own volumes along."""
     made = found.made_secrets

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from .._base.resources import Resource
 from .._base.task import Json, dig
 
+KEPT_FOR = "gitops.lifecycle/kept-for"
 _POD_SPECS = ((), ("template", "spec"), ("jobTemplate", "spec", "template", "spec"))
 
 
@@ -29,9 +30,32 @@ def mounted_by(workloads: Iterable[Resource]) -> list[Resource]:
 
 
 def _mounted(manifest: Json) -> list[str]:
-    lists = [dig(manifest, "spec", *path, "volumes") for path in _POD_SPECS]
-    sources = [dig(each, "persistentVolumeClaim") for one in lists if isinstance(one, list) for each in one]
-    return [str(name) for each in sources if (name := dig(each, "claimName")) and not dig(each, "readOnly")]
+    pods = [dig(manifest, "spec", *path) for path in _POD_SPECS]
+    written = [volume for pod in pods for volume in _entries(pod, "volumes") if not _is_read_only(volume, pod)]
+    return [str(name) for each in written if (name := dig(each, "persistentVolumeClaim", "claimName"))]
+
+
+def _is_read_only(volume: Json, pod: Json) -> bool:
+    containers = _entries(pod, "containers") + _entries(pod, "initContainers")
+    mounts = [each for one in containers for each in _entries(one, "volumeMounts")]
+    flags = [each.get("readOnly") for each in mounts if each.get("name") == volume.get("name")]
+    return bool(dig(volume, "persistentVolumeClaim", "readOnly") or (flags and all(flags)))
+
+
+def _entries(data: object, field: str) -> list[Json]:
+    """A custom resource may have anything under these names."""
+    found = dig(data, field)
+    return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+
+def noted_on(secret: Resource) -> list[Resource]:
+    """Name the claims that pods beside it have mounted, and of which nothing else may tell any more."""
+    entries = [each.partition("/") for each in secret.annotations.get(KEPT_FOR, "").split(",") if each]
+    return [Resource("", "PersistentVolumeClaim", namespace, name) for namespace, _, name in entries]
+
+
+def note_of(claims: Iterable[Resource]) -> dict[str, str]:
+    return {KEPT_FOR: ",".join(sorted({f"{each.namespace}/{each.name}" for each in claims}))}
 
 
 def deletes_claims(stateful_set: Json) -> bool:

@@ -190,6 +190,8 @@ class Effects:
     leaving_passwords: frozenset[Key] = frozenset()
     # The claims of the StatefulSets that it prunes.
     stranded: list[Resource] = dataclasses.field(default_factory=list)
+    # The borrowed claims that its pods may no longer mount.
+    unmounted: list[Resource] = dataclasses.field(default_factory=list)
     shares_objects: bool = False
     # Auto-sync sees neither a changed hook nor a missing tracking mark.
     needs_sync: bool = False

@@ -95,6 +95,8 @@ class Retain(Step):
     """Mark claims that are about to lose their StatefulSet, so that Argo CD goes on showing them, and leaves them."""
 
     claims: list[Resource]
+    # These cannot be marked, since they are not its own, so its Secrets name them.
+    unmounted: list[Resource]
 
 
 @dataclasses.dataclass(frozen=True)

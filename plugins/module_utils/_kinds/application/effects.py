@@ -173,6 +173,7 @@ class Foresight:
             ),
             leaving_passwords=frozenset(leaving),
             stranded=pruning.stranded(going, stake.found),
+            unmounted=pruning.unmounted(going, stake.found, upcoming.rendered),
         )
 
     def _with_hooks(self, effects: Effects, renderer: Renderer, rendering: Rendering) -> Effects:
@@ -192,7 +193,8 @@ class Foresight:
         stake = self._stake(self._handle)
         items, passwords = stake.blindly(self._new, why)
         leaving = stake.sparing_all_secrets().passwords
-        return Effects(items, removed=self._deployed(), is_exact=False, passwords=passwords, leaving_passwords=leaving)
+        effects = Effects(items, is_exact=False, passwords=passwords, leaving_passwords=leaving)
+        return dataclasses.replace(effects, removed=self._deployed(), unmounted=stake.found.borrowed)
 
     def _deployed(self) -> list[Resource]:
         """While the source does not render, its status lists what an earlier commit had."""

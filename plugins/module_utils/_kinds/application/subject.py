@@ -93,7 +93,7 @@ class InArgoCD(Subject):
             Promote: lambda step: gate.promote(self.handle, step.manifest),
             Create: self._create,
             PutApplication: self._put,
-            Retain: lambda step: marks.retain(self.handle, step.claims),
+            Retain: lambda step: marks.retain(self.handle, step.claims, step.unmounted),
             Unmark: lambda step: unmark(self.argocd, step.site, step.left, step.options, fence),
             ClearSelfHeals: lambda step: self_heal.clear_count(self.handle, step.new),
             EndSync: self._end_sync,

@@ -23,7 +23,7 @@ from ..._decide import freezes
 from ..._decide.checking import check
 from ..._decide.comparison import compared_with_spec
 from ..._decide.drift import to_apply
-from ..._decide.pruning import stranded
+from ..._decide.pruning import stranded, unmounted
 from ..._decide.readiness import is_ours, rollout_progress, stays_out_of_sync, sync_failure
 from ..._decide.renderings import hook_phases
 from ..._engine import proving
@@ -100,7 +100,7 @@ class _Sync:
                 yield Plan([*items, *manual.at_window(handle)], consent=consent)
                 held = self._subject.holdings() if options.waiting.wait and not self._task.check_mode else None
                 going = pruned + (anew.objects if anew else [])
-                yield Plan(steps=[*begin(), Retain(stranded(going, self._stake.found) if going else []), change])
+                yield Plan(steps=[*begin(), self._retain(going, effects), change])
             if spared := [each for each in resources_in(pruning, Action.KEEP) if each.manifest]:
                 self._task.warn(stays_out_of_sync(app, spared))
             if options.waiting.wait and not self._task.check_mode:
@@ -119,6 +119,10 @@ class _Sync:
             "application": described(handle.app),
         }
         return {**compared(self._task, [change]), **found}
+
+    def _retain(self, going: list[Resource], effects: Effects) -> Retain:
+        found = self._stake.found
+        return Retain(stranded(going, found), unmounted(going, found, effects.rendered))
 
     def _may_begin(self) -> Application | Pending:
         """A sync that fails on the field would try again for minutes."""
@@ -191,7 +195,7 @@ class _Sync:
                 rendered = [each for each in upcoming.rendered if self._is_chosen(Resource(*each.key))]
                 upcoming = dataclasses.replace(upcoming, rendering=rendering, rendered=rendered)
             items, passwords = below.in_sync(self._stake, upcoming, preview)
-        return Effects(hazards.of_sync(handle.argocd, upcoming) + items, passwords=passwords)
+        return Effects(hazards.of_sync(handle.argocd, upcoming) + items, upcoming.rendered, passwords=passwords)
 
     def _at_revision(self) -> Json:
         revision = self._options.revision

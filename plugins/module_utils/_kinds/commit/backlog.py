@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ..._argocd import sets
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
-from ..._argocd.owned_objects import inventory
+from ..._argocd.owned_objects import inventory, may_have_data
 from ..._base.errors import LifecycleError
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
@@ -72,11 +72,12 @@ def _rendering(handle: AppHandle, spec: Json) -> Rendering:
 
 def _by_set(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Resource]:
     live = listed[1][key]
-    members = [app for app in members_of(key, listed[0]) if app.may_have_volumes and not app.terminating]
+    members = [app for app in members_of(key, listed[0]) if not app.terminating]
     if not members or sets.forbids_deletes(live):
         return []
     generated = {app.key for app in sets.generated(argocd, {**live, "spec": spec})}
-    return [app.as_resource() for app in members if app.key not in generated]
+    dropped = [app for app in members if app.key not in generated]
+    return [app.as_resource() for app in dropped if may_have_data(AppHandle(argocd, app))]
 
 
 def _by_prune(argocd: ArgoCD, listed: Listed, key: Key, spec: Json) -> list[Resource]:

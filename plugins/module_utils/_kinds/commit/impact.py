@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from ..._argocd import applications, hazards, sets, windows
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
+from ..._argocd.owned_objects import may_have_data
 from ..._argocd.progress import Progress
 from ..._base.advice import remedy
 from ..._base.errors import InputError
@@ -216,9 +217,11 @@ class Impact:
     def _visit_all(self) -> None:
         """Each is seen as it is, and with the spec that its owner is about to give it. Owners come first."""
         reach, waiting = self._reach, list[tuple[int, Call]]()
-        for key, app in self._apps.items():
-            if reach.sources(app.spec) and not app.terminating and (reach.touches(app) or _makes_passwords(app)):
-                waiting.append((len(self._above(key)), Call(key, app.raw, app.raw)))
+        readers = [app for app in self._apps.values() if reach.sources(app.spec) and not app.terminating]
+        reached = {app.key for app in readers if reach.touches(app)}
+        reached |= _making_passwords(self._argocd, [app for app in readers if app.key not in reached])
+        for app in [app for app in readers if app.key in reached]:
+            waiting.append((len(self._above(app.key)), Call(app.key, app.raw, app.raw)))
         for key, each in self._sets.items():
             waiting += [(len(self._above(key)), Call(key, each, each))] if reach.touches_set(each["spec"]) else []
         called, adrift, others = set[Key](), set[Key](), set[Key]()
@@ -352,16 +355,12 @@ def _foreign(level: CascadePlan) -> set[Key]:
     return {fate.resource.key for fate in level.fates if not fate.owned.owner.is_yes}
 
 
-def _makes_passwords(app: Application) -> bool:
-    """Any commit has Argo CD render it anew, and auto-sync would write what is random."""
-    renders_anew = app.automation is not None and GENERATE_PATHS not in app.annotations
-    return (
-        renders_anew
-        and app.may_be_random
-        and app.may_have_volumes
-        and secret_keys.has_secrets(app)
-        and LEDGER not in app.annotations
-    )
+def _making_passwords(argocd: ArgoCD, apps: list[Application]) -> set[Key]:
+    """Any commit has Argo CD render these anew, and auto-sync would write what is random."""
+    anew = [app for app in apps if app.automation is not None and not {GENERATE_PATHS, LEDGER} & {*app.annotations}]
+    handles = [AppHandle(argocd, app) for app in anew if app.may_be_random and secret_keys.has_secrets(app)]
+    with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
+        return {each.app.key for each in itertools.compress(handles, pool.map(may_have_data, handles))}
 
 
 def _acts(visit: Visit) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from ..._argocd import self_heal
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle
-from ..._argocd.owned_objects import holdings
+from ..._argocd.owned_objects import holdings, may_have_data
 from ..._base.errors import InputError
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Task
@@ -66,7 +66,7 @@ def data_of(argocd: ArgoCD, found: Impact) -> dict[Key, tuple[Holdings, Effects]
         for visit in found.visits
         if visit.call.key in awaited
         and visit.call.live
-        and ((app := Application(visit.call.live)).may_have_volumes or visit.leaving)
+        and (may_have_data(AppHandle(argocd, app := Application(visit.call.live))) or visit.leaving)
     }
 
 
@@ -80,7 +80,7 @@ def mark(argocd: ArgoCD, found: Impact, *, is_reviewed: bool) -> None:
         ]
         handle = AppHandle(argocd, Application(visit.call.live or {}))
         self_heal.clear_count(handle, visit.app)
-        marks.retain(handle, [*dict.fromkeys(visit.kept + stranded)])
+        marks.retain(handle, [*dict.fromkeys(visit.kept + stranded)], visit.unmounted)
     for visit, deletion in found.deletions:
         for level in deletion.levels if visit.is_deployed else ():
             marks.hand_over(

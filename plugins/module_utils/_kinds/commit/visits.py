@@ -7,6 +7,7 @@ import dataclasses
 from ..._argocd import clusters, hazards, projects, sets
 from ..._argocd.client import ArgoCD
 from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd.owned_objects import may_have_data
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer, as_it_stands
 from ..._base.errors import InputError, LifecycleError
@@ -76,6 +77,8 @@ class Visit:
     # What leaves its source, and of that the data that keep_volumes must mark.
     leaving: list[Resource] = dataclasses.field(default_factory=list)
     kept: list[Resource] = dataclasses.field(default_factory=list)
+    # The borrowed claims that its pods no longer mount.
+    unmounted: list[Resource] = dataclasses.field(default_factory=list)
     below: list[Call] = dataclasses.field(default_factory=list)
     dropped: list[Application] = dataclasses.field(default_factory=list)
     changes_hooks: bool = False
@@ -132,7 +135,8 @@ class Visitor:
     def unforeseen(self, apps: list[Application], why: str) -> list[Item]:
         """For those that an owner may delete, of which nothing tells."""
         doubt = unknown(Cause.FORBIDDEN, why)
-        items = [takes_data.in_doubt(app.as_resource(), doubt) for app in apps if app.may_have_volumes]
+        exposed = [app for app in apps if may_have_data(AppHandle(self._argocd, app))]
+        items = [takes_data.in_doubt(app.as_resource(), doubt) for app in exposed]
         return items + [
             protected.in_doubt(app.as_resource(), doubt)
             for app in apps
@@ -194,9 +198,11 @@ class Visitor:
         visit.rendered = upcoming.rendered + [each for each in hooks if not same(each.normal, each.predicted)]
         visit.changes_hooks = len(visit.rendered) > len(upcoming.rendered)
         visit.inherited = takeover.by_update(self._argocd.tracking, handle.app, upcoming.rendered)
-        if new.may_have_volumes or handle.app.may_have_volumes:
+        if new.may_have_volumes or takeover.may_meet_volumes(upcoming.rendered) or may_have_data(handle):
             items, visit.passwords = stake.in_own_sync(upcoming, preview)
             visit.items += items
+            leaving = pruning.leaving(handle.app, upcoming.rendered)
+            visit.unmounted = pruning.unmounted(leaving, stake.found, upcoming.rendered)
         visit.items += hazards.of_hidden(self._argocd, upcoming.app, upcoming.rendered)
         self._plan_prune(visit, stake, upcoming, preview)
         self._find_below(visit, present)

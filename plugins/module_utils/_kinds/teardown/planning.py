@@ -91,8 +91,11 @@ class DeletionScope:
 
     @property
     def borrowers(self) -> list[Resource]:
-        """What goes, and mounts a claim that does not."""
-        return [each for each in self.going if any(map(self._stays, mounted_by([each])))]
+        """What goes, and mounts or owns a claim that does not."""
+        namespaces = {each.namespace for each in self.made_secrets}
+        claims = [claim for each in namespaces for claim in self._search.claims_in(each)]
+        owning = {uid for each in claims if self._stays(each) for uid in deployers.owners(each)}
+        return [each for each in self.going if each.uid in owning or any(map(self._stays, mounted_by([each])))]
 
     @property
     def passwords(self) -> list[Resource]:

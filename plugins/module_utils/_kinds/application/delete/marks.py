@@ -17,6 +17,9 @@ from ...._decide.cascades import CascadePlan
 from ...._decide.checks import protected
 from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
+from ...._model.claims import note_of, noted_on
+from ...._model.objects import Inventory, Owned
+from ...._model.plan import is_secret
 from ...._model.tracking import HELM_POLICY
 
 
@@ -36,17 +39,33 @@ def keep(root: AppHandle, cascade: CascadePlan) -> None:
         _await_cache(handle, marked + _keep_paired(handle, level))
         claims = [fate.resource for fate in level.fates if fate.needs_tracking and not orphans]
         _track(handle, claims, level.found.installation)
+        if not level.app.terminating:
+            kept = [fate.owned for fate in level.fates if not (fate.goes or fate.owned.kept_by)]
+            _note(handle, kept, level.found.borrowed)
 
 
-def retain(handle: AppHandle, claims: list[Resource]) -> None:
+def retain(handle: AppHandle, claims: list[Resource], unmounted: list[Resource]) -> None:
     """Mark claims whose StatefulSet is about to be pruned. Under label tracking, auto-sync would prune them next."""
-    tracked, installation = handle.argocd.tracking, inventory(handle).installation if claims else ""
+    found = inventory(handle) if claims or unmounted else Inventory()
+    _note(handle, found.objects, unmounted)
+    tracked, installation = handle.argocd.tracking, found.installation
     exposed = [each for each in claims if tracked.tracker(each) == tracked.name_of(handle.app)]
     marked = []
     for each in exposed:
         marked += _require_mark(handle, each, tracked.retaining(each, handle.app, installation))
     _await_cache(handle, marked)
     _track(handle, [each for each in claims if each not in exposed], installation)
+
+
+def _note(handle: AppHandle, objects: list[Owned], claims: list[Resource]) -> None:
+    """Name these on each Secret, which may have their password. Once nothing mounts them, nothing else shows them."""
+    marked = []
+    for each in [each.resource for each in objects if is_secret(each.resource) and each.owner.is_yes]:
+        # Another mark may have changed it since the list.
+        if each.manifest and {*claims} - {*noted_on(each)} and (live := handle.read_resource(each)):
+            patch = tracking.marking(live, "annotations", note_of(claims + noted_on(live)))
+            marked += _require_mark(handle, live, patch)
+    _await_cache(handle, marked)
 
 
 def _track(handle: AppHandle, claims: list[Resource], installation: str) -> None:

@@ -35,7 +35,7 @@ def unmark(argocd: ArgoCD, site: Site, left: Outcome, options: DeleteOptions, fe
         rules = Rules(
             delete_volumes=True, takes_namespace=True, secrets=secrets, retained=others, remembered=tuple(unseen)
         )
-        decided = [each for each in fates.decide(found, rules) if each.resource.uid in uids]
+        decided = [each for each in fates.decide(fates.as_ruled(found, rules), rules) if each.resource.uid in uids]
         missed = marks.take(view.witness, CascadePlan(view.witness.app, found, decided), must_reach=True)
         freed = [each for each in fates.going(decided) if each.key not in {one.key for one in missed}]
         return Outcome(deleted=freed, retained=fates.retained(decided), unobserved=unseen + missed)
