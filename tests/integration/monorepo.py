@@ -135,3 +135,13 @@ class Monorepo:
 
     def await_gone(self, tenant):
         eventually(lambda: not self.app(tenant).live(), "the Application to go")
+
+
+def changed_by_hand(repo, **spec):
+    """Give the tenant `b` more of a spec, and return it once it has that."""
+    child = repo.child("b")
+    repo.by_hand({"apps/b.yaml": as_file({**child, "spec": {**child["spec"], **spec}})})
+    repo.have_owner_look()
+    app = repo.app("b")
+    eventually(lambda: spec.items() <= app.live()["spec"].items() and app.is_well(), "its new spec")
+    return app

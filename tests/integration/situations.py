@@ -8,7 +8,7 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import ok
-from .subjects import CASCADE, NAMESPACE, hook, is_terminating, manifest, stateful_set, uid
+from .subjects import CASCADE, NAMESPACE, hook, is_terminating, manifest, pod_template, stateful_set, uid, workload
 
 CLAIM = "PersistentVolumeClaim"
 INSTANCE_LABEL = "app.kubernetes.io/instance"
@@ -184,3 +184,16 @@ def await_outage(app, cluster):
     app.lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
     eventually(lambda: not app.refresh("hard")["status"].get("resources"), "Argo CD to lose sight of its objects")
     app.lab.expire_cache(app.name)
+
+
+def mounting(name, claim, **more):
+    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": claim, **more}}]
+    return workload(name, template=pod_template(name, volumes=volumes))
+
+
+def make_claim(kube, name, namespace=NAMESPACE):
+    kube.create(CLAIM, name, namespace, spec=claim_manifest(name)["spec"])
+
+
+def unless(value, template):
+    return f"{{{{ if not .Values.{value} }}}}\n{template}\n{{{{ end }}}}"

@@ -7,7 +7,7 @@ from lab.processes import eventually
 from ..driver import fails
 from ..support.git_hosts import OnGitea
 from .habitual import in_kubernetes_only
-from .monorepo import CHART, PRUNING, Monorepo, as_file
+from .monorepo import CHART, PRUNING, Monorepo, as_file, changed_by_hand
 from .situations import CLAIM, await_outage, claim_manifest
 from .subjects import NAMESPACE, manifest
 
@@ -24,16 +24,6 @@ BROKEN, WITHOUT_CLAIM = "claim: true\n", "{colour: red, claim: false}\n"
 
 def await_error(app):
     eventually(lambda: app.refresh("hard")["status"].get("conditions"), "Argo CD to notice")
-
-
-def changed_by_hand(repo, **spec):
-    """Give the tenant `b` more of a spec, and return it once it has that."""
-    child = repo.child("b")
-    repo.by_hand({"apps/b.yaml": as_file({**child, "spec": {**child["spec"], **spec}})})
-    repo.have_owner_look()
-    app = repo.app("b")
-    eventually(lambda: spec.items() <= app.live()["spec"].items() and app.is_well(), "its new spec")
-    return app
 
 
 def test_a_commit_that_repairs_it_takes_a_volume_only_when_asked(lab, name):

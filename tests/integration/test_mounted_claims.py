@@ -10,20 +10,21 @@ from ..driver import fails, ok, run
 from .habitual import Habitual, OwnChart, in_kubernetes_only, kinds
 from .monorepo import CHART, OWNERS, Monorepo
 from .operated import data_of, widget
-from .situations import CLAIM, claim_manifest, claim_uid, operate, publish_chart, secret_data, tree_of
-from .subjects import NAMESPACE, manifest, names, pod_template, uid, workload
+from .situations import (
+    CLAIM,
+    claim_uid,
+    make_claim,
+    mounting,
+    operate,
+    publish_chart,
+    secret_data,
+    tree_of,
+    unless,
+)
+from .subjects import NAMESPACE, manifest, names, uid
 
 pytestmark = in_kubernetes_only
 RELEASE = "{{ .Release.Name }}"
-
-
-def mounting(name, claim, **more):
-    volumes = [{"name": "data", "persistentVolumeClaim": {"claimName": claim, **more}}]
-    return workload(name, template=pod_template(name, volumes=volumes))
-
-
-def make_claim(kube, name, namespace=NAMESPACE):
-    kube.create(CLAIM, name, namespace, spec=claim_manifest(name)["spec"])
 
 
 class WithExistingClaim(OwnChart):
@@ -73,10 +74,6 @@ def test_no_update_prunes_the_password(lab, name):
     lab.gitea.call("DELETE", path, {"sha": lab.gitea.call("GET", path)["sha"], "new_branch": "without"})
     assert f"Secret/{name}-auth" in names(subject.deploy({}, chart_revision="without")["retained"])
     assert subject.password() == before
-
-
-def unless(value, template):
-    return f"{{{{ if not .Values.{value} }}}}\n{template}\n{{{{ end }}}}"
 
 
 class WithDatabase(Habitual):

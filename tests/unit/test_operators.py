@@ -231,3 +231,29 @@ def test_a_claim_is_unmounted_with_its_workload_or_by_a_new_rendering(is_pruned,
     )
     found = Inventory([Owned(pod)], borrowed=[claim])
     assert pruning.unmounted([pod] * is_pruned, found, rendered) == [claim] * is_unmounted
+
+
+@pytest.mark.parametrize(
+    ("kind", "spec", "asks"),
+    [
+        ("postgresql.cnpg.io/Cluster", {"storage": {"size": "1Gi"}}, True),
+        ("acid.zalan.do/postgresql", {"volume": {"size": "1Gi"}}, True),
+        ("elasticsearch.k8s.elastic.co/Elasticsearch", {"nodeSets": [{"volumeClaimTemplates": [{}]}]}, True),
+        ("postgres-operator.crunchydata.com/PostgresCluster", {"instances": [{"dataVolumeClaimSpec": {"a": 1}}]}, True),
+        ("rabbitmq.com/RabbitmqCluster", {"persistence": {"storage": "1Gi"}}, True),
+        ("rabbitmq.com/User", {"tags": ["storage"]}, False),
+        ("rds.aws.upbound.io/Instance", {"forProvider": {"allocatedStorage": 20, "storageType": "gp3"}}, False),
+        ("lab.example/Widget", {"persistence": False, "storage": {}, "volumes": [{"name": "a"}]}, False),
+        ("apps/StatefulSet", {"volumeClaimTemplates": [{}]}, False),
+    ],
+)
+def test_an_object_whose_spec_asks_for_storage_may_have_a_claim(kind, spec, asks):
+    owner = Resource(*kind.split("/"), "tenants", "db", manifest={"spec": spec})
+    assert [each.name for each in claims.asked_for([owner])] == ["*db*"] * asks
+
+
+@pytest.mark.parametrize("is_pruned", [False, True])
+def test_a_claim_out_of_sight_is_noted_only_when_its_owner_goes(is_pruned):
+    owner = dataclasses.replace(WIDGET, manifest={"spec": {"storage": "1Gi"}})
+    found = Inventory([Owned(owner)], borrowed=claims.asked_for([owner]))
+    assert len(pruning.unmounted([owner] * is_pruned, found)) == is_pruned

@@ -11,12 +11,12 @@ from collections.abc import Collection
 
 from .._base.errors import LifecycleError, RequestError
 from .._base.resources import Key, Resource, named
-from .._decide import takeover
+from .._decide import pruning, takeover
 from .._decide.checks import moves, protected, shared_namespace, unapproved, unkept_data, unrendered
 from .._decide.permitted import permits
 from .._model.application import APPLICATION, PREVIEW, Application
 from .._model.evidence import NO, YES, Cause, Evidence, known, unknown
-from .._model.objects import Managed, Upcoming
+from .._model.objects import Inventory, Managed, Upcoming
 from .._model.operators import may_make_volumes
 from .._model.plan import Action, Hazard, Item, Risk
 from .._model.site import Site
@@ -37,25 +37,35 @@ def of_removals(
             return shared_namespace.risks(app.name, resource.name, uses)
         if resource.key[:2] == APPLICATION:
             return [_protection_of_child(argocd, app, resource)]
-        return of_hidden_volumes(argocd, app, resource)
+        return _of_hidden_volumes(argocd, app, resource)
 
     def approvals(app: Application, item: Item) -> list[Risk]:
         is_cascaded = item.action is Action.DELETE
         return unapproved.risks(app, item.resource, time.time(), deleting_first=deleting_first) if is_cascaded else []
 
-    def if_kept(app: Application, resource: Resource) -> list[Risk]:
-        rules = projects.rules(argocd, app.site) if len(resource.owner_references) > 1 else None
-        return unkept_data.if_owner_is_hidden(resource, app.project, rules)
-
     def judged(app: Application, item: Item) -> Item:
-        found = risks(app, item.resource) + approvals(app, item) if item.goes else if_kept(app, item.resource)
-        return item.at_risk(found)
+        if item.goes:
+            return item.at_risk(risks(app, item.resource) + approvals(app, item))
+        return item.at_risk(_if_shared(argocd, app, item.resource))
 
     return [item if item.has_begun else judged(app, item) for app, items in planned for item in items]
 
 
-def of_hidden_volumes(argocd: ArgoCD, app: Application, resource: Resource) -> list[Risk]:
-    """For an object that goes, or that lets go of claims."""
+def of_hidden_data(argocd: ArgoCD, app: Application, resource: Resource, found: Inventory) -> list[Risk]:
+    """For an object that a sync takes, or that lets go of claims."""
+    return _of_hidden_volumes(argocd, app, resource) + of_hidden_owners(argocd, app, resource, found)
+
+
+def of_hidden_owners(argocd: ArgoCD, app: Application, resource: Resource, found: Inventory) -> list[Risk]:
+    return [risk for each in pruning.co_owned(resource, found) for risk in _if_shared(argocd, app, each)]
+
+
+def _if_shared(argocd: ArgoCD, app: Application, resource: Resource) -> list[Risk]:
+    rules = projects.rules(argocd, app.site) if len(resource.owner_references) > 1 else None
+    return unkept_data.if_owner_is_hidden(resource, app.project, rules)
+
+
+def _of_hidden_volumes(argocd: ArgoCD, app: Application, resource: Resource) -> list[Risk]:
     rules = projects.rules(argocd, app.site) if may_make_volumes(resource) else None
     return unkept_data.if_hidden(resource, app.project, rules)
 

@@ -33,6 +33,10 @@ def plan(handle: AppHandle, extra: list[Resource], asked: list[Resource], sparin
     pruned = [each for each in pruned if app.prunes or each.key not in spared]
     needed = pruning.needed_secrets(pruned, found, sparing)
     items = pruning.decide(app, extra, asked, found, {**spared, **dict.fromkeys(needed, _PASSWORD)})
+    items = [
+        item.at_risk(hazards.of_hidden_owners(handle.argocd, app, item.resource, found)) if item.goes else item
+        for item in items
+    ]
     dependents = pruning.dependents(pruned := resources_in(items, Action.PRUNE), found)
     items += [Item(each.resource, Action.DELETE, each.owner) for each in dependents]
     items += password_changes.pruned(app.name, secret_keys.of(itertools.chain(*needed.values())) if app.prunes else {})
@@ -74,7 +78,7 @@ def _items_of(handle: AppHandle, level: CascadePlan) -> list[Item]:
 
 
 def _would_delete_data(handle: AppHandle, resource: Resource, found: Inventory) -> bool:
-    if hazards.of_hidden_volumes(handle.argocd, handle.app, resource):
+    if hazards.of_hidden_data(handle.argocd, handle.app, resource, found):
         return True
     going = pruning.family([resource], found)
     below = [item for child in _children(handle, going) for level in child.walk() for item in _items_of(handle, level)]

@@ -13,7 +13,7 @@ from typing import Any
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.yaml_text import same
-from .._model.application import APPLICATION, Application, revisions_of, sources_of
+from .._model.application import APPLICATION, GENERATE_PATHS, LEDGER, Application, revisions_of, sources_of
 from .._model.claims import claims_of, deletes_claims, names_claim
 from .._model.evidence import Cause
 from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
@@ -83,6 +83,25 @@ def is_exposed(app: Application, found: Inventory) -> bool:
         or any(deletes_when_scaled(each.manifest.get("spec") or {}) for each in live)
         or (app.may_be_random and bool(secret_keys.without(keys, secret_keys.held(app, keys, ["data"]))))
     )
+
+
+def unseen_passwords(app: Application, new: Application, head: str, *, is_touched: bool) -> list[Resource]:
+    """While its cluster is down, list the Secrets that auto-sync may renew afterwards because of one more commit.
+
+    Only its last sync still tells of them. A random one is written after each commit, so one that the head has not had
+    written is either not random, or due to change already.
+    """
+    result = app.last_sync.get("syncResult") or {}
+    is_held = secret_keys.RESPECT in new.sync_options or LEDGER in app.annotations
+    if app.sees_cluster.cause is not Cause.CLUSTER_ERROR or new.automation is None or is_held or not new.may_be_random:
+        return []
+    may_follow_commits = head in revisions_of(result) and GENERATE_PATHS not in new.annotations
+    written = [
+        each
+        for each in result.get("resources") or []
+        if is_touched or (may_follow_commits and not each.get("message", "").endswith(" unchanged"))
+    ]
+    return [*filter(is_secret, map(Resource.from_entry, written))]
 
 
 def hook_secrets(upcoming: Upcoming, found: Inventory) -> tuple[list[Resource], list[Resource]]:

@@ -8,7 +8,7 @@ from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._model import tracking
 from .._model.application import Application, is_missing
-from .._model.claims import is_numbered, mounted_by, names_claim, noted_on
+from .._model.claims import asked_for, is_numbered, mounted_by, names_claim, noted_on, shows_claims
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
 from .._model.operators import is_custom, may_make_passwords, may_make_volumes
@@ -105,13 +105,20 @@ class _Tree:
         ours = [each for each in found if not (each.is_claim and each.owner.is_no)]
         namespace, orphans = self._app.site.destination.get("namespace", ""), self._orphans
         seen_whole = {} if orphans is None else {namespace: volumes_in(map(Resource.from_entry, orphans))}
-        own = {each.resource.key for each in ours if not each.owner.is_no}
-        mounted = mounted_by(each.resource for each in ours if each.resource.key in own)
-        mounted += [claim for each in ours if each.resource.key in own for claim in noted_on(each.resource)]
-        shared = [each.resource for each in ours if each.owner.is_no]
-        mounted += [Resource(*each.key) for each in volumes_in(shared) if self._parents(each, each.owner_references)]
-        borrowed = [each for each in dict.fromkeys(mounted) if each.key not in own and not self._targets.get(each.key)]
-        return Inventory(ours, self._seen, strangers, self._installation, seen_whole, borrowed)
+        return Inventory(ours, self._seen, strangers, self._installation, seen_whole, self._borrowed(ours))
+
+    def _borrowed(self, found: list[Owned]) -> list[Resource]:
+        own = {each.resource.key: each for each in found if not each.owner.is_no}
+        claims = mounted_by(each.resource for each in own.values())
+        claims += [claim for each in own.values() for claim in noted_on(each.resource)]
+        shared = [each.resource for each in found if each.owner.is_no]
+        claims += [Resource(*each.key) for each in volumes_in(shared) if self._parents(each, each.owner_references)]
+        showing = [key for key, each in own.items() if shows_claims(each.resource)]
+        for key in showing:
+            showing += [each for each in own[key].parents if each in own and each not in showing]
+        # An operator pauses a database by removing its workload, and may leave the claim unowned.
+        claims += asked_for(each.resource for key, each in own.items() if not (each.parents or key in showing))
+        return [each for each in dict.fromkeys(claims) if each.key not in own and not self._targets.get(each.key)]
 
     def _owned(self, node: Json) -> Owned:
         refs, paired, bare = node.get("parentRefs") or [], _is_paired(node), Resource.from_entry(node)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from .._base.resources import Key, Resource
 from .._model.application import Application
-from .._model.claims import mounted_by, names_claim
+from .._model.claims import asked_for, mounted_by, names_claim
 from .._model.evidence import YES, Cause, unknown, yes
 from .._model.goal import Sparing
 from .._model.objects import Inventory, Managed, Owned
@@ -81,7 +81,7 @@ def unmounted(pruned: list[Resource], found: Inventory, rendered: Iterable[Manag
     after.update(
         {each.key: dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target}
     )
-    mounted = {each.key for each in mounted_by(after.values())}
+    mounted = {each.key for each in mounted_by(after.values()) + asked_for(after.values())}
     return [each for each in found.borrowed if each.key not in mounted]
 
 
@@ -115,6 +115,13 @@ def needed_secrets(pruned: list[Resource], found: Inventory, sparing: Sparing) -
 
 def family(owners: list[Resource], found: Inventory) -> list[Resource]:
     return [*owners, *(each.resource for each in dependents(owners, found))]
+
+
+def co_owned(owner: Resource, found: Inventory) -> list[Resource]:
+    """List what it owns, at any depth, together with an object that is not in the list."""
+    uids = {each.uid for each in family([owner], found)}
+    others = [each.resource for each in found.objects if each.owner.is_no]
+    return [each for each in others if any(ref.get("uid") in uids for ref in each.owner_references)]
 
 
 def dependents(owners: list[Resource], found: Inventory) -> list[Owned]:

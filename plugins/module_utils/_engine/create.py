@@ -22,7 +22,7 @@ from .._model.outcome import Outcome
 from .._model.plan import NAMED_BY_TASK, Action, Item, Plan, resources_in, volumes_in
 from .._model.record import CREATE, LeftBehind, Record
 from .._model.site import Site
-from .._model.steps import Create, Probe, Promote, RemoveTemporary
+from .._model.steps import Create, Probe, Promote, RemoveTemporary, Retain
 from . import earlier_tenant, leftovers, proving, results
 from .desired import Desired
 from .executor import Flow
@@ -113,7 +113,7 @@ def _pass_gate(subject: Subject, desired: Desired) -> Flow[tuple[Effects, Holdin
         effects = subject.look_through_probe(desired, inherited)
         before = subject.holdings() if inherited else Holdings(probe) if _may_bind_volumes(subject, probe) else None
         manifest = results.with_sync_due(desired.promoted(manifest, probe, effects), effects)
-        yield Plan(effects.items, [Promote(manifest)], subject.options.consent_to_create)
+        yield Plan(effects.items, [Retain(effects.outliving), Promote(manifest)], subject.options.consent_to_create)
     except LifecycleError:
         with contextlib.suppress(LifecycleError):
             yield Plan(steps=[RemoveTemporary(probe)])

@@ -63,7 +63,7 @@ def update(subject: Subject, desired: Desired, app: Application) -> Flow[Json]:
     begin = subject.begin(started(subject, desired, effects))
     new = Application(edit(subject.latest()))
     clearing = [ClearSelfHeals(new)] if secret_keys.holds_after_self_heal(subject.latest(), new) else []
-    yield Plan(steps=[begin, *clearing, Retain(effects.stranded, effects.unmounted), *desired.first_steps(effects)])
+    yield Plan(steps=[begin, *clearing, Retain(effects.outliving), *desired.first_steps(effects)])
     lease.note_operation(commit=subject.commit)
     # After a kill, only this tells our commit from a later one.
     saving = [Save()] if waiting.rolls_back and subject.commit else []

@@ -27,6 +27,7 @@ from .._model.plan import Item, Plan, shown, volumes_in
 from .._model.steps import Await, Cascade, Change
 from .application import gate as create_gate
 from .application.below import Below, generate
+from .application.delete import marks
 from .application.delete.cascade import ApplicationDelete
 from .declared import Declared
 
@@ -76,8 +77,11 @@ class _SetState:
         planned: list[ApplicationDelete] = []
         changed: list[Item] = []
         options = OperationOptions(self._options.waiting, self._options.deleting, adopt=self._options.adopt)
+        below = Below(self._argocd, options)
 
         def write() -> None:
+            for claims in below.outliving:
+                marks.retain(AppHandle(self._argocd, claims.app), claims)
             for each in deletions:
                 each.prepare()
             self._write(manifest)
@@ -90,7 +94,7 @@ class _SetState:
             specs, changed = self._generate(manifest)
             deletions, planned = self._dropped(live, manifest, specs) if live else ([], [])
             members = self._generated(live) if live else []
-            changed += Below(self._argocd, options).of_set(live or {}, manifest, specs, members)
+            changed += below.of_set(live or {}, manifest, specs, members)
         effects = [*(item for each in deletions for item in each.items), *changed]
         result = carry_out(self._task, [change], Plan(effects, consent=options.consent_to_owners_change))
         judged = live if not change.needed else None if self._task.check_mode else self._await_verdict(live)

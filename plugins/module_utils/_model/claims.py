@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 from .._base.resources import Resource
 from .._base.task import Json, dig
+from .operators import asks_for_storage, may_make_volumes
+from .plan import volumes_in
 
 KEPT_FOR = "gitops.lifecycle/kept-for"
 _POD_SPECS = ((), ("template", "spec"), ("jobTemplate", "spec", "template", "spec"))
@@ -46,6 +48,18 @@ def _entries(data: object, field: str) -> list[Json]:
     """A custom resource may have anything under these names."""
     found = dig(data, field)
     return [each for each in found if isinstance(each, dict)] if isinstance(found, list) else []
+
+
+def asked_for(owners: Iterable[Resource]) -> list[Resource]:
+    """Give a stand-in for the claims of each. Only its operator knows their names."""
+    asking = [each for each in owners if each.namespace and asks_for_storage(each) and not each.terminating]
+    return [Resource("", "PersistentVolumeClaim", each.namespace, f"*{each.name}*") for each in asking]
+
+
+def shows_claims(resource: Resource) -> bool:
+    """Whether it is, makes or mounts one."""
+    is_set = resource.kind == "StatefulSet" and may_make_volumes(resource)
+    return is_set or bool(volumes_in([resource]) or mounted_by([resource]))
 
 
 def noted_on(secret: Resource) -> list[Resource]:

@@ -62,7 +62,8 @@ class Inventory:
     installation: str = ""
     # For each namespace that Argo CD shows whole, the volumes there that nobody tracks.
     orphans: dict[str, list[Resource]] = dataclasses.field(default_factory=dict)
-    # Claims that its pods only mount, or that have another owner too. Their data may need one of its passwords.
+    # Claims that its pods only mount, that have another owner too, or that an operator may have out of sight. Their
+    # data may need one of its passwords.
     borrowed: list[Resource] = dataclasses.field(default_factory=list)
 
     @property
@@ -176,6 +177,17 @@ class Passwords:
 
 
 @dataclasses.dataclass(frozen=True)
+class Outliving:
+    """The claims that outlive what a change takes out of one Application. Nothing would show them afterwards."""
+
+    app: Application
+    # Those of the StatefulSets that go.
+    stranded: list[Resource]
+    # The borrowed ones that its pods may no longer mount. They cannot be marked, so its Secrets name them.
+    unmounted: list[Resource]
+
+
+@dataclasses.dataclass(frozen=True)
 class Effects:
     """What a change would do in the cluster."""
 
@@ -188,13 +200,15 @@ class Effects:
     passwords: Passwords = Passwords()
     # Of the Secrets that it takes out, those that may have a generated password.
     leaving_passwords: frozenset[Key] = frozenset()
-    # The claims of the StatefulSets that it prunes.
-    stranded: list[Resource] = dataclasses.field(default_factory=list)
-    # The borrowed claims that its pods may no longer mount.
-    unmounted: list[Resource] = dataclasses.field(default_factory=list)
+    # Of the Application, and of those below it.
+    outliving: list[Outliving] = dataclasses.field(default_factory=list)
     shares_objects: bool = False
     # Auto-sync sees neither a changed hook nor a missing tracking mark.
     needs_sync: bool = False
+
+    def plus(self, other: Effects) -> Effects:
+        """Add what it does to further objects."""
+        return dataclasses.replace(self, items=self.items + other.items, outliving=self.outliving + other.outliving)
 
 
 @dataclasses.dataclass(frozen=True)

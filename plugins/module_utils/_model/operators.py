@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .._base.resources import Resource
 from .._base.task import dig
 
@@ -17,6 +19,8 @@ _OF_THE_NETWORK = (
     *("cilium.io", "networking.istio.io", "projectcontour.io", "route.openshift.io", "security.istio.io"),
     *("traefik.containo.us", "traefik.io"),
 )
+# What operators call the field in which an object asks for a claim.
+_STORAGE = re.compile(r"(storage|volume)(Spec|Size)?|storageClass(Name)?|persistence|pvc\w*|\w*[vV]olumeClaim\w*")
 
 
 def is_custom(resource: Resource) -> bool:
@@ -34,6 +38,16 @@ def may_make_volumes(resource: Resource) -> bool:
     if resource.key[:2] == ("apps", "StatefulSet"):
         return not resource.manifest or bool(dig(resource.manifest, "spec", "volumeClaimTemplates"))
     return is_custom(resource) and not _has_no_data(resource)
+
+
+def asks_for_storage(resource: Resource) -> bool:
+    return is_custom(resource) and may_make_volumes(resource) and _names_storage(resource.manifest.get("spec"))
+
+
+def _names_storage(data: object) -> bool:
+    if isinstance(data, dict):
+        return any((each and _STORAGE.fullmatch(name)) or _names_storage(each) for name, each in data.items())
+    return isinstance(data, list) and any(map(_names_storage, data))
 
 
 def may_make_passwords(owner: Resource) -> bool:

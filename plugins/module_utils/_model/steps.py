@@ -10,6 +10,7 @@ from .._base.task import Json
 from .application import Application
 from .difference import Difference
 from .goal import Goal
+from .objects import Outliving
 from .options import DeleteOptions
 from .outcome import Outcome
 from .plan import NAMED_BY_TASK, Action, Item, Risk, Step
@@ -92,11 +93,9 @@ class PutApplication(Step):
 
 @dataclasses.dataclass(frozen=True)
 class Retain(Step):
-    """Mark claims that are about to lose their StatefulSet, so that Argo CD goes on showing them, and leaves them."""
+    """Mark claims that are about to lose their workload, so that Argo CD goes on showing them, and leaves them."""
 
-    claims: list[Resource]
-    # These cannot be marked, since they are not its own, so its Secrets name them.
-    unmounted: list[Resource]
+    claims: list[Outliving]
 
 
 @dataclasses.dataclass(frozen=True)

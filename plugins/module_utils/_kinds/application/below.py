@@ -21,9 +21,9 @@ from ..._decide.checks import password_changes, unrendered
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._model.application import APPLICATION, Application
 from ..._model.evidence import YES, no
-from ..._model.objects import Managed, Passwords, Upcoming
+from ..._model.objects import Effects, Managed, Outliving, Upcoming
 from ..._model.operation_options import OperationOptions
-from ..._model.plan import Action, Item
+from ..._model.plan import Action, Item, resources_in
 from ..._model.site import IN_CLUSTER
 from .data import Stake, of_inherited
 
@@ -31,10 +31,16 @@ PREVIEWS_AT_ONCE = 8
 _NOT_YET = ("invalid_input", "unauthorized", "forbidden", "not_found")
 
 
-def in_sync(stake: Stake, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
+def in_sync(stake: Stake, upcoming: Upcoming, preview: Preview) -> Effects:
     """Plan what is in the source, and below it. A prune is planned apart."""
     items, keys = stake.in_own_sync(upcoming, preview)
-    return items + Below(stake.handle.argocd, stake.options).of_parent(stake.handle.app, upcoming.rendered), keys
+    below = of_parent(stake.handle.argocd, stake.options, stake.handle.app, upcoming.rendered)
+    return Effects(items, passwords=keys).plus(below)
+
+
+def of_parent(argocd: ArgoCD, options: OperationOptions, parent: Application, rendered: list[Managed]) -> Effects:
+    below = Below(argocd, options)
+    return Effects(below.of_parent(parent, rendered), outliving=below.outliving)
 
 
 def generate(argocd: ArgoCD, manifest: Json) -> tuple[dict[str, Json] | None, list[Item]]:
@@ -55,6 +61,8 @@ class Below:
         self.argocd, self.options = argocd, dataclasses.replace(options, rotate_secrets=())
         # The parents, of which one may be its own child too.
         self.above = frozenset[Key]()
+        # What must be marked before the change is written. It grows as the plan does.
+        self.outliving: list[Outliving] = []
         self._arrivals = hazards.Arrivals(argocd)
 
     def of_parent(self, parent: Application, rendered: list[Managed]) -> list[Item]:
@@ -87,7 +95,7 @@ class Below:
             synced = [sets.as_synced_by(manifest, app) for app in changing]
             exposed = [app for app in synced if app.automation is not None and not is_same]
             why = "Argo CD does not tell what the set will generate."
-            return [item for app in exposed for item in self._stake(app).blindly(app, why)[0]]
+            return [item for app in exposed for item in self._blindly(self._stake(app), app, why)]
         home, known = manifest["metadata"].get("namespace") or self.argocd.tracking.home, {app.name for app in members}
         new = [
             Application({"metadata": {"name": name, "namespace": home}, "spec": spec})
@@ -134,14 +142,20 @@ class Below:
                 upcoming = Renderer(app, stake.handle, preview).upcoming(new, new.spec)
                 items += stake.in_own_sync(upcoming, preview)[0]
                 items += hazards.of_sync(argocd, upcoming) + hazards.of_hidden(argocd, upcoming.app, upcoming.rendered)
-                items += stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
+                pruned = stake.in_prune(upcoming, preview, [])[0] if new.prunes else []
             except UnavailableError as error:
-                return items + self._unchecked(app, error) + stake.blindly(new, str(error.advice))[0]
+                return items + self._unchecked(app, error) + self._blindly(stake, new, str(error.advice))
             except LifecycleError as error:
                 if error.reason != "invalid_input":
                     raise
-                return items + self._unchecked(app, error) + stake.blindly(new, "It does not render yet.")[0]
-        return items + self.of_parent(app, upcoming.rendered)
+                return items + self._unchecked(app, error) + self._blindly(stake, new, "It does not render yet.")
+        self.outliving.append(stake.outliving(resources_in(pruned, Action.PRUNE), upcoming.rendered))
+        return items + pruned + self.of_parent(app, upcoming.rendered)
+
+    def _blindly(self, stake: Stake, new: Application, why: str) -> list[Item]:
+        effects = stake.blindly(new, why)
+        self.outliving += effects.outliving
+        return effects.items
 
     def _in_project_for_preview(self, app: Application) -> Application:
         found = projects.for_preview(self.argocd, app)

@@ -19,7 +19,17 @@ from ..._decide.checks import password_changes, takes_data
 from ..._model.application import Application
 from ..._model.evidence import YES, Cause, unknown
 from ..._model.goal import Sparing
-from ..._model.objects import Inventory, Owned, Passwords, SecretKeys, Upcoming, ValuesChange
+from ..._model.objects import (
+    Effects,
+    Inventory,
+    Managed,
+    Outliving,
+    Owned,
+    Passwords,
+    SecretKeys,
+    Upcoming,
+    ValuesChange,
+)
 from ..._model.operation_options import OperationOptions
 from ..._model.plan import Action, Item, is_secret, is_volume_or_namespace
 
@@ -56,7 +66,8 @@ class Stake:
             has_volume = found.has_volume or bool(self.recorded) or takeover.may_meet_volumes(upcoming.rendered)
             more, keys = Examination(handle, preview, upcoming, found, self.options, has_volume, self.values).plan()
         except UnavailableError as error:
-            more, keys = self.blindly(upcoming.app, str(error.advice))
+            blind = self.blindly(upcoming.app, str(error.advice))
+            more, keys = blind.items, blind.passwords
         return items + more, keys
 
     def in_prune(self, upcoming: Upcoming, preview: Preview, removed: list[Resource]) -> tuple[list[Item], SecretKeys]:
@@ -83,11 +94,15 @@ class Stake:
         keys = self._unless_rotated(secret_keys.of(each.resource for each in self.found.objects))
         return self.options.sparing(keys, self.recorded)
 
-    def blindly(self, new: Application, why: str) -> tuple[list[Item], Passwords]:
+    def outliving(self, pruned: list[Resource], rendered: list[Managed]) -> Outliving:
+        found = self.found
+        return Outliving(self.handle.app, pruning.stranded(pruned, found), pruning.unmounted(pruned, found, rendered))
+
+    def blindly(self, new: Application, why: str) -> Effects:
         """Without a rendering, an instance holds each key, and whatever else may lose data is refused."""
         task, found = self.handle.argocd.task, self.found
         if task.check_mode and not task.previews:
-            return [], Passwords()
+            return Effects(is_exact=False)
         live = secret_keys.of(each.resource for each in found.objects if not each.parents) if self.values else {}
         keys = Passwords(first=secret_keys.without(live, secret_keys.kept(new)))
         # Its status tells whether its source is a chart, but not whether another folder is.
@@ -95,7 +110,10 @@ class Stake:
         holding = Application({**secret_keys.holding(new.raw, keys), "status": status})
         doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
         exposed = losses.at_stake(self.handle.app, found) if losses.is_exposed(holding, found) else []
-        return [takes_data.in_doubt(each, doubt) for each in exposed], keys
+        items = [takes_data.in_doubt(each, doubt) for each in exposed]
+        # Any mount may go. In an outage, nothing can be marked.
+        outliving = [Outliving(self.handle.app, [], found.borrowed)] if found.seen.is_yes else []
+        return Effects(items, is_exact=False, passwords=keys, outliving=outliving)
 
     def _of_made_data(self, upcoming: Upcoming) -> list[Item]:
         """Plan the passwords, and the volumes out of sight, of the owners that the sync replaces or scales down."""
@@ -105,7 +123,7 @@ class Stake:
         return password_changes.recreated(secret_keys.of(itertools.chain(*needed.values()))) + [
             Item(each, Action.KEEP, YES, (risk,))
             for each in takers
-            for risk in hazards.of_hidden_volumes(handle.argocd, handle.app, each)
+            for risk in hazards.of_hidden_data(handle.argocd, handle.app, each, self.found)
         ]
 
     def _unless_rotated(self, generated: SecretKeys) -> SecretKeys:

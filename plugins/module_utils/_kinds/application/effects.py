@@ -14,7 +14,7 @@ from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer
 from ..._base.errors import LifecycleError
 from ..._base.resources import Resource
-from ..._decide import pruning, renderings, secret_keys, takeover
+from ..._decide import renderings, secret_keys, takeover
 from ..._decide.checks import other_tenants_data
 from ..._decide.renderings import Rendering
 from ..._engine.desired import Desired
@@ -75,15 +75,17 @@ class Foresight:
         passwords = Passwords(first=secret_keys.without(new, secret_keys.kept(self._new)))
         if any(is_secret(each) or is_volume_or_namespace(each) for each in inherited):
             data, passwords = self._inherited_data(probe, inherited, passwords)
+        under = self._below(app, rendered)
         return Effects(
             taken
             + data
-            + self._below(app, rendered)
+            + under.items
             + takeover.unseen(rendered)
             + (hazards.of_hidden(self._argocd, app, rendered or probe.managed()) if self._syncs and keys else [])
             + self._volumes_of_others(rendered)
             + self._desired.plan_unrendered(app),
             passwords=passwords,
+            outliving=under.outliving,
             shares_objects=takeover.shares_objects(tracking, app, rendered),
             needs_sync=any(each.key in keys for each in takeover.unmarked(tracking, app, inherited)),
         )
@@ -92,8 +94,8 @@ class Foresight:
     def _syncs(self) -> bool:
         return self._new.automation is not None or self._desired.is_managed
 
-    def _below(self, app: Application, rendered: list[Managed]) -> list[Item]:
-        return below.Below(self._argocd, self._subject.options).of_parent(app, rendered) if self._syncs else []
+    def _below(self, app: Application, rendered: list[Managed]) -> Effects:
+        return below.of_parent(self._argocd, self._subject.options, app, rendered) if self._syncs else Effects()
 
     def _inherited_data(
         self, probe: Lookout, inherited: list[Resource], unexamined: Passwords
@@ -110,8 +112,8 @@ class Foresight:
                     return items + (stake.in_prune(upcoming, preview, [])[0] if self._new.prunes else []), passwords
         except UnavailableError as error:
             why = str(error.advice)
-        items, passwords = stake.blindly(self._new, why)
-        return items, Passwords(first=secret_keys.union(passwords.first, unexamined.first))
+        blind = stake.blindly(self._new, why)
+        return blind.items, Passwords(first=secret_keys.union(blind.passwords.first, unexamined.first))
 
     def _stake(self, handle: AppHandle, inherited: Sequence[Resource] = ()) -> Stake:
         subject, record = self._subject, self._subject.record
@@ -136,7 +138,7 @@ class Foresight:
                     if live:
                         found = self._with_data(found, self._stake(live), upcoming, preview)
                     else:
-                        found = dataclasses.replace(found, items=found.items + self._below(app, upcoming.rendered))
+                        found = found.plus(self._below(app, upcoming.rendered))
                     return self._with_hooks(found, renderer, upcoming.rendering)
         raise failure
 
@@ -158,7 +160,8 @@ class Foresight:
     def _with_data(self, effects: Effects, stake: Stake, upcoming: Upcoming, preview: Preview) -> Effects:
         deployed = self._deployed()
         removed = [*self._subject.record.removed, *deployed] if self._desired.is_managed and self._is_update else []
-        items, passwords = below.in_sync(stake, upcoming, preview)
+        synced = below.in_sync(stake, upcoming, preview)
+        passwords = synced.passwords
         pruned, leaving = stake.in_prune(upcoming, preview, removed)
         if not self._is_update:
             # After the delete of a re-create, nothing owns what is kept.
@@ -166,14 +169,13 @@ class Foresight:
         keys, going = {each.key for each in deployed}, resources_in(pruned, Action.PRUNE)
         return dataclasses.replace(
             effects,
-            items=effects.items + items + pruned,
+            items=effects.items + synced.items + pruned,
             removed=[item.resource.because("") for item in pruned if item.resource.uid and item.resource.key in keys],
             passwords=dataclasses.replace(
                 passwords, generated=secret_keys.filled(secret_keys.union(passwords.generated, leaving))
             ),
             leaving_passwords=frozenset(leaving),
-            stranded=pruning.stranded(going, stake.found),
-            unmounted=pruning.unmounted(going, stake.found, upcoming.rendered),
+            outliving=[stake.outliving(going, upcoming.rendered), *synced.outliving],
         )
 
     def _with_hooks(self, effects: Effects, renderer: Renderer, rendering: Rendering) -> Effects:
@@ -191,10 +193,8 @@ class Foresight:
         if not (self._handle and self._is_on_its_cluster):
             return Effects(is_exact=False)
         stake = self._stake(self._handle)
-        items, passwords = stake.blindly(self._new, why)
         leaving = stake.sparing_all_secrets().passwords
-        effects = Effects(items, is_exact=False, passwords=passwords, leaving_passwords=leaving)
-        return dataclasses.replace(effects, removed=self._deployed(), unmounted=stake.found.borrowed)
+        return dataclasses.replace(stake.blindly(self._new, why), removed=self._deployed(), leaving_passwords=leaving)
 
     def _deployed(self) -> list[Resource]:
         """While the source does not render, its status lists what an earlier commit had."""

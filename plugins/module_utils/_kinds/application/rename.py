@@ -28,8 +28,7 @@ from ..._model.plan import NAMED_BY_TASK, PROTECTED, Action, Hazard, Item, Plan
 from ..._model.record import DELETE, Intent
 from ..._model.steps import Cascade, Change, Close
 from ..._model.tracking import marking
-from . import data
-from .below import Below
+from . import below, data
 from .rollout import Rollout
 from .subject import Plain
 
@@ -108,7 +107,7 @@ def _of_objects(old: Plain, app: Application, new: Application) -> list[Item]:
     if restarted := [each for each in restarted if each.key in keys]:
         raise LifecycleError("conflict", f"{new.name} would restart the pods of {named(restarted)}", advice=_ADVICE)
     if new.automation is not None:
-        items += Below(argocd, old.options).of_parent(new, upcoming.rendered)
+        items += below.of_parent(argocd, old.options, new, upcoming.rendered).items
     return items + hazards.of_takeovers(argocd, new, found, Hazard.EARLIER_DATA, old.options.heir_of)
 
 

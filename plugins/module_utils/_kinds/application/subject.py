@@ -93,7 +93,7 @@ class InArgoCD(Subject):
             Promote: lambda step: gate.promote(self.handle, step.manifest),
             Create: self._create,
             PutApplication: self._put,
-            Retain: lambda step: marks.retain(self.handle, step.claims, step.unmounted),
+            Retain: self._retain,
             Unmark: lambda step: unmark(self.argocd, step.site, step.left, step.options, fence),
             ClearSelfHeals: lambda step: self_heal.clear_count(self.handle, step.new),
             EndSync: self._end_sync,
@@ -242,6 +242,10 @@ class InArgoCD(Subject):
 
         if difference("", self.latest(), edit(self.latest())).needed and self.handle.replace(edit).terminating:
             raise GoneError(self.name)
+
+    def _retain(self, step: Retain) -> None:
+        for each in step.claims:
+            marks.retain(self.handle.of(each.app), each)
 
     def _end_sync(self, step: EndSync) -> None:
         app = self.handle.require()

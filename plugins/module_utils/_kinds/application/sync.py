@@ -23,7 +23,6 @@ from ..._decide import freezes
 from ..._decide.checking import check
 from ..._decide.comparison import compared_with_spec
 from ..._decide.drift import to_apply
-from ..._decide.pruning import stranded, unmounted
 from ..._decide.readiness import is_ours, rollout_progress, stays_out_of_sync, sync_failure
 from ..._decide.renderings import hook_phases
 from ..._engine import proving
@@ -121,8 +120,7 @@ class _Sync:
         return {**compared(self._task, [change]), **found}
 
     def _retain(self, going: list[Resource], effects: Effects) -> Retain:
-        found = self._stake.found
-        return Retain(stranded(going, found), unmounted(going, found, effects.rendered))
+        return Retain([self._stake.outliving(going, effects.rendered), *effects.outliving])
 
     def _may_begin(self) -> Application | Pending:
         """A sync that fails on the field would try again for minutes."""
@@ -183,7 +181,7 @@ class _Sync:
             try:
                 upcoming = Renderer(app, handle, preview).upcoming(app, spec) if revision else as_it_stands(handle)
             except UnavailableError as error:
-                return Effects(self._stake.blindly(app, str(error.advice))[0])
+                return self._stake.blindly(app, str(error.advice))
             if self._chosen is not None:
                 # A sync that names its objects runs no hook.
                 names = {(each.kind, each.name) for each in self._chosen}
@@ -194,8 +192,9 @@ class _Sync:
                 }
                 rendered = [each for each in upcoming.rendered if self._is_chosen(Resource(*each.key))]
                 upcoming = dataclasses.replace(upcoming, rendering=rendering, rendered=rendered)
-            items, passwords = below.in_sync(self._stake, upcoming, preview)
-        return Effects(hazards.of_sync(handle.argocd, upcoming) + items, upcoming.rendered, passwords=passwords)
+            synced = below.in_sync(self._stake, upcoming, preview)
+        items = hazards.of_sync(handle.argocd, upcoming) + synced.items
+        return dataclasses.replace(synced, items=items, rendered=upcoming.rendered)
 
     def _at_revision(self) -> Json:
         revision = self._options.revision

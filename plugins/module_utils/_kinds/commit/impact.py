@@ -19,10 +19,10 @@ from ..._base.masking import without
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.waiting import Diagnosis
-from ..._decide import freezes, markdown, previews, secret_keys
+from ..._decide import freezes, losses, markdown, previews, secret_keys
 from ..._decide.cascades import CascadePlan
 from ..._decide.checking import refusals
-from ..._decide.checks import terminating
+from ..._decide.checks import takes_data, terminating
 from ..._decide.fates import roots
 from ..._decide.ownership import keep_mark
 from ..._decide.takeover import handed_over, wanted_claims
@@ -96,6 +96,7 @@ class Impact:
         items = [item for visit in self.visits if visit.is_deployed for item in visit.items]
         items += [item for visit, each in self.deletions if visit.is_deployed for item in each.items]
         items += [item for visit in self.interim if visit.is_deployed for item in self._of_interim(visit)]
+        items += self._of_outages()
         consent = self._options.consent_to_owners_change
         return Plan([*items, *self._visitor.unforeseen(self._of_unseen_owners(), _UNSEEN_OWNER)], consent=consent)
 
@@ -203,6 +204,16 @@ class Impact:
     @functools.cached_property
     def _sees_all(self) -> bool:
         return all(map(self._argocd.sees_all, ("applications", "applicationsets")))
+
+    def _of_outages(self) -> list[Item]:
+        reach, items = self._reach, list[Item]()
+        renewed = {visit.call.key: visit.app for visit in self.visits if visit.call.is_deployed}
+        for app in [app for app in self._apps.values() if not app.sees_cluster.is_yes and reach.sources(app.spec)]:
+            new = Application({**renewed.get(app.key, app).raw, "status": app.status})
+            if not (app.terminating or self._goes(app.key)) and new.site.destination == app.site.destination:
+                secrets = losses.unseen_passwords(app, new, reach.head, is_touched=reach.changes_files_of(app))
+                items += [takes_data.password_in_outage(app.name, each) for each in secrets]
+        return items
 
     def _of_unseen_owners(self) -> list[Application]:
         """A file that goes may be the one from which such an owner makes them."""

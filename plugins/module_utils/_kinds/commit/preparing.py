@@ -14,7 +14,7 @@ from ..._decide.checking import refusals
 from ..._engine.executor import execute
 from ..._model.application import APPLICATION, Application
 from ..._model.claims import is_numbered
-from ..._model.objects import Effects, Holdings
+from ..._model.objects import Effects, Holdings, Outliving
 from ..._model.operation_options import OperationOptions
 from ..._model.options import WaitOptions
 from ..._model.plan import Action, volumes_in
@@ -80,7 +80,7 @@ def mark(argocd: ArgoCD, found: Impact, *, is_reviewed: bool) -> None:
         ]
         handle = AppHandle(argocd, Application(visit.call.live or {}))
         self_heal.clear_count(handle, visit.app)
-        marks.retain(handle, [*dict.fromkeys(visit.kept + stranded)], visit.unmounted)
+        marks.retain(handle, Outliving(handle.app, [*dict.fromkeys(visit.kept + stranded)], visit.unmounted))
     for visit, deletion in found.deletions:
         for level in deletion.levels if visit.is_deployed else ():
             marks.hand_over(

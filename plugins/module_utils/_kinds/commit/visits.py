@@ -21,7 +21,7 @@ from ..._decide.comparison import changes_deployment, changes_policy, equivalent
 from ..._decide.renderings import Rendering
 from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
 from ..._model.evidence import YES, Cause, known, unknown
-from ..._model.objects import Inventory, Managed, Passwords, Upcoming
+from ..._model.objects import Effects, Inventory, Managed, Passwords, Upcoming
 from ..._model.operation_options import OperationOptions
 from ..._model.plan import Action, Hazard, Item, Risk, is_secret, is_volume_or_namespace
 from ..._model.site import IN_CLUSTER
@@ -90,6 +90,10 @@ class Visit:
     def app(self) -> Application:
         return Application(self.call.new)
 
+    def add(self, effects: Effects) -> None:
+        self.items += effects.items
+        self.unmounted += [claim for each in effects.outliving for claim in each.unmounted]
+
     def keep(self, resources: list[Resource]) -> None:
         """Take these out of its prune, with all that they own."""
         fresh = [each for each in resources if own_option("Prune", each) != "false" and each not in self.kept]
@@ -120,7 +124,8 @@ class Visitor:
         except UnavailableError as error:
             visit.doubt = str(error)
             visit.items += hazards.of_unrendered(self._argocd, visit.app, error) if call.deploys_anew else []
-            visit.items += self._stake(visit).blindly(visit.app, str(error.advice))[0] if visit.call.live else []
+            if visit.call.live:
+                visit.add(self._stake(visit).blindly(visit.app, str(error.advice)))
         except LifecycleError as error:
             if error.reason != "invalid_input":
                 raise
@@ -129,7 +134,7 @@ class Visitor:
             if call.may_render_later:
                 visit.items.append(unrendered.item(Resource(*call.key), error.what, error.quote))
             if call.may_render_later and visit.call.live and call.key[:2] == APPLICATION:
-                visit.items += self._stake(visit).blindly(visit.app, "It does not render yet.")[0]
+                visit.add(self._stake(visit).blindly(visit.app, "It does not render yet."))
         return visit
 
     def unforeseen(self, apps: list[Application], why: str) -> list[Item]:
@@ -181,7 +186,7 @@ class Visitor:
             upcoming = as_it_stands(handle, revisions)
             visit.doubt = f"nothing shows how its Secrets change, or whether its new objects are there: {error}"
             if new.may_be_random and secret_keys.has_secrets(handle.app):
-                visit.items += stake.blindly(new, str(error.advice))[0]
+                visit.items += stake.blindly(new, str(error.advice)).items
         except RenderError as error:
             if renderer.present is not None:
                 raise
@@ -213,7 +218,7 @@ class Visitor:
         visit.doubt = "it does not render, with this change or without"
         visit.items += hazards.of_unrendered(self._argocd, new, error) if is_anew else []
         if is_anew or changes_policy(app, new) or (not error.is_fault_of_source and self._reach.changes_files_of(app)):
-            visit.items += stake.blindly(new, f"{app.name} does not render. Repair that, or turn its prune off.")[0]
+            visit.add(stake.blindly(new, f"{app.name} does not render. Repair that, or turn its prune off."))
         visit.is_deployed &= bool(visit.items)
 
     def _plan_prune(self, visit: Visit, stake: Stake, upcoming: Upcoming, preview: Preview) -> None:

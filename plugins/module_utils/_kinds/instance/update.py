@@ -219,7 +219,7 @@ class ChangedInstance(DesiredInstance):
             instance.begin(record),
             # Auto-sync deploys the merge by itself, so what guards that must be there now.
             PutApplication(lambda app: self._guarded(app.manifest(), effects)),
-            Retain(effects.stranded, effects.unmounted),
+            Retain(effects.outliving),
             Propose(proposal, self.files, self._message, text),
             Close("pending"),
         ]

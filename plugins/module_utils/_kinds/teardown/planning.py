@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Collection, Iterable
 
 from ..._base.resources import Key, Resource, named
@@ -16,10 +17,10 @@ from ..._k8s.controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTAL
 from ..._k8s.deployers import RETAINED
 from ..._k8s.search import CLAIM, Search, in_parallel
 from ..._model.application import APPLICATION, GROUP, Application, is_missing
-from ..._model.claims import mounted_by, names_claim
+from ..._model.claims import mounted_by, names_claim, shows_claims
 from ..._model.evidence import Cause, Evidence, known, no, unknown, yes
 from ..._model.objects import Owned
-from ..._model.operators import may_make_passwords
+from ..._model.operators import asks_for_storage, may_make_passwords
 from ..._model.options import DeleteOptions
 from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, is_secret, volumes_in
 from ..._model.site import IN_CLUSTER
@@ -89,13 +90,19 @@ class DeletionScope:
         kinds = (*deployers.FLUX, APP, PACKAGE_INSTALL) if self._options.propagation_policy == "orphan" else ()
         return [each for each in self.targets if each.key[:2] in kinds]
 
-    @property
+    @functools.cached_property
     def borrowers(self) -> list[Resource]:
-        """What goes, and mounts or owns a claim that does not."""
-        namespaces = {each.namespace for each in self.made_secrets}
-        claims = [claim for each in namespaces for claim in self._search.claims_in(each)]
-        owning = {uid for each in claims if self._stays(each) for uid in deployers.owners(each)}
-        return [each for each in self.going if each.uid in owning or any(map(self._stays, mounted_by([each])))]
+        """What goes, and mounts, owns or may have made a claim that does not."""
+        operated = [each for each in self.going if each.namespace and dependents.is_operated(each)]
+        namespaces = {each.namespace for each in self.made_secrets + operated}
+        holders = [*filter(self._stays, dependents.volume_holders(self._search, namespaces))]
+        owning = {uid for each in holders for uid in deployers.owners(each)}
+        found = [each for each in self.going if each.uid in owning or any(map(self._stays, mounted_by([each])))]
+        # An operator pauses a database by removing its workload, and may leave the claim unowned.
+        places = {each.namespace for each in volumes_in(holders) if not each.owner_references}
+        showing = self.roots_of(filter(shows_claims, self.going))
+        paused = [each for each in operated if asks_for_storage(each) and each not in showing]
+        return found + [each for each in paused if each.namespace in places]
 
     @property
     def passwords(self) -> list[Resource]:

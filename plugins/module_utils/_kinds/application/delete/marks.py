@@ -18,7 +18,7 @@ from ...._decide.checks import protected
 from ...._model import tracking
 from ...._model.application import CASCADE_FINALIZER, Application
 from ...._model.claims import note_of, noted_on
-from ...._model.objects import Inventory, Owned
+from ...._model.objects import Inventory, Outliving, Owned
 from ...._model.plan import is_secret
 from ...._model.tracking import HELM_POLICY
 
@@ -44,8 +44,9 @@ def keep(root: AppHandle, cascade: CascadePlan) -> None:
             _note(handle, kept, level.found.borrowed)
 
 
-def retain(handle: AppHandle, claims: list[Resource], unmounted: list[Resource]) -> None:
+def retain(handle: AppHandle, outliving: Outliving) -> None:
     """Mark claims whose StatefulSet is about to be pruned. Under label tracking, auto-sync would prune them next."""
+    claims, unmounted = outliving.stranded, outliving.unmounted
     found = inventory(handle) if claims or unmounted else Inventory()
     _note(handle, found.objects, unmounted)
     tracked, installation = handle.argocd.tracking, found.installation
