@@ -6,17 +6,17 @@ import pytest
 
 from lab.processes import eventually
 
-from ..driver import fails, ok
+from ..driver import fails, ok, run
 from ..support.settings import argocd_setting
 from .children import bringing
 from .habitual import in_kubernetes_only
-from .monorepo import CHART, PRUNING, Monorepo, as_file, changed_by_hand
+from .monorepo import CHART, PRUNING, Monorepo, as_file
 from .operated import data_of, once_listed, widget
 from .situations import (
     CLAIM,
-    await_outage,
     claim_manifest,
     claim_uid,
+    living_uid,
     make_claim,
     mounting,
     operate,
@@ -34,6 +34,11 @@ OWNERS = ["a set", "a parent's create", "a parent's sync", "a parent's set"]
 
 def database(subject):
     return manifest("Widget", subject.name, spec=WITH_STORAGE)
+
+
+def owned_by(owner):
+    reference = {"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": owner["metadata"]["name"]}
+    return {"ownerReferences": [{**reference, "uid": uid(owner)}]}
 
 
 def paused(subject):
@@ -130,39 +135,54 @@ def test_flux_uninstalls_no_password_of_a_paused_database(kube, namespace, relea
     assert secret_data(kube.get("Secret", "db-db", namespace)) == before
 
 
-def take_out_below(app, way, child, database):
-    """Deploy the child with a held password and that workload, and have its owner take the workload out."""
+def holdings(app):
+    password = app.object("Secret")
+    return claim_uid(app.kube, f"data-{app.name}-0"), password and secret_data(password)
+
+
+def database_of(app, is_mounted):
+    if is_mounted:
+        make_claim(app.kube, f"data-{app.name}-0")
+    return mounting(app.name, f"data-{app.name}-0") if is_mounted else stateful_set(app.name)
+
+
+def deploying(app, database, write, options=()):
+    """Give a function that deploys a held password, with or without that workload, and gives the data."""
     templates = [CHART["templates/secret.yaml"], unless("noWorkload", json.dumps(database))]
-    source = {"repoURL": publish_chart(child, templates), "path": "."}
+    source = {"repoURL": publish_chart(app, templates), "path": "."}
     held = {"ignoreDifferences": [{"kind": "Secret", "jsonPointers": ["/data"]}]}
-    policy = {**PRUNING, "syncOptions": ["RespectIgnoreDifferences=true"]}
+    policy = {**PRUNING, "syncOptions": ["RespectIgnoreDifferences=true", *options]}
 
     def deploy(**values):
-        spec = child.spec(source={**source, "helm": {"valuesObject": values}}, syncPolicy=policy, **held)
+        write(app.spec(source={**source, "helm": {"valuesObject": values}}, syncPolicy=policy, **held))
+        eventually(lambda: app.is_well() and bool(app.object(database["kind"])) != values["noWorkload"], "its sync")
+        if database["kind"] == "StatefulSet" and not values["noWorkload"]:
+            eventually(lambda: app.refresh() and str(holdings(app)[0]) in tree_of(app), "Argo CD to list its claim")
+        return holdings(app)
+
+    return deploy
+
+
+def take_out_below(app, way, child, database):
+    """Have an owner take out the child's workload, and delete that owner. Give the data before and after."""
+
+    def write(spec):
         module, params = bringing(app, way, child.name, spec)
         ok(module, **params)
-        eventually(lambda: child.is_well() and bool(child.object(database["kind"])) != values["noWorkload"], "its sync")
 
-    deploy(noWorkload=False)
-    volume = eventually(lambda: claim_uid(child.kube, f"data-{child.name}-0"), "its claim")
-    if database["kind"] == "StatefulSet":
-        eventually(lambda: child.refresh() and volume in tree_of(child), "Argo CD to list it")
-    before = volume, secret_data(child.object("Secret"))
+    deploy = deploying(child, database, write)
+    before = deploy(noWorkload=False)
     deploy(noWorkload=True)
     ok("argocd_applicationset" if way == "a set" else app.module, **app.absent())
-    password = child.object("Secret")
-    return before, (claim_uid(child.kube, f"data-{child.name}-0"), password and secret_data(password))
+    assert all(before)
+    return before, holdings(child)
 
 
 @pytest.mark.parametrize("way", OWNERS)
 @pytest.mark.parametrize("is_mounted", [False, True])
 def test_a_password_outlives_the_workload_that_an_owner_takes_out(lab, app, way, is_mounted):
     child = App(lab, f"{app.name}-child")
-    if is_mounted:
-        make_claim(lab.kube, claim := f"data-{child.name}-0")
-    before, after = take_out_below(
-        app, way, child, mounting(child.name, claim) if is_mounted else stateful_set(child.name)
-    )
+    before, after = take_out_below(app, way, child, database_of(child, is_mounted))
     assert after == before
 
 
@@ -178,30 +198,6 @@ def test_under_label_tracking_a_claim_outlives_the_stateful_set_that_an_owner_ta
     assert after == before
 
 
-@pytest.mark.parametrize("path", ["README.md", "tenants/b/values.yaml"])
-def test_no_commit_changes_a_password_once_its_cluster_is_back(lab, name, cluster, path):
-    repo = Monorepo(lab, name, "parent", {"b": CHART})
-    place = {"name": cluster.name, "namespace": NAMESPACE}
-    tenant = changed_by_hand(repo, destination=place, syncPolicy={"automated": {}})
-    eventually(lambda: repo.head() in str(tenant.refresh()["status"]["history"]) and tenant.is_well(), "its sync")
-    await_outage(tenant, cluster)
-
-    assert f"Secret {NAMESPACE}/{tenant.name}" in repo.refuses("protected", files={path: "colour: blue\n"})["msg"]
-
-    repo.commit(edits={"apps/b.yaml": {"spec": {"syncPolicy": None}}})
-    assert repo.commit(files={path: "colour: blue\n"})["changed"]
-
-
-def test_a_password_that_commits_have_left_alone_stops_none_while_its_cluster_is_down(lab, name, cluster):
-    secret = manifest("Secret", "{{ .Release.Name }}", data={"password": "Z2l2ZW4="})
-    repo = Monorepo(lab, name, "parent", {"b": {**CHART, "templates/secret.yaml": json.dumps(secret)}})
-    tenant = changed_by_hand(repo, destination={"name": cluster.name, "namespace": NAMESPACE})
-    repo.commit(files={"README.md": "One.\n"})
-    await_outage(tenant, cluster)
-
-    assert repo.commit(files={"README.md": "Two.\n"})["changed"]
-
-
 @pytest.mark.parametrize("policy", [{"automated": {}}, PRUNING])
 def test_no_prune_counts_on_a_second_owner_that_the_project_hides(app, policy):
     anywhere = {"sourceRepos": ["*"], "destinations": [{"server": "*", "namespace": "*"}]}
@@ -210,10 +206,9 @@ def test_no_prune_counts_on_a_second_owner_that_the_project_hides(app, policy):
     other = manifest("ServiceAccount", app.name)
     app.create(spec=app.spec([other, widget(app)], project=app.name, syncPolicy=policy))
     owner = app.object("Widget")
-    first = {"apiVersion": owner["apiVersion"], "kind": "Widget", "name": app.name, "uid": uid(owner)}
-    hidden = app.kube.create("ConfigMap", app.name, NAMESPACE, {"ownerReferences": [first]})
-    second = {"apiVersion": "v1", "kind": "ConfigMap", "name": app.name, "uid": uid(hidden)}
-    app.kube.create(CLAIM, app.name, NAMESPACE, {"ownerReferences": [first, second]}, spec=claim_manifest("")["spec"])
+    hidden = app.kube.create("ConfigMap", app.name, NAMESPACE, owned_by(owner))
+    owners = [reference for each in (owner, hidden) for reference in owned_by(each)["ownerReferences"]]
+    app.kube.create(CLAIM, app.name, NAMESPACE, {"ownerReferences": owners}, spec=claim_manifest("")["spec"])
     eventually(lambda: app.refresh() and uid(hidden) in tree_of(app), "both owners")
     params = app.present(spec=app.spec([other], project=app.name, syncPolicy=policy))
     if policy == PRUNING:
@@ -222,3 +217,71 @@ def test_no_prune_counts_on_a_second_owner_that_the_project_hides(app, policy):
         ok(app.module, **params)
         ok("argocd_sync", name=app.name, prune=True)
     assert (uid(app.object("Widget")), bool(claim_uid(app.kube, app.name))) == (uid(owner), True)
+
+
+@pytest.mark.parametrize("shape", ["a backup volume", "a scratch volume", "an owner"])
+def test_nothing_else_that_a_paused_database_has_hides_its_claim(app, shape):
+    spec = {**WITH_STORAGE, "backup": {"volumeClaimTemplate": {"size": "1Gi"}}} if "backup" in shape else WITH_STORAGE
+    app.create(objects=[app.config(), widget(app) if shape == "an owner" else manifest("Widget", app.name, spec=spec)])
+    owner = app.object("Widget")
+    if shape == "an owner":
+        owner = app.kube.create("Widget", f"{app.name}-inner", NAMESPACE, owned_by(owner), spec=spec)
+    made = [app.kube.create("Secret", f"{app.name}-db", NAMESPACE, owned_by(owner), stringData={"password": "its own"})]
+    if shape == "a scratch volume":
+        owner = app.kube.create("Pod", app.name, NAMESPACE, owned_by(owner), spec=pod_template(app.name)["spec"])
+    if "volume" in shape:
+        made.append(app.kube.create(CLAIM, app.name, NAMESPACE, owned_by(owner), spec=claim_manifest("")["spec"]))
+    eventually(lambda: app.refresh() and all(uid(each) in tree_of(app) for each in made), "Argo CD to list them")
+    app.delete()
+    assert living_uid(app.object("Secret", "-db")) == uid(made[0])
+
+
+@pytest.mark.parametrize("then", ["an uninstall", "an upgrade"])
+@pytest.mark.parametrize("is_mounted", [False, True])
+def test_a_password_outlives_the_workload_that_flux_takes_out(kube, namespace, release, is_mounted, then):
+    if is_mounted:
+        make_claim(kube, "existing", namespace)
+    given = manifest("Secret", "auth", stringData={"password": "a given one"})
+    auth = given if then == "an uninstall" else manifest("Secret", "auth", {"lab.example/random": "true"})
+    ok("flux_helmrelease", **release(mounting("db", "existing") if is_mounted else stateful_set("db"), auth))
+    eventually(lambda: kube.list(CLAIM, namespace), "its claim")
+    before = secret_data(kube.get("Secret", "auth", namespace))
+    run("flux_helmrelease", **release(auth))
+    assert not kube.get("Deployment" if is_mounted else "StatefulSet", "db", namespace)
+    if then == "an uninstall":
+        ok("flux_helmrelease", **release(), state="absent")
+    else:
+        fails("data_lost", "flux_helmrelease", **release(auth, manifest("ConfigMap", "more")))
+    assert secret_data(kube.get("Secret", "auth", namespace)) == before
+
+
+def tear_down(app):
+    return run(
+        "k8s_teardown", api_version="argoproj.io/v1alpha1", kind="Application", name=app.name, namespace="argocd"
+    )
+
+
+@pytest.mark.parametrize("is_mounted", [False, True])
+def test_a_teardown_heeds_what_an_update_has_remembered(app, is_mounted):
+    deploy = deploying(app, database_of(app, is_mounted), lambda spec: app.create(spec=spec))
+    before = deploy(noWorkload=False)
+    deploy(noWorkload=True)
+    assert (tear_down(app).get("failed", False), holdings(app), app.live()) == (False, before, None)
+
+
+def test_a_teardown_takes_no_claim_that_the_chart_now_only_mounts(app):
+    objects = [mounting(app.name, app.name), claim_manifest(app.name)]
+    app.create(objects=objects)
+    app.create(objects=objects[:1])
+    result = tear_down(app)
+    assert (result.get("reason"), bool(claim_uid(app.kube, app.name))) == ("conflict", True)
+
+
+def test_no_sync_replaces_the_secret_that_must_remember_a_claim(app):
+    deploy = deploying(app, database_of(app, is_mounted=True), lambda spec: app.create(spec=spec), ["Replace=true"])
+    before = deploy(noWorkload=False)
+    spec = app.live()["spec"]
+    spec["source"]["helm"]["valuesObject"] = {"noWorkload": True}
+    assert f"kept-for: {NAMESPACE}/data-{app.name}-0" in app.create_fails("protected", spec=spec)["msg"]
+    app.delete()
+    assert holdings(app) == before

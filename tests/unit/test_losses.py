@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.resources import Resource
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import checking, losses, pruning, secret_keys
-from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import GENERATE_PATHS, Application
+from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import Application
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.evidence import Cause, unknown
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.objects import (
     Holdings,
@@ -270,27 +270,3 @@ def test_which_keys_only_the_cluster_has(secret, only_live):
     expected = secret_keys.parsed(f"tenants/shop/{only_live}") if only_live else {}
 
     assert secret_keys.only_live(holdings(secret=secret).secrets) == expected
-
-
-OUTAGE = [{"type": "ComparisonError", "message": "Failed to load live state: connection refused"}]
-HOLDING = {"syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]}}
-
-
-@pytest.mark.parametrize(
-    ("patch", "head", "message", "is_touched", "is_at_stake"),
-    [
-        ({}, "synced", "secret/shop configured", False, True),
-        ({}, "later", "secret/shop configured", False, False),
-        ({}, "later", "secret/shop unchanged", True, True),
-        ({}, "synced", "secret/shop unchanged", False, False),
-        ({"metadata": {"annotations": {GENERATE_PATHS: "."}}}, "synced", "secret/shop created", False, False),
-        ({"spec": HOLDING}, "synced", "secret/shop created", True, False),
-        ({"spec": {"syncPolicy": None}}, "synced", "secret/shop created", True, False),
-        ({"status": {"conditions": None}}, "synced", "secret/shop created", True, False),
-    ],
-)
-def test_in_an_outage_only_the_last_sync_tells_of_a_password(patch, head, message, is_touched, is_at_stake):
-    result = {"revision": "synced", "resources": [{"kind": "Secret", "name": "shop", "message": message}]}
-    status = {"conditions": OUTAGE, "operationState": {"syncResult": result}}
-    app = Application(merged(application("healthy", spec={"syncPolicy": {"automated": {}}}, status=status).raw, patch))
-    assert bool(losses.unseen_passwords(app, app, head, is_touched=is_touched)) == is_at_stake

@@ -244,6 +244,8 @@ def test_a_claim_is_unmounted_with_its_workload_or_by_a_new_rendering(is_pruned,
         ("rabbitmq.com/User", {"tags": ["storage"]}, False),
         ("rds.aws.upbound.io/Instance", {"forProvider": {"allocatedStorage": 20, "storageType": "gp3"}}, False),
         ("lab.example/Widget", {"persistence": False, "storage": {}, "volumes": [{"name": "a"}]}, False),
+        ("lab.example/Widget", {"persistence": {"enabled": False, "storageClass": "fast"}}, False),
+        ("kafka.strimzi.io/KafkaNodePool", {"storage": {"type": "ephemeral"}}, False),
         ("apps/StatefulSet", {"volumeClaimTemplates": [{}]}, False),
     ],
 )
@@ -257,3 +259,22 @@ def test_a_claim_out_of_sight_is_noted_only_when_its_owner_goes(is_pruned):
     owner = dataclasses.replace(WIDGET, manifest={"spec": {"storage": "1Gi"}})
     found = Inventory([Owned(owner)], borrowed=claims.asked_for([owner]))
     assert len(pruning.unmounted([owner] * is_pruned, found)) == is_pruned
+
+
+@pytest.mark.parametrize(
+    ("places", "below", "may_hide"),
+    [
+        (1, [], True),
+        (1, [FILES], False),
+        (1, [SET], False),
+        (2, [FILES], True),
+        (2, [SET, FILES], False),
+        (2, [SET, CLAIM], True),
+    ],
+)
+def test_an_object_may_hide_claims_if_it_asks_for_more_than_it_shows(places, below, may_hide):
+    owner = dataclasses.replace(
+        WIDGET, manifest={"spec": {"parts": [{"storageClass": "a", "storageSize": 1}] * places}}
+    )
+    shown = [each.resource for each in inventory("healthy").objects if each.resource.name in below]
+    assert claims.may_hide_claims(owner, shown) == may_hide

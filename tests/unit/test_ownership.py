@@ -240,7 +240,7 @@ def test_what_a_prune_takes(asked, spared, patch, pruned):
 
 
 def test_a_pruned_workload_takes_what_it_owns():
-    assert [each.resource.kind for each in pruning.dependents([live("shop-web")], inventory("healthy"))] == [
+    assert [each.resource.kind for each in inventory("healthy").below([live("shop-web")])] == [
         "Pod",
         "ReplicaSet",
     ]

@@ -37,7 +37,7 @@ def plan(handle: AppHandle, extra: list[Resource], asked: list[Resource], sparin
         item.at_risk(hazards.of_hidden_owners(handle.argocd, app, item.resource, found)) if item.goes else item
         for item in items
     ]
-    dependents = pruning.dependents(pruned := resources_in(items, Action.PRUNE), found)
+    dependents = found.below(pruned := resources_in(items, Action.PRUNE))
     items += [Item(each.resource, Action.DELETE, each.owner) for each in dependents]
     items += password_changes.pruned(app.name, secret_keys.of(itertools.chain(*needed.values())) if app.prunes else {})
     items += [Item(each, Action.KEEP, YES) for each in pruning.stranded(pruned, found)]

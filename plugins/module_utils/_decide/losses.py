@@ -13,8 +13,8 @@ from typing import Any
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._base.yaml_text import same
-from .._model.application import APPLICATION, GENERATE_PATHS, LEDGER, Application, revisions_of, sources_of
-from .._model.claims import claims_of, deletes_claims, names_claim
+from .._model.application import APPLICATION, Application, revisions_of, sources_of
+from .._model.claims import claims_of, deletes_claims, names_claim, noted_on
 from .._model.evidence import Cause
 from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
 from .._model.plan import Action, Item, is_secret, volumes_in
@@ -85,23 +85,16 @@ def is_exposed(app: Application, found: Inventory) -> bool:
     )
 
 
-def unseen_passwords(app: Application, new: Application, head: str, *, is_touched: bool) -> list[Resource]:
-    """While its cluster is down, list the Secrets that auto-sync may renew afterwards because of one more commit.
-
-    Only its last sync still tells of them. A random one is written after each commit, so one that the head has not had
-    written is either not random, or due to change already.
-    """
-    result = app.last_sync.get("syncResult") or {}
-    is_held = secret_keys.RESPECT in new.sync_options or LEDGER in app.annotations
-    if app.sees_cluster.cause is not Cause.CLUSTER_ERROR or new.automation is None or is_held or not new.may_be_random:
-        return []
-    may_follow_commits = head in revisions_of(result) and GENERATE_PATHS not in new.annotations
-    written = [
-        each
-        for each in result.get("resources") or []
-        if is_touched or (may_follow_commits and not each.get("message", "").endswith(" unchanged"))
+def replaced_notes(upcoming: Upcoming, found: Inventory, generated: SecretKeys) -> tuple[SecretKeys, list[Resource]]:
+    """Give the passwords whose Secret the sync replaces, and the claims that it must name and would then not."""
+    unmounted = pruning.unmounted(pruning.leaving(upcoming.app, upcoming.rendered), found, upcoming.rendered)
+    wiped = [
+        each.key
+        for each in upcoming.rendered
+        if each.key in generated and each.live and each.target and {*unmounted} - {*noted_on(each.target)}
+        if "Replace" in _sync_options(upcoming.app, each.live, each.target)
     ]
-    return [*filter(is_secret, map(Resource.from_entry, written))]
+    return {key: generated[key] for key in wiped}, unmounted
 
 
 def hook_secrets(upcoming: Upcoming, found: Inventory) -> tuple[list[Resource], list[Resource]]:
@@ -122,7 +115,7 @@ def gone(before: Holdings, after: Holdings) -> list[Resource]:
     rendered = {each.key for each in after.app.rendered}
     untracked = [each for each in before.found.objects if each.owner.cause is Cause.NOT_RECORDED and not each.is_claim]
     left = [each.resource for each in untracked if each.resource.key not in rendered]
-    hidden |= {each.key for each in left} | {each.resource.key for each in pruning.dependents(left, before.found)}
+    hidden |= {each.key for each in left} | {each.resource.key for each in before.found.below(left)}
     there = {each.resource.uid for each in after.found.objects if not volumes_in([each.resource])}
     there |= {each.uid for each in after.volumes}
     roots = [each.resource for each in before.found.objects if not (each.parents or volumes_in([each.resource]))]
@@ -181,8 +174,7 @@ def writers(secret: Resource, name: str) -> set[str]:
 def _why_replaced(app: Application, live: Resource, target: Resource, compared: Managed | None) -> str:
     if renderings.sync_hooks({live.key: target.manifest}):
         return "it is a hook"
-    options = {name for name in ("Replace", "Force") if "true" in (own_option(name, live), own_option(name, target))}
-    options |= {"Replace"} if app_option("Replace", app) == "true" else set()
+    options = _sync_options(app, live, target)
     if options == {"Replace", "Force"}:
         return "it is synced with Replace=true and Force=true"
     before, after = (compared.normal or {}, compared.predicted or {}) if compared else ({}, {})
@@ -191,6 +183,11 @@ def _why_replaced(app: Application, live: Resource, target: Resource, compared: 
         live.kind != "StatefulSet" and not same(before.get("spec"), after.get("spec"))
     )
     return "it has the sync option Force=true" if "Force" in options and is_refused else ""
+
+
+def _sync_options(app: Application, live: Resource, target: Resource) -> set[str]:
+    options = {name for name in ("Replace", "Force") if "true" in (own_option(name, live), own_option(name, target))}
+    return options | ({"Replace"} if app_option("Replace", app) == "true" else set())
 
 
 def _with_replicas(app: Application, live: Resource, target: Json, compared: Managed | None) -> Json:

@@ -8,10 +8,10 @@ from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._model import tracking
 from .._model.application import Application, is_missing
-from .._model.claims import asked_for, is_numbered, mounted_by, names_claim, noted_on, shows_claims
+from .._model.claims import asked_for, is_numbered, may_hide_claims, mounted_by, names_claim, noted_on
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
-from .._model.operators import is_custom, may_make_passwords, may_make_volumes
+from .._model.operators import is_custom, may_make_passwords, may_make_volumes, storage_requests
 from .._model.plan import volumes_in
 from .._model.tracking import HELM_POLICY, INSTALLATION_ID, KEPT
 
@@ -34,10 +34,11 @@ def unread(nodes: list[Json], managed: list[Managed]) -> list[Resource]:
         is_password = node["kind"] == "Secret" and any(map(may_make_passwords, owners))
         is_lasting = not any(each.kind == "Pod" for each in owners)
         is_claim = _is_paired(node) or (node["kind"] == "PersistentVolumeClaim" and is_lasting)
-        # An operator may leave its claim unowned, and then only what mounts it tells of it.
+        # An operator may leave its claim unowned, and then only what mounts it or asks for it tells of it.
         is_operators = any(is_custom(each) and may_make_volumes(each) for each in owners)
-        may_mount = has_secrets and is_operators and (node["kind"] == "Deployment" or _is_alive(node))
-        return not owners or node["kind"] == "StatefulSet" or is_password or is_claim or may_mount
+        may_tell = node["kind"] == "Deployment" or _is_alive(node) or may_make_volumes(Resource.from_entry(node))
+        is_telling = has_secrets and is_operators and may_tell
+        return not owners or node["kind"] == "StatefulSet" or is_password or is_claim or is_telling
 
     return [each for each in map(Resource.from_entry, filter(is_needed, nodes)) if each.key not in live]
 
@@ -113,11 +114,11 @@ class _Tree:
         claims += [claim for each in own.values() for claim in noted_on(each.resource)]
         shared = [each.resource for each in found if each.owner.is_no]
         claims += [Resource(*each.key) for each in volumes_in(shared) if self._parents(each, each.owner_references)]
-        showing = [key for key, each in own.items() if shows_claims(each.resource)]
-        for key in showing:
-            showing += [each for each in own[key].parents if each in own and each not in showing]
-        # An operator pauses a database by removing its workload, and may leave the claim unowned.
-        claims += asked_for(each.resource for key, each in own.items() if not (each.parents or key in showing))
+        listed = Inventory([*own.values()])
+        asking = filter(storage_requests, (each.resource for each in listed.objects))
+        claims += asked_for(
+            each for each in asking if may_hide_claims(each, [one.resource for one in listed.below([each])])
+        )
         return [each for each in dict.fromkeys(claims) if each.key not in own and not self._targets.get(each.key)]
 
     def _owned(self, node: Json) -> Owned:

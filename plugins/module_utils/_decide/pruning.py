@@ -55,7 +55,7 @@ def decide(
 
 
 def _mark_of(resource: Resource, found: Inventory) -> str:
-    below = (f"it owns {each.resource} ({each.kept_by})" for each in dependents([resource], found) if each.kept_by)
+    below = (f"it owns {each.resource} ({each.kept_by})" for each in found.below([resource]) if each.kept_by)
     return keep_mark(resource) or next(below, "")
 
 
@@ -93,7 +93,7 @@ def made_passwords(found: Inventory) -> list[Resource]:
 
     def is_whole(root: Resource) -> bool:
         own = family([root], found)
-        leaves_one = stranded([root], found) or any(each.key in borrowed for each in mounted_by(own))
+        leaves_one = stranded([root], found) or any(each.key in borrowed for each in mounted_by(own) + asked_for(own))
         return bool(volumes_in(own)) and not leaves_one
 
     exempt = family([*filter(is_whole, roots)], found)
@@ -114,7 +114,7 @@ def needed_secrets(pruned: list[Resource], found: Inventory, sparing: Sparing) -
 
 
 def family(owners: list[Resource], found: Inventory) -> list[Resource]:
-    return [*owners, *(each.resource for each in dependents(owners, found))]
+    return [*owners, *(each.resource for each in found.below(owners))]
 
 
 def co_owned(owner: Resource, found: Inventory) -> list[Resource]:
@@ -122,18 +122,6 @@ def co_owned(owner: Resource, found: Inventory) -> list[Resource]:
     uids = {each.uid for each in family([owner], found)}
     others = [each.resource for each in found.objects if each.owner.is_no]
     return [each for each in others if any(ref.get("uid") in uids for ref in each.owner_references)]
-
-
-def dependents(owners: list[Resource], found: Inventory) -> list[Owned]:
-    keys = [each.key for each in owners]
-    for key in keys:
-        keys += [one.resource.key for one in found.objects if key in one.parents and one.resource.key not in keys]
-    # A pod's own claim is no data.
-    passing = {each.key for each in volumes_in(one.resource for one in found.objects)} - {
-        each.resource.key for each in found.volumes
-    }
-    below = {*keys[len(owners) :]} - passing
-    return [each for each in found.objects if each.resource.key in below]
 
 
 def without(found: Inventory, keys: Collection[Key]) -> Inventory:

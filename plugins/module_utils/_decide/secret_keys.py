@@ -101,17 +101,26 @@ def keeping(manifest: Json, keys: SecretKeys, waiting: SecretKeys) -> Json:
 def held(app: Application, keys: SecretKeys, fields: Sequence[str] = _FIELDS) -> SecretKeys:
     """Pick those that a sync is sure to leave as they are in these fields. Most expressions cannot be judged."""
 
-    def covers(entry: Json, key: Key, field: str, name: str) -> bool:
-        fits = entry.get("kind") in ("Secret", "*") and entry.get("group") in (None, "", "*")
-        fits &= entry.get("namespace") in (None, "", key[2]) and entry.get("name") in (None, "", key[3])
+    def covers(entry: Json, field: str, name: str) -> bool:
         pointers = {f"/{field}", f"/{field}/{name}"} & {*(entry.get("jsonPointers") or [])}
         plain = {f".{field}{rest}" for rest in ("", "[]", f".{name}", f'."{name}"', f'["{name}"]')}
-        return fits and bool(pointers or plain & {*(entry.get("jqPathExpressions") or [])})
+        return bool(pointers or plain & {*(entry.get("jqPathExpressions") or [])})
 
-    listed = app.spec.get("ignoreDifferences") or [] if RESPECT in app.sync_options else []
-    return _where(
-        keys, lambda key, name: all(any(covers(each, key, field, name) for each in listed) for field in fields)
-    )
+    def is_held(key: Key, name: str) -> bool:
+        return all(any(covers(each, field, name) for each in holds_of(app, Resource(*key))) for field in fields)
+
+    return _where(keys, is_held)
+
+
+def holds_of(app: Application, secret: Resource | None) -> list[Json]:
+    """List the entries of ignoreDifferences that a sync heeds for this Secret, or for any."""
+    names = {"namespace": secret.namespace, "name": secret.name} if secret else {}
+    return [
+        each
+        for each in (app.spec.get("ignoreDifferences") or [] if RESPECT in app.sync_options else [])
+        if each.get("kind") in ("Secret", "*") and each.get("group") in (None, "", "*")
+        if all(each.get(field) in (None, "", name) for field, name in names.items())
+    ]
 
 
 def holds_after_self_heal(app: Application, new: Application) -> bool:

@@ -14,7 +14,6 @@ from .._base.task import Json, dig
 from .._model.application import SUSPENDED, Application
 from .._model.objects import Inventory, Owned
 from .losses import deletes_when_scaled
-from .pruning import dependents
 
 _SCALED = (("apps", "Deployment"), ("apps", "StatefulSet"))
 _SCHEDULED = ("batch", "CronJob")
@@ -42,7 +41,7 @@ def workloads(found: Inventory) -> list[Owned]:
 
 
 def pods(found: Inventory, owners: list[Resource]) -> list[Resource]:
-    below = dependents([each for each in owners if each.key[:2] in _SCALED], found)
+    below = found.below([each for each in owners if each.key[:2] in _SCALED])
     return [each.resource for each in below if each.resource.kind == "Pod"]
 
 
@@ -51,7 +50,7 @@ def unstoppable(found: Inventory) -> list[Resource]:
     stopped, listed = {each.resource.key for each in workloads(found)}, []
     for each in [each for each in found.objects if not each.parents and each.resource.key[:2] not in _SCALED]:
         resource = each.resource
-        family = [each, *dependents([resource], found)]
+        family = [each, *found.below([resource])]
         is_running = any(one.resource.kind == "Pod" and one.is_alive for one in family)
         may_start = any(one.resource.key not in stopped and one.resource.kind in _STARTING for one in family)
         listed += [resource] if is_running or may_start else []

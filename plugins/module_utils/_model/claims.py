@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from .._base.resources import Resource
 from .._base.task import Json, dig
-from .operators import asks_for_storage, may_make_volumes
+from .operators import storage_requests
 from .plan import volumes_in
 
 KEPT_FOR = "gitops.lifecycle/kept-for"
@@ -52,14 +52,19 @@ def _entries(data: object, field: str) -> list[Json]:
 
 def asked_for(owners: Iterable[Resource]) -> list[Resource]:
     """Give a stand-in for the claims of each. Only its operator knows their names."""
-    asking = [each for each in owners if each.namespace and asks_for_storage(each) and not each.terminating]
+    asking = [each for each in owners if each.namespace and storage_requests(each) and not each.terminating]
     return [Resource("", "PersistentVolumeClaim", each.namespace, f"*{each.name}*") for each in asking]
 
 
-def shows_claims(resource: Resource) -> bool:
-    """Whether it is, makes or mounts one."""
-    is_set = resource.kind == "StatefulSet" and may_make_volumes(resource)
-    return is_set or bool(volumes_in([resource]) or mounted_by([resource]))
+def is_stand_in(claim: Resource) -> bool:
+    return claim.name.startswith("*")
+
+
+def may_hide_claims(owner: Resource, below: list[Resource]) -> bool:
+    """Whether it asks for more than these are, make or mount. An operator may pause by removing its workload."""
+    shown = {each.key for each in volumes_in(below) + mounted_by(below)}
+    stems = {stem for each in below if each.kind == "StatefulSet" for stem in _stems(each)}
+    return storage_requests(owner) > len(stems) + len({key for key in shown if stem_of(key[3]) not in stems})
 
 
 def noted_on(secret: Resource) -> list[Resource]:

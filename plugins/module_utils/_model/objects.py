@@ -95,6 +95,15 @@ class Inventory:
     def unfinished_hooks(self) -> list[Owned]:
         return [each for each in self.objects if each.hook and not (each.has_succeeded or each.resource.terminating)]
 
+    def below(self, owners: list[Resource]) -> list[Owned]:
+        """List what these own, at any depth. A pod's own claim is no data, and is left out."""
+        keys = [each.key for each in owners]
+        for key in keys:
+            keys += [one.resource.key for one in self.objects if key in one.parents and one.resource.key not in keys]
+        passing = {each.key for each in volumes_in(one.resource for one in self.objects)}
+        found = {*keys[len(owners) :]} - (passing - {each.resource.key for each in self.volumes})
+        return [each for each in self.objects if each.resource.key in found]
+
     def out_of_sight(self, earlier: list[Resource]) -> list[Resource]:
         """Pick those that may still be there, unlisted. A claim that its StatefulSet no longer shows has gone."""
         listed = [each.resource for each in self.objects]

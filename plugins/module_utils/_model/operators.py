@@ -40,14 +40,23 @@ def may_make_volumes(resource: Resource) -> bool:
     return is_custom(resource) and not _has_no_data(resource)
 
 
-def asks_for_storage(resource: Resource) -> bool:
-    return is_custom(resource) and may_make_volumes(resource) and _names_storage(resource.manifest.get("spec"))
+def storage_requests(resource: Resource) -> int:
+    """Count the places in which the spec of an operator's object asks for a claim."""
+    return _requests(resource.manifest.get("spec")) if is_custom(resource) and may_make_volumes(resource) else 0
 
 
-def _names_storage(data: object) -> bool:
-    if isinstance(data, dict):
-        return any((each and _STORAGE.fullmatch(name)) or _names_storage(each) for name, each in data.items())
-    return isinstance(data, list) and any(map(_names_storage, data))
+def _requests(data: object) -> int:
+    if isinstance(data, list):
+        return sum(map(_requests, data))
+    if not isinstance(data, dict) or _is_off(data):
+        return 0
+    asking = {name for name, each in data.items() if _STORAGE.fullmatch(name) and not _is_off(each)}
+    return bool(asking) + sum(_requests(each) for name, each in data.items() if name not in asking)
+
+
+def _is_off(setting: object) -> bool:
+    is_passing = dig(setting, "type") == "ephemeral" or dig(setting, "emptyDir") is not None
+    return not setting or dig(setting, "enabled") is False or is_passing
 
 
 def may_make_passwords(owner: Resource) -> bool:

@@ -70,9 +70,9 @@ def _unpruned(resource: Resource) -> dict[str, str]:
     }
 
 
-def keeping(resource: Resource) -> list[Json]:
+def keeping(resource: Resource, more: dict[str, str] | None = None) -> list[Json]:
     """Make the JSON patch after which no cascade takes an object. Self-heal would undo a change to its sync options."""
-    return marking(resource, "annotations", {HELM_POLICY: "keep", KEPT: "true"})
+    return marking(resource, "annotations", {HELM_POLICY: "keep", KEPT: "true", **(more or {})})
 
 
 def no_longer_keeping(resource: Resource) -> list[Json]:

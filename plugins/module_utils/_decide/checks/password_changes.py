@@ -6,7 +6,8 @@ import dataclasses
 from collections.abc import Collection
 
 from ..._base.advice import remedy
-from ..._base.resources import Key, Resource
+from ..._base.resources import Key, Resource, named
+from ..._model.claims import KEPT_FOR, note_of
 from ..._model.evidence import YES, yes
 from ..._model.objects import SecretKeys
 from ..._model.plan import Action, Hazard, Item, Risk
@@ -64,6 +65,11 @@ def pruned(name: str, keys: SecretKeys) -> list[Item]:
 def after_self_heal(name: str, keys: SecretKeys) -> list[Item]:
     what = f"after the self-heal of {name}, this version of Argo CD may not hold {secret_keys.described(keys)}"
     return _items(keys, what, f"To keep them, sync {name} first, with argocd_sync and always: true.")
+
+
+def forgotten(keys: SecretKeys, claims: list[Resource]) -> list[Item]:
+    what = f"Replace=true would have {secret_keys.described(keys)} forget {named(claims)}, which no pod mounts then"
+    return _items(keys, what, f"To keep them, have the chart annotate it with {KEPT_FOR}: {note_of(claims)[KEPT_FOR]}.")
 
 
 def recreated(keys: SecretKeys) -> list[Item]:

@@ -37,7 +37,7 @@ def password(name: str, item: Item) -> Item:
 
 
 def password_in_outage(name: str, secret: Resource) -> Item:
-    what = f"the cluster of {name} is down, so nothing shows that {secret} keeps its password after this commit"
+    what = f"Argo CD cannot render {name} in this outage, so nothing shows that {secret} keeps its passwords"
     advice = "Nothing was changed. Wait for the outage to end, or first turn off the auto-sync of that Application."
     return Item(secret, Action.KEEP, YES, (Risk(Hazard.TAKES_DATA, unknown(Cause.CLUSTER_ERROR, what), advice),))
 

@@ -68,7 +68,7 @@ class Stake:
         except UnavailableError as error:
             blind = self.blindly(upcoming.app, str(error.advice))
             more, keys = blind.items, blind.passwords
-        return items + more, keys
+        return items + more + password_changes.forgotten(*losses.replaced_notes(upcoming, found, keys.generated)), keys
 
     def in_prune(self, upcoming: Upcoming, preview: Preview, removed: list[Resource]) -> tuple[list[Item], SecretKeys]:
         """Plan what leaves the source, of which the task asks to prune the `removed`. Give the passwords among it."""

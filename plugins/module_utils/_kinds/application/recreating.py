@@ -11,7 +11,7 @@ from ..._base.resources import Resource, named
 from ..._base.task import dig
 from ..._base.waiting import Diagnosis, Pending, Wait
 from ..._base.yaml_text import same
-from ..._decide import finalizers, pruning, secret_keys
+from ..._decide import finalizers, secret_keys
 from ..._decide.checks import password_changes
 from ..._model.claims import deletes_claims, names_claim
 from ..._model.evidence import YES
@@ -41,7 +41,7 @@ class Recreation:
 
     def plan(self) -> list[Item]:
         handle, found = self._handle, self._stake.found
-        below = pruning.dependents([each for each in self.objects if each not in self._orphaning], found)
+        below = found.below([each for each in self.objects if each not in self._orphaning])
         going = [each for each in self._owned + below if each.resource not in self._claims]
         items = [Item(each.resource.because("it is made anew"), Action.DELETE, each.owner) for each in going]
         items += [Item(each, Action.KEEP, YES) for each in self._claims]

@@ -19,16 +19,16 @@ from ..._base.masking import without
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.waiting import Diagnosis
-from ..._decide import freezes, losses, markdown, previews, secret_keys
+from ..._decide import freezes, markdown, outages, previews, secret_keys
 from ..._decide.cascades import CascadePlan
 from ..._decide.checking import refusals
 from ..._decide.checks import takes_data, terminating
 from ..._decide.fates import roots
 from ..._decide.ownership import keep_mark
 from ..._decide.takeover import handed_over, wanted_claims
-from ..._model.application import APPLICATION, GENERATE_PATHS, LEDGER, Application
+from ..._model.application import APPLICATION, GENERATE_PATHS, Application
 from ..._model.claims import claims_of
-from ..._model.evidence import NO, YES, no, yes
+from ..._model.evidence import NO, YES, Cause, no, yes
 from ..._model.objects import POST_DELETE, PRE_DELETE
 from ..._model.operation_options import OperationOptions
 from ..._model.outcome import Outcome
@@ -208,10 +208,14 @@ class Impact:
     def _of_outages(self) -> list[Item]:
         reach, items = self._reach, list[Item]()
         renewed = {visit.call.key: visit.app for visit in self.visits if visit.call.is_deployed}
-        for app in [app for app in self._apps.values() if not app.sees_cluster.is_yes and reach.sources(app.spec)]:
-            new = Application({**renewed.get(app.key, app).raw, "status": app.status})
-            if not (app.terminating or self._goes(app.key)) and new.site.destination == app.site.destination:
-                secrets = losses.unseen_passwords(app, new, reach.head, is_touched=reach.changes_files_of(app))
+        # Argo CD takes a while to notice an outage.
+        down = {visit.call.key for visit in self.visits + self.interim if visit.is_in_outage}
+        down |= {key for key, app in self._apps.items() if app.sees_cluster.cause is Cause.CLUSTER_ERROR}
+        for app in [app for app in self._apps.values() if app.key in down and reach.sources(app.spec)]:
+            new = renewed.get(app.key, app)
+            is_leaving = app.terminating or self._goes(app.key) or new.site.destination != app.site.destination
+            if not is_leaving and reach.may_have_chart(new):
+                secrets = outages.passwords_at_stake(app, new, reach.head, changes_files=reach.changes_files_of(app))
                 items += [takes_data.password_in_outage(app.name, each) for each in secrets]
         return items
 
@@ -368,7 +372,8 @@ def _foreign(level: CascadePlan) -> set[Key]:
 
 def _making_passwords(argocd: ArgoCD, apps: list[Application]) -> set[Key]:
     """Any commit has Argo CD render these anew, and auto-sync would write what is random."""
-    anew = [app for app in apps if app.automation is not None and not {GENERATE_PATHS, LEDGER} & {*app.annotations}]
+    spared = {GENERATE_PATHS, secret_keys.GENERATED}
+    anew = [app for app in apps if app.automation is not None and not spared & {*app.annotations}]
     handles = [AppHandle(argocd, app) for app in anew if app.may_be_random and secret_keys.has_secrets(app)]
     with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
         return {each.app.key for each in itertools.compress(handles, pool.map(may_have_data, handles))}

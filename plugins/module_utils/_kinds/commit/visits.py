@@ -82,6 +82,8 @@ class Visit:
     below: list[Call] = dataclasses.field(default_factory=list)
     dropped: list[Application] = dataclasses.field(default_factory=list)
     changes_hooks: bool = False
+    # It does not render, for a cause that can end with no commit.
+    is_in_outage: bool = False
     # Why some of this is not known, and what Argo CD will fail with.
     doubt: str = ""
     failure: LifecycleError | None = None
@@ -97,7 +99,7 @@ class Visit:
     def keep(self, resources: list[Resource]) -> None:
         """Take these out of its prune, with all that they own."""
         fresh = [each for each in resources if own_option("Prune", each) != "false" and each not in self.kept]
-        keys = {each.key for each in [*fresh, *(one.resource for one in pruning.dependents(fresh, self.found))]}
+        keys = {each.key for each in [*fresh, *(one.resource for one in self.found.below(fresh))]}
         self.kept += fresh
         self.items = [item for item in self.items if item.resource.key not in keys]
         self.items += [_kept(self.app, each) for each in fresh]
@@ -216,8 +218,9 @@ class Visitor:
         """A fault of its source stops no commit, since its repair is checked. An outage ends with no commit."""
         app, is_anew = stake.handle.app, visit.call.deploys_anew
         visit.doubt = "it does not render, with this change or without"
+        visit.is_in_outage = not error.is_fault_of_source
         visit.items += hazards.of_unrendered(self._argocd, new, error) if is_anew else []
-        if is_anew or changes_policy(app, new) or (not error.is_fault_of_source and self._reach.changes_files_of(app)):
+        if is_anew or changes_policy(app, new) or (visit.is_in_outage and self._reach.changes_files_of(app)):
             visit.add(stake.blindly(new, f"{app.name} does not render. Repair that, or turn its prune off."))
         visit.is_deployed &= bool(visit.items)
 

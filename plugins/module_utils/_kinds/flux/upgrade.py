@@ -16,7 +16,7 @@ from ..._k8s import deployers
 from ..._k8s.client import Cluster
 from ..._k8s.search import still_there
 from ..._model import tracking
-from ..._model.claims import names_claim
+from ..._model.claims import mounted_by, names_claim, note_of, noted_on
 from ..._model.evidence import Cause, unknown
 from ..._model.options import DeleteOptions
 from ..._model.outcome import data_lost
@@ -44,6 +44,9 @@ class Upgrade:
         self._volumes = volumes_in(scope.going) + scope.staying_volumes
         secrets = [*filter(is_secret, scope.going)] if self._volumes or scope.borrowers else []
         self.secrets = [each for each in secrets if scope.roots_of([each]) == [each]]
+        # The upgrade may take out the workload through which alone these are found.
+        own = {each.key for each in scope.going}
+        self._outliving = [each for each in scope.staying_volumes + mounted_by(scope.going) if each.key not in own]
         held = scope.roots_of(filter(is_volume_or_namespace, scope.going))
         made = scope.roots_of(each for each in secrets if each in scope.made_secrets)
         # An owner that takes its own volumes along has no password that another needs.
@@ -88,6 +91,9 @@ class Upgrade:
         return {"deleted": listed(gone), "retained": listed(dropped)}
 
     def _mark(self, resource: Resource, *, keeps: bool) -> Change:
-        patch = tracking.keeping(resource) if keeps else tracking.no_longer_keeping(resource)
-        before = {"kept": KEPT in resource.annotations}
-        return Change(str(resource), before, {"kept": keeps}, lambda: self._cluster.patch(resource, patch))
+        noted = noted_on(resource)
+        claims = noted + self._outliving if resource in self.secrets else noted
+        note = note_of(claims) if claims else {}
+        patch = tracking.keeping(resource, note) if keeps else tracking.no_longer_keeping(resource)
+        before = {"kept": KEPT in resource.annotations, **(note_of(noted) if noted else {})}
+        return Change(str(resource), before, {"kept": keeps, **note}, lambda: self._cluster.patch(resource, patch))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Collection, Iterable
 
 from ..._base.resources import Key, Resource, named
@@ -17,10 +18,10 @@ from ..._k8s.controllers import APP, HELM_RELEASE, KUSTOMIZATION, PACKAGE_INSTAL
 from ..._k8s.deployers import RETAINED
 from ..._k8s.search import CLAIM, Search, in_parallel
 from ..._model.application import APPLICATION, GROUP, Application, is_missing
-from ..._model.claims import mounted_by, names_claim, shows_claims
+from ..._model.claims import asked_for, is_stand_in, may_hide_claims, mounted_by, names_claim, noted_on
 from ..._model.evidence import Cause, Evidence, known, no, unknown, yes
 from ..._model.objects import Owned
-from ..._model.operators import asks_for_storage, may_make_passwords
+from ..._model.operators import may_make_passwords
 from ..._model.options import DeleteOptions
 from ..._model.plan import NAMED_BY_TASK, Action, Hazard, Item, Plan, Risk, is_secret, volumes_in
 from ..._model.site import IN_CLUSTER
@@ -92,17 +93,24 @@ class DeletionScope:
 
     @functools.cached_property
     def borrowers(self) -> list[Resource]:
-        """What goes, and mounts, owns or may have made a claim that does not."""
+        """What goes, and mounts, owns, names or may have made a claim that does not."""
         operated = [each for each in self.going if each.namespace and dependents.is_operated(each)]
-        namespaces = {each.namespace for each in self.made_secrets + operated}
+        noted = {each: noted_on(each) for each in self.going if is_secret(each)}
+        namespaces = {each.namespace for each in [*self.made_secrets, *operated, *itertools.chain(*noted.values())]}
         holders = [*filter(self._stays, dependents.volume_holders(self._search, namespaces))]
         owning = {uid for each in holders for uid in deployers.owners(each)}
         found = [each for each in self.going if each.uid in owning or any(map(self._stays, mounted_by([each])))]
-        # An operator pauses a database by removing its workload, and may leave the claim unowned.
-        places = {each.namespace for each in volumes_in(holders) if not each.owner_references}
-        showing = self.roots_of(filter(shows_claims, self.going))
-        paused = [each for each in operated if asks_for_storage(each) and each not in showing]
-        return found + [each for each in paused if each.namespace in places]
+        paused = {each: asked_for([each]) for each in operated if may_hide_claims(each, self._family_of(each))}
+        unowned = {each.namespace for each in volumes_in(holders) if not each.owner_references}
+
+        def is_there(claim: Resource) -> bool:
+            return claim.namespace in unowned if is_stand_in(claim) else claim.key in {each.key for each in holders}
+
+        return found + [each for each, claims in (noted | paused).items() if any(map(is_there, claims))]
+
+    def _family_of(self, resource: Resource) -> list[Resource]:
+        roots = {*self.roots_of([resource])}
+        return [each for each in self.going if roots.intersection(self.roots_of([each]))]
 
     @property
     def passwords(self) -> list[Resource]:
@@ -237,6 +245,7 @@ class DeletionScope:
             why = why or (
                 ownership.kept_by(each, app) if app.cascades else "its Application has no resources finalizer"
             )
+            why = why or ("an earlier task has marked it to be kept" if KEPT in each.annotations else "")
             if why:
                 self._retained[each.key] = each.because(why)
             elif not ownership.delete_hook(each):
@@ -321,12 +330,19 @@ class DeletionScope:
 
     def _against_its_mark(self, resource: Resource) -> list[Risk]:
         """The garbage collector heeds none."""
+        deployer = self._deployer_of.get(resource.key)
+        if volumes_in([resource]) and deployer and self._is_only_mounted(resource, deployer):
+            what = f"the cascade of {deployer.name} would take {resource}, which its source now only mounts"
+            return [Risk(Hazard.CANNOT_KEEP, yes(what), "Nothing was changed. Delete it with argocd_application.")]
         if not (volumes_in([resource]) and resource.key in self._roots):
             return []
-        deployer = self._deployer_of.get(resource.key)
         mark = ownership.keep_mark(resource) or (deployer and deployers.why_it_keeps(deployer, resource))
         advice = "To keep it, give its owner that mark too, or delete the owner with `propagation_policy: orphan`."
         return [cannot_keep.marked(resource, Owned(resource, kept_by=mark), advice)] if mark else []
+
+    def _is_only_mounted(self, claim: Resource, deployer: Resource) -> bool:
+        extra = Application(deployer.manifest).extra if deployer.key[:2] == APPLICATION else []
+        return claim.key in {each.key for each in extra} & {each.key for each in mounted_by(self.going)}
 
     def _shared(self, resource: Resource) -> list[Risk]:
         """For a Namespace that the task has not named itself."""

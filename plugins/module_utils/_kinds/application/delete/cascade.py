@@ -279,7 +279,9 @@ class ApplicationDelete:
 
     def _require_list(self) -> None:
         if not self._cascade.is_complete.is_yes:
-            raise UnlistedError(self.subject, self._cascade.is_complete.detail)
+            error = UnlistedError(self.subject, self._cascade.is_complete.detail)
+            error.advice = (UNLISTED_ADVICE, "If its cluster is lost, unregister that, and run again with force.")
+            raise error
 
     def _mark_what_stays(self) -> None:
         self._require_list()
