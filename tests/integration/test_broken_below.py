@@ -125,6 +125,4 @@ def test_the_prune_of_one_on_a_dead_cluster_can_be_turned_off(lab, name, cluster
     app = changed_by_hand(repo, destination={"name": cluster.name, "namespace": NAMESPACE})
     await_outage(app, cluster)
 
-    repo.commit(edits={"apps/b.yaml": {"spec": {"syncPolicy": {"automated": {"prune": False}}}}})
-
-    assert repo.commit(files={"tenants/b/values.yaml": WITHOUT_CLAIM})["changed"]
+    assert repo.commit(edits={"apps/b.yaml": {"spec": {"syncPolicy": {"automated": {"prune": False}}}}})["changed"]

@@ -1,4 +1,4 @@
-"""Any commit has auto-sync render a chart anew, at once or when its cluster is back. That renews a random key."""
+"""Auto-sync deploys a commit unchecked once an outage has ended. Any commit has it renew a random key."""
 
 import json
 
@@ -8,8 +8,8 @@ from lab.processes import eventually
 
 from .habitual import in_kubernetes_only
 from .monorepo import CHART, Monorepo, as_file, changed_by_hand
-from .situations import await_outage, claim_manifest
-from .subjects import NAMESPACE, App, manifest
+from .situations import await_outage, claim_manifest, publish_chart
+from .subjects import NAMESPACE, App, manifest, stateful_set
 
 pytestmark = in_kubernetes_only
 RELEASE, AUTOMATED = "{{ .Release.Name }}", {"automated": {}}
@@ -35,12 +35,12 @@ def respecified(**spec):
 
 @pytest.mark.parametrize("change", [README, VALUES], ids=["elsewhere", "its values"])
 def test_a_commit_waits_until_its_auto_sync_is_off(lab, name, cluster, change):
-    replicas = [{"group": "apps", "kind": "Deployment", "jsonPointers": ["/spec/replicas"]}]
+    replicas = [{"group": "*", "kind": "*", "jsonPointers": ["/spec/replicas", "/metadata/labels"]}]
     repo, tenant = on_cluster(lab, name, cluster, syncPolicy=RESPECTING, ignoreDifferences=replicas)
     await_sync(repo, tenant)
     await_outage(tenant, cluster)
 
-    assert f"Secret {NAMESPACE}/{tenant.name}" in repo.refuses("protected", **change)["msg"]
+    assert tenant.name in repo.refuses("protected", **change)["msg"]
 
     repo.commit(**respecified(syncPolicy=None))
     assert repo.commit(**change)["changed"]
@@ -66,12 +66,36 @@ def test_a_self_heal_hides_no_password(lab, name, cluster):
     assert tenant.name in repo.refuses("protected", **VALUES)["msg"]
 
 
-def test_a_held_password_stops_only_the_commit_that_lets_go_of_it(lab, name, cluster):
+def test_a_held_password_stops_only_the_commits_that_change_its_tenant(lab, name, cluster):
+    """Such a commit may make another key random, or take out the last mount of a claim."""
     repo, tenant = on_cluster(lab, name, cluster, **HELD)
     await_outage(tenant, cluster)
 
-    assert repo.commit(**VALUES)["changed"]
+    repo.refuses("protected", **VALUES)
     repo.refuses("protected", **respecified(ignoreDifferences=None))
+    assert repo.commit(**README)["changed"]
+
+
+def test_no_commit_scales_a_claim_away(lab, name, cluster):
+    def database(replicas):
+        found = stateful_set(f"{name}-b")
+        found["spec"].update(replicas=replicas, persistentVolumeClaimRetentionPolicy={"whenScaled": "Delete"})
+        return as_file(found)
+
+    repo, tenant = on_cluster(lab, name, cluster, {"all.yaml": database(2)})
+    await_outage(tenant, cluster)
+
+    assert tenant.name in repo.refuses("protected", files={"tenants/b/all.yaml": database(1)})["msg"]
+
+
+def test_a_tenant_whose_chart_is_in_another_repository_keeps_its_hold(lab, name, cluster):
+    repo, tenant = Monorepo(lab, name, "parent"), App(lab, f"{name}-b")
+    chart = publish_chart(tenant, [CHART["templates/secret.yaml"], CHART["templates/claim.yaml"]])
+    spec = tenant.spec(cluster=cluster.name, source={"repoURL": chart, "path": "."}, **HELD)
+    repo.commit(files={"apps/b.yaml": as_file({**repo.child("b"), "spec": spec})})
+    await_outage(tenant, cluster)
+
+    assert tenant.name in repo.refuses("protected", **respecified(ignoreDifferences=None))["msg"]
 
 
 @pytest.mark.parametrize("why", ["a commit has left it alone", "it has no volume", "it is no chart"])

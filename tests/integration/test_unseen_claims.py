@@ -83,6 +83,17 @@ def test_no_commit_takes_the_password_of_a_paused_database(lab, name):
     assert (data_of(tenant), tenant.live()) == (before, None)
 
 
+def test_a_password_outlives_the_storage_that_an_update_turns_off(app):
+    app.create(objects=[database(app)])
+    operate(app.kube, NAMESPACE, app.name, "StatefulSet")
+    before = once_listed(app)
+    app.create(objects=[manifest("Widget", app.name, spec={"instances": [{"storage": {"type": "ephemeral"}}]})])
+    app.kube.delete("StatefulSet", f"{app.name}-db", NAMESPACE)
+    eventually(lambda: app.refresh() and before[0] not in tree_of(app), "Argo CD to lose sight of the claim")
+    app.delete()
+    assert data_of(app) == before
+
+
 def test_a_database_that_has_come_to_own_its_claim_goes_whole(app):
     app.create(objects=[app.config(), database(app)])
     operate(app.kube, NAMESPACE, app.name)
@@ -237,17 +248,18 @@ def test_nothing_else_that_a_paused_database_has_hides_its_claim(app, shape):
 
 
 @pytest.mark.parametrize("then", ["an uninstall", "an upgrade"])
-@pytest.mark.parametrize("is_mounted", [False, True])
-def test_a_password_outlives_the_workload_that_flux_takes_out(kube, namespace, release, is_mounted, then):
-    if is_mounted:
+@pytest.mark.parametrize("kind", ["StatefulSet", "Deployment", "Widget"])
+def test_a_password_outlives_the_database_that_flux_takes_out(kube, namespace, release, kind, then):
+    objects = [stateful_set("db"), mounting("db", "existing"), manifest("Widget", "db", spec=WITH_STORAGE)]
+    if kind != "StatefulSet":
         make_claim(kube, "existing", namespace)
     given = manifest("Secret", "auth", stringData={"password": "a given one"})
     auth = given if then == "an uninstall" else manifest("Secret", "auth", {"lab.example/random": "true"})
-    ok("flux_helmrelease", **release(mounting("db", "existing") if is_mounted else stateful_set("db"), auth))
+    ok("flux_helmrelease", **release(*(each for each in objects if each["kind"] == kind), auth))
     eventually(lambda: kube.list(CLAIM, namespace), "its claim")
     before = secret_data(kube.get("Secret", "auth", namespace))
     run("flux_helmrelease", **release(auth))
-    assert not kube.get("Deployment" if is_mounted else "StatefulSet", "db", namespace)
+    assert not kube.get(kind, "db", namespace)
     if then == "an uninstall":
         ok("flux_helmrelease", **release(), state="absent")
     else:

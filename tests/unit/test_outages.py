@@ -1,7 +1,7 @@
-"""Which passwords a commit may change while Argo CD cannot render."""
+"""Which commits put data at stake while Argo CD cannot render."""
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.outages import passwords_at_stake
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.outages import is_at_stake
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import GENERATE_PATHS, Application
 
 from .snapshots import application, merged
@@ -10,6 +10,7 @@ HELD = {
     "syncPolicy": {"syncOptions": ["RespectIgnoreDifferences=true"]},
     "ignoreDifferences": [{"kind": "Secret", "jsonPointers": ["/data"]}],
 }
+PRUNING = {"syncPolicy": {"automated": {"prune": True}}}
 IN_OUTAGE = application("healthy", spec={"syncPolicy": {"automated": {}}}, status={"resources": None})
 SYNCED = IN_OUTAGE.status["history"][-1]["revision"]
 
@@ -24,23 +25,31 @@ SELF_HEAL = {"status": {"operationState": {"operation": {"sync": {"resources": [
 
 
 @pytest.mark.parametrize(
-    ("before", "after", "head", "changes_files", "kinds"),
+    ("before", "after", "head", "changes_files", "expected"),
     [
-        ({}, {}, SYNCED, False, ["Secret"]),
-        ({}, {}, "later", False, []),
-        ({}, {}, "later", True, ["Secret"]),
-        (UNCHANGED, {}, SYNCED, False, []),
-        (UNCHANGED, {}, SYNCED, True, ["Secret"]),
-        (last_sync(SECRET), {}, SYNCED, True, []),
-        (SELF_HEAL, {}, SYNCED, False, ["Application"]),
-        ({"metadata": {"annotations": {GENERATE_PATHS: "."}}}, {}, SYNCED, False, []),
-        ({"spec": HELD}, {}, SYNCED, True, []),
-        ({"spec": HELD}, {"ignoreDifferences": None}, "later", False, ["Secret"]),
-        ({}, {"syncPolicy": None}, SYNCED, True, []),
-        ({"spec": {"syncPolicy": None}}, {"syncPolicy": {"automated": {}}}, "later", False, ["Secret"]),
+        ({}, {}, SYNCED, False, True),
+        ({}, {}, "later", False, False),
+        ({}, {}, "later", True, True),
+        (UNCHANGED, {}, SYNCED, False, False),
+        (UNCHANGED, {}, SYNCED, True, True),
+        (last_sync(SECRET), {}, SYNCED, True, False),
+        (last_sync(CLAIM), {}, SYNCED, False, False),
+        (last_sync(CLAIM), {}, SYNCED, True, True),
+        (last_sync({"group": "apps", "kind": "Deployment", "name": "shop"}), {}, SYNCED, True, False),
+        (last_sync({"group": "apps", "kind": "Deployment", "name": "shop"}, SECRET), {}, SYNCED, True, True),
+        (SELF_HEAL, {}, SYNCED, False, True),
+        ({"metadata": {"annotations": {GENERATE_PATHS: "."}}}, {}, SYNCED, False, False),
+        ({"spec": HELD}, {}, SYNCED, False, False),
+        ({"spec": HELD}, {}, SYNCED, True, True),
+        ({"spec": HELD}, {"ignoreDifferences": None}, "later", False, True),
+        ({}, HELD, SYNCED, False, True),
+        ({}, {"syncPolicy": None}, SYNCED, True, False),
+        ({"spec": {"syncPolicy": None}}, {"syncPolicy": {"automated": {}}}, "later", False, True),
+        ({"spec": PRUNING}, {"syncPolicy": {"automated": {"prune": False}}}, "later", False, False),
+        ({}, PRUNING, "later", False, True),
     ],
 )
-def test_only_its_last_sync_tells_of_a_password(before, after, head, changes_files, kinds):
+def test_only_its_last_sync_tells_of_its_data(before, after, head, changes_files, expected):
     app = Application(merged(IN_OUTAGE.raw, before))
     new = Application(merged(app.raw, {"spec": after}))
-    assert [each.kind for each in passwords_at_stake(app, new, head, changes_files=changes_files)] == kinds
+    assert is_at_stake(app, new, head, changes_files=changes_files, may_be_random=True) == expected

@@ -1,46 +1,53 @@
-"""Decides which passwords a commit may change while Argo CD cannot render their chart, as when its cluster is down."""
+"""Decides whether a commit puts data at stake while Argo CD cannot render, as when a cluster is down."""
 
 from __future__ import annotations
 
 from .._base.resources import Resource
 from .._base.task import Json, dig
 from .._model.application import GENERATE_PATHS, Application, revisions_of
-from .._model.operators import may_hold_data
-from .._model.plan import is_secret
+from .._model.operators import may_make_volumes
+from .._model.plan import is_secret, is_volume_or_namespace
 from .._model.tracking import app_option
 from . import secret_keys
 from .cascades import WORKLOADS
-from .comparison import changes_deployment
+from .comparison import changes_deployment, changes_policy
 
 
-def passwords_at_stake(app: Application, new: Application, head: str, *, changes_files: bool) -> list[Resource]:
-    """List the Secrets that auto-sync may renew once the outage has ended, or itself if nothing names those.
-
-    A random key has auto-sync follow each commit. So if it has not synced the head, either no key is random, or one
-    is due to change without this commit.
-    """
-    if new.automation is None or not app.may_have_objects:
-        return []
+def is_at_stake(app: Application, new: Application, head: str, *, changes_files: bool, may_be_random: bool) -> bool:
+    """Auto-sync deploys the commit unchecked once the outage has ended."""
     entries = app.resources or _last_synced(app)
-    objects = [*map(Resource.from_entry, entries)]
-    if objects and not any(may_hold_data(each) or each.kind in WORKLOADS for each in objects):
-        return []
-    is_changed = changes_files or changes_deployment(app, new) or app.automation is None
+    if new.automation is None or not (app.may_have_objects and _may_have_data(entries)):
+        return False
+    if changes_files or changes_deployment(app, new) or changes_policy(app if new.prunes else _unpruned(app, new), new):
+        return True
+    # A random key has auto-sync follow each commit. So if it has not synced the head, either no key is random, or one
+    # is due to change without this commit.
     deployed = [each for last in app.status.get("history", [])[-1:] for each in revisions_of(last)]
-    is_due = head in deployed and GENERATE_PATHS not in new.annotations
-    as_before = {Resource.from_entry(each) for each in entries if each.get("message", "").endswith(" unchanged")}
-
-    def is_at_stake(secret: Resource | None) -> bool:
-        before, after = (secret_keys.holds_of(each, secret) for each in (app, new))
-        is_renewed = is_changed or (is_due and secret not in as_before)
-        return any(each not in after for each in before) or (is_renewed and not after)
-
-    if not objects:
-        return [app.as_resource()] if is_at_stake(None) else []
-    return [each for each in objects if is_secret(each) and is_at_stake(each)]
+    if not may_be_random or head not in deployed or GENERATE_PATHS in new.annotations:
+        return False
+    written = [Resource.from_entry(each) for each in entries if not each.get("message", "").endswith(" unchanged")]
+    secrets = [*filter(is_secret, written)] if entries else [None]
+    return not all(secret_keys.holds_of(new, each) for each in secrets)
 
 
 def _last_synced(app: Application) -> list[Json]:
     """An outage empties its status. Only a sync of all its objects still lists them."""
     is_partial = dig(app.last_sync, "operation", "sync", "resources") or app_option("ApplyOutOfSyncOnly", app) == "true"
     return [] if is_partial else dig(app.last_sync, "syncResult", "resources") or []
+
+
+def _may_have_data(entries: list[Json]) -> bool:
+    """A claim that a workload only mounts matters for its password."""
+    objects = [*map(Resource.from_entry, entries)]
+    may_mount = any(each.kind in WORKLOADS for each in objects) and any(map(is_secret, objects))
+    return not objects or may_mount or any(is_volume_or_namespace(each) or may_make_volumes(each) for each in objects)
+
+
+def _unpruned(app: Application, new: Application) -> Application:
+    """Give it the prune of `new`, since to turn that off does no harm."""
+    if app.automation is None:
+        return app
+    automated = {**app.automation, "prune": dig(new.automation, "prune")}
+    return Application(
+        {**app.raw, "spec": {**app.spec, "syncPolicy": {**app.spec["syncPolicy"], "automated": automated}}}
+    )

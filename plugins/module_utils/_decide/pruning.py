@@ -11,6 +11,7 @@ from .._model.claims import asked_for, mounted_by, names_claim
 from .._model.evidence import YES, Cause, unknown, yes
 from .._model.goal import Sparing
 from .._model.objects import Inventory, Managed, Owned
+from .._model.operators import storage_requests
 from .._model.plan import Action, Hazard, Item, Risk, is_secret, volumes_in
 from .._model.tracking import sync_option
 from . import secret_keys
@@ -82,7 +83,10 @@ def unmounted(pruned: list[Resource], found: Inventory, rendered: Iterable[Manag
         {each.key: dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target}
     )
     mounted = {each.key for each in mounted_by(after.values()) + asked_for(after.values())}
-    return [each for each in found.borrowed if each.key not in mounted]
+    # An operator that is asked for less storage may leave a claim that nothing shows.
+    live = (each.resource for each in found.objects if each.resource.key in after)
+    shrinking = [each for each in live if storage_requests(after[each.key]) < storage_requests(each)]
+    return [*dict.fromkeys([each for each in found.borrowed if each.key not in mounted] + asked_for(shrinking))]
 
 
 def made_passwords(found: Inventory) -> list[Resource]:

@@ -18,6 +18,7 @@ GENERATED = "gitops.lifecycle/generated-secrets"
 # Keys of which it is yet to show whether they are generated. Those of a new Secret are held until then.
 UNSETTLED = "gitops.lifecycle/unsettled-secrets"
 RESPECT = "RespectIgnoreDifferences=true"
+_PATHS = ("jsonPointers", "jqPathExpressions")
 _FIELDS = ("data", "stringData")
 _TOKEN = "kubernetes.io/service-account-token"
 
@@ -113,13 +114,14 @@ def held(app: Application, keys: SecretKeys, fields: Sequence[str] = _FIELDS) ->
 
 
 def holds_of(app: Application, secret: Resource | None) -> list[Json]:
-    """List the entries of ignoreDifferences that a sync heeds for this Secret, or for any."""
+    """List the entries of ignoreDifferences that a sync heeds for the data of this Secret, or of any."""
     names = {"namespace": secret.namespace, "name": secret.name} if secret else {}
     return [
         each
         for each in (app.spec.get("ignoreDifferences") or [] if RESPECT in app.sync_options else [])
         if each.get("kind") in ("Secret", "*") and each.get("group") in (None, "", "*")
         if all(each.get(field) in (None, "", name) for field, name in names.items())
+        if any(path[1:].startswith(_FIELDS) for kind in _PATHS for path in each.get(kind) or [])
     ]
 
 

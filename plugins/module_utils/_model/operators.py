@@ -20,7 +20,10 @@ _OF_THE_NETWORK = (
     *("traefik.containo.us", "traefik.io"),
 )
 # What operators call the field in which an object asks for a claim.
-_STORAGE = re.compile(r"(storage|volume)(Spec|Size)?|storageClass(Name)?|persistence|pvc\w*|\w*[vV]olumeClaim\w*")
+_CLAIM = re.compile(r"storage(Class(Name)?|Size)|volumeSize|(pvc|persistentVolume|\w*[vV]olumeClaim)\w*")
+# These may also be about a bucket or another database, so they count only if they give a size or are turned on.
+_STORAGE = re.compile(r"(storage|volume|persistence)(Spec)?")
+_QUANTITY = re.compile(r"[\d.]+[KMGTP]i?")
 
 
 def is_custom(resource: Resource) -> bool:
@@ -50,13 +53,26 @@ def _requests(data: object) -> int:
         return sum(map(_requests, data))
     if not isinstance(data, dict) or _is_off(data):
         return 0
-    asking = {name for name, each in data.items() if _STORAGE.fullmatch(name) and not _is_off(each)}
+    asking = {name for name, each in data.items() if _asks(name, each) and not _is_off(each)}
     return bool(asking) + sum(_requests(each) for name, each in data.items() if name not in asking)
 
 
+def _asks(name: str, setting: object) -> bool:
+    is_on = setting is True or dig(setting, "enabled") is True
+    return bool(_CLAIM.fullmatch(name) or (_STORAGE.fullmatch(name) and (is_on or _is_sized(setting))))
+
+
+def _is_sized(setting: object) -> bool:
+    if isinstance(setting, dict):
+        return any(_CLAIM.fullmatch(name) or name == "size" or _is_sized(each) for name, each in setting.items())
+    return any(map(_is_sized, setting)) if isinstance(setting, list) else bool(_QUANTITY.fullmatch(str(setting)))
+
+
 def _is_off(setting: object) -> bool:
-    is_passing = dig(setting, "type") == "ephemeral" or dig(setting, "emptyDir") is not None
-    return not setting or dig(setting, "enabled") is False or is_passing
+    is_passing = (
+        dig(setting, "type") == "ephemeral" or dig(setting, "ephemeral") or dig(setting, "emptyDir") is not None
+    )
+    return not setting or dig(setting, "enabled") is False or bool(is_passing)
 
 
 def may_make_passwords(owner: Resource) -> bool:

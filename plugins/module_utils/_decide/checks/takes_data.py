@@ -36,10 +36,10 @@ def password(name: str, item: Item) -> Item:
     return item.at_risk([Risk(Hazard.TAKES_DATA, yes(what), advice)])
 
 
-def password_in_outage(name: str, secret: Resource) -> Item:
-    what = f"Argo CD cannot render {name} in this outage, so nothing shows that {secret} keeps its passwords"
+def in_outage(app: Resource) -> Item:
+    what = f"Argo CD cannot render {app.name} in this outage, so nothing shows that its data outlives this commit"
     advice = "Nothing was changed. Wait for the outage to end, or first turn off the auto-sync of that Application."
-    return Item(secret, Action.KEEP, YES, (Risk(Hazard.TAKES_DATA, unknown(Cause.CLUSTER_ERROR, what), advice),))
+    return Item(app, Action.KEEP, YES, (Risk(Hazard.TAKES_DATA, unknown(Cause.CLUSTER_ERROR, what), advice),))
 
 
 def in_move(name: str, volumes: list[Resource]) -> Item:

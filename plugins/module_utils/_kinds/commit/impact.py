@@ -211,12 +211,12 @@ class Impact:
         # Argo CD takes a while to notice an outage.
         down = {visit.call.key for visit in self.visits + self.interim if visit.is_in_outage}
         down |= {key for key, app in self._apps.items() if app.sees_cluster.cause is Cause.CLUSTER_ERROR}
-        for app in [app for app in self._apps.values() if app.key in down and reach.sources(app.spec)]:
+        for app in [app for key, app in self._apps.items() if key in down]:
             new = renewed.get(app.key, app)
             is_leaving = app.terminating or self._goes(app.key) or new.site.destination != app.site.destination
-            if not is_leaving and reach.may_have_chart(new):
-                secrets = outages.passwords_at_stake(app, new, reach.head, changes_files=reach.changes_files_of(app))
-                items += [takes_data.password_in_outage(app.name, each) for each in secrets]
+            facts = {"changes_files": reach.changes_files_of(app), "may_be_random": reach.may_renew_secrets(app)}
+            if not is_leaving and outages.is_at_stake(app, new, reach.head, **facts):
+                items.append(takes_data.in_outage(app.as_resource()))
         return items
 
     def _of_unseen_owners(self) -> list[Application]:

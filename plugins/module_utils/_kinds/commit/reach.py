@@ -108,12 +108,12 @@ class Reach:
         folders += [posixpath.join(each.get("path", ""), one) for each, one in parts]
         return any(self._may_read_changes(posixpath.normpath(each or ".")) for each in folders)
 
-    def may_have_chart(self, app: Application) -> bool:
-        """An outage takes the type of its source out of its status. A plugin may be as random as a chart."""
+    def may_renew_secrets(self, app: Application) -> bool:
+        """Whether it reads the branch, and may have a chart or a plugin. An outage takes that out of its status."""
         own = self.sources(app.spec)
         charts = (posixpath.normpath(posixpath.join(each.get("path", ""), "Chart.yaml")) for each in own)
         is_told = any(each.get("helm") or each.get("plugin") for each in own)
-        return bool(is_told or self._argocd.plugins or own != app.sources or self._files.keys() & charts)
+        return bool(own and (is_told or self._argocd.plugins or own != app.sources or self._files.keys() & charts))
 
     def _may_read_changes(self, start: str) -> bool:
         places = [start]

@@ -16,7 +16,7 @@ from ..._k8s import deployers
 from ..._k8s.client import Cluster
 from ..._k8s.search import still_there
 from ..._model import tracking
-from ..._model.claims import mounted_by, names_claim, note_of, noted_on
+from ..._model.claims import asked_for, mounted_by, names_claim, note_of, noted_on
 from ..._model.evidence import Cause, unknown
 from ..._model.options import DeleteOptions
 from ..._model.outcome import data_lost
@@ -46,7 +46,8 @@ class Upgrade:
         self.secrets = [each for each in secrets if scope.roots_of([each]) == [each]]
         # The upgrade may take out the workload through which alone these are found.
         own = {each.key for each in scope.going}
-        self._outliving = [each for each in scope.staying_volumes + mounted_by(scope.going) if each.key not in own]
+        claims = scope.staying_volumes + mounted_by(scope.going) + asked_for(scope.borrowers)
+        self._outliving = [each for each in claims if each.key not in own]
         held = scope.roots_of(filter(is_volume_or_namespace, scope.going))
         made = scope.roots_of(each for each in secrets if each in scope.made_secrets)
         # An owner that takes its own volumes along has no password that another needs.
