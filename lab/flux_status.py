@@ -88,6 +88,12 @@ def install(kube: Kubernetes, release: Json) -> None:
     name, namespace = release["metadata"]["name"], release["metadata"]["namespace"]
     objects = release["spec"].get("values", {}).get("objects", [])
     places = deployed.apply(kube, objects, namespace, labels_of(release), {"meta.helm.sh/release-name": name})
+    for each in objects if release["spec"].get("upgrade", {}).get("force") else []:
+        # Helm then replaces each object, so what others have put on it goes.
+        marks = {**each["metadata"].get("annotations", {}), "meta.helm.sh/release-name": name}
+        where = each["kind"], each["metadata"]["name"], namespace
+        foreign = dict.fromkeys(kube.get(*where)["metadata"]["annotations"])
+        kube.patch(*where, {"metadata": {"annotations": {**foreign, **marks}}})
     places = [("Deployment", name, namespace), *places]
     # An upgrade reads the keep policy from the live object, and an uninstall from the manifest.
     dropped = [each for each in deployed.in_inventory(release) if not {each, (*each[:2], None)} & {*places}]

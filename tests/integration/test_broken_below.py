@@ -89,7 +89,7 @@ def test_an_unreadable_repository_is_an_outage(lab, name):
     lab.gitea.call("DELETE", f"/repos/{lab.org}/{name}-other")
     await_error(repo.app("b"))
 
-    assert CLAIM in repo.refuses("protected", files={"tenants/b/values.yaml": WITHOUT_CLAIM})["msg"]
+    assert "outage" in repo.refuses("protected", files={"tenants/b/values.yaml": WITHOUT_CLAIM})["msg"]
 
 
 def test_a_dead_cluster_stops_only_the_commits_that_its_auto_prune_would_meet(lab, name, cluster):

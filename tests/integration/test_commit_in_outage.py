@@ -72,6 +72,7 @@ def test_a_held_password_stops_only_the_commits_that_change_its_tenant(lab, name
     await_outage(tenant, cluster)
 
     repo.refuses("protected", **VALUES)
+    repo.refuses("protected", **VALUES, delete_volumes=True)
     repo.refuses("protected", **respecified(ignoreDifferences=None))
     assert repo.commit(**README)["changed"]
 

@@ -157,6 +157,12 @@ def database_of(app, is_mounted):
     return mounting(app.name, f"data-{app.name}-0") if is_mounted else stateful_set(app.name)
 
 
+def restore(kube, database, namespace, labels):
+    """Make the first claim of a StatefulSet by hand."""
+    name = f"data-{database['metadata']['name']}-0"
+    kube.create(CLAIM, name, namespace, {"labels": labels}, spec=claim_manifest(name)["spec"])
+
+
 def deploying(app, database, write, options=()):
     """Give a function that deploys a held password, with or without that workload, and gives the data."""
     templates = [CHART["templates/secret.yaml"], unless("noWorkload", json.dumps(database))]
@@ -167,7 +173,7 @@ def deploying(app, database, write, options=()):
     def deploy(**values):
         write(app.spec(source={**source, "helm": {"valuesObject": values}}, syncPolicy=policy, **held))
         eventually(lambda: app.is_well() and bool(app.object(database["kind"])) != values["noWorkload"], "its sync")
-        if database["kind"] == "StatefulSet" and not values["noWorkload"]:
+        if database["kind"] == "StatefulSet" and database["spec"].get("replicas") != 0 and not values["noWorkload"]:
             eventually(lambda: app.refresh() and str(holdings(app)[0]) in tree_of(app), "Argo CD to list its claim")
         return holdings(app)
 
@@ -195,6 +201,63 @@ def test_a_password_outlives_the_workload_that_an_owner_takes_out(lab, app, way,
     child = App(lab, f"{app.name}-child")
     before, after = take_out_below(app, way, child, database_of(child, is_mounted))
     assert after == before
+
+
+@pytest.mark.parametrize("is_taken_out", [False, True])
+@pytest.mark.parametrize("has_labels", [False, True], ids=["no labels", "another's labels"])
+def test_a_password_outlives_the_stateful_set_whose_claim_was_restored(app, has_labels, is_taken_out):
+    database = stateful_set(app.name)
+    deploy = deploying(app, database, lambda spec: app.create(spec=spec, adopt=True))
+    restore(
+        app.kube,
+        database,
+        NAMESPACE,
+        dict.fromkeys(database["spec"]["selector"]["matchLabels"], "old") if has_labels else {},
+    )
+    before = deploy(noWorkload=False)
+    deploy(noWorkload=is_taken_out)
+    app.delete()
+    assert holdings(app) == before
+
+
+@pytest.mark.parametrize("is_taken_out", [False, True])
+@pytest.mark.parametrize("has_labels", [False, True], ids=["no labels", "another's labels"])
+def test_flux_keeps_the_password_of_a_restored_claim(kube, namespace, release, has_labels, is_taken_out):
+    database, auth = stateful_set("db"), manifest("Secret", "auth", stringData={"password": "given"})
+    restore(
+        kube,
+        database,
+        namespace,
+        dict.fromkeys(database["spec"]["selector"]["matchLabels"], "old") if has_labels else {},
+    )
+    ok("flux_helmrelease", **release(database, auth))
+    ok("flux_helmrelease", **release(*[database] * (not is_taken_out), auth))
+    ok("flux_helmrelease", **release(), state="absent")
+    assert [secret_data(each) for each in kube.list("Secret", namespace)] == [auth["stringData"]]
+
+
+@pytest.mark.parametrize("way", ["its own task", "a set", "a parent's create"])
+def test_a_password_outlives_the_workload_whose_claim_only_a_refresh_lists(lab, app, relay, way):
+    child, argocd = app if "own" in way else App(lab, f"{app.name}-child"), relay(lab.argocd_url)
+    database = stateful_set(child.name)
+    database["spec"]["replicas"] = 0
+
+    def write(spec):
+        module, params = (app.module, app.present(spec=spec)) if child is app else bringing(app, way, child.name, spec)
+        ok(module, **params, argocd_url=argocd.url)
+
+    def list_late(sent):
+        has_listed = any(f"/{child.name}/resource-tree" in each.path for each in argocd.requests[start:])
+        if has_listed and f"/{child.name}?" in sent.path and "refresh=" in sent.path and not holdings(child)[0]:
+            restore(child.kube, database, NAMESPACE, database["spec"]["selector"]["matchLabels"])
+            eventually(lambda: child.refresh() and holdings(child)[0] in tree_of(child), "Argo CD to list it")
+
+    deploy = deploying(child, database, write)
+    deploy(noWorkload=False)
+    start, argocd.before = len(argocd.requests), list_late
+    before = deploy(noWorkload=True)
+    ok("argocd_applicationset" if way == "a set" else app.module, **app.absent())
+    assert (all(before), holdings(child)) == (True, before)
 
 
 @pytest.mark.disruptive
@@ -265,6 +328,19 @@ def test_a_password_outlives_the_database_that_flux_takes_out(kube, namespace, r
     else:
         fails("data_lost", "flux_helmrelease", **release(auth, manifest("ConfigMap", "more")))
     assert secret_data(kube.get("Secret", "auth", namespace)) == before
+
+
+@pytest.mark.parametrize("waits", [True, False])
+def test_a_password_outlives_the_database_that_a_forced_upgrade_takes_out(kube, namespace, release, waits):
+    auth = manifest("Secret", "auth", stringData={"password": "given"})
+    forced = {"kind": "HelmRelease", "apiVersion": "helm.toolkit.fluxcd.io/v2", "spec": {"upgrade": {"force": True}}}
+    ok("flux_helmrelease", **release(stateful_set("db"), auth, definition=forced))
+    eventually(lambda: kube.list(CLAIM, namespace), "its claim")
+    before = secret_data(kube.get("Secret", "auth", namespace))
+    ok("flux_helmrelease", **release(auth, definition=forced, wait=waits))
+    eventually(lambda: "StatefulSet" not in str(kube.get("HelmRelease", "web", namespace)["status"]), "the upgrade")
+    ok("flux_helmrelease", **release(), state="absent")
+    assert [secret_data(each) for each in kube.list("Secret", namespace)] == [before]
 
 
 def tear_down(app):

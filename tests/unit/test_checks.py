@@ -16,6 +16,7 @@ from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.checks im
     due_for_delete,
     earlier_data,
     frozen,
+    in_outage,
     in_use,
     live_cluster,
     moves,
@@ -102,6 +103,7 @@ CASES = {
     "protected": ("protected", *both(going, GUARDED, CONFIG)),
     "comes_back": ("not_owned", deleting(APP, parent(selfHeal=False)), deleting(APP, parent(enabled=False))),
     "in_use": ("protected", *both(lambda each: going(CONFIG, in_use.by_applications("it", each)), ["shop"], [])),
+    "in_outage": ("protected", [in_outage.item(APP.as_resource())], taking(CONFIG)),
     "takes_data": ("protected", *both(going, VOLUME, CONFIG)),
     "unkept_data": ("protected", going(CONFIG, unkept_data.password(live("shop"))), going(CONFIG)),
     "shared_namespace": (

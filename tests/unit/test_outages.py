@@ -1,7 +1,7 @@
-"""Which commits put data at stake while Argo CD cannot render."""
+"""Which changes put data at stake while Argo CD cannot render."""
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.outages import is_at_stake
+from ansible_collections.gitops.lifecycle.plugins.module_utils._decide.outages import is_at_stake, is_exposed
 from ansible_collections.gitops.lifecycle.plugins.module_utils._model.application import GENERATE_PATHS, Application
 
 from .snapshots import application, merged
@@ -53,3 +53,19 @@ def test_only_its_last_sync_tells_of_its_data(before, after, head, changes_files
     app = Application(merged(IN_OUTAGE.raw, before))
     new = Application(merged(app.raw, {"spec": after}))
     assert is_at_stake(app, new, head, changes_files=changes_files, may_be_random=True) == expected
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "expected"),
+    [
+        ({}, {}, True),
+        (last_sync(SECRET), {}, False),
+        ({}, {"syncPolicy": None}, False),
+        ({"spec": PRUNING}, {"syncPolicy": {"automated": {"prune": False}}}, False),
+        ({"spec": PRUNING}, {"syncPolicy": {"automated": {"prune": False}}, "source": {"path": "other"}}, True),
+        ({}, PRUNING, True),
+    ],
+)
+def test_a_change_that_nothing_has_rendered_may_be_any(before, after, expected):
+    app = Application(merged(IN_OUTAGE.raw, before))
+    assert is_exposed(app, Application(merged(app.raw, {"spec": after}))) == expected

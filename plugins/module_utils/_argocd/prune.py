@@ -44,16 +44,18 @@ def plan(handle: AppHandle, extra: list[Resource], asked: list[Resource], sparin
     return with_cascades(handle, items)
 
 
-def catch_up(handle: AppHandle, asked: list[Resource], found: Inventory) -> None:
-    """Have Argo CD list the latest volumes of these objects, and of the child Applications among them."""
-    task = handle.argocd.task
+def catch_up(handle: AppHandle, asked: list[Resource], found: Inventory) -> bool:
+    """Have Argo CD list the latest volumes of these, and of the child Applications among them. Say if it was asked."""
+    task, has_asked = handle.argocd.task, False
     if task.check_mode and not task.previews:
-        return
+        return False
     below = [(level.app, level.going, level.found) for child in _children(handle, asked) for level in child.walk()]
     for app, going, listed in [(handle.app, asked, found), *below]:
         # A list that is missing is a doubt in the plan.
         if any(map(may_make_volumes, going)) and listed.seen.is_yes and not app.terminating:
             owned_objects.catch_up(handle.of(app), going)
+            has_asked = True
+    return has_asked
 
 
 def with_cascades(handle: AppHandle, items: list[Item]) -> list[Item]:

@@ -14,6 +14,7 @@ from .checks import (
     due_for_delete,
     earlier_data,
     frozen,
+    in_outage,
     in_use,
     live_cluster,
     moves,
@@ -36,10 +37,10 @@ from .checks.base import Check
 
 CHECKS = (
     *(not_owned.CHECK, unproved_leftovers.CHECK, terminating.CHECK, due_for_delete.CHECK, live_cluster.CHECK),
-    *(dependants.CHECK, protected.CHECK, comes_back.CHECK, in_use.CHECK, takes_data.CHECK, shared_namespace.CHECK),
-    *(unapproved.CHECK, cannot_keep.CHECK, needed_finalizer.CHECK, other_tenants_data.CHECK, unclaimed.CHECK),
-    *(earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK, unkept_data.CHECK),
-    *(unrendered.CHECK, frozen.CHECK),
+    *(dependants.CHECK, protected.CHECK, comes_back.CHECK, in_use.CHECK, in_outage.CHECK, takes_data.CHECK),
+    *(shared_namespace.CHECK, unapproved.CHECK, cannot_keep.CHECK, needed_finalizer.CHECK, other_tenants_data.CHECK),
+    *(unclaimed.CHECK, earlier_data.CHECK, values_lost.CHECK, moves.CHECK, password_changes.CHECK),
+    *(unkept_data.CHECK, unrendered.CHECK, frozen.CHECK),
 )
 
 

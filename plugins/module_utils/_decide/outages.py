@@ -1,4 +1,4 @@
-"""Decides whether a commit puts data at stake while Argo CD cannot render, as when a cluster is down."""
+"""Decides whether a change puts data at stake while Argo CD cannot render, as when a cluster is down."""
 
 from __future__ import annotations
 
@@ -13,27 +13,42 @@ from .cascades import WORKLOADS
 from .comparison import changes_deployment, changes_policy
 
 
+def is_exposed(app: Application, new: Application) -> bool:
+    """For a change that nothing has rendered. To turn prune off does no harm."""
+    only_ends_prune = changes_policy(app, new) and not _is_respecified(app, new)
+    return _follows_with_data(app, new) and not only_ends_prune
+
+
 def is_at_stake(app: Application, new: Application, head: str, *, changes_files: bool, may_be_random: bool) -> bool:
-    """Auto-sync deploys the commit unchecked once the outage has ended."""
-    entries = app.resources or _last_synced(app)
-    if new.automation is None or not (app.may_have_objects and _may_have_data(entries)):
+    """For a commit, which may leave its files and its spec alone."""
+    if not _follows_with_data(app, new):
         return False
-    if changes_files or changes_deployment(app, new) or changes_policy(app if new.prunes else _unpruned(app, new), new):
+    if changes_files or _is_respecified(app, new):
         return True
     # A random key has auto-sync follow each commit. So if it has not synced the head, either no key is random, or one
     # is due to change without this commit.
     deployed = [each for last in app.status.get("history", [])[-1:] for each in revisions_of(last)]
     if not may_be_random or head not in deployed or GENERATE_PATHS in new.annotations:
         return False
+    entries = _entries(app)
     written = [Resource.from_entry(each) for each in entries if not each.get("message", "").endswith(" unchanged")]
     secrets = [*filter(is_secret, written)] if entries else [None]
     return not all(secret_keys.holds_of(new, each) for each in secrets)
 
 
-def _last_synced(app: Application) -> list[Json]:
+def _follows_with_data(app: Application, new: Application) -> bool:
+    """Auto-sync deploys a change unchecked once the outage has ended."""
+    return new.automation is not None and app.may_have_objects and _may_have_data(_entries(app))
+
+
+def _is_respecified(app: Application, new: Application) -> bool:
+    return changes_deployment(app, new) or changes_policy(app if new.prunes else _unpruned(app, new), new)
+
+
+def _entries(app: Application) -> list[Json]:
     """An outage empties its status. Only a sync of all its objects still lists them."""
     is_partial = dig(app.last_sync, "operation", "sync", "resources") or app_option("ApplyOutOfSyncOnly", app) == "true"
-    return [] if is_partial else dig(app.last_sync, "syncResult", "resources") or []
+    return app.resources or ([] if is_partial else dig(app.last_sync, "syncResult", "resources") or [])
 
 
 def _may_have_data(entries: list[Json]) -> bool:
@@ -44,7 +59,7 @@ def _may_have_data(entries: list[Json]) -> bool:
 
 
 def _unpruned(app: Application, new: Application) -> Application:
-    """Give it the prune of `new`, since to turn that off does no harm."""
+    """Give it the prune of `new`."""
     if app.automation is None:
         return app
     automated = {**app.automation, "prune": dig(new.automation, "prune")}

@@ -8,7 +8,7 @@ from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._model import tracking
 from .._model.application import Application, is_missing
-from .._model.claims import asked_for, is_numbered, may_hide_claims, mounted_by, names_claim, noted_on
+from .._model.claims import asked_for, claims_of, is_numbered, may_hide_claims, mounted_by, names_claim, noted_on
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
 from .._model.operators import is_custom, may_make_passwords, may_make_volumes, storage_requests
@@ -106,12 +106,15 @@ class _Tree:
         ours = [each for each in found if not (each.is_claim and each.owner.is_no)]
         namespace, orphans = self._app.site.destination.get("namespace", ""), self._orphans
         seen_whole = {} if orphans is None else {namespace: volumes_in(map(Resource.from_entry, orphans))}
-        return Inventory(ours, self._seen, strangers, self._installation, seen_whole, self._borrowed(ours))
+        return Inventory(ours, self._seen, strangers, self._installation, seen_whole, self._borrowed(ours, strangers))
 
-    def _borrowed(self, found: list[Owned]) -> list[Resource]:
+    def _borrowed(self, found: list[Owned], strangers: list[Resource]) -> list[Resource]:
         own = {each.resource.key: each for each in found if not each.owner.is_no}
         claims = mounted_by(each.resource for each in own.values())
         claims += [claim for each in own.values() for claim in noted_on(each.resource)]
+        # A StatefulSet binds whatever has the name, such as a claim that was restored with other labels.
+        bound = {claim.key for each in self._sets if each.key in own for claim in claims_of(each)}
+        claims += [Resource(*each.key) for each in strangers if each.key in bound]
         shared = [each.resource for each in found if each.owner.is_no]
         claims += [Resource(*each.key) for each in volumes_in(shared) if self._parents(each, each.owner_references)]
         listed = Inventory([*own.values()])

@@ -22,7 +22,7 @@ _OF_THE_NETWORK = (
 # What operators call the field in which an object asks for a claim.
 _CLAIM = re.compile(r"storage(Class(Name)?|Size)|volumeSize|(pvc|persistentVolume|\w*[vV]olumeClaim)\w*")
 # These may also be about a bucket or another database, so they count only if they give a size or are turned on.
-_STORAGE = re.compile(r"(storage|volume|persistence)(Spec)?")
+_STORAGE = re.compile(r"(storage|volume|persistence|persistent)(Spec)?|diskSize")
 _QUANTITY = re.compile(r"[\d.]+[KMGTP]i?")
 
 

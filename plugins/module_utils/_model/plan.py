@@ -52,6 +52,7 @@ class Hazard(enum.Enum):
     EARLIER_DATA = enum.auto()
     LEFTOVERS = enum.auto()
     VALUES_LOST = enum.auto()
+    IN_OUTAGE = enum.auto()
     TAKES_DATA = enum.auto()
     UNKEPT_DATA = enum.auto()
     PASSWORD_CHANGES = enum.auto()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._base.advice import remedy
 from ..._base.resources import Resource, named
-from ..._model.evidence import YES, Cause, Evidence, known, unknown, yes
+from ..._model.evidence import YES, Evidence, known, yes
 from ..._model.plan import Action, Hazard, Item, Plan, Risk, is_volume_or_namespace
 from .base import Check
 
@@ -34,12 +34,6 @@ def password(name: str, item: Item) -> Item:
     what = f"this change would delete {item.resource}, whose generated password a volume of {name} may need"
     advice = ("Nothing was changed.", "To keep it, give it the sync option Delete=false.", _ADVICE[1])
     return item.at_risk([Risk(Hazard.TAKES_DATA, yes(what), advice)])
-
-
-def in_outage(app: Resource) -> Item:
-    what = f"Argo CD cannot render {app.name} in this outage, so nothing shows that its data outlives this commit"
-    advice = "Nothing was changed. Wait for the outage to end, or first turn off the auto-sync of that Application."
-    return Item(app, Action.KEEP, YES, (Risk(Hazard.TAKES_DATA, unknown(Cause.CLUSTER_ERROR, what), advice),))
 
 
 def in_move(name: str, volumes: list[Resource]) -> Item:

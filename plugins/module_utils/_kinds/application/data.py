@@ -13,9 +13,9 @@ from ..._argocd.passwords import Examination
 from ..._argocd.preview import Preview, UnavailableError
 from ..._base.errors import InputError
 from ..._base.options import nearest
-from ..._base.resources import Resource
-from ..._decide import losses, pruning, secret_keys, suspension, takeover
-from ..._decide.checks import password_changes, takes_data
+from ..._base.resources import Key, Resource
+from ..._decide import losses, outages, pruning, secret_keys, suspension, takeover
+from ..._decide.checks import in_outage, password_changes, takes_data
 from ..._model.application import Application
 from ..._model.evidence import YES, Cause, unknown
 from ..._model.goal import Sparing
@@ -45,6 +45,7 @@ class Stake:
     values: ValuesChange | None = None
     # What one that is yet to be created will take over.
     inherited: Inventory | None = None
+    _caught_up: set[Key] = dataclasses.field(default_factory=set, init=False)
 
     @functools.cached_property
     def found(self) -> Inventory:
@@ -54,6 +55,13 @@ class Stake:
         # The delete of a re-create will have taken all else.
         data = [each for each in found.objects if is_volume_or_namespace(each.resource) or is_secret(each.resource)]
         return dataclasses.replace(found, objects=data)
+
+    def catch_up(self, going: list[Resource]) -> None:
+        """Have `found` show what these have lately made."""
+        if due := [each for each in going if each.key not in self._caught_up]:
+            self._caught_up.update(each.key for each in due)
+            if prune.catch_up(self.handle, due, self.found):
+                del vars(self)["found"]
 
     def in_own_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
         """Plan what is in the source. A prune, and the Applications below, are planned apart."""
@@ -76,8 +84,7 @@ class Stake:
         leaving = pruning.leaving(app, upcoming.rendered)
         keys = {each.key for each in leaving}
         asked = leaving if new.prunes else [each for each in removed if each.key in keys]
-        if asked:
-            prune.catch_up(self.handle, asked, self.found)
+        self.catch_up(asked)
         is_at_stake = any(map(is_secret, asked)) and (self.found.has_volume or self.recorded)
         found = passwords.of_the_data(self.handle, preview, self.found) if is_at_stake else {}
         # An instance's Secret that had left before was examined then.
@@ -111,6 +118,8 @@ class Stake:
         doubt = unknown(Cause.FORBIDDEN, f"it cannot be previewed. {why}".rstrip("."))
         exposed = losses.at_stake(self.handle.app, found) if losses.is_exposed(holding, found) else []
         items = [takes_data.in_doubt(each, doubt) for each in exposed]
+        if not found.seen.is_yes and outages.is_exposed(self.handle.app, new):
+            items.append(in_outage.item(self.handle.app.as_resource(), found.seen.detail))
         # Any mount may go. In an outage, nothing can be marked.
         outliving = [Outliving(self.handle.app, [], found.borrowed)] if found.seen.is_yes else []
         return Effects(items, is_exact=False, passwords=keys, outliving=outliving)

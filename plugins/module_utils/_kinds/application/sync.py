@@ -168,6 +168,7 @@ class _Sync:
         leaving = [*filter(self._is_chosen, leaving)]
         if leaving and not (seen := self._stake.found.seen).is_yes:
             raise UnlistedError(app.name, seen.detail)
+        self._stake.catch_up(leaving)
         return prune.plan(self._handle, leaving, leaving, self._stake.sparing_all_secrets()) if leaving else []
 
     def _applying(self, app: Application) -> Effects:

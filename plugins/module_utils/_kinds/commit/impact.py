@@ -22,7 +22,7 @@ from ..._base.waiting import Diagnosis
 from ..._decide import freezes, markdown, outages, previews, secret_keys
 from ..._decide.cascades import CascadePlan
 from ..._decide.checking import refusals
-from ..._decide.checks import takes_data, terminating
+from ..._decide.checks import in_outage, terminating
 from ..._decide.fates import roots
 from ..._decide.ownership import keep_mark
 from ..._decide.takeover import handed_over, wanted_claims
@@ -216,7 +216,7 @@ class Impact:
             is_leaving = app.terminating or self._goes(app.key) or new.site.destination != app.site.destination
             facts = {"changes_files": reach.changes_files_of(app), "may_be_random": reach.may_renew_secrets(app)}
             if not is_leaving and outages.is_at_stake(app, new, reach.head, **facts):
-                items.append(takes_data.in_outage(app.as_resource()))
+                items.append(in_outage.item(app.as_resource()))
         return items
 
     def _of_unseen_owners(self) -> list[Application]:

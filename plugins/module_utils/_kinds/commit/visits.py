@@ -205,10 +205,11 @@ class Visitor:
         visit.rendered = upcoming.rendered + [each for each in hooks if not same(each.normal, each.predicted)]
         visit.changes_hooks = len(visit.rendered) > len(upcoming.rendered)
         visit.inherited = takeover.by_update(self._argocd.tracking, handle.app, upcoming.rendered)
+        leaving = pruning.leaving(handle.app, upcoming.rendered)
+        stake.catch_up(leaving if new.prunes else [])
         if new.may_have_volumes or takeover.may_meet_volumes(upcoming.rendered) or may_have_data(handle):
             items, visit.passwords = stake.in_own_sync(upcoming, preview)
             visit.items += items
-            leaving = pruning.leaving(handle.app, upcoming.rendered)
             visit.unmounted = pruning.unmounted(leaving, stake.found, upcoming.rendered)
         visit.items += hazards.of_hidden(self._argocd, upcoming.app, upcoming.rendered)
         self._plan_prune(visit, stake, upcoming, preview)
@@ -220,7 +221,7 @@ class Visitor:
         visit.doubt = "it does not render, with this change or without"
         visit.is_in_outage = not error.is_fault_of_source
         visit.items += hazards.of_unrendered(self._argocd, new, error) if is_anew else []
-        if is_anew or changes_policy(app, new) or (visit.is_in_outage and self._reach.changes_files_of(app)):
+        if is_anew or changes_policy(app, new):
             visit.add(stake.blindly(new, f"{app.name} does not render. Repair that, or turn its prune off."))
         visit.is_deployed &= bool(visit.items)
 

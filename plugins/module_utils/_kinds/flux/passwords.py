@@ -16,6 +16,8 @@ from ..._decide import losses, secret_keys, shapes
 from ..._engine.executor import carry_out
 from ..._k8s.client import Cluster
 from ..._k8s.search import Search
+from ..._model import tracking
+from ..._model.claims import note_of, noted_on
 from ..._model.objects import SecretKeys
 from ..._model.outcome import data_lost
 from ..._model.plan import is_secret
@@ -57,6 +59,8 @@ class PasswordCopies:
             if secret and (texts := self._put_back(copy, secret)):
                 restored[secret.key] = frozenset(texts)
                 carry_out(self._cluster.task, [self._writing(secret, texts)])
+            if secret and {*noted_on(copy)} - {*noted_on(secret)}:
+                carry_out(self._cluster.task, [self._noting(secret, noted_on(copy))])
             if has_ended:
                 removal = functools.partial(self._cluster.delete, copy, "background")
                 carry_out(self._cluster.task, [Change(str(copy), {"uid": copy.uid}, None, removal)])
@@ -70,11 +74,18 @@ class PasswordCopies:
         """It has no owner, so that it outlives another tool's uninstall."""
         if secret := self._cluster.get(self._cluster.kind_of(listed), listed.namespace, listed.name):
             metadata = {"name": f"{secret.name[:200]}.before-{secret.uid[:8]}", "namespace": secret.namespace}
-            marks = {"labels": {COPY: self._tag}, "annotations": {COPY: secret.name}}
+            note = note_of(noted_on(secret)) if noted_on(secret) else {}
+            marks = {"labels": {COPY: self._tag}, "annotations": {COPY: secret.name, **note}}
             data = secret.manifest.get("data")
             self._cluster.create(
                 {"apiVersion": "v1", "kind": "Secret", "metadata": {**metadata, **marks}, "data": data}
             )
+
+    def _noting(self, secret: Resource, claims: list[Resource]) -> Change:
+        """An upgrade with force replaces the Secret, which then names no claim."""
+        note = note_of(claims + noted_on(secret))
+        patch = tracking.keeping(secret, note)
+        return Change(str(secret), {}, note, lambda: self._cluster.patch(secret, patch))
 
     def _writing(self, secret: Resource, texts: dict[str, bytes]) -> Change:
         patch = [{"op": "test", "path": "/metadata/uid", "value": secret.uid}]
