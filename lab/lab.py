@@ -160,6 +160,10 @@ class Lab:
         """Drop its cached manifests, which would hide that a chart makes something at random."""
         self._redis("DEL", "none", *self._redis("KEYS", f"mfst|*{application}|*").split())
 
+    def expire_refs(self, repository: str) -> None:
+        """Drop its cached branches, which would hide that it cannot be read."""
+        self._redis("DEL", "none", *self._redis("KEYS", f"git-refs|*{repository}*").split())
+
     def flush_cache(self) -> None:
         """Empty Argo CD's Redis, as its restart would."""
         self._redis("FLUSHALL")

@@ -88,6 +88,7 @@ def test_an_unreadable_repository_is_an_outage(lab, name):
     repo.commit(files={"apps/b.yaml": as_file({**child, "spec": {**child["spec"], "sources": sources}})})
     lab.gitea.call("DELETE", f"/repos/{lab.org}/{name}-other")
     await_error(repo.app("b"))
+    lab.expire_refs(f"{name}-other")
 
     assert "outage" in repo.refuses("protected", files={"tenants/b/values.yaml": WITHOUT_CLAIM})["msg"]
 
