@@ -38,3 +38,11 @@ def test_a_change_waits_until_its_auto_sync_is_off(lab, app, cluster, way):
 
     module, params = task("blue", {})
     assert ok(module, **params, **WAYS[way], wait=False)["changed"]
+
+
+def test_a_rollback_takes_no_outage_for_a_chart_that_has_moved_on(tenant, cluster):
+    tenant.create(values={"settings": {"colour": "good"}}, destination=cluster.name)
+    tenant.create(values={"settings": {"colour": "bad"}}, destination=cluster.name)
+    await_outage(tenant, cluster)
+
+    fails("unreachable", tenant.module, code=tenant.name, rollback_to="previous", wait=False)

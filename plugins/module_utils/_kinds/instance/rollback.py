@@ -6,6 +6,7 @@ import dataclasses
 import functools
 from typing import Callable
 
+from ..._argocd.client import DestinationError
 from ..._base.errors import LifecycleError
 from ..._base.files import overtaken
 from ..._base.task import Json
@@ -15,6 +16,7 @@ from ..._engine.executor import Flow
 from ..._engine.turn import await_turn
 from ..._git import urls
 from ..._model.application import Application
+from ..._model.evidence import Cause
 from ..._model.options import DeleteOptions
 from ..._model.record import UPDATE, Operation, Version
 from . import review, versions
@@ -170,9 +172,10 @@ class _History:
                 for name, value in version.chart.items()
                 if name != ("chart_path" if version.chart["chart"] else "chart")
             }
+        if not present.resolved and self._app.sees_cluster.cause is Cause.CLUSTER_ERROR:
+            raise DestinationError(self._app.sees_cluster.detail)
         # A branch has moved on. One that also has the values cannot be pinned.
         values = self._store.layout.source(self._app.sources).get("repoURL", "")
-        has_moved = version.resolved not in ("", present.resolved) and urls.normal(values) != urls.normal(
-            version.chart["chart_repo"]
-        )
-        return {"chart_revision": version.resolved} if has_moved else {}
+        has_moved = version.resolved not in ("", present.resolved, present.chart["chart_revision"])
+        can_pin = urls.normal(values) != urls.normal(version.chart["chart_repo"])
+        return {"chart_revision": version.resolved} if has_moved and can_pin else {}
