@@ -1,7 +1,5 @@
 """A claim can be out of Argo CD's sight: its operator has paused the database, or its last workload has gone."""
 
-import json
-
 import pytest
 
 from lab.processes import eventually
@@ -9,8 +7,9 @@ from lab.processes import eventually
 from ..driver import fails, ok, run
 from ..support.settings import argocd_setting
 from .children import bringing
+from .databases import deploying, holdings
 from .habitual import in_kubernetes_only
-from .monorepo import CHART, PRUNING, Monorepo, as_file
+from .monorepo import PRUNING, Monorepo, as_file
 from .operated import data_of, once_listed, widget
 from .situations import (
     CLAIM,
@@ -20,10 +19,8 @@ from .situations import (
     make_claim,
     mounting,
     operate,
-    publish_chart,
     secret_data,
     tree_of,
-    unless,
 )
 from .subjects import NAMESPACE, App, manifest, names, pod_template, stateful_set, uid
 
@@ -146,38 +143,10 @@ def test_flux_uninstalls_no_password_of_a_paused_database(kube, namespace, relea
     assert secret_data(kube.get("Secret", "db-db", namespace)) == before
 
 
-def holdings(app):
-    password = app.object("Secret")
-    return claim_uid(app.kube, f"data-{app.name}-0"), password and secret_data(password)
-
-
 def database_of(app, is_mounted):
     if is_mounted:
         make_claim(app.kube, f"data-{app.name}-0")
     return mounting(app.name, f"data-{app.name}-0") if is_mounted else stateful_set(app.name)
-
-
-def restore(kube, database, namespace, labels):
-    """Make the first claim of a StatefulSet by hand."""
-    name = f"data-{database['metadata']['name']}-0"
-    kube.create(CLAIM, name, namespace, {"labels": labels}, spec=claim_manifest(name)["spec"])
-
-
-def deploying(app, database, write, options=()):
-    """Give a function that deploys a held password, with or without that workload, and gives the data."""
-    templates = [CHART["templates/secret.yaml"], unless("noWorkload", json.dumps(database))]
-    source = {"repoURL": publish_chart(app, templates), "path": "."}
-    held = {"ignoreDifferences": [{"kind": "Secret", "jsonPointers": ["/data"]}]}
-    policy = {**PRUNING, "syncOptions": ["RespectIgnoreDifferences=true", *options]}
-
-    def deploy(**values):
-        write(app.spec(source={**source, "helm": {"valuesObject": values}}, syncPolicy=policy, **held))
-        eventually(lambda: app.is_well() and bool(app.object(database["kind"])) != values["noWorkload"], "its sync")
-        if database["kind"] == "StatefulSet" and database["spec"].get("replicas") != 0 and not values["noWorkload"]:
-            eventually(lambda: app.refresh() and str(holdings(app)[0]) in tree_of(app), "Argo CD to list its claim")
-        return holdings(app)
-
-    return deploy
 
 
 def take_out_below(app, way, child, database):
@@ -203,39 +172,6 @@ def test_a_password_outlives_the_workload_that_an_owner_takes_out(lab, app, way,
     assert after == before
 
 
-@pytest.mark.parametrize("is_taken_out", [False, True])
-@pytest.mark.parametrize("has_labels", [False, True], ids=["no labels", "another's labels"])
-def test_a_password_outlives_the_stateful_set_whose_claim_was_restored(app, has_labels, is_taken_out):
-    database = stateful_set(app.name)
-    deploy = deploying(app, database, lambda spec: app.create(spec=spec, adopt=True))
-    restore(
-        app.kube,
-        database,
-        NAMESPACE,
-        dict.fromkeys(database["spec"]["selector"]["matchLabels"], "old") if has_labels else {},
-    )
-    before = deploy(noWorkload=False)
-    deploy(noWorkload=is_taken_out)
-    app.delete()
-    assert holdings(app) == before
-
-
-@pytest.mark.parametrize("is_taken_out", [False, True])
-@pytest.mark.parametrize("has_labels", [False, True], ids=["no labels", "another's labels"])
-def test_flux_keeps_the_password_of_a_restored_claim(kube, namespace, release, has_labels, is_taken_out):
-    database, auth = stateful_set("db"), manifest("Secret", "auth", stringData={"password": "given"})
-    restore(
-        kube,
-        database,
-        namespace,
-        dict.fromkeys(database["spec"]["selector"]["matchLabels"], "old") if has_labels else {},
-    )
-    ok("flux_helmrelease", **release(database, auth))
-    ok("flux_helmrelease", **release(*[database] * (not is_taken_out), auth))
-    ok("flux_helmrelease", **release(), state="absent")
-    assert [secret_data(each) for each in kube.list("Secret", namespace)] == [auth["stringData"]]
-
-
 @pytest.mark.parametrize("way", ["its own task", "a set", "a parent's create"])
 def test_a_password_outlives_the_workload_whose_claim_only_a_refresh_lists(lab, app, relay, way):
     child, argocd = app if "own" in way else App(lab, f"{app.name}-child"), relay(lab.argocd_url)
@@ -249,7 +185,8 @@ def test_a_password_outlives_the_workload_whose_claim_only_a_refresh_lists(lab, 
     def list_late(sent):
         has_listed = any(f"/{child.name}/resource-tree" in each.path for each in argocd.requests[start:])
         if has_listed and f"/{child.name}?" in sent.path and "refresh=" in sent.path and not holdings(child)[0]:
-            restore(child.kube, database, NAMESPACE, database["spec"]["selector"]["matchLabels"])
+            labels = {"labels": database["spec"]["selector"]["matchLabels"]}
+            child.kube.create(CLAIM, f"data-{child.name}-0", NAMESPACE, labels, spec=claim_manifest("")["spec"])
             eventually(lambda: child.refresh() and holdings(child)[0] in tree_of(child), "Argo CD to list it")
 
     deploy = deploying(child, database, write)

@@ -115,6 +115,7 @@ def test_a_mark_that_cannot_be_read_is_not_said_to_be_missing():
         ("data-x-0", {"app": "x"}, "", "yes"),
         ("data-x-2", {"app": "x"}, "x-2", "no"),
         ("data-x-2", {"app": "x-2"}, "", "no"),
+        ("data-x-0", {"app": "restored"}, "", "unknown"),
         ("data-x-2", {}, "", "unknown"),
         ("old-data-x-0", {"app": "x"}, "", "no"),
         ("data-x-pg-0", {"app": "x"}, "", "no"),

@@ -18,11 +18,9 @@ from .._model.claims import claims_of, deletes_claims, names_claim, noted_on
 from .._model.evidence import Cause
 from .._model.objects import Holdings, Inventory, Managed, SecretKeys, Upcoming
 from .._model.plan import Action, Item, is_secret, volumes_in
-from .._model.tracking import app_option, own_option
+from .._model.tracking import CONTROLLER, app_option, own_option
 from . import immutable, pruning, renderings, secret_keys
 from .comparison import equivalent
-
-_ARGOCD = "argocd-controller"
 
 
 def foreseen(upcoming: Upcoming, found: Inventory) -> list[Item]:
@@ -212,6 +210,6 @@ def _has_new_writer(before: Resource, after: Resource, name: str) -> bool:
     earlier, later = writers(before, name), writers(after, name)
     # With Replace and Force, Argo CD makes it anew, under the name of its program.
     strangers = {
-        each for each in later - earlier - {_ARGOCD} if before.uid == after.uid or not each.startswith("argocd")
+        each for each in later - earlier - {CONTROLLER} if before.uid == after.uid or not each.startswith("argocd")
     }
     return bool(strangers) and not earlier & later

@@ -8,12 +8,12 @@ from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._model import tracking
 from .._model.application import Application, is_missing
-from .._model.claims import asked_for, claims_of, is_numbered, may_hide_claims, mounted_by, names_claim, noted_on
+from .._model.claims import asked_for, binds, is_numbered, may_hide_claims, mounted_by, names_claim, noted_on
 from .._model.evidence import Cause, Evidence, no, unknown, yes
 from .._model.objects import LISTED, POST_DELETE, PRE_DELETE, Inventory, Managed, Owned, Snapshot
 from .._model.operators import is_custom, may_make_passwords, may_make_volumes, storage_requests
 from .._model.plan import volumes_in
-from .._model.tracking import HELM_POLICY, INSTALLATION_ID, KEPT
+from .._model.tracking import CONTROLLER, HELM_POLICY, INSTALLATION_ID, KEPT
 
 _DELETE_HOOKS = {
     "PreDelete": PRE_DELETE,
@@ -60,6 +60,8 @@ def claim_owner(claim: Resource, sets: list[Resource], other_tracker: str) -> Ev
         return yes("a StatefulSet of this Application made it")
     if any(all(claim.labels.get(key, value) == value for key, value in labels.items()) for labels in selectors):
         return unknown(Cause.NOT_RECORDED, "it has the name of a StatefulSet's claim, but not its labels")
+    if any(binds(each, claim) for each in sets):
+        return unknown(Cause.NOT_RECORDED, "a StatefulSet of this Application binds it, but it has other labels")
     return no("another StatefulSet made it")
 
 
@@ -112,9 +114,8 @@ class _Tree:
         own = {each.resource.key: each for each in found if not each.owner.is_no}
         claims = mounted_by(each.resource for each in own.values())
         claims += [claim for each in own.values() for claim in noted_on(each.resource)]
-        # A StatefulSet binds whatever has the name, such as a claim that was restored with other labels.
-        bound = {claim.key for each in self._sets if each.key in own for claim in claims_of(each)}
-        claims += [Resource(*each.key) for each in strangers if each.key in bound]
+        sets = [each for each in self._sets if each.key in own]
+        claims += [Resource(*claim.key) for claim in strangers if any(binds(each, claim) for each in sets)]
         shared = [each.resource for each in found if each.owner.is_no]
         claims += [Resource(*each.key) for each in volumes_in(shared) if self._parents(each, each.owner_references)]
         listed = Inventory([*own.values()])
@@ -161,7 +162,7 @@ class _Tree:
 
     def _has_outlived_its_set(self, resource: Resource) -> bool:
         """Under label tracking such a claim passes for the chart's own, though Argo CD has never applied it."""
-        is_applied = self._targets.get(resource.key) or _LAST_APPLIED in resource.annotations
+        is_applied = self._targets.get(resource.key) or _has_applied(resource)
         is_retained = KEPT in resource.annotations and bool(volumes_in([resource]))
         return (is_numbered(resource) or is_retained) and bool(resource.manifest) and not is_applied
 
@@ -206,6 +207,12 @@ class _Tree:
             option = option if self._tracking.obeys_app_options else ""
         keeps = resource.annotations.get(HELM_POLICY) == "keep"
         return resource.kind == "CustomResourceDefinition" or option == "false" or keeps
+
+
+def _has_applied(resource: Resource) -> bool:
+    """Whether Argo CD has. The annotation alone may be kubectl's, on a claim that someone has restored."""
+    managers = {each.get("manager") for each in resource.metadata.get("managedFields") or []}
+    return _LAST_APPLIED in resource.annotations and CONTROLLER in managers
 
 
 def delete_hook(resource: Resource) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from .._base.resources import Key, Resource
 from .._model.application import Application
-from .._model.claims import asked_for, claims_of, mounted_by, names_claim
+from .._model.claims import asked_for, mounted_by, names_claim
 from .._model.evidence import YES, Cause, unknown, yes
 from .._model.goal import Sparing
 from .._model.objects import Inventory, Managed, Owned
@@ -83,16 +83,14 @@ def unmounted(pruned: list[Resource], found: Inventory, rendered: Iterable[Manag
         {each.key: dataclasses.replace(each.target, namespace=each.key[2]) for each in rendered if each.target}
     )
     sets = [each for each in after.values() if each.key[:2] == ("apps", "StatefulSet")]
-    bound = [claim for each in sets for claim in claims_of(each)]
-    mounted = {each.key for each in mounted_by(after.values()) + asked_for(after.values()) + bound}
+    mounted = {each.key for each in mounted_by(after.values()) + asked_for(after.values())}
     # No mark of ours goes on a claim that may be another's.
     doubtful = [Resource(*each.resource.key) for each in found.volumes if each.is_claim and not each.owner.is_yes]
-    unlisted = [claim for claim in doubtful if not any(names_claim(each, claim) for each in sets)]
+    left = [claim for claim in found.borrowed + doubtful if not any(names_claim(each, claim) for each in sets)]
     # An operator that is asked for less storage may leave a claim that nothing shows.
     live = (each.resource for each in found.objects if each.resource.key in after)
     shrinking = [each for each in live if storage_requests(after[each.key]) < storage_requests(each)]
-    left = [each for each in found.borrowed if each.key not in mounted]
-    return [*dict.fromkeys(left + unlisted + asked_for(shrinking))]
+    return [*dict.fromkeys([each for each in left if each.key not in mounted] + asked_for(shrinking))]
 
 
 def made_passwords(found: Inventory) -> list[Resource]:

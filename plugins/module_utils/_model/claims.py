@@ -86,6 +86,12 @@ def names_claim(stateful_set: Resource, claim: Resource) -> bool:
     return named and (claim.kind, claim.namespace) == ("PersistentVolumeClaim", stateful_set.namespace)
 
 
+def binds(stateful_set: Resource, claim: Resource) -> bool:
+    """A pod takes the claim of its name, whoever has made it. With no replicas, nothing tells how many there were."""
+    is_paused = dig(stateful_set.manifest, "spec", "replicas") == 0
+    return names_claim(stateful_set, claim) and (is_paused or claim.key in {one.key for one in claims_of(stateful_set)})
+
+
 def _stems(stateful_set: Resource) -> list[str]:
     templates = dig(stateful_set.manifest, "spec", "volumeClaimTemplates") or []
     return [f"{dig(template, 'metadata', 'name')}-{stateful_set.name}" for template in templates]

@@ -15,6 +15,8 @@ COMPARE_OPTIONS = "argocd.argoproj.io/compare-options"
 HELM_POLICY = "helm.sh/resource-policy"
 # Says that the keep policy beside it is ours, and was meant for one delete.
 KEPT = "gitops.lifecycle/kept"
+# The field manager of a sync.
+CONTROLLER = "argocd-controller"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -7,7 +7,10 @@ from ..._model.evidence import YES, Cause, unknown
 from ..._model.plan import Action, Hazard, Item, Risk
 from .base import Check
 
-_ADVICE = "Nothing was changed. Wait until Argo CD can check it, or first turn off the auto-sync of that Application."
+_ADVICE = (
+    "Nothing was changed. Repair what Argo CD reports on that Application, or wait for the outage to end.",
+    "Or first turn off its auto-sync: in a commit, in a task with `validate: false`, or for an instance with kubectl.",
+)
 CHECK = Check(Hazard.IN_OUTAGE, "protected", _ADVICE)
 
 
