@@ -6,7 +6,7 @@ import pytest
 
 from lab.processes import eventually
 
-from ..driver import ok
+from ..driver import ok, plugin
 from .monorepo import Monorepo, as_file
 from .situations import CLAIM, POST_DELETE, SYNC_OPTIONS, await_finalizer, claim_manifest, claim_uid, living_uid
 from .subjects import NAMESPACE, App, Progress, hook, manifest, workload
@@ -206,7 +206,9 @@ def test_an_earlier_commits_delete_that_begins_just_after_the_list_refuses_nothi
     repo.app("b").release()
 
 
-def test_a_tenant_that_goes_while_a_commit_marks_it_is_no_conflict(lab, name, relay):
+def test_a_tenant_that_goes_while_a_commit_marks_it_is_no_conflict(lab, name, relay, monkeypatch):
+    # The mark is held back for as long as a whole commit takes.
+    monkeypatch.setattr(plugin("module_utils._argocd.client"), "DESTINATION_SECONDS", 240)
     repo, argocd = Monorepo(lab, name, "set", {"b": None}), relay(lab.argocd_url)
     volume = repo.volume("a")
 
