@@ -179,10 +179,18 @@ def told_once_and_last(output, reason):
     return lines
 
 
+def await_error(app):
+    eventually(lambda: app.refresh("hard")["status"].get("conditions"), "Argo CD to notice")
+
+
 def await_outage(app, cluster):
+    def has_lost_sight():
+        # The controller misses one now and then.
+        app.lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
+        return not app.refresh("hard")["status"].get("resources")
+
     cluster.kill()
-    app.lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
-    eventually(lambda: not app.refresh("hard")["status"].get("resources"), "Argo CD to lose sight of its objects")
+    eventually(has_lost_sight, "Argo CD to lose sight of its objects")
     app.lab.expire_cache(app.name)
 
 

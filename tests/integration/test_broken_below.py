@@ -2,13 +2,11 @@
 
 import pytest
 
-from lab.processes import eventually
-
 from ..driver import fails
 from ..support.git_hosts import OnGitea
 from .habitual import in_kubernetes_only
 from .monorepo import CHART, PRUNING, Monorepo, as_file, changed_by_hand
-from .situations import CLAIM, await_outage, claim_manifest
+from .situations import CLAIM, await_error, await_outage, claim_manifest
 from .subjects import NAMESPACE, manifest
 
 pytestmark = in_kubernetes_only
@@ -20,10 +18,6 @@ FRAGILE = {
     'data: {colour: {{ required "a colour" .Values.colour }} }\n',
 }
 BROKEN, WITHOUT_CLAIM = "claim: true\n", "{colour: red, claim: false}\n"
-
-
-def await_error(app):
-    eventually(lambda: app.refresh("hard")["status"].get("conditions"), "Argo CD to notice")
 
 
 def test_a_commit_that_repairs_it_takes_a_volume_only_when_asked(lab, name):

@@ -3,6 +3,7 @@
 from lab.api import HOLD
 from lab.processes import eventually
 
+from .situations import await_outage
 from .subjects import Progress, is_terminating, manifest, names, uid
 
 CLAIM = ("PersistentVolumeClaim", "-data")
@@ -114,10 +115,7 @@ def test_a_dead_cluster(lab, tenant, cluster, relay):
 
 def test_a_cluster_that_is_dead_for_so_long_that_argo_cd_lists_nothing(lab, tenant, cluster):
     tenant.create(destination=cluster.name)
-    cluster.kill()
-    lab.argocd.call("POST", f"/clusters/{cluster.name}/invalidate-cache", {}, **{"id.type": "name"})
-    eventually(lambda: not tenant.refresh()["status"].get("resources"), "the cache to go")
-    lab.expire_cache(tenant.name)
+    await_outage(tenant, cluster)
     assert tenant.delete(force=True, stall_timeout=1, repo_on_delete="delete")["leftovers"]
     assert (tenant.repo()["archived"], bool(tenant.object("Deployment"))) == (True, True)
 
