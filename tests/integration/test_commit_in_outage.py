@@ -41,6 +41,8 @@ def test_a_commit_waits_until_its_auto_sync_is_off(lab, name, cluster, change):
     await_outage(tenant, cluster)
 
     assert tenant.name in repo.refuses("protected", **change)["msg"]
+    # It may see the files before its parent has turned its auto-sync off.
+    assert tenant.name in repo.refuses("protected", **VALUES, **respecified(syncPolicy=None))["msg"]
 
     repo.commit(**respecified(syncPolicy=None))
     assert repo.commit(**change)["changed"]

@@ -21,7 +21,10 @@ def is_exposed(app: Application, new: Application) -> bool:
 
 def is_at_stake(app: Application, new: Application, head: str, *, changes_files: bool, may_be_random: bool) -> bool:
     """For a commit, which may leave its files and its spec alone."""
-    if not _follows_with_data(app, new):
+    # It may see the files before its owner has given it the new spec.
+    if changes_files and _follows_with_data(app, app):
+        return True
+    if new.site.destination != app.site.destination or not _follows_with_data(app, new):
         return False
     if changes_files or _is_respecified(app, new):
         return True

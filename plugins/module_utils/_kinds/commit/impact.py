@@ -213,7 +213,7 @@ class Impact:
         down |= {key for key, app in self._apps.items() if app.sees_cluster.cause is Cause.CLUSTER_ERROR}
         for app in [app for key, app in self._apps.items() if key in down]:
             new = renewed.get(app.key, app)
-            is_leaving = app.terminating or self._goes(app.key) or new.site.destination != app.site.destination
+            is_leaving = app.terminating or self._goes(app.key)
             facts = {"changes_files": reach.changes_files_of(app), "may_be_random": reach.may_renew_secrets(app)}
             if not is_leaving and outages.is_at_stake(app, new, reach.head, **facts):
                 items.append(in_outage.item(app.as_resource()))
