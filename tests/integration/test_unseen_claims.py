@@ -1,5 +1,7 @@
 """A claim can be out of Argo CD's sight: its operator has paused the database, or its last workload has gone."""
 
+import json
+
 import pytest
 
 from lab.processes import eventually
@@ -9,7 +11,7 @@ from ..support.settings import argocd_setting
 from .children import bringing
 from .databases import deploying, holdings
 from .habitual import in_kubernetes_only
-from .monorepo import PRUNING, Monorepo, as_file
+from .monorepo import CHART, PRUNING, Monorepo, as_file
 from .operated import data_of, once_listed, widget
 from .situations import (
     CLAIM,
@@ -19,8 +21,10 @@ from .situations import (
     make_claim,
     mounting,
     operate,
+    publish_chart,
     secret_data,
     tree_of,
+    unless,
 )
 from .subjects import NAMESPACE, App, manifest, names, pod_template, stateful_set, uid
 
@@ -172,29 +176,59 @@ def test_a_password_outlives_the_workload_that_an_owner_takes_out(lab, app, way,
     assert after == before
 
 
+def without_replicas(app):
+    database = stateful_set(app.name)
+    database["spec"]["replicas"] = 0
+    return database
+
+
+def list_claim_late(argocd, app):
+    """Have its claim appear with the first refresh that follows a list."""
+    start, labels = len(argocd.requests), {"labels": stateful_set(app.name)["spec"]["selector"]["matchLabels"]}
+
+    def before(sent):
+        has_listed = any(f"/{app.name}/resource-tree" in each.path for each in argocd.requests[start:])
+        if has_listed and f"/{app.name}?" in sent.path and "refresh=" in sent.path and not holdings(app)[0]:
+            app.kube.create(CLAIM, f"data-{app.name}-0", NAMESPACE, labels, spec=claim_manifest("")["spec"])
+            eventually(lambda: app.refresh() and holdings(app)[0] in tree_of(app), "Argo CD to list it")
+
+    argocd.before = before
+
+
 @pytest.mark.parametrize("way", ["its own task", "a set", "a parent's create"])
 def test_a_password_outlives_the_workload_whose_claim_only_a_refresh_lists(lab, app, relay, way):
     child, argocd = app if "own" in way else App(lab, f"{app.name}-child"), relay(lab.argocd_url)
-    database = stateful_set(child.name)
-    database["spec"]["replicas"] = 0
 
     def write(spec):
         module, params = (app.module, app.present(spec=spec)) if child is app else bringing(app, way, child.name, spec)
         ok(module, **params, argocd_url=argocd.url)
 
-    def list_late(sent):
-        has_listed = any(f"/{child.name}/resource-tree" in each.path for each in argocd.requests[start:])
-        if has_listed and f"/{child.name}?" in sent.path and "refresh=" in sent.path and not holdings(child)[0]:
-            labels = {"labels": database["spec"]["selector"]["matchLabels"]}
-            child.kube.create(CLAIM, f"data-{child.name}-0", NAMESPACE, labels, spec=claim_manifest("")["spec"])
-            eventually(lambda: child.refresh() and holdings(child)[0] in tree_of(child), "Argo CD to list it")
-
-    deploy = deploying(child, database, write)
+    deploy = deploying(child, without_replicas(child), write)
     deploy(noWorkload=False)
-    start, argocd.before = len(argocd.requests), list_late
+    list_claim_late(argocd, child)
     before = deploy(noWorkload=True)
     ok("argocd_applicationset" if way == "a set" else app.module, **app.absent())
     assert (all(before), holdings(child)) == (True, before)
+
+
+@pytest.mark.parametrize("way", ["its own task", "a set"])
+def test_no_update_renews_the_password_of_a_claim_that_only_a_refresh_lists(lab, app, relay, way):
+    child, argocd = app if "own" in way else App(lab, f"{app.name}-child"), relay(lab.argocd_url)
+    templates = [CHART["templates/secret.yaml"], unless("noWorkload", json.dumps(without_replicas(child)))]
+    source = {"repoURL": publish_chart(child, templates), "path": "."}
+
+    def task(**values):
+        spec = child.spec(source={**source, "helm": {"valuesObject": values}}, syncPolicy=PRUNING)
+        module, params = (app.module, app.present(spec=spec)) if child is app else bringing(app, way, child.name, spec)
+        return run(module, **params, argocd_url=argocd.url)
+
+    assert task(noWorkload=False)["changed"]
+    eventually(lambda: child.is_well() and child.object("StatefulSet"), "its sync")
+    before = holdings(child)[1]
+    list_claim_late(argocd, child)
+
+    assert f"password of Secret {NAMESPACE}/{child.name}" in task(noWorkload=True).get("msg", "")
+    assert holdings(child)[1] == before
 
 
 @pytest.mark.disruptive

@@ -31,6 +31,7 @@ from ..._model.objects import (
     ValuesChange,
 )
 from ..._model.operation_options import OperationOptions
+from ..._model.operators import may_make_volumes
 from ..._model.plan import Action, Item, is_secret, is_volume_or_namespace
 
 
@@ -65,6 +66,7 @@ class Stake:
 
     def in_own_sync(self, upcoming: Upcoming, preview: Preview) -> tuple[list[Item], Passwords]:
         """Plan what is in the source. A prune, and the Applications below, are planned apart."""
+        self.catch_up([*filter(may_make_volumes, pruning.leaving(self.handle.app, upcoming.rendered))])
         handle, found = self.handle, self.found
         if not found.seen.is_yes and handle.app.may_have_volumes:
             return [takes_data.in_doubt(handle.app.as_resource(), found.seen)], Passwords()
