@@ -32,10 +32,12 @@ _FAULTS_OF_SOURCE = ("helm template", "kustomize build", "Failed to unmarshal", 
 
 
 class RenderError(InputError):
-    @property
-    def is_fault_of_source(self) -> bool:
-        """If not, it may pass by itself, as when a cluster or a repository comes back."""
-        return any(sign in self.quote for sign in _FAULTS_OF_SOURCE)
+    pass
+
+
+def is_fault_of_source(message: str) -> bool:
+    """If not, it may pass by itself, as when a cluster or a repository comes back."""
+    return any(sign in message for sign in _FAULTS_OF_SOURCE)
 
 
 class AppHandle:

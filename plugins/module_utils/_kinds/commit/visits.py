@@ -6,7 +6,7 @@ import dataclasses
 
 from ..._argocd import clusters, hazards, projects, sets
 from ..._argocd.client import ArgoCD
-from ..._argocd.handle import AppHandle, RenderError
+from ..._argocd.handle import AppHandle, RenderError, is_fault_of_source
 from ..._argocd.owned_objects import may_have_data
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer, as_it_stands
@@ -219,7 +219,7 @@ class Visitor:
         """A fault of its source stops no commit, since its repair is checked. An outage ends with no commit."""
         app, is_anew = stake.handle.app, visit.call.deploys_anew
         visit.doubt = "it does not render, with this change or without"
-        visit.is_in_outage = not error.is_fault_of_source
+        visit.is_in_outage = not is_fault_of_source(error.quote)
         visit.items += hazards.of_unrendered(self._argocd, new, error) if is_anew else []
         if is_anew or changes_policy(app, new):
             visit.add(stake.blindly(new, f"{app.name} does not render. Repair that, or turn its prune off."))

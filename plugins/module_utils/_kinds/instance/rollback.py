@@ -6,7 +6,7 @@ import dataclasses
 import functools
 from typing import Callable
 
-from ..._argocd.client import DestinationError
+from ..._argocd.handle import is_fault_of_source
 from ..._base.errors import LifecycleError
 from ..._base.files import overtaken
 from ..._base.task import Json
@@ -16,7 +16,6 @@ from ..._engine.executor import Flow
 from ..._engine.turn import await_turn
 from ..._git import urls
 from ..._model.application import Application
-from ..._model.evidence import Cause
 from ..._model.options import DeleteOptions
 from ..._model.record import UPDATE, Operation, Version
 from . import review, versions
@@ -133,7 +132,16 @@ class _History:
         return target
 
     def is_present(self, version: Version) -> bool:
-        return self._shas(version.commit) == self._shas(self.head) and not self._chart_changes(version)
+        if self._shas(version.commit) != self._shas(self.head):
+            return False
+        changes, app = self._chart_changes(version), self._app
+        cause = app.condition("ComparisonError", "InvalidSpecError")
+        # Without a revision, only a chart that fails to render is known to have moved on.
+        if [*changes] == ["chart_revision"] and not (app.revisions or is_fault_of_source(cause)):
+            what = f"Argo CD does not tell which chart {app.name} has now, so nothing shows which state came before"
+            advice = "Nothing was changed. Run the task again when that has passed, or name a commit in rollback_to."
+            raise LifecycleError("unreachable", what, quote=cause, advice=advice)
+        return not changes
 
     def require_untouched(self, ours: str | None, later: str | None) -> None:
         if ours and self._shas(ours) != self._shas(later):
@@ -172,8 +180,6 @@ class _History:
                 for name, value in version.chart.items()
                 if name != ("chart_path" if version.chart["chart"] else "chart")
             }
-        if not present.resolved and self._app.sees_cluster.cause is Cause.CLUSTER_ERROR:
-            raise DestinationError(self._app.sees_cluster.detail)
         # A branch has moved on. One that also has the values cannot be pinned.
         values = self._store.layout.source(self._app.sources).get("repoURL", "")
         has_moved = version.resolved not in ("", present.resolved, present.chart["chart_revision"])
