@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 from typing import Callable
 
-from ..._argocd.handle import is_fault_of_source
+from ..._argocd.handle import RenderError, is_fault_of_source
+from ..._argocd.preview import UnavailableError, previewing
 from ..._base.errors import LifecycleError
 from ..._base.files import overtaken
 from ..._base.task import Json
@@ -21,8 +23,10 @@ from ..._model.record import UPDATE, Operation, Version
 from . import review, versions
 from .delete import InstanceDelete
 from .instance import Instance
+from .manifest import describe
 from .options import InstanceOptions
 from .platform import Platform
+from .settings import Settings
 from .update import ChangedInstance
 from .values import stores
 from .values.files import text_of
@@ -153,7 +157,10 @@ class _History:
         instance, layout = self._instance, self._store.layout
         # A rollback never takes a volume.
         instance.options = dataclasses.replace(instance.options, deleting=DeleteOptions())
-        change = ChangedInstance(instance, self._app, self._chart_changes(version), restores=version)
+        chart = self._chart_changes(version)
+        if chart and chart["chart_revision"] != version.resolved and self._has_moved_on(version, chart):
+            chart["chart_revision"] = version.resolved
+        change = ChangedInstance(instance, self._app, chart, restores=version)
         if self._shas(change.files.head) != self._shas(self.head):
             raise overtaken(self._store)
         for name in change.names:
@@ -169,19 +176,30 @@ class _History:
 
     def _chart_changes(self, version: Version) -> Json:
         present = versions.of(self._app, version.commit, is_current=True)
-        if not (present and version.chart) or (
-            version.chart["chart_revision"] != present.chart["chart_revision"]
-            and version.resolved == present.chart["chart_revision"]
-        ):
+        if not (present and version.chart):
             return {}
-        if version.chart != present.chart:
-            return {
-                name: value
-                for name, value in version.chart.items()
-                if name != ("chart_path" if version.chart["chart"] else "chart")
-            }
-        # A branch has moved on. One that also has the values cannot be pinned.
+        is_pinned = bool(version.resolved) and version.resolved == present.chart["chart_revision"]
+        wanted = {**version.chart, "chart_revision": version.resolved} if is_pinned else version.chart
+        if wanted != present.chart:
+            unused = "chart_path" if wanted["chart"] else "chart"
+            return {name: value for name, value in wanted.items() if name != unused}
+        has_moved_on = not is_pinned and self._can_pin(version) and version.resolved != present.resolved
+        return {"chart_revision": version.resolved} if has_moved_on else {}
+
+    def _can_pin(self, version: Version) -> bool:
+        """A branch that also has the values cannot be pinned."""
         values = self._store.layout.source(self._app.sources).get("repoURL", "")
-        has_moved = version.resolved not in ("", present.resolved, present.chart["chart_revision"])
-        can_pin = urls.normal(values) != urls.normal(version.chart["chart_repo"])
-        return {"chart_revision": version.resolved} if has_moved and can_pin else {}
+        is_followed = version.resolved not in ("", version.chart["chart_revision"])
+        return is_followed and urls.normal(values) != urls.normal(version.chart["chart_repo"])
+
+    def _has_moved_on(self, version: Version, chart: Json) -> bool:
+        """For a branch or a tag that the instance no longer follows. Unless a preview shows otherwise, it has."""
+        app = self._app
+        if not self._can_pin(version):
+            return False
+        spec = describe(self._store, Settings.of(app).overlaid(chart), [], app)["spec"]
+        with contextlib.suppress(RenderError, UnavailableError), previewing(self._instance.argocd, app) as preview:
+            # A comparison would wait for a broken one to render.
+            preview.manifests(spec)
+            return version.resolved not in preview.compare(spec, anew=True).revisions
+        return True
