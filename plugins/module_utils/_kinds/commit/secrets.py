@@ -50,7 +50,7 @@ def possible_in(path: str, content: str, *, is_in_chart: bool) -> set[str]:
         if isinstance(each, str):
             found += [line.strip() for line in each.splitlines() if is_in_chart]
         else:
-            found += _below("helm", each) if "apiVersion" in each else [each]
+            found += map(_helm_values, _below("helm", each)) if "apiVersion" in each else [each]
     return {each for each in texts(found) if not _SETTING.fullmatch(each)}
 
 
@@ -64,6 +64,12 @@ def read_by_generators(path: str, content: str) -> set[str]:
         for name in _listed(each, field)
     )
     return {posixpath.normpath(posixpath.join(posixpath.dirname(path), each)) for each in names}
+
+
+def _helm_values(helm: Any) -> Json:
+    """With a disguise for the name of a file or of a parameter, the chart would not get its values."""
+    parameters = [dig(each, "value") for each in _listed(helm, "parameters")]
+    return {"values": dig(helm, "values"), "others": [dig(helm, "valuesObject"), parameters]}
 
 
 def _in_kustomization(document: Json) -> set[str]:
