@@ -1,16 +1,14 @@
+import ast
 import base64
 
 import pytest
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.adapter import failure
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.advice import ANYONE
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.errors import LONGEST_QUOTE, InputError
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking import (
-    masked,
-    secret_values,
-    without,
-    without_assignments,
-)
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masked_data import masked, secret_values
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.masking import without, without_assignments
 from ansible_collections.gitops.lifecycle.plugins.module_utils._base.task import Task
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base.yaml_text import load_mapping
 
 
 @pytest.mark.parametrize(
@@ -105,3 +103,60 @@ def test_a_secret_inside_base64_is_hidden(user):
 )
 def test_what_a_failed_go_template_prints_is_hidden(text, shown):
     assert without([], text) == shown
+
+
+IN_TEXTS = [
+    {"url": "jdbc:postgresql://db/shop?password=s3cr3t&user=shop"},
+    {"javaOpts": "-Dshop.datasource.password=s3cr3t -Xmx1g"},
+    {"args": ["--db-password=s3cr3t", "shop"]},
+    {"extraEnv": "- name: SHOP_PASSWORD\n  value: s3cr3t\n- name: shop\n"},
+    {"grafana.ini": "[shop]\npassword = s3cr3t\n"},
+    {"secrets": {"shop": "s3cr3t"}},
+    {"parameters": [{"name": "secrets.shop", "value": "s3cr3t"}]},
+    {"helm": {"values": "shop: {url: 'postgres://db?password=s3cr3t'}"}},
+    {1: {"shop": "--token=s3cr3t"}},
+]
+
+
+@pytest.mark.parametrize("data", [*IN_TEXTS, {"repoURL": "https://ghp_s3cr3t0123456789abcdef@host/shop.git"}])
+def test_a_secret_within_a_text_is_hidden_and_its_change_shows(data):
+    changed = ast.literal_eval(repr(data).replace("s3cr3t", "an0ther"))
+    shown = str(masked(data, data))
+    assert ("s3cr3t" in shown, "shop" in shown, "changed" in shown) == (False, True, False)
+    assert str(masked(changed, data)).replace(" (changed)", "") == shown != str(masked(changed, data))
+
+
+@pytest.mark.parametrize("data", IN_TEXTS)
+def test_a_secret_within_a_text_is_cut_from_a_message_by_itself(data):
+    assert without(secret_values(data), "shop may not use s3cr3t") == "shop may not use ********"
+
+
+@pytest.mark.parametrize("text", ["--db-password=$(PASSWORD)", "password: ${SHOP}", "https://git@host/a.git"])
+def test_a_text_that_only_refers_to_a_secret_is_shown(text):
+    assert (masked({"args": [text]}), secret_values({"args": [text]})) == ({"args": [text]}, set())
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("--set db.password=one\\,two --set v=1", "--set db.password=******** --set v=1"),
+        ('{Repo: "http://ghp_0123456789abcdefghij@host/a.git"}', '{Repo: "http://********@host/a.git"}'),
+        ("see https://git@host/a.git", "see https://git@host/a.git"),
+        (
+            "- at '/a': 'it\\'s' does not match pattern 'a'",
+            "- at '/a': '********' does not match pattern 'a'",
+        ),
+        (
+            "- at '/token': 'p4ss' is not valid uri: parse \"p4ss\"\n- at",
+            "- at '/token': '********' is not valid uri\n- at",
+        ),
+    ],
+)
+def test_a_secret_is_hidden_in_the_form_that_a_server_gives_it(text, shown):
+    assert without(["one,two"], text) == shown
+
+
+def test_a_password_that_yaml_takes_for_a_tag_is_not_quoted():
+    with pytest.raises(InputError) as raised:
+        load_mapping("password: !s3cr3t", "values")
+    assert ("s3cr3t" in raised.value.told(ANYONE), "tag" in raised.value.told(ANYONE)) == (False, True)

@@ -1,7 +1,7 @@
 """What looks random in a key. The jq filters are tried on the lab, where Argo CD runs them."""
 
 import pytest
-from ansible_collections.gitops.lifecycle.plugins.module_utils._base import clear_secrets, masking
+from ansible_collections.gitops.lifecycle.plugins.module_utils._base import clear_secrets, masked_data
 from ansible_collections.gitops.lifecycle.plugins.module_utils._decide import shapes
 
 ONE, OTHER = "k3Jd9sLq0aZx", "Pw81mNc7vTy2"
@@ -49,7 +49,7 @@ def test_a_password_is_dropped_unless_another_takes_its_place(after, dropped):
 )
 def test_a_private_key_is_a_secret_under_any_name(labels, is_secret):
     values = {"tls": {"pem": "".join(f"-----BEGIN {each}-----\n{ONE}\n-----END {each}-----\n" for each in labels)}}
-    assert (ONE not in str(masking.masked(values)), bool(clear_secrets.paths(values))) == (is_secret, is_secret)
+    assert (ONE not in str(masked_data.masked(values)), bool(clear_secrets.paths(values))) == (is_secret, is_secret)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import Any, Callable
 
 from .._base.errors import LifecycleError, RequestError
 from .._base.http import Client, Reply
-from .._base.masking import secret_values
+from .._base.masked_data import secret_values
 from .._base.task import Json, Task
 from .._base.versions import Since
 from .._model.application import Application

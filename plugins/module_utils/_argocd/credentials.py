@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._base.errors import LifecycleError, RequestError
-from .._base.masking import CHANGED_MASK
+from .._base.masked_data import CHANGED_MASK
 from .._base.task import Json
 from .client import ArgoCD
 

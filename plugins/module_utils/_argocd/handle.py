@@ -12,6 +12,7 @@ import secrets
 from collections.abc import Iterator, Mapping
 from typing import Any, Callable, TypeVar
 
+from .._base import clear_secrets
 from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, segment
@@ -237,7 +238,17 @@ class AppHandle:
         return self.argocd.request("POST", f"{self._path}/resource", json.dumps(test), **options).status == 200
 
     def helm_parameters(self) -> list[str]:
-        """List the values that its charts get from files, as far as this account may see them."""
+        """List the values that its charts get from files, those with a secret's name first."""
+        found = sorted(self._helm_parameters(), key=lambda each: not holds_secret(each, "value"))
+        return [each.get("value", "") for each in found]
+
+    def hide_secret_values(self) -> None:
+        """A chart may put a password of its values files anywhere, and a diff would show it."""
+        if self.app.may_be_random:
+            self.argocd.task.secrets |= clear_secrets.values({"parameters": self._helm_parameters()})
+
+    def _helm_parameters(self) -> list[Json]:
+        """As far as this account may see them."""
         app, found = self.app, list[Json]()
         for index, source in enumerate(app.sources):
             body = {
@@ -252,7 +263,7 @@ class AppHandle:
             )
             if source.get("path") or source.get("chart"):
                 found += dig(self.argocd.request("POST", path, body, **options).data, "helm", "parameters") or []
-        return [each.get("value", "") for each in sorted(found, key=lambda each: not holds_secret(each, "value"))]
+        return found
 
     def delete_resource(self, resource: Resource, *, orphan: bool = False) -> None:
         def send() -> object:

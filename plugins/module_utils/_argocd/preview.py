@@ -92,6 +92,10 @@ class Preview:
 
         return self._as_the_real_one(handle.wait("", CONTROLLER_SECONDS)).until(look)
 
+    def hide_secret_values(self, spec: Json) -> None:
+        """Argo CD reads values files only for the sources that an Application has."""
+        self._holding(spec).hide_secret_values()
+
     def finds_namespace(self, source: Json) -> Evidence:
         """Argo CD shows no object that it does not track. But a dry run says whether it would create the Namespace."""
         # This one must sync, and so cannot be terminating. It is harmless, since it renders nothing of that source.
@@ -127,10 +131,12 @@ class Preview:
         self._await_comparison(handle)
         return handle
 
-    def _render(self, spec: Json) -> list[Json]:
+    def _holding(self, spec: Json) -> AppHandle:
         is_held = self.handle and self.handle.app.terminating
-        handle = self._write(self._manifest(spec, IGNORED, [PREVIEW] if is_held else []))
-        tracking = self._argocd.tracking
+        return self._write(self._manifest(spec, IGNORED, [PREVIEW] if is_held else []))
+
+    def _render(self, spec: Json) -> list[Json]:
+        handle, tracking = self._holding(spec), self._argocd.tracking
         names = tracking.name_of(self._app), tracking.name_of(handle.app)
         return renderings.with_marks_of(names[0], handle.manifests(), tracking, names[1])
 

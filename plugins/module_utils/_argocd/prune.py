@@ -62,6 +62,8 @@ def with_cascades(handle: AppHandle, items: list[Item]) -> list[Item]:
     """Add what goes with the child Applications among these, and the evidence for the checks."""
     below = _children(handle, [item.resource for item in items if item.goes])
     levels = [(level.app, _items_of(handle, level)) for child in below for level in child.walk()]
+    for app, _ in levels if handle.argocd.task.previews else []:
+        handle.of(app).hide_secret_values()
     return hazards.of_removals(handle.argocd, [(handle.app, items), *levels])
 
 

@@ -12,7 +12,7 @@ from .._decide import renderings
 from .._decide.comparison import rebased
 from .._decide.readiness import has_error
 from .._decide.renderings import Rendering
-from .._model.application import Application
+from .._model.application import Application, sources_of
 from .._model.objects import Managed, Upcoming
 from .handle import AppHandle, RenderError
 from .owned_objects import as_compared
@@ -61,6 +61,13 @@ class Renderer:
         rendering = self._render(spec, in_full=in_full)
         app = Application({**new.raw, "status": self._app.status})
         return Upcoming(app, spec, rendering, self.compare(rendering, spec, in_full=in_full))
+
+    def hide_secret_values(self, spec: Json) -> None:
+        """For a diff between the live Application and that spec."""
+        if self._handle:
+            self._handle.hide_secret_values()
+        if not (self._handle and sources_of(spec) == self._app.sources) and not self._preview.obstacle(spec):
+            self._preview.hide_secret_values(spec)
 
     def _new_in(self, rendering: Rendering, compared: list[Managed]) -> list[Key]:
         unknown = renderings.unknown_to(compared, rendering)

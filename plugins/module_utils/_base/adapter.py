@@ -12,7 +12,8 @@ from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 
 from .advice import Reader
 from .errors import InputError, LifecycleError
-from .masking import masked, secrets_in, without
+from .masked_data import masked
+from .masking import secrets_in, without
 from .options import check_ranges, nearest
 from .task import Json, Module, Task, dig
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, Callable
 
-from .masking import MASK, as_data, assigned, has_url_password, holds_secret, without_credentials
+from .masking import MASK, as_data, assigned, has_login, holds_secret
 from .task import Json, dig
 from .yaml_text import dump, merged
 
@@ -37,22 +37,34 @@ def values(data: Any, earlier: Any = None) -> set[str]:
 def dropped(before: list[Any], after: list[Any]) -> set[str]:
     """Give the texts in whose place none stands any more. Each side is a list of documents."""
     old, new = ([each for part in side for each in _found(part, "")] for side in (before, after))
-    places = {path for path, _ in new}
-    return {str(value) for path, value in old if path not in places} - {str(value) for _, value in new}
+    filled = {path for path, _ in new}
+    return {str(value) for path, value in old if path not in filled} - {str(value) for _, value in new}
 
 
 def withheld(data: Any) -> Any:
     """Put the mask in the place of each. Unlike that of a result, it spares what only names a secret."""
-    places = set(paths(data))
+    return replaced(data, places(data), lambda _path, _text: MASK)
+
+
+def places(data: Any) -> dict[str, set[str]]:
+    """Give the texts at each path."""
+    found: dict[str, set[str]] = {}
+    for path, value in _found(data, ""):
+        found.setdefault(path, set()).add(str(value))
+    return found
+
+
+def replaced(data: Any, where: Collection[str], mask: Callable[[str, str], str]) -> Any:
+    """Put what `mask` makes of a path and its text at each of these paths. A comment with a secret is dropped."""
 
     def walk(value: Any, path: str) -> Any:
         if isinstance(value, list):
             return [walk(item, f"{path}[{index}]") for index, item in enumerate(value)]
         if not isinstance(value, dict):
-            return MASK if path in places else value
+            return mask(path, str(value)) if path in where else value
         found = {}
         for key, item in value.items():
-            inner = walk(read := as_data(key, item), f"{path}.{key}" if path else key)
+            inner = walk(read := as_data(str(key), item), f"{path}.{key}" if path else str(key))
             is_clean = inner == read and (read is item or not commented(item))
             found[key] = item if is_clean else inner if read is item else dump(inner)
         return found
@@ -64,6 +76,7 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
     if isinstance(data, dict):
         if data.get("kind") in ("ExternalSecret", "SealedSecret"):
             return
+        data = {str(key): item for key, item in data.items()}
         for key, item in data.items():
             inner = f"{path}.{key}" if path else key
             if key == "parameters" and isinstance(item, list):
@@ -77,12 +90,9 @@ def _found(data: Any, path: str, *, is_secret: bool = False) -> Iterator[tuple[s
     elif isinstance(data, list):
         for index, item in enumerate(data):
             yield from _found(item, f"{path}[{index}]", is_secret=is_secret)
-    elif data not in (None, "") and not isinstance(data, bool) and not _ELSEWHERE.match(str(data)):
+    elif data not in (None, "", "true", "false") and not isinstance(data, bool) and not _ELSEWHERE.match(str(data)):
         inside = [each for each in assigned(str(data)) if not (_ELSEWHERE.match(each) or each.lower() in _NO_SECRET)]
-        has_login = has_url_password(str(data)) or (
-            "$" not in str(data) and without_credentials(str(data)) != str(data)
-        )
-        yield from [(path, data)] if is_secret or has_login else [(path, each) for each in inside]
+        yield from [(path, data)] if is_secret or has_login(str(data)) else [(path, each) for each in inside]
 
 
 def _is_named(mapping: Json, key: str, path: str) -> bool:

@@ -1,4 +1,4 @@
-"""Keeps secrets out of results, diffs and messages."""
+"""Knows the names and forms of secrets, and keeps them out of texts."""
 
 from __future__ import annotations
 
@@ -11,20 +11,21 @@ from typing import Any, Callable
 
 from .errors import InputError
 from .task import Json
-from .yaml_text import dump, load_mapping
+from .yaml_text import load_mapping
 
 MASK = "********"
-CHANGED_MASK = "******** (changed)"
 _SECRET_ENDING = (
     r"(?:pass(?:words?|wd|phrase)?|pwd|token|secret|credentials?|authorization|key[-_]?data"
     r"|dsn|connection[-_]?string|webhook[-_]?url"
     r"|(?:api|access|private|secret|license|encryption|signing)[-_.]?key(?:[-_]?base)?)"
 )
-_SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
+SECRET_NAME = re.compile(rf"{_SECRET_ENDING}$", re.IGNORECASE)
 _PRIVATE_KEY = re.compile(r"\s*(-----BEGIN [A-Z ]*-----[^-]*-----END [A-Z ]*-----\s*)*-----BEGIN [A-Z ]*PRIVATE KEY")
 _URL_PASSWORD = re.compile(r"(://[^/\s:@]*:)[^/\s]+@")
 # A short name alone is no token, and neither is the organisation that Azure DevOps puts there.
-_URL_CREDENTIALS = re.compile(r"^(https?://)(?![\w.-]{1,19}@[^@/]*/|([\w-]+)@[^@/]*/\2/)[^/]*@")
+_BEFORE_LOGIN = r"(https?://)(?![\w.-]{1,19}@[^@/]*/|([\w-]+)@[^@/]*/\2/)"
+_URL_CREDENTIALS = re.compile(rf"^{_BEFORE_LOGIN}[^/]*@")
+_URL_TOKEN = re.compile(rf"{_BEFORE_LOGIN}[\w.%~+=-]+@")
 # A value in quotes runs to the closing one, and any other to the end of its word.
 _ASSIGNMENT = re.compile(
     rf"""(?<![\w.-])((?!(?-i:existing))[\w.-]*{_SECRET_ENDING}\\?["']?[ ]*[=:][ ]*(\\?["'])?(?:Bearer |Basic )?)"""
@@ -38,7 +39,11 @@ _PRINTED_BY_GO = re.compile(
     r".+?(?= [\w.-]+:|\]+(?![^\s.])|$)",
     re.IGNORECASE | re.MULTILINE,
 )
-_YAML_TEXT_NAME = re.compile(
+# How Helm quotes a value that its chart's schema refuses. The path does not always tell whether that is a secret.
+_REFUSED_BY_SCHEMA = re.compile(
+    r"(at '[^'\n]*': ')(?:\\.|[^'\\\n])*(' does not match pattern|' is not valid [\w-]+)(:.*)?"
+)
+YAML_TEXT_NAME = re.compile(
     r"^(values|definition|spec|config|application)$|\.(ya?ml|json)$|/last-applied-configuration$"
 )
 # Hiding a shorter string everywhere would garble a result and hide nothing.
@@ -67,11 +72,13 @@ def secrets_in(arguments: Any, options: dict[str, Json]) -> set[str]:
 
 
 def without(secrets: Collection[str], data: Any) -> Any:
-    """Blank out known secrets, and passwords in URLs, wherever they stand."""
+    """Blank out known secrets, and the logins in URLs, wherever they stand."""
     known = [each for each in secrets if len(each) >= _SHORTEST_SECRET]
     encoded = {base64.b64encode(each.encode()).decode() for each in known}
     inside = {part for each in known for part in _inside_base64(each)}
-    hidden = sorted({*known, *encoded, *inside}, key=len, reverse=True)
+    # Argo CD writes a Helm parameter so.
+    escaped = {each.replace(",", "\\,") for each in known}
+    hidden = sorted({*known, *escaped, *encoded, *inside}, key=len, reverse=True)
 
     def clean(value: Any) -> Any:
         if isinstance(value, dict):
@@ -90,7 +97,8 @@ def without(secrets: Collection[str], data: Any) -> Any:
                 value = re.sub(rf"(?<![\w-]){re.escape(secret)}(?![\w-])", MASK, value)
         if "map[" in value or "range can't" in value:
             value = _PRINTED_BY_GO.sub(rf"\g<1>{MASK}", value)
-        return _URL_PASSWORD.sub(rf"\g<1>{MASK}@", value)
+        value = _REFUSED_BY_SCHEMA.sub(rf"\g<1>{MASK}\g<2>", value)
+        return _URL_TOKEN.sub(rf"\g<1>{MASK}@", _URL_PASSWORD.sub(rf"\g<1>{MASK}@", value))
 
     return clean(data)
 
@@ -99,28 +107,6 @@ def _inside_base64(secret: str) -> list[str]:
     """Give what it becomes within a longer text, such as `user:password`. That depends on where it begins."""
     parts = (secret.encode()[start:] for start in range(3))
     return [base64.b64encode(part[: len(part) // 3 * 3]).decode() for part in parts if len(part) >= _SHORTEST_BYTES]
-
-
-def masked(data: Any, earlier: Any = None) -> Any:
-    """Hide the data of Secrets and values with a secret's name. With `earlier`, show which of them changed."""
-    return _mask(data, earlier, secret=False)
-
-
-def _mask(data: Any, earlier: Any, *, secret: bool) -> Any:
-    if isinstance(data, dict):
-        before = earlier if isinstance(earlier, dict) else {}
-        return {
-            key: _mask_yaml_text(value, before.get(key))
-            if isinstance(value, str) and not secret and _YAML_TEXT_NAME.search(str(key))
-            else _mask(value, before.get(key), secret=secret or holds_secret(data, str(key)))
-            for key, value in data.items()
-        }
-    if isinstance(data, list):
-        before_items = dict(enumerate(earlier)) if isinstance(earlier, list) else {}
-        return [_mask(item, before_items.get(index), secret=secret) for index, item in enumerate(data)]
-    if not secret or data in (None, "", MASK, CHANGED_MASK) or isinstance(data, bool):
-        return data
-    return MASK if earlier in (None, data) else CHANGED_MASK
 
 
 def without_assignments(data: Any) -> Any:
@@ -146,9 +132,10 @@ def without_credentials(url: str) -> str:
     return _URL_CREDENTIALS.sub(r"\1", url)
 
 
-def has_url_password(text: str) -> bool:
-    """A variable in the password's place is none."""
-    return any(not re.search(r":(\$|\{\{)", found[0]) for found in _URL_PASSWORD.finditer(text))
+def has_login(text: str) -> bool:
+    """Whether it has a URL with a password or a token. A variable in its place is none."""
+    has_password = any(not re.search(r":(\$|\{\{)", found[0]) for found in _URL_PASSWORD.finditer(text))
+    return has_password or ("$" not in text and without_credentials(text) != text)
 
 
 def holds_secret(mapping: Json, key: str) -> bool:
@@ -161,23 +148,7 @@ def holds_secret(mapping: Json, key: str) -> bool:
         return True
     # Helm parameters and environment variables are pairs of a name and a value.
     name = str(mapping.get("name", "")) if key == "value" else key
-    return bool(_SECRET_NAME.search(name)) and not name.rpartition(".")[2].startswith("existing")
-
-
-def _mask_yaml_text(text: str, earlier: Any) -> str:
-    try:
-        data = load_mapping(text, "text", strict=False)
-        before = load_mapping(earlier, "text", strict=False) if isinstance(earlier, str) else None
-    except InputError:
-        names_a_secret = any(_SECRET_NAME.search(word) for word in re.findall(r"[\w.-]+", text))
-        return str(_mask(text, earlier, secret=names_a_secret))
-    hidden = masked(data, before)
-    return text if hidden == data else dump(hidden)
-
-
-def secret_values(data: Any) -> set[str]:
-    """Collect what `masked` would hide, so that it can be cut from a server's message as well."""
-    return set(texts(data)) - set(texts(masked(data)))
+    return bool(SECRET_NAME.search(name)) and not name.rpartition(".")[2].startswith("existing")
 
 
 def lookalike(secret: str) -> str:
@@ -198,7 +169,7 @@ def disguised(data: Any, secrets: Collection[str], mask: Callable[[str], str] = 
 
 def as_data(key: str, value: Any) -> Any:
     """Read the YAML text that a key such as `values` holds."""
-    if isinstance(value, str) and _YAML_TEXT_NAME.search(key):
+    if isinstance(value, str) and YAML_TEXT_NAME.search(key):
         with contextlib.suppress(InputError):
             return load_mapping(value, "text", strict=False)
     return value

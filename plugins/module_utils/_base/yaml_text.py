@@ -159,9 +159,9 @@ def _parse(text: str, what: str, strict: bool) -> list[Any]:
         # The parser's own text shows the line, which may hold a secret.
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise InputError(
-            f"{what} is not valid YAML{place}", quote=str(error.problem), advice=_likely_cause(text)
-        ) from None
+        # So may a tag, if a password that begins with an exclamation mark has no quotes.
+        problem = re.sub(r""" ['"]!.*""", "", str(error.problem))
+        raise InputError(f"{what} is not valid YAML{place}", quote=problem, advice=_likely_cause(text)) from None
     except yaml.reader.ReaderError as error:
         raise InputError(f"{what} is not valid YAML at character {error.position + 1}", quote=error.reason) from None
     except (ValueError, KeyError, AttributeError):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import difflib
 
-from .._base.masking import masked, without, without_assignments
+from .._base.masked_data import masked
+from .._base.masking import without, without_assignments
 from .._base.resources import Resource
 from .._base.task import Json, Task
 from .._base.yaml_text import dump, same

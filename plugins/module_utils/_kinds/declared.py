@@ -6,7 +6,7 @@ import copy
 
 from .._base import manifests
 from .._base.errors import InputError
-from .._base.masking import secret_values
+from .._base.masked_data import secret_values
 from .._base.task import Json, Task
 from .._decide.comparison import keeping, lost_fields, meaning, parse_path
 from .._model.application import CASCADE_FINALIZER

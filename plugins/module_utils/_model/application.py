@@ -9,7 +9,8 @@ from collections.abc import Mapping
 
 from .._base.clock import parse_time
 from .._base.manifests import overlaid
-from .._base.masking import masked, without_credentials
+from .._base.masked_data import masked
+from .._base.masking import without_credentials
 from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .evidence import YES, Cause, Evidence, unknown

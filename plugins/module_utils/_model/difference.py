@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from .._base.masking import masked
+from .._base.masked_data import masked
 from .._base.task import Json, Task
 from .._base.yaml_text import dump, same
 

@@ -13,7 +13,7 @@ from ..._argocd.handle import AppHandle
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer
 from ..._base.errors import LifecycleError, RequestError
-from ..._base.masking import secret_values
+from ..._base.masked_data import secret_values
 from ..._base.resources import Key, Resource, named
 from ..._base.task import Json, given
 from ..._decide import secret_keys, takeover

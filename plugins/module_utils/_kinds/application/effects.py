@@ -134,6 +134,8 @@ class Foresight:
                 except RenderError as error:
                     failure, upcoming = error, None
                 if upcoming:
+                    if self._in_full:
+                        renderer.hide_secret_values(upcoming.spec)
                     found = self._taken_over(upcoming)
                     if live:
                         found = self._with_data(found, self._stake(live), upcoming, preview)

@@ -162,11 +162,20 @@ class Impact:
         return Due(deploying, deleting)
 
     def result(self) -> Json:
+        self._hide_secret_values()
         found = without(self._task.secrets, self._shown())
         self._task.warn(
             *(f"It is not known what becomes of {Resource(*key)}: {why}" for key, why in self.doubts.items())
         )
         return {**found, "plan": shown(self.plan.items), "markdown": markdown.of(found)}
+
+    def _hide_secret_values(self) -> None:
+        going = [level.app for _, deletion in self.deletions for level in deletion.levels]
+        visits = [visit for visit in self.visits if visit.call.key[:2] == APPLICATION and _acts(visit)]
+        changing = [Application(each) for visit in visits for each in (visit.call.live, visit.call.new) if each]
+        self._task.secrets |= self._reach.secret_values(going + changing)
+        for app in [app for app in going if not self._reach.has_all_sources(app)]:
+            AppHandle(self._argocd, app).hide_secret_values()
 
     def _shown(self) -> Json:
         changes, alerts, actions = list[Json](), list[str](), dict[Key, str]()

@@ -16,6 +16,7 @@ from ..._git import history, urls
 from ..._git.remote import LINK, Remote
 from ..._model.application import Application, sources_of
 from ..instance.values import entries
+from . import secrets
 from .files import is_within
 
 # Only these can name something outside a source's folder.
@@ -94,15 +95,10 @@ class Reach:
 
     def changes_files_of(self, app: Application) -> bool:
         """Go by the paths of its sources and values files, and by what those refer to."""
-        own, home = self.sources(app.spec), self._argocd.tracking.home
-        refs = {each.get("ref") for each in own}
-        for source in app.sources:
-            texts = [*(dig(source, "helm", "valueFiles") or [])]
-            texts += [each.get("path", "") for each in dig(source, "helm", "fileParameters") or []]
-            for entry in [entries.read(each, app, source, home) for each in texts]:
-                is_here = entry.ref in refs - {None} or (entry.ref == "" and source in own)
-                if is_here and (any(map(entry.covers, self._changes)) or self._may_read_changes(entry.path)):
-                    return True
+        own = self.sources(app.spec)
+        for entry in self._values_files(app):
+            if any(map(entry.covers, self._changes)) or self._may_read_changes(entry.path):
+                return True
         folders = [each.get("path") for each in own if each.get("path") or not each.get("ref")]
         parts = [(each, one) for each in own for one in dig(each, "kustomize", "components") or []]
         folders += [posixpath.join(each.get("path", ""), one) for each, one in parts]
@@ -114,6 +110,32 @@ class Reach:
         charts = (posixpath.normpath(posixpath.join(each.get("path", ""), "Chart.yaml")) for each in own)
         is_told = any(each.get("helm") or each.get("plugin") for each in own)
         return bool(own and (is_told or self._argocd.plugins or own != app.sources or self._files.keys() & charts))
+
+    def has_all_sources(self, app: Application) -> bool:
+        return self.sources(app.spec) == app.sources
+
+    def secret_values(self, apps: list[Application]) -> set[str]:
+        """Collect the secrets of their values files on this branch, before the commit and after it."""
+        named = [entry for app in apps for entry in self._values_files(app)]
+        folders = [each.get("path") or "." for app in apps for each in self.sources(app.spec)]
+        paths = {posixpath.normpath(posixpath.join(each, "values.yaml")) for each in folders}
+        blobs = {
+            files[path][1]
+            for files in (history.files(self._remote, self.head), self._files)
+            for path in files.keys() & {*paths, *entries.expanded(named, files)}
+        }
+        contents = (self._remote.run("cat-file", "blob", each).decode(errors="replace") for each in blobs)
+        return {each for content in contents for each in secrets.found_in(content, is_generators=False)}
+
+    def _values_files(self, app: Application) -> Iterator[entries.Entry]:
+        """Yield those that are on this branch."""
+        own, home = self.sources(app.spec), self._argocd.tracking.home
+        refs = {each.get("ref") for each in own} - {None}
+        for source in app.sources:
+            texts = [*(dig(source, "helm", "valueFiles") or [])]
+            texts += [each.get("path", "") for each in dig(source, "helm", "fileParameters") or []]
+            found = [entries.read(each, app, source, home) for each in texts]
+            yield from (each for each in found if each.ref in refs or (each.ref == "" and source in own))
 
     def _may_read_changes(self, start: str) -> bool:
         places = [start]

@@ -11,7 +11,7 @@ from ..._argocd.owned_objects import may_have_data
 from ..._argocd.preview import Preview, UnavailableError, previewing
 from ..._argocd.renderer import Renderer, as_it_stands
 from ..._base.errors import InputError, LifecycleError
-from ..._base.masking import secret_values
+from ..._base.masked_data import secret_values
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.yaml_text import same
@@ -169,7 +169,9 @@ class Visitor:
             if live:
                 self._of_live(visit, new, spec, preview)
                 return
-            upcoming = Renderer(new, None, preview).upcoming(new, spec, in_full=True)
+            renderer = Renderer(new, None, preview)
+            upcoming = renderer.upcoming(new, spec, in_full=True)
+            self._hide_values_elsewhere(renderer, upcoming)
             visit.rendering = upcoming.rendering
             visit.rendered, visit.inherited = upcoming.rendered, takeover.live_in(upcoming.rendered)
             visit.items += data.of_inherited(preview, upcoming, visit.inherited, self._options_for(upcoming.rendered))
@@ -194,6 +196,7 @@ class Visitor:
                 raise
             self._of_broken(visit, stake, new, error)
             return
+        self._hide_values_elsewhere(renderer, upcoming)
         present, stake = (
             renderer.present or {},
             dataclasses.replace(stake, options=self._options_for(upcoming.rendered)),
@@ -214,6 +217,11 @@ class Visitor:
         visit.items += hazards.of_hidden(self._argocd, upcoming.app, upcoming.rendered)
         self._plan_prune(visit, stake, upcoming, preview)
         self._find_below(visit, present)
+
+    def _hide_values_elsewhere(self, renderer: Renderer, upcoming: Upcoming) -> None:
+        """Those of this branch are read from git, which takes no right in Argo CD."""
+        if not self._reach.has_all_sources(upcoming.app):
+            renderer.hide_secret_values(upcoming.spec)
 
     def _of_broken(self, visit: Visit, stake: Stake, new: Application, error: RenderError) -> None:
         """A fault of its source stops no commit, since its repair is checked. An outage ends with no commit."""

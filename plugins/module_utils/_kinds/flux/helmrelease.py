@@ -6,7 +6,7 @@ import dataclasses
 
 from ..._base import ordering
 from ..._base.errors import InputError, LifecycleError, RequestError
-from ..._base.masking import secret_values
+from ..._base.masked_data import secret_values
 from ..._base.options import typed
 from ..._base.resources import Resource, listed, named
 from ..._base.task import Json, Task, dig

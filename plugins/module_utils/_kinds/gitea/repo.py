@@ -10,7 +10,7 @@ import functools
 from ..._base.errors import InputError, LifecycleError
 from ..._base.files import Edit, File, blob_sha, branch_name, file_path
 from ..._base.http import segment
-from ..._base.masking import secret_values
+from ..._base.masked_data import secret_values
 from ..._base.options import text, typed
 from ..._base.task import Json, Task, given
 from ..._base.yaml_text import plain

@@ -9,6 +9,7 @@ from ..._argocd import clusters
 from ..._base import clear_secrets
 from ..._base.advice import remedy
 from ..._base.errors import InputError, LifecycleError
+from ..._base.masked_data import secret_values
 from ..._base.resources import Resource
 from ..._base.task import Json, dig
 from ..._base.yaml_text import dump, merged, same
@@ -91,6 +92,8 @@ class ChangedInstance(DesiredInstance):
         _require_same_release(app, Application(manifest := self._described(app)))
         if self._moves_values:
             self._require_no_secret_moves()
+        if instance.task.previews:
+            instance.task.secrets |= secret_values([*map(self.files.readable, self.names)])
         if self.files.edits or instance.is_adopting or len(self.names) > len(self.store.layout.own_files(app)):
             self.files.complete(self.names)
         if (options.review or options.waiting.rolls_back) and not instance.task.previews:

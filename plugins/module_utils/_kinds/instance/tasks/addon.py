@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 
 from ...._base.errors import InputError
-from ...._base.masking import secret_values
+from ...._base.masked_data import secret_values
 from ...._base.options import dns_label, text, typed
 from ...._base.task import Json, Task
 from ...._base.yaml_text import load_mapping, merged, same

@@ -14,7 +14,7 @@ from ...._argocd.troubles import unhealthy
 from ...._base.clock import parse_time
 from ...._base.errors import LifecycleError
 from ...._base.http import segment
-from ...._base.masking import secret_values
+from ...._base.masked_data import secret_values
 from ...._base.options import duration, typed
 from ...._base.resources import listed
 from ...._base.task import Json, Task, given

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 
 from ...._base.errors import InputError
-from ...._base.masking import secret_values
+from ...._base.masked_data import secret_values
 from ...._base.task import Json, Task
 from ...._engine import converge as engine
 from ...._engine.create import create

@@ -12,7 +12,8 @@ from ...._argocd.preview import previewing
 from ...._base import clear_secrets
 from ...._base.errors import InputError, LifecycleError
 from ...._base.files import Edit
-from ...._base.masking import disguised, secret_values, texts, words_in
+from ...._base.masked_data import secret_values
+from ...._base.masking import disguised, texts, words_in
 from ...._base.task import Json
 from ...._base.yaml_text import dump
 from ...._git import urls
