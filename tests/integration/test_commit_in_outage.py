@@ -111,7 +111,9 @@ def test_a_secret_that_is_not_at_stake_stops_no_commit(lab, name, cluster, why):
     if files is chart:
         repo.commit(files={"NOTES.md": "One.\n"})
     else:
-        tenant.lab.argocd.call("POST", f"/applications/{tenant.name}/sync", {}, allow=[400])
+        # A random key has auto-sync follow each commit, and a sync by hand would race with that.
+        if files is not without:
+            tenant.lab.argocd.call("POST", f"/applications/{tenant.name}/sync", {"revision": repo.head()}, allow=[400])
         await_sync(repo, tenant)
     await_outage(tenant, cluster)
 
