@@ -74,7 +74,10 @@ def test_no_preview_of_an_instance_shows_it(tenant, change):
     tenant.create(values=values(OLD), chart_repo=publish_chart(tenant, [CONFIG]), chart_path=".")
     if not change:
         tenant.kube.patch("Application", tenant.name, "argocd", {"spec": {"syncPolicy": {"automated": None}}})
+        # Only then is it sure that no self-heal follows.
+        eventually(lambda: not tenant.refresh().get("operation"), "the controller to see that")
         tenant.kube.patch("ConfigMap", tenant.name, NAMESPACE, {"data": {"colour": "drift"}})
+        eventually(lambda: tenant.refresh()["status"]["sync"]["status"] == "OutOfSync", "the drift")
 
     assert_masked(ok(tenant.module, code=tenant.name, preview=True, **change))
 
