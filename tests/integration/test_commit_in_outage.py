@@ -25,8 +25,15 @@ def on_cluster(lab, name, cluster, files=CHART, **spec):
     return repo, changed_by_hand(repo, destination=place, **{"syncPolicy": AUTOMATED, **spec})
 
 
-def await_sync(repo, tenant):
-    eventually(lambda: repo.head() in str(tenant.refresh()["status"]["history"]) and tenant.is_well(), "its sync")
+def await_sync(repo, tenant, by_hand=False):
+    def has_synced():
+        is_at_head = repo.head() in str(tenant.refresh()["status"]["history"])
+        if by_hand and not is_at_head:
+            # Argo CD refuses it while another one runs, and may lose it just after.
+            tenant.lab.argocd.call("POST", f"/applications/{tenant.name}/sync", {}, allow=[400])
+        return is_at_head and tenant.is_well()
+
+    eventually(has_synced, "its sync")
 
 
 def respecified(**spec):
@@ -112,9 +119,7 @@ def test_a_secret_that_is_not_at_stake_stops_no_commit(lab, name, cluster, why):
         repo.commit(files={"NOTES.md": "One.\n"})
     else:
         # A random key has auto-sync follow each commit, and a sync by hand would race with that.
-        if files is not without:
-            tenant.lab.argocd.call("POST", f"/applications/{tenant.name}/sync", {"revision": repo.head()}, allow=[400])
-        await_sync(repo, tenant)
+        await_sync(repo, tenant, by_hand=files is not without)
     await_outage(tenant, cluster)
 
     assert repo.commit(**README)["changed"]
