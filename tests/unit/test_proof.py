@@ -60,6 +60,14 @@ def test_progress_counts_only_what_is_to_go():
     assert "running sync" in stalls.progress(application("held", operation={"sync": {}}), [], None).status
 
 
+def test_any_sync_since_the_plan_counts():
+    planned = application("healthy")
+    later = application("healthy", status={"operationState": {"startedAt": "2030-01-01T00:00:00Z"}})
+    assert not proof.has_synced_since(planned, planned)
+    assert proof.has_synced_since(planned, later)
+    assert proof.has_synced_since(application("healthy", operation={"sync": {}}), planned)
+
+
 def test_the_last_event_proves_only_what_it_shows_missing():
     all_gone = INTENDED.but(retained=[CONFIG, live("shop-kept"), live("shop-helm")])
     assert proof.shows_done(application("held"), all_gone)

@@ -17,7 +17,7 @@ SILENCE_SECONDS = 20.0
 RECONNECT_SECONDS = 3.0
 LAST_EVENT_SECONDS = 0.5
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "labels")
-_STATUS = ("resources", "conditions", "sync.status")
+_STATUS = ("resources", "conditions", "sync.status", "operationState.startedAt")
 _FIELDS = ",".join(
     ["result.type"]
     + [f"result.application.metadata.{name}" for name in _METADATA]

@@ -23,6 +23,11 @@ from .renderings import hook_phases
 from .stalls import OUT_OF_SIGHT, Stuck
 
 
+def has_synced_since(planned: Application, last: Application) -> bool:
+    """A cascade misses what a sync has only just made, and so does the last event."""
+    return planned.syncing or last.last_sync.get("startedAt") != planned.last_sync.get("startedAt")
+
+
 def shows_done(last: Application, intended: Outcome) -> bool:
     """Whether the Application's last event shows each object as missing. That proof costs no request."""
     if last.sync_status in ("", "Unknown") or last.condition("InvalidSpecError", "ComparisonError"):

@@ -358,7 +358,8 @@ class ApplicationDelete:
             and self._undisturbed
             and seen.is_yes
             and not level.needs_marks
-            and proof.shows_done(events.last_state(app.uid), intended)
+            and not proof.has_synced_since(app, last := events.last_state(app.uid))
+            and proof.shows_done(last, intended)
         ):
             return intended
         options, fence = self._options, self._journal.fence
