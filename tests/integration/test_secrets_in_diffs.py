@@ -7,9 +7,10 @@ import pytest
 from lab.processes import eventually
 
 from ..driver import ok, run
+from ..support import accounts
 from .habitual import in_kubernetes_only
 from .monorepo import PRUNING, Monorepo, as_file
-from .situations import publish_chart
+from .situations import own_project, publish_chart
 from .subjects import CASCADE, NAMESPACE, App, manifest
 
 pytestmark = in_kubernetes_only
@@ -41,6 +42,16 @@ def test_no_commit_shows_it(lab, name):
     )
 
 
+def test_no_commit_shows_that_of_a_subchart(lab, name):
+    chart = "{{apiVersion: v2, name: {}, version: 1.0.0}}".format
+    files = {"Chart.yaml": chart("sub"), "values.yaml": values(OLD), "templates/config.yaml": CONFIG}
+    below = {f"charts/sub/{path}": text for path, text in files.items()}
+    repo = Monorepo(lab, name, "parent", {"b": {"Chart.yaml": chart("own"), **below}})
+    repo.by_hand({"tenants/b/charts/sub/values.yaml": values(NEW, "blue")}, "rotation")
+
+    assert_masked(ok("argocd_impact", repo=repo.url, revision="rotation"))
+
+
 def elsewhere(app):
     """Give two specs, with a values file each, of a chart in a repository of its own."""
     chart = publish_chart(app, [CONFIG], {"old.yaml": values(OLD), "new.yaml": values(NEW, "blue")})
@@ -69,6 +80,19 @@ def test_no_preview_of_an_application_shows_it(app):
     assert_masked(first, ok(app.module, **app.present(spec=new, preview=True)))
 
 
+def test_an_account_that_may_not_read_the_values_gets_no_diff(lab, app):
+    old, new = ({**each, "project": app.name} for each in elsewhere(app))
+    own_project(app)
+    rights = (f"applications, {verb}, {app.name}/*" for verb in ("get", "create", "update", "delete"))
+    limited = {"argocd_token": accounts.argocd_token(lab, "creator", *rights), "project": app.name, "preview": True}
+    first = ok(app.module, **app.present(spec=old, **limited))
+    app.create(spec=old)
+
+    for result in (first, ok(app.module, **app.present(spec=new, **limited))):
+        (change,) = result["changes"]
+        assert (change["diff"], "repositories, get" in change["note"], OLD in json.dumps(result)) == ("", True, False)
+
+
 @pytest.mark.parametrize("change", [{}, {"values": values(NEW, "blue")}], ids=["drift", "a change"])
 def test_no_preview_of_an_instance_shows_it(tenant, change):
     tenant.create(values=values(OLD), chart_repo=publish_chart(tenant, [CONFIG]), chart_path=".")
@@ -77,16 +101,30 @@ def test_no_preview_of_an_instance_shows_it(tenant, change):
         # Only then is it sure that no self-heal follows.
         eventually(lambda: not tenant.refresh().get("operation"), "the controller to see that")
         tenant.kube.patch("ConfigMap", tenant.name, NAMESPACE, {"data": {"colour": "drift"}})
-        eventually(lambda: tenant.refresh()["status"]["sync"]["status"] == "OutOfSync", "the drift")
 
     assert_masked(ok(tenant.module, code=tenant.name, preview=True, **change))
 
 
-def test_no_preview_of_a_parent_shows_that_of_a_child_that_it_prunes(lab, app):
-    child = App(lab, f"{app.name}-child")
+def child_of(parent):
+    child = App(parent.lab, f"{parent.name}-child")
     made = manifest("Application", child.name, spec=elsewhere(child)[0])
     made["metadata"].update(namespace="argocd", finalizers=[CASCADE])
+    return child, made
+
+
+def test_no_preview_of_a_parent_shows_that_of_a_child_that_it_prunes(app):
+    child, made = child_of(app)
     app.create(spec=app.spec([app.config(), made], syncPolicy=PRUNING))
     eventually(lambda: child.live() and child.is_well(), "its child")
 
     assert_masked(ok(app.module, **app.present(spec=app.spec(syncPolicy=PRUNING), preview=True)))
+
+
+def test_no_review_shows_that_of_a_child_that_it_prunes(lab, tenant):
+    child, made = child_of(tenant)
+    tenant.create(values={"extraObjects": [made]})
+    eventually(lambda: child.live() and child.is_well(), "its child")
+
+    tenant.create_fails("awaiting_approval", values={"extraObjects": []}, review=True)
+
+    assert_masked(lab.gitea.call("GET", f"/repos/{tenant.repo_name}/pulls"))

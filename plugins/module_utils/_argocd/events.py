@@ -16,11 +16,14 @@ from .._model.application import Application
 SILENCE_SECONDS = 20.0
 RECONNECT_SECONDS = 3.0
 LAST_EVENT_SECONDS = 0.5
-_METADATA = ("name", "namespace", "uid", "resourceVersion", "labels")
+_METADATA = ("name", "namespace", "uid", "resourceVersion", "labels", "annotations", "ownerReferences")
+# A witness needs these.
+_SPEC = ("project", "destination", "source.repoURL", "source.chart", "sources", "sourceHydrator.drySource.repoURL")
 _STATUS = ("resources", "conditions", "sync.status", "operationState.startedAt")
 _FIELDS = ",".join(
     ["result.type"]
     + [f"result.application.metadata.{name}" for name in _METADATA]
+    + [f"result.application.spec.{name}" for name in _SPEC]
     + [f"result.application.status.{name}" for name in _STATUS]
 )
 # An Application's name and namespace. The stream of all has neither.
@@ -34,6 +37,10 @@ class Subscription:
         self.wakeup = threading.Event()
         # By uid, the last state of each Application that was seen to go.
         self.deleted: dict[str, Json] = {}
+
+    @property
+    def gone(self) -> list[Application]:
+        return [Application(each) for each in [*self.deleted.values()]]
 
     def last_state(self, uid: str) -> Application:
         """Give an Application as it was when it went. Its event may be a moment behind our read."""

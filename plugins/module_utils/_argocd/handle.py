@@ -9,7 +9,7 @@ import itertools
 import json
 import math
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Callable, TypeVar
 
 from .._base import clear_secrets
@@ -17,7 +17,7 @@ from .._base.errors import InputError, LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
 from .._base.http import REPLY_SECONDS, segment
 from .._base.masking import holds_secret
-from .._base.resources import Resource
+from .._base.resources import Key, Resource
 from .._base.task import Json, dig
 from .._base.waiting import Diagnosis, Wait
 from .._decide.readiness import is_unanswered
@@ -239,17 +239,22 @@ class AppHandle:
 
     def helm_parameters(self) -> list[str]:
         """List the values that its charts get from files, those with a secret's name first."""
-        found = sorted(self._helm_parameters(), key=lambda each: not holds_secret(each, "value"))
+        found = sorted(self._helm_parameters()[0], key=lambda each: not holds_secret(each, "value"))
         return [each.get("value", "") for each in found]
 
-    def hide_secret_values(self) -> None:
-        """A chart may put a password of its values files anywhere, and a diff would show it."""
-        if self.app.may_be_random:
-            self.argocd.task.secrets |= clear_secrets.values({"parameters": self._helm_parameters()})
+    def hide_secret_values(self, rendered: Iterable[Key] = ()) -> None:
+        """A chart may put a password of its values files anywhere, and a diff of its objects would show it."""
+        task, app = self.argocd.task, self.app
+        if app.may_be_random:
+            found, is_forbidden = self._helm_parameters()
+            task.secrets |= clear_secrets.values({"parameters": found})
+            task.withheld.update(
+                [*rendered, *(Resource.from_entry(each).key for each in app.resources)] if is_forbidden else ()
+            )
 
-    def _helm_parameters(self) -> list[Json]:
-        """As far as this account may see them."""
-        app, found = self.app, list[Json]()
+    def _helm_parameters(self) -> tuple[list[Json], bool]:
+        """Give those that this account may see, and whether it is denied any."""
+        app, found, is_forbidden = self.app, list[Json](), False
         for index, source in enumerate(app.sources):
             body = {
                 "source": source,
@@ -262,8 +267,10 @@ class AppHandle:
                 {"accept": [400, 403, 404, 500], "writes": False},
             )
             if source.get("path") or source.get("chart"):
-                found += dig(self.argocd.request("POST", path, body, **options).data, "helm", "parameters") or []
-        return found
+                reply = self.argocd.request("POST", path, body, **options)
+                found += dig(reply.data, "helm", "parameters") or []
+                is_forbidden |= reply.status == 403
+        return found, is_forbidden
 
     def delete_resource(self, resource: Resource, *, orphan: bool = False) -> None:
         def send() -> object:

@@ -8,7 +8,7 @@ from .._base.errors import LifecycleError, RequestError
 from .._base.resources import Resource
 from .._decide import renderings
 from .._decide.checks import comes_back
-from .._model.application import Application
+from .._model.application import APPLICATION_SET, Application
 from .._model.plan import Risk
 from . import applications, clusters, sets
 from .client import ArgoCD
@@ -39,9 +39,7 @@ def _owner(argocd: ArgoCD, app: Application) -> Resource | None:
         elif tracker := argocd.tracking.tracker(app.as_resource()):
             parent = applications.find_tracker(argocd, tracker, app.project)
             return parent.as_resource() if parent and comes_back.syncs(parent, app) else None
-    return (
-        Resource(*sets.APPLICATION_SET, app.namespace, app.owning_set, manifest=found or {}) if app.owning_set else None
-    )
+    return Resource(*APPLICATION_SET, app.namespace, app.owning_set, manifest=found or {}) if app.owning_set else None
 
 
 def _has_let_go(argocd: ArgoCD, owner: Resource, app: Application) -> bool:

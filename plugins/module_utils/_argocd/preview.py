@@ -12,11 +12,12 @@ import dataclasses
 import hashlib
 import json
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from .._base.clock import parse_time
 from .._base.errors import LifecycleError, RequestError
 from .._base.fence import Fence, no_lock
+from .._base.resources import Key
 from .._base.task import Json, dig
 from .._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending, Wait
 from .._decide import renderings
@@ -92,9 +93,9 @@ class Preview:
 
         return self._as_the_real_one(handle.wait("", CONTROLLER_SECONDS)).until(look)
 
-    def hide_secret_values(self, spec: Json) -> None:
+    def hide_secret_values(self, spec: Json, rendered: Iterable[Key]) -> None:
         """Argo CD reads values files only for the sources that an Application has."""
-        self._holding(spec).hide_secret_values()
+        self._holding(spec).hide_secret_values(rendered)
 
     def finds_namespace(self, source: Json) -> Evidence:
         """Argo CD shows no object that it does not track. But a dry run says whether it would create the Namespace."""

@@ -9,12 +9,14 @@ from .._decide import cascades, pruning, secret_keys
 from .._decide.cascades import CascadePlan
 from .._decide.checks import password_changes, takes_data
 from .._decide.fates import AS_MARKED
+from .._model.application import APPLICATION, Application
 from .._model.evidence import YES
 from .._model.goal import Sparing
 from .._model.objects import Inventory
 from .._model.operators import may_make_volumes
 from .._model.plan import Action, Item, is_secret, is_volume_or_namespace, resources_in
 from . import hazards, owned_objects, passwords, survey
+from .client import ArgoCD
 from .handle import AppHandle
 from .owned_objects import inventory
 from .preview import previewing
@@ -62,9 +64,12 @@ def with_cascades(handle: AppHandle, items: list[Item]) -> list[Item]:
     """Add what goes with the child Applications among these, and the evidence for the checks."""
     below = _children(handle, [item.resource for item in items if item.goes])
     levels = [(level.app, _items_of(handle, level)) for child in below for level in child.walk()]
-    for app, _ in levels if handle.argocd.task.previews else []:
-        handle.of(app).hide_secret_values()
     return hazards.of_removals(handle.argocd, [(handle.app, items), *levels])
+
+
+def children_that_go(argocd: ArgoCD, parent: Application, items: list[Item]) -> list[Application]:
+    going = [item.resource for item in items if item.goes and item.resource.key[:2] == APPLICATION]
+    return [*filter(None, (hazards.child(argocd, parent, each) for each in going))]
 
 
 def _items_of(handle: AppHandle, level: CascadePlan) -> list[Item]:

@@ -62,12 +62,13 @@ class Renderer:
         app = Application({**new.raw, "status": self._app.status})
         return Upcoming(app, spec, rendering, self.compare(rendering, spec, in_full=in_full))
 
-    def hide_secret_values(self, spec: Json) -> None:
-        """For a diff between the live Application and that spec."""
+    def hide_secret_values(self, upcoming: Upcoming) -> None:
+        """For a diff between the live Application and what is to come."""
+        spec, keys = upcoming.spec, [*upcoming.rendering, *(each.key for each in upcoming.rendered)]
         if self._handle:
-            self._handle.hide_secret_values()
+            self._handle.hide_secret_values([*keys, *(self.present or {})])
         if not (self._handle and sources_of(spec) == self._app.sources) and not self._preview.obstacle(spec):
-            self._preview.hide_secret_values(spec)
+            self._preview.hide_secret_values(spec, keys)
 
     def _new_in(self, rendering: Rendering, compared: list[Managed]) -> list[Key]:
         unknown = renderings.unknown_to(compared, rendering)

@@ -7,11 +7,10 @@ from .._base.http import segment
 from .._base.task import Json, dig, given
 from .._base.versions import Since
 from .._base.yaml_text import merged
-from .._model.application import SET_REFRESH, Application
+from .._model.application import APPLICATION_SET, SET_REFRESH, Application
 from . import applications
 from .client import ArgoCD
 
-APPLICATION_SET = ("argoproj.io", "ApplicationSet")
 _BROKEN_TEMPLATE = ("failed to execute go template", "failed to parse template")
 
 

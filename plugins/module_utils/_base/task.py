@@ -26,6 +26,8 @@ class Task:
     clock: Clock = dataclasses.field(default_factory=Clock)
     warnings: list[str] = dataclasses.field(default_factory=list)
     secrets: set[str] = dataclasses.field(default_factory=set)
+    # The keys of the objects that may hold secrets which we could not read. They get no diff.
+    withheld: set[tuple[str, str, str, str]] = dataclasses.field(default_factory=set)
     # In a preview, check mode may have a temporary Application.
     previews: bool = False
     # The least seconds between two reads of a wait, however many events come.

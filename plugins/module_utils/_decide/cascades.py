@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator
 
 from .._base.resources import Resource, named
 from .._base.task import Json
-from .._model.application import APPLICATION, Application, is_missing
+from .._model.application import APPLICATION, APPLICATION_SET, Application, is_missing
 from .._model.claims import claims_of, deletes_claims
 from .._model.evidence import YES, Evidence, all_of
 from .._model.objects import Inventory, SecretKeys
@@ -43,6 +43,11 @@ class CascadePlan:
         yield self
         for child in self.children:
             yield from child.walk()
+
+    @property
+    def may_have_children(self) -> bool:
+        """Its status lists nothing until Argo CD has rendered it."""
+        return bool(self.children or owners_in(self.app) or not self.app.resources)
 
     @property
     def going(self) -> list[Resource]:
@@ -98,6 +103,11 @@ class CascadePlan:
     @property
     def needs_marks_to_keep(self) -> bool:
         return any(fate.orphans or (fate.needs_mark and not fate.goes) for level in self.walk() for fate in level.fates)
+
+
+def owners_in(app: Application) -> list[Resource]:
+    """List the Applications and sets that it renders or has."""
+    return [each for each in map(Resource.from_entry, app.resources) if each.key[:2] in (APPLICATION, APPLICATION_SET)]
 
 
 def is_safe(app: Application, found: Inventory, rules: Rules, tracking: Tracking) -> Evidence:

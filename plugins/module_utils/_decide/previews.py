@@ -16,6 +16,7 @@ from . import immutable
 from .checking import refusals
 
 MOST_DIFF_LINES = 400
+_WITHHELD = "its diff could show a password of the chart's values, and masking that needs the right repositories, get"
 _SERVERS_OWN = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields")
 _MARKS = (TRACKING_ID, INSTALLATION_ID, "kubectl.kubernetes.io/last-applied-configuration")
 
@@ -62,11 +63,14 @@ def _change(task: Task, resource: Resource, before: Json | None, after: Json | N
         shown = without_assignments(without(task.secrets, masked(data, earlier)))
         return dump(shown, sort_keys=True).splitlines(True) if data else []
 
+    action = action or ("update" if before else "create")
+    if resource.key in task.withheld:
+        return entry(resource, action, "", _WITHHELD)
     diff = [*difflib.unified_diff(lines(before), lines(after, before), f"{resource} (now)", f"{resource} (then)")]
     text = "".join(diff[:MOST_DIFF_LINES]) + (
         f"[{len(diff) - MOST_DIFF_LINES} more lines]\n" if len(diff) > MOST_DIFF_LINES else ""
     )
-    return entry(resource, action or ("update" if before else "create"), text, "")
+    return entry(resource, action, text, "")
 
 
 def entry(resource: Resource, action: str, diff: str, note: str) -> Json:

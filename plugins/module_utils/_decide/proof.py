@@ -11,12 +11,14 @@ import dataclasses
 from .._base.clock import parse_time
 from .._base.resources import Resource
 from .._base.task import Json
-from .._model.application import WITNESS, Application, is_missing
+from .._model.application import APPLICATION_SET, WITNESS, Application, is_missing
 from .._model.claims import is_numbered
 from .._model.evidence import YES, Cause, Evidence, known, no, unknown, yes
 from .._model.outcome import Outcome
 from .._model.plan import Action, is_secret, volumes_in
+from .._model.tracking import Tracking
 from . import fates
+from .cascades import CascadePlan, owners_in
 from .fates import Fate
 from .permitted import permits
 from .renderings import hook_phases
@@ -26,6 +28,36 @@ from .stalls import OUT_OF_SIGHT, Stuck
 def has_synced_since(planned: Application, last: Application) -> bool:
     """A cascade misses what a sync has only just made, and so does the last event."""
     return planned.syncing or last.last_sync.get("startedAt") != planned.last_sync.get("startedAt")
+
+
+def born_since(plan: CascadePlan, gone: list[Application], tracking: Tracking) -> list[Application]:
+    """List those of `gone` that a sync has made below it since the plan, at any depth."""
+    family, last = [level.app for level in plan.walk()], {app.uid: app for app in gone}
+    known, found = {each.uid for each in plan.all_going} | {app.uid for app in family}, []
+    for owner in family:
+        sets = {each.key for state in (owner, last.get(owner.uid, owner)) for each in owners_in(state)}
+        born = [
+            app
+            for app in gone
+            if app.uid not in known
+            and not app.is_temporary
+            and (
+                tracking.tracker(app.as_resource()) == tracking.name_of(owner)
+                or (*APPLICATION_SET, app.namespace, app.owning_set) in sets
+            )
+        ]
+        known |= {app.uid for app in born}
+        family += born
+        found += born
+    return found
+
+
+def unwatched(planned: Application, last: Application, outcome: Outcome) -> Outcome:
+    """For one that had no child at its plan, so that nothing has watched for the delete of any."""
+    listed = {each.key for each in outcome.deleted + outcome.leftovers + outcome.retained + outcome.unobserved}
+    why = "a sync may have made it during the delete, and nothing shows that its own objects have gone"
+    born = [each.because(why) for each in owners_in(last) if each.key not in listed]
+    return outcome.but(leftovers=outcome.leftovers + born) if has_synced_since(planned, last) else outcome
 
 
 def shows_done(last: Application, intended: Outcome) -> bool:

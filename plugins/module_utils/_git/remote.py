@@ -63,7 +63,7 @@ class Remote:
         self._misses = self._large_files = 0
         self._made = functools.lru_cache(COMMITS_KEPT)(self._make_commit)
         self.tree = functools.lru_cache(TREES_KEPT)(self._list_tree)
-        self._blob = functools.lru_cache(BLOBS_KEPT)(functools.partial(self.run, "cat-file", "blob"))
+        self.blob = functools.lru_cache(BLOBS_KEPT)(functools.partial(self.run, "cat-file", "blob"))
         self._left_out = functools.lru_cache(TREES_KEPT)(self._list_left_out)
 
     def __str__(self) -> str:
@@ -113,18 +113,18 @@ class Remote:
         with self._lock:
             if sha in self._left_out(commit):
                 self._fetch_file(sha, commit)
-        return File(sha, self._blob(sha))
+        return File(sha, self.blob(sha))
+
+    def text(self, sha: str) -> str:
+        """For a search. What is no UTF-8 is replaced."""
+        return self.blob(sha).decode(errors="replace")
 
     def paths(self, commit: str) -> list[str]:
         return [path for path, (mode, _) in self.tree(commit).items() if mode != FOLDER]
 
     def links(self, commit: str) -> dict[str, str]:
         """Map each symbolic link to the path that it leads to."""
-        found = {
-            path: self._blob(sha).decode(errors="replace")
-            for path, (mode, sha) in self.tree(commit).items()
-            if mode == LINK
-        }
+        found = {path: self.text(sha) for path, (mode, sha) in self.tree(commit).items() if mode == LINK}
         return {path: posixpath.normpath(posixpath.join(posixpath.dirname(path), text)) for path, text in found.items()}
 
     def make_commit(self, parent: str | None, edits: list[Edit], message: str) -> str:

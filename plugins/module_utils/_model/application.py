@@ -19,6 +19,7 @@ from .site import Site
 
 GROUP = "argoproj.io"
 APPLICATION = (GROUP, "Application")
+APPLICATION_SET = (GROUP, "ApplicationSet")
 CASCADE_FINALIZER = "resources-finalizer.argocd.argoproj.io"
 # With this, Argo CD renders anew only for a commit that touches certain paths.
 GENERATE_PATHS = "argocd.argoproj.io/manifest-generate-paths"

@@ -10,7 +10,7 @@ from ..._argocd.client import ArgoCD
 from ..._base.errors import LifecycleError, RequestError
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
-from ..._model.application import APPLICATION, Application
+from ..._model.application import APPLICATION, APPLICATION_SET, Application
 
 _MISSING = "it does not exist, or may not be seen"
 
@@ -73,7 +73,7 @@ class Awaited:
         for key in family:
             for each in apps[key].rendered if key in apps else []:
                 below = [each.key] if each.key[:2] == APPLICATION else []
-                if each.key[:2] == sets.APPLICATION_SET:
+                if each.key[:2] == APPLICATION_SET:
                     live = sets.find(self._argocd, each.name, each.namespace)
                     found.pending += [] if live else [each.because(_MISSING)]
                     below = self._of_set(live, apps, found) if live else []
@@ -88,7 +88,7 @@ class Awaited:
         (asked, names), own = self._asked[version], [app for app in apps.values() if uid in sets.owners(app, name)]
         found.sets.append(live)
         if asked and not sets.has_looked(live, asked):
-            found.pending.append(Resource(*sets.APPLICATION_SET, namespace, name, why="its controller has not looked"))
+            found.pending.append(Resource(*APPLICATION_SET, namespace, name, why="its controller has not looked"))
             return []
         if names is None or sets.forbids_deletes(live):
             names = {*(names or ()), *(app.name for app in own)}

@@ -19,7 +19,7 @@ from ..._base.task import Json, given
 from ..._decide import secret_keys, takeover
 from ..._decide.checks import password_changes, unrendered
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent
-from ..._model.application import APPLICATION, Application
+from ..._model.application import APPLICATION, APPLICATION_SET, Application
 from ..._model.evidence import YES, no
 from ..._model.objects import Effects, Managed, Outliving, Upcoming
 from ..._model.operation_options import OperationOptions
@@ -48,7 +48,7 @@ def generate(argocd: ArgoCD, manifest: Json) -> tuple[dict[str, Json] | None, li
     try:
         return {app.name: app.spec for app in sets.generated(argocd, manifest)}, []
     except sets.GeneratorError as error:
-        key = (*sets.APPLICATION_SET, manifest["metadata"].get("namespace") or "", manifest["metadata"]["name"])
+        key = (*APPLICATION_SET, manifest["metadata"].get("namespace") or "", manifest["metadata"]["name"])
         return None, [unrendered.item(Resource(*key), error.what, error.quote)]
     except RequestError:
         return None, []
@@ -68,7 +68,7 @@ class Below:
     def of_parent(self, parent: Application, rendered: list[Managed]) -> list[Item]:
         below, items, new = copy.copy(self), self._arrivals.add(parent, rendered), list[Application]()
         below.above |= {parent.key}
-        for each in [each for each in rendered if each.key[:2] in (APPLICATION, sets.APPLICATION_SET)]:
+        for each in [each for each in rendered if each.key[:2] in (APPLICATION, APPLICATION_SET)]:
             # On another cluster, a new one is another Argo CD's.
             if not (each.target and (each.live or clusters.located(self.argocd, parent.site).url in ("", IN_CLUSTER))):
                 continue

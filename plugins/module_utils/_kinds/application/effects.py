@@ -7,7 +7,7 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 
-from ..._argocd import applications, clusters, hazards
+from ..._argocd import applications, clusters, hazards, prune
 from ..._argocd.client import ArgoCD, GoneError
 from ..._argocd.handle import AppHandle, RenderError
 from ..._argocd.preview import Preview, UnavailableError, previewing
@@ -134,13 +134,15 @@ class Foresight:
                 except RenderError as error:
                     failure, upcoming = error, None
                 if upcoming:
-                    if self._in_full:
-                        renderer.hide_secret_values(upcoming.spec)
                     found = self._taken_over(upcoming)
                     if live:
                         found = self._with_data(found, self._stake(live), upcoming, preview)
                     else:
                         found = found.plus(self._below(app, upcoming.rendered))
+                    if self._in_full:
+                        renderer.hide_secret_values(upcoming)
+                        for child in prune.children_that_go(self._argocd, app, found.items):
+                            AppHandle(self._argocd, child).hide_secret_values()
                     return self._with_hooks(found, renderer, upcoming.rendering)
         raise failure
 

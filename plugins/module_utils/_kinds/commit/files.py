@@ -95,8 +95,8 @@ def differences(remote: Remote, head: str, entries: Entries) -> list[Difference]
     def shown(entry: Entry) -> Json | None:
         if not entry or entry in moved or not entry[0].startswith("100"):
             return entry and {"id": entry[1]}
-        found = [each for each in secrets.meaning(_content(remote, entry)) if isinstance(each, dict)]
-        hidden = secrets.found_in(_content(remote, entry), is_generators=False)
+        found = [each for each in secrets.meaning(remote.text(entry[1])) if isinstance(each, dict)]
+        hidden = secrets.found_in(remote.text(entry[1]), is_generators=False)
         return {"id": entry[1], "documents": without(hidden, without_assignments(found))}
 
     return [Difference(path, shown(present.get(path)), shown(entry)) for path, entry in entries.items()]
@@ -120,7 +120,7 @@ def possible_secrets(remote: Remote, head: str, entries: Entries) -> set[str]:
         if entry and entry not in known:
             is_in_chart = any(is_within(path, each) for each in charts)
             before, after = (
-                secrets.possible_in(path, _content(remote, each), is_in_chart=is_in_chart) if each else set()
+                secrets.possible_in(path, remote.text(each[1]), is_in_chart=is_in_chart) if each else set()
                 for each in (present.get(path), entry)
             )
             found |= after - before
@@ -136,7 +136,7 @@ def without_new_secrets(remote: Remote, head: str, entries: Entries, masks: dict
     found = dict(entries)
     for path, (before, after) in secrets_in(remote, head, entries).items():
         if (entry := entries[path]) and (fresh := (after - before) | {*masks}):
-            meant = secrets.meaning(content := _content(remote, entry))
+            meant = secrets.meaning(content := remote.text(entry[1]))
             if (parts := disguised(meant, fresh, mask)) != meant:
                 written = json.dumps if path.endswith(".json") else dump
                 content = "---\n".join(each if isinstance(each, str) else written(each) for each in parts)
@@ -158,10 +158,10 @@ def secrets_in(remote: Remote, head: str, entries: Entries) -> dict[str, tuple[s
         and secrets.KUSTOMIZATION.search(path)
         and any(is_within(each, posixpath.dirname(path)) for each in written)
     ]
-    generators = {each for path, entry in above for each in secrets.read_by_generators(path, _content(remote, entry))}
+    generators = {each for path, entry in above for each in secrets.read_by_generators(path, remote.text(entry[1]))}
 
     def found(path: str, entry: Entry) -> set[str]:
-        return secrets.found_in(_content(remote, entry), is_generators=path in generators) if entry else set()
+        return secrets.found_in(remote.text(entry[1]), is_generators=path in generators) if entry else set()
 
     return {path: (found(path, present.get(path)), found(path, entry)) for path, entry in written.items()}
 
@@ -198,10 +198,6 @@ def _edited(content: str, change: Json, path: str) -> str:
 
 def _read(remote: Remote, entry: tuple[str, str], path: str) -> str:
     try:
-        return remote.run("cat-file", "blob", entry[1]).decode()
+        return remote.blob(entry[1]).decode()
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text") from None
-
-
-def _content(remote: Remote, entry: tuple[str, str]) -> str:
-    return remote.run("cat-file", "blob", entry[1]).decode(errors="replace")

@@ -15,18 +15,15 @@ from ..._argocd.progress import Progress
 from ..._base.advice import remedy
 from ..._base.errors import InputError
 from ..._base.fence import no_lock
-from ..._base.masking import without
 from ..._base.resources import Key, Resource
-from ..._base.task import Json
 from ..._base.waiting import Diagnosis
-from ..._decide import freezes, markdown, outages, previews, secret_keys
+from ..._decide import freezes, outages, secret_keys
 from ..._decide.cascades import CascadePlan
-from ..._decide.checking import refusals
 from ..._decide.checks import in_outage, terminating
 from ..._decide.fates import roots
 from ..._decide.ownership import keep_mark
 from ..._decide.takeover import handed_over, wanted_claims
-from ..._model.application import APPLICATION, GENERATE_PATHS, Application
+from ..._model.application import APPLICATION, APPLICATION_SET, GENERATE_PATHS, Application
 from ..._model.claims import claims_of
 from ..._model.evidence import NO, YES, Cause, no, yes
 from ..._model.objects import POST_DELETE, PRE_DELETE
@@ -41,7 +38,6 @@ from ..._model.plan import (
     is_secret,
     is_volume_or_namespace,
     resources_in,
-    shown,
     volumes_in,
 )
 from ..application.delete import witness
@@ -58,8 +54,8 @@ _KEEP = remedy("To keep that data, set", keep_volumes=True)
 def list_all(argocd: ArgoCD) -> Listed:
     apps = [app for app in applications.listing(argocd) if not app.is_temporary]
     listed = argocd.request("GET", "/applicationsets", accept=[403]).data.get("items") or []
-    by_key = {(*sets.APPLICATION_SET, each["metadata"]["namespace"], each["metadata"]["name"]): each for each in listed}
-    owners = (by_key.get((*sets.APPLICATION_SET, app.namespace, app.owning_set), {}) for app in apps)
+    by_key = {(*APPLICATION_SET, each["metadata"]["namespace"], each["metadata"]["name"]): each for each in listed}
+    owners = (by_key.get((*APPLICATION_SET, app.namespace, app.owning_set), {}) for app in apps)
     return {app.key: sets.as_synced_by(owner, app) for app, owner in zip(apps, owners)}, by_key
 
 
@@ -67,7 +63,7 @@ class Impact:
     """Making one only reads, but for temporary Applications."""
 
     def __init__(self, argocd: ArgoCD, reach: Reach, options: OperationOptions, listed: Listed) -> None:
-        self._argocd, self._task, self._reach, self._options = argocd, argocd.task, reach, options
+        self._argocd, self._task, self.reach, self._options = argocd, argocd.task, reach, options
         self._apps, self._sets = listed
         self._by_tracker = {argocd.tracking.name_of(app): app.key for app in self._apps.values()}
         self._visitor = Visitor(argocd, reach, options, self._apps, self._sets)
@@ -161,47 +157,6 @@ class Impact:
         ]
         return Due(deploying, deleting)
 
-    def result(self) -> Json:
-        self._hide_secret_values()
-        found = without(self._task.secrets, self._shown())
-        self._task.warn(
-            *(f"It is not known what becomes of {Resource(*key)}: {why}" for key, why in self.doubts.items())
-        )
-        return {**found, "plan": shown(self.plan.items), "markdown": markdown.of(found)}
-
-    def _hide_secret_values(self) -> None:
-        going = [level.app for _, deletion in self.deletions for level in deletion.levels]
-        visits = [visit for visit in self.visits if visit.call.key[:2] == APPLICATION and _acts(visit)]
-        changing = [Application(each) for visit in visits for each in (visit.call.live, visit.call.new) if each]
-        self._task.secrets |= self._reach.secret_values(going + changing)
-        for app in [app for app in going if not self._reach.has_all_sources(app)]:
-            AppHandle(self._argocd, app).hide_secret_values()
-
-    def _shown(self) -> Json:
-        changes, alerts, actions = list[Json](), list[str](), dict[Key, str]()
-        parts = [(visit, visit.call.key, visit.items, visit.rendered) for visit in self.visits]
-        parts += [(visit, each.handle.app.key, each.items, []) for visit, each in self.deletions]
-        consent = self.plan.consent
-        for visit, key, items, rendered in parts:
-            found = previews.of(self._task, Plan(items, consent=consent), rendered)
-            note = "" if visit.is_deployed else "at its next sync, since there is no auto-sync"
-            changes += [{**each, "application": key[3], "note": each["note"] or note} for each in found["changes"]]
-            alerts += found["alerts"] if visit.is_deployed else []
-            actions.update({key: "update" if visit.call.live else "create"} if found["changes"] else {})
-        alerts += [f"The change is refused, since {each.what}." for each in refusals(self.plan)]
-        for key, why in self.doubts.items():
-            changes.append({**previews.entry(Resource(*key), "unknown", "", why), "application": key[3]})
-            actions[key] = "unknown"
-        actions.update(
-            {each.key: "delete" for _, one in self.deletions for each in resources_in(one.items, Action.DELETE)}
-        )
-        listed = [
-            {"name": key[3], "app_namespace": key[2], "action": actions[key]}
-            for key in actions
-            if key[:2] == APPLICATION
-        ]
-        return {"changes": changes, "alerts": [*dict.fromkeys(alerts)], "applications": listed}
-
     @functools.cached_property
     def doubts(self) -> dict[Key, str]:
         found = {visit.call.key: visit.doubt for visit in self.visits if visit.doubt}
@@ -215,7 +170,7 @@ class Impact:
         return all(map(self._argocd.sees_all, ("applications", "applicationsets")))
 
     def _of_outages(self) -> list[Item]:
-        reach, items = self._reach, list[Item]()
+        reach, items = self.reach, list[Item]()
         renewed = {visit.call.key: visit.app for visit in self.visits if visit.call.is_deployed}
         # Argo CD takes a while to notice an outage.
         down = {visit.call.key for visit in self.visits + self.interim if visit.is_in_outage}
@@ -232,15 +187,15 @@ class Impact:
         """A file that goes may be the one from which such an owner makes them."""
         tracker = self._argocd.tracking.tracker
         owned = [app for app in self._apps.values() if app.owning_set or tracker(app.as_resource())]
-        found = [app for app in owned if self._owner_of(app.key) is None and self._reach.sources(app.spec)]
-        return found if found and self._reach.removes_files and not self._sees_all else []
+        found = [app for app in owned if self._owner_of(app.key) is None and self.reach.sources(app.spec)]
+        return found if found and self.reach.removes_files and not self._sees_all else []
 
     def _deployed(self, *kinds: tuple[str, str]) -> list[Visit]:
-        return [visit for visit in self.visits if visit.is_deployed and visit.call.key[:2] in kinds and _acts(visit)]
+        return [visit for visit in self.visits if visit.is_deployed and visit.call.key[:2] in kinds and visit.acts]
 
     def _visit_all(self) -> None:
         """Each is seen as it is, and with the spec that its owner is about to give it. Owners come first."""
-        reach, waiting = self._reach, list[tuple[int, Call]]()
+        reach, waiting = self.reach, list[tuple[int, Call]]()
         readers = [app for app in self._apps.values() if reach.sources(app.spec) and not app.terminating]
         reached = {app.key for app in readers if reach.touches(app)}
         reached |= _making_passwords(self._argocd, [app for app in readers if app.key not in reached])
@@ -306,7 +261,7 @@ class Impact:
     def _owner_of(self, key: Key) -> Key | None:
         app = self._apps.get(key) or Application(self._sets.get(key) or {"metadata": {"name": key[3]}})
         if app.owning_set:
-            return found if (found := (*sets.APPLICATION_SET, app.namespace, app.owning_set)) in self._sets else None
+            return found if (found := (*APPLICATION_SET, app.namespace, app.owning_set)) in self._sets else None
         return self._by_tracker.get(self._argocd.tracking.tracker(app.as_resource()))
 
     def _of_takeovers(self, visit: Visit) -> list[Item]:
@@ -386,15 +341,6 @@ def _making_passwords(argocd: ArgoCD, apps: list[Application]) -> set[Key]:
     handles = [AppHandle(argocd, app) for app in anew if app.may_be_random and secret_keys.has_secrets(app)]
     with ThreadPoolExecutor(VISITS_AT_ONCE) as pool:
         return {each.app.key for each in itertools.compress(handles, pool.map(may_have_data, handles))}
-
-
-def _acts(visit: Visit) -> bool:
-    """One that the commit only might have touched is not awaited, however it fares."""
-    return (
-        bool(visit.items or visit.below or visit.dropped or visit.doubt or not visit.call.live)
-        or not visit.call.is_as_it_is
-        or any(map(previews.differs, visit.rendered))
-    )
 
 
 def _lasts(resource: Resource, visit: Visit) -> bool:

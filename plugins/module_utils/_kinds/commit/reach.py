@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from ..._argocd.client import ArgoCD
+from ..._base import clear_secrets
 from ..._base.task import Json, dig
 from ..._git import history, urls
 from ..._git.remote import LINK, Remote
@@ -109,7 +110,9 @@ class Reach:
         own = self.sources(app.spec)
         charts = (posixpath.normpath(posixpath.join(each.get("path", ""), "Chart.yaml")) for each in own)
         is_told = any(each.get("helm") or each.get("plugin") for each in own)
-        return bool(own and (is_told or self._argocd.plugins or own != app.sources or self._files.keys() & charts))
+        return bool(
+            own and (is_told or self._argocd.plugins or self._files.keys() & charts or not self.has_all_sources(app))
+        )
 
     def has_all_sources(self, app: Application) -> bool:
         return self.sources(app.spec) == app.sources
@@ -118,14 +121,23 @@ class Reach:
         """Collect the secrets of their values files on this branch, before the commit and after it."""
         named = [entry for app in apps for entry in self._values_files(app)]
         folders = [each.get("path") or "." for app in apps for each in self.sources(app.spec)]
-        paths = {posixpath.normpath(posixpath.join(each, "values.yaml")) for each in folders}
+        places = {place for each in folders for place in self._places(posixpath.normpath(each))}
         blobs = {
             files[path][1]
             for files in (history.files(self._remote, self.head), self._files)
-            for path in files.keys() & {*paths, *entries.expanded(named, files)}
+            for path in files.keys() & {*self._unnamed_values_files(files, places), *entries.expanded(named, files)}
         }
-        contents = (self._remote.run("cat-file", "blob", each).decode(errors="replace") for each in blobs)
-        return {each for content in contents for each in secrets.found_in(content, is_generators=False)}
+        return {each for sha in blobs for each in clear_secrets.values(secrets.meaning(self._remote.text(sha)))}
+
+    def _unnamed_values_files(self, files: dict[str, tuple[str, str]], places: set[str]) -> Iterator[str]:
+        """Yield those of each chart and subchart in these places, and those of Kustomize's charts."""
+        for path in [
+            path for path in files if _POINTING.search(path) and any(is_within(path, each) for each in places)
+        ]:
+            if secrets.KUSTOMIZATION.search(path):
+                yield from {path, *secrets.read_by_charts(path, self._remote.text(files[path][1]))}
+            else:
+                yield posixpath.join(posixpath.dirname(path), "values.yaml")
 
     def _values_files(self, app: Application) -> Iterator[entries.Entry]:
         """Yield those that are on this branch."""
@@ -138,13 +150,18 @@ class Reach:
             yield from (each for each in found if each.ref in refs or (each.ref == "" and source in own))
 
     def _may_read_changes(self, start: str) -> bool:
+        return any(
+            place in self._with_jsonnet or any(is_within(path, place) for path in self._changes)
+            for place in self._places(start)
+        )
+
+    def _places(self, start: str) -> Iterator[str]:
+        """Yield it, and all that it refers to."""
         places = [start]
         for place in places:
-            if any(is_within(path, place) for path in self._changes) or place in self._with_jsonnet:
-                return True
+            yield place
             pointing = (path for path in self._pointing if is_within(path, place) or is_within(place, path))
             places += {each for path in pointing for each in self._targets(path)} - {*places}
-        return False
 
     @functools.cached_property
     def _with_jsonnet(self) -> set[str]:
@@ -154,7 +171,7 @@ class Reach:
 
     def _read_targets(self, path: str) -> list[str]:
         mode, sha = self._files[path]
-        content = self._remote.run("cat-file", "blob", sha).decode(errors="replace")
+        content = self._remote.text(sha)
         named = [content] if mode == LINK else _OUTSIDE.findall(content)
         return [posixpath.normpath(posixpath.join(posixpath.dirname(path), each)).lstrip("/") for each in named]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..._base import clear_secrets
@@ -20,6 +20,7 @@ _NO_DATA = re.compile(r"(^|/)(templates/|values\.schema\.json$|Chart\.lock$|\.he
 _SETTING = re.compile(
     r".{0,3}|[A-Za-z][a-z]{1,13}([A-Z][a-z]{2,13}){0,3}[A-Z]{0,4}|[A-Z]{4,6}|v?[\d.]{1,6}[A-Za-z]{0,2}"
 )
+_NAMES = ("valueFiles", "fileParameters", "releaseName", "namespace", "apiVersions", "kubeVersion")
 _DATA = re.compile(r"^(?:stringData|data):(.*(?:\n(?:[ \t{].*)?)*)", re.MULTILINE)
 
 
@@ -63,13 +64,27 @@ def read_by_generators(path: str, content: str) -> set[str]:
         for field in ("envs", "files")
         for name in _listed(each, field)
     )
-    return {posixpath.normpath(posixpath.join(posixpath.dirname(path), each)) for each in names}
+    return _beside(path, names)
 
 
-def _helm_values(helm: Any) -> Json:
-    """With a disguise for the name of a file or of a parameter, the chart would not get its values."""
-    parameters = [dig(each, "value") for each in _listed(helm, "parameters")]
-    return {"values": dig(helm, "values"), "others": [dig(helm, "valuesObject"), parameters]}
+def read_by_charts(path: str, content: str) -> set[str]:
+    """List the values files that the kustomization at `path` names."""
+    charts = [one for each in meaning(content) for one in _listed(each, "helmCharts")]
+    return _beside(
+        path, (one for each in charts for one in [dig(each, "valuesFile"), *_listed(each, "additionalValuesFiles")])
+    )
+
+
+def _beside(path: str, names: Iterable[object]) -> set[str]:
+    return {posixpath.normpath(posixpath.join(posixpath.dirname(path), str(each))) for each in names if each}
+
+
+def _helm_values(helm: Any) -> Any:
+    """With a disguise for the name of a file, a release or a parameter, the chart would render something else."""
+    if not isinstance(helm, dict):
+        return helm
+    others = {key: value for key, value in helm.items() if key not in _NAMES}
+    return {**others, "parameters": [dig(each, "value") for each in _listed(helm, "parameters")]}
 
 
 def _in_kustomization(document: Json) -> set[str]:

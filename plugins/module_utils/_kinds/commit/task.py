@@ -32,7 +32,7 @@ from ..._model.plan import Action, resources_in, shown
 from ..._model.record import signature
 from ..._model.steps import Change, LookAgain
 from ..revisions import AtOrAfter
-from . import files, preparing, previewing, proposal
+from . import files, preparing, previewing, proposal, report
 from .due import Due
 from .files import Entries, Request
 from .following import Follower
@@ -67,7 +67,7 @@ def _impact(task: Task, target: Target) -> Json | LookAgain:
     with history.as_candidate(remote, f"merge-{commit[:16]}", commit) if is_new else contextlib.nullcontext():
         found = target.impact(head, commit, target.options, listing.result())
         found.look_at_windows()
-    result = {"changed": False, **found.result()}
+    result = {"changed": False, **report.of(target.argocd, found)}
     try:
         found.require_rendering()
         execute(task, found.plan)
@@ -159,12 +159,12 @@ class _Commit:
             found = self._previewed(head, entries, options)
             if found.removes and self._target.head() != head:
                 return LookAgain()
-            return {**result, **found.result(), "plan": shown([*own, *found.plan.items])}
+            return {**result, **report.of(self._target.argocd, found), "plan": shown([*own, *found.plan.items])}
         tree = history.tree_with(remote, head, entries)
         found = self._planned(head, tree, options)
         if self._target.head() != head:
             return LookAgain()
-        result.update(found.result(), plan=shown([*own, *found.plan.items]))
+        result.update(report.of(self._target.argocd, found), plan=shown([*own, *found.plan.items]))
         try:
             preparing.require_safe(task, found, waiting)
         except LifecycleError as error:

@@ -15,11 +15,11 @@ from ..._base.masked_data import secret_values
 from ..._base.resources import Key, Resource
 from ..._base.task import Json
 from ..._base.yaml_text import same
-from ..._decide import pruning, renderings, secret_keys, takeover
+from ..._decide import previews, pruning, renderings, secret_keys, takeover
 from ..._decide.checks import protected, takes_data, unrendered
 from ..._decide.comparison import changes_deployment, changes_policy, equivalent, meaning
 from ..._decide.renderings import Rendering
-from ..._model.application import APPLICATION, CASCADE_FINALIZER, Application
+from ..._model.application import APPLICATION, APPLICATION_SET, CASCADE_FINALIZER, Application
 from ..._model.evidence import YES, Cause, known, unknown
 from ..._model.objects import Effects, Inventory, Managed, Passwords, Upcoming
 from ..._model.operation_options import OperationOptions
@@ -30,7 +30,7 @@ from ..application import data
 from ..application.data import Stake
 from .reach import Reach
 
-OWNERS = (APPLICATION, sets.APPLICATION_SET)
+OWNERS = (APPLICATION, APPLICATION_SET)
 VISITS_AT_ONCE = 8
 # The Applications and the sets that this account sees.
 Listed = tuple[dict[Key, Application], dict[Key, Json]]
@@ -91,6 +91,15 @@ class Visit:
     @property
     def app(self) -> Application:
         return Application(self.call.new)
+
+    @property
+    def acts(self) -> bool:
+        """One that the commit only might have touched is not awaited, however it fares."""
+        return (
+            bool(self.items or self.below or self.dropped or self.doubt or not self.call.live)
+            or not self.call.is_as_it_is
+            or any(map(previews.differs, self.rendered))
+        )
 
     def add(self, effects: Effects) -> None:
         self.items += effects.items
@@ -221,7 +230,7 @@ class Visitor:
     def _hide_values_elsewhere(self, renderer: Renderer, upcoming: Upcoming) -> None:
         """Those of this branch are read from git, which takes no right in Argo CD."""
         if not self._reach.has_all_sources(upcoming.app):
-            renderer.hide_secret_values(upcoming.spec)
+            renderer.hide_secret_values(upcoming)
 
     def _of_broken(self, visit: Visit, stake: Stake, new: Application, error: RenderError) -> None:
         """A fault of its source stops no commit, since its repair is checked. An outage ends with no commit."""
@@ -318,7 +327,7 @@ class Visitor:
                 visit.rendered.append(
                     Managed(key, app.as_resource(), None, True, _shown(live, app) if live else None, _shown(app, app))
                 )
-                owner = [{"kind": sets.APPLICATION_SET[1], "name": call.key[3]}]
+                owner = [{"kind": APPLICATION_SET[1], "name": call.key[3]}]
                 new = {**app.raw, "metadata": {**app.metadata, "ownerReferences": owner}}
                 visit.below.append(Call(key, live.raw if live else None, new, call.is_deployed, call.may_render_later))
         dropped = [app for key, app in members.items() if not (key in generated or app.terminating)]

@@ -60,6 +60,7 @@ class ApplicationDelete:
         self._earlier = earlier or Outcome(handle.app.uid)
         self._progress, self._hold = Progress(handle, options.stall_timeout), HookHold(handle)
         self._events: dict[str, Subscription] = {}
+        self._all_events: Subscription | None = None
         self._stuck: Stuck | None = None
         self._missed: list[Resource] = []
         self._obstacle = ""
@@ -143,7 +144,9 @@ class ApplicationDelete:
     def run(self, journal: Journal) -> Outcome:
         self._journal, self._handle.fence = journal, journal.fence
         with contextlib.ExitStack() as stack:
-            stack.enter_context(self._argocd.events.shared() if self._cascade.children else contextlib.nullcontext())
+            if self._cascade.may_have_children:
+                stack.enter_context(self._argocd.events.shared())
+                self._all_events = stack.enter_context(self._argocd.events.about("", ""))
             for level in self._cascade.walk():
                 app = level.app
                 self._events[app.uid] = stack.enter_context(self._argocd.events.about(app.name, app.namespace))
@@ -372,6 +375,12 @@ class ApplicationDelete:
     def _with_children(self, outcome: Outcome) -> Outcome:
         for child in list(self._cascade.walk())[1:]:
             outcome = outcome.joined(witness.of_child(self._handle.of(child.app), child, self._proved))
+        # This also waits for the events of all that went before it.
+        last = self._events[self._handle.app.uid].last_state(self._handle.app.uid)
+        if not self._all_events:
+            return proof.unwatched(self._cascade.app, last, outcome)
+        for born in proof.born_since(self._cascade, self._all_events.gone, self._argocd.tracking):
+            outcome = outcome.joined(witness.of_unplanned(self._argocd, born, self._options, self._journal.fence))
         return outcome
 
 

@@ -18,8 +18,8 @@ from ...._base.waiting import CONTROLLER_SECONDS, Diagnosis, Pending
 from ...._decide import proof
 from ...._decide.cascades import CascadePlan
 from ...._decide.stalls import Stuck
-from ...._model.application import WITNESS
-from ...._model.evidence import Cause, no
+from ...._model.application import WITNESS, Application
+from ...._model.evidence import Cause, no, unknown
 from ...._model.options import DeleteOptions
 from ...._model.outcome import Outcome
 from ...._model.site import Site
@@ -44,6 +44,12 @@ def of_child(handle: AppHandle, child: CascadePlan, prove_gone: Callable[[Cascad
             raise
         return hidden
     return hidden if outcome.seen.cause is Cause.FORBIDDEN else outcome
+
+
+def of_unplanned(argocd: ArgoCD, app: Application, options: DeleteOptions, fence: Fence) -> Outcome:
+    """Nothing has listed its objects, so only a witness that can see proves them gone."""
+    unlisted = unknown(Cause.NO_CACHE, f"a sync has made {app.name} during the delete")
+    return prove(argocd, app.site, Outcome(app.uid, seen=unlisted), options, fence)
 
 
 def prove(argocd: ArgoCD, site: Site, intended: Outcome, options: DeleteOptions, fence: Fence) -> Outcome:
