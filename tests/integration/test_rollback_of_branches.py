@@ -11,6 +11,7 @@ from .subjects import manifest
 
 pytestmark = in_kubernetes_only
 CONFIG = json.dumps(manifest("ConfigMap", "{{ .Release.Name }}", data={"colour": "{{ .Values.colour }}"}))
+TEMPLATE = "chart/templates/config.yaml"
 
 
 def following(tenant, chart, branch):
@@ -56,3 +57,32 @@ def test_a_rollback_follows_a_branch_again_only_if_that_has_not_moved_on(lab, te
 
     follows = tenant.live()["spec"]["sources"][0]["targetRevision"] == "main"
     assert (tenant.object("ConfigMap")["data"], follows) == ({"colour": "first"}, not has_moved)
+
+
+def beside_its_values(tenant):
+    """Give the commits of two good states."""
+    tenant.host.commit({"chart/Chart.yaml": "{apiVersion: v2, name: own, version: 1.0.0}", TEMPLATE: CONFIG})
+    own = {"chart_repo": tenant.host.url, "chart_path": "chart", "chart_revision": "main"}
+    return [tenant.create(values={"colour": colour}, **own)["commit"] for colour in ("first", "second")]
+
+
+def test_a_chart_beside_the_values_that_has_changed_is_not_passed_over(shared_tenant):
+    tenant = shared_tenant
+    first, _ = beside_its_values(tenant)
+    tenant.host.commit({TEMPLATE: CONFIG.replace("colour }}", "colour }}-newer")})
+
+    assert "cannot be pinned" in fails("conflict", tenant.module, code=tenant.name, rollback_to="previous")["msg"]
+    assert "second" in tenant.file()
+
+    assert "cannot be pinned" in str(ok(tenant.module, code=tenant.name, rollback_to=first)["warnings"])
+    assert tenant.object("ConfigMap")["data"] == {"colour": "first-newer"}
+
+
+def test_a_neighbours_commit_is_no_change_of_that_chart(shared_tenant):
+    tenant = shared_tenant
+    beside_its_values(tenant)
+    tenant.host.commit({"chart/values-neighbour.yaml": "colour: green\n"})
+
+    converges(tenant.module, code=tenant.name, rollback_to="previous")
+
+    assert tenant.object("ConfigMap")["data"] == {"colour": "first"}

@@ -102,10 +102,14 @@ class Repository:
         return File(found["sha"], None if found["content"] is None else base64.b64decode(found["content"]))
 
     def paths(self, commit: str) -> list[str]:
-        found: list[str] = []
+        return [*self.shas(commit)]
+
+    def shas(self, commit: str) -> dict[str, str]:
+        """Give the id of each file, by its path."""
+        found: dict[str, str] = {}
         for page in itertools.count(1):
             listed = self.gitea.get(f"{self.path}/git/trees/{commit}", {"recursive": "true", "page": page})
-            found += [each["path"] for each in listed["tree"] or [] if each["type"] == "blob"]
+            found.update((each["path"], each["sha"]) for each in listed["tree"] or [] if each["type"] == "blob")
             if not (listed["tree"] and listed["truncated"]):
                 break
         return found

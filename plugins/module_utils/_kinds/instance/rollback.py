@@ -104,8 +104,15 @@ class _History:
         for index, each in enumerate(changes):
             if later or not index:
                 self.require_untouched(self._left_by(each, changes[index - 1] if index else None, later), later)
-            if found := next((one for one in versions.good([each]) if not self.is_present(one)), None):
-                return found
+            for found in versions.good([each]):
+                if why := self._chart_stays(found):
+                    advice = (
+                        "Revert the chart's commits in git.",
+                        "To bring back only values, name a commit in rollback_to.",
+                    )
+                    raise LifecycleError("conflict", f"{code} cannot be rolled back: {why}", advice=advice)
+                if not self.is_present(found):
+                    return found
             later = each.before.commit if each.before else None
         raise LifecycleError("not_found", f"the operation log has no earlier good state of {code}")
 
@@ -172,6 +179,8 @@ class _History:
                 change.files.set(name, {})
         if not version.chart:
             instance.task.warn(f"The log does not say which chart {instance.code} had then, so the present one stays.")
+        if why := self._chart_stays(version):
+            instance.task.warn(f"Only the values of {instance.code} go back: {why}.")
         return change.run(UPDATE, f"Roll {instance.code} back to {version.commit[:10]}")
 
     def _chart_changes(self, version: Version) -> Json:
@@ -187,10 +196,24 @@ class _History:
         return {"chart_revision": version.resolved} if has_moved_on else {}
 
     def _can_pin(self, version: Version) -> bool:
-        """A branch that also has the values cannot be pinned."""
+        return version.resolved not in ("", version.chart["chart_revision"]) and not self._is_beside_values(version)
+
+    def _is_beside_values(self, version: Version) -> bool:
+        """Argo CD takes only one revision of a repository for an Application."""
         values = self._store.layout.source(self._app.sources).get("repoURL", "")
-        is_followed = version.resolved not in ("", version.chart["chart_revision"])
-        return is_followed and urls.normal(values) != urls.normal(version.chart["chart_repo"])
+        return urls.normal(values) == urls.normal(version.chart["chart_repo"])
+
+    def _chart_stays(self, version: Version) -> str:
+        """Say so if its chart has changed since, and cannot be brought back."""
+        if not (self.head and version.chart and self._is_beside_values(version)):
+            return ""
+        layout, folder = self._store.layout, version.chart["chart_path"] or "."
+        then, now = map(self._store.all_shas, (version.resolved or version.commit, self.head))
+        if not (then and (changed := versions.chart_changes(folder, then, now) - {layout.path, layout.addons})):
+            return ""
+        return (
+            f"its chart has changed since, as in {min(changed)}, and cannot be pinned in the repository of its values"
+        )
 
     def _has_moved_on(self, version: Version, chart: Json) -> bool:
         """For a branch or a tag that the instance no longer follows. Unless a preview shows otherwise, it has."""

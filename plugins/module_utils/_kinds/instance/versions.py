@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import posixpath
+import re
+
 from ..._base.errors import LifecycleError
 from ..._decide.drift import to_apply
 from ..._model.application import Application
@@ -11,6 +14,8 @@ from .values.layout import chart_source
 
 CHART = ("chart_repo", "chart", "chart_path", "chart_revision")
 SHORTEST_NAME = 7
+# A chart's folder may have the values of many tenants too.
+_OF_CHART = re.compile(r"(templates|charts|crds|files)/.+|(Chart|values)\.yaml|Chart\.lock")
 
 
 def of(app: Application, commit: str | None, *, is_current: bool) -> Version | None:
@@ -19,6 +24,12 @@ def of(app: Application, commit: str | None, *, is_current: bool) -> Version | N
     resolved = dict(enumerate(app.revisions)).get(index, "") if is_current else ""
     is_healthy = is_current and app.health in ("Healthy", "Suspended") and not (app.syncing or to_apply(app))
     return Version(commit, {name: getattr(chosen, name) for name in CHART}, resolved, is_healthy) if commit else None
+
+
+def chart_changes(folder: str, then: dict[str, str], now: dict[str, str]) -> set[str]:
+    """List the chart's files that differ between two commits, of which each gives the ids of its files."""
+    changed = {path for path, _ in then.items() ^ now.items()}
+    return {path for path in changed if _OF_CHART.fullmatch(posixpath.relpath(path, folder.strip("/") or "."))}
 
 
 def reached(operation: Operation) -> Version | None:

@@ -57,6 +57,9 @@ class OwnRepository(ValuesStore):
     def file(self, name: str, commit: str) -> File | None:
         return self.instance.repository.file(name, commit)
 
+    def all_shas(self, commit: str) -> dict[str, str]:
+        return self.instance.repository.shas(commit) if self.file(self.layout.path, commit) else {}
+
     @property
     def in_gitea(self) -> Repository | None:
         return self.instance.repository

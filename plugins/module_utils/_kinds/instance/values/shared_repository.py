@@ -12,7 +12,7 @@ from ...._base.fence import Fence, no_lock
 from ...._base.files import Edit, File
 from ...._base.resources import Resource
 from ...._engine.lease import Lease
-from ...._git import urls
+from ...._git import history, urls
 from ...._git.commits import Branch, Write
 from ...._git.remote import OWN_REFS, Remote
 from ...._gitea.repository import Repository
@@ -90,6 +90,10 @@ class SharedRepository(ValuesStore):
     def shas(self, commit: str | None) -> list[str | None]:
         found = commit if commit and self._remote.has(commit, self.branch) else None
         return [found and self._remote.sha(name, found) for name in (self.layout.path, self.layout.addons)]
+
+    def all_shas(self, commit: str) -> dict[str, str]:
+        files = history.files(self._remote, commit) if self._remote.has(commit, self.branch) else {}
+        return {path: sha for path, (_, sha) in files.items()}
 
     @property
     def in_gitea(self) -> Repository | None:

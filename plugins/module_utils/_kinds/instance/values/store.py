@@ -68,6 +68,10 @@ class ValuesStore(abc.ABC):
         found = (self.file(name, commit) if commit else None for name in (self.layout.path, self.layout.addons))
         return [file.sha if file else None for file in found]
 
+    @abc.abstractmethod
+    def all_shas(self, commit: str) -> dict[str, str]:
+        """Give the id of each file, by its path. There is none at a commit that is gone."""
+
     @property
     @abc.abstractmethod
     def in_gitea(self) -> Repository | None: ...
