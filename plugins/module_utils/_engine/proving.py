@@ -17,6 +17,8 @@ from .._model.steps import Deploy
 from .executor import Flow
 from .subject import Subject
 
+SECOND_LOOK_SECONDS = 2
+
 
 def deploy(subject: Subject, goal: Goal, before: Holdings | None, effects: Effects) -> Flow[Reached]:
     """`before` was read ahead of the first write. Without it there is nothing to check."""
@@ -25,18 +27,17 @@ def deploy(subject: Subject, goal: Goal, before: Holdings | None, effects: Effec
     except LifecycleError as error:
         if before and error.reason in ("stalled", "sync_failed"):
             # The loss may be why it has failed, and a rollback would hide it.
-            _compare(subject, before, subject.holdings(), effects, ())
+            _look(subject, before, effects, (), ())
         raise
     return proved(subject, before, effects, reached) if before else reached
 
 
 def proved(subject: Subject, before: Holdings, effects: Effects, reached: Reached) -> Reached:
     going = [item.resource for item in [*effects.items, *reached.pruned] if item.goes]
-    after = subject.holdings(volumes_in(going))
+    after, gone = _look(subject, before, effects, reached.pruned, volumes_in(going))
     if not after.found.seen.is_yes and (before.volumes or before.secrets):
         what = f"{subject.name} is deployed, but nothing shows that its data is still there"
         raise LifecycleError("unreachable", what, quote=after.found.seen.detail, advice="Look at its volumes.")
-    gone = _compare(subject, before, after, effects, reached.pruned)
     gone += [each for each in resources_in(reached.pruned, Action.PRUNE) if each.uid not in {one.uid for one in gone}]
     # A status may go on listing what has just been pruned.
     spared = [each for each in reached.spared if each.key not in {one.key for one in gone}]
@@ -46,6 +47,24 @@ def proved(subject: Subject, before: Holdings, effects: Effects, reached: Reache
 def tell_of_empty(subject: Subject, reached: Reached) -> None:
     if reached.empty:
         subject.task.warn(f"{subject.name} now has these new, empty volumes: {', '.join(map(str, reached.empty))}.")
+
+
+def _look(
+    subject: Subject, before: Holdings, effects: Effects, pruned: Sequence[Item], going: Sequence[Resource]
+) -> tuple[Holdings, list[Resource]]:
+    """Argo CD's cache can change between our reads, as when a sync makes an object anew. A real loss shows twice."""
+
+    def look() -> tuple[Holdings, list[Resource]]:
+        after = subject.holdings(going)
+        return after, _compare(subject, before, after, effects, pruned)
+
+    try:
+        return look()
+    except LifecycleError as error:
+        if error.reason != "data_lost":
+            raise
+    subject.task.sleep(SECOND_LOOK_SECONDS)
+    return look()
 
 
 def _compare(
